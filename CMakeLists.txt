@@ -1,0 +1,25 @@
+cmake_minimum_required(VERSION 3.22)
+project(Isoshmem VERSION 0.1.0 DESCRIPTION "An OpenSHMEM 1.6 library" LANGUAGES C CXX)
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+option(ISOSHMEM_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(ISOSHMEM_EXAMPLES "Build the examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(ISOSHMEM_WERROR "Treat warnings as errors" OFF)
+set(ISOSHMEM_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
+
+include(cmake/Toolchain.cmake)
+include(cmake/Dependencies.cmake)
+
+add_subdirectory(src)
+add_subdirectory(tools)
+if(ISOSHMEM_EXAMPLES)
+    add_subdirectory(examples)
+    add_subdirectory(bench)
+endif()
+if(ISOSHMEM_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

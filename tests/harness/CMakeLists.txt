@@ -1,0 +1,9 @@
+add_library(test_catch STATIC catch_session.cpp)
+target_include_directories(test_catch PUBLIC ${PROJECT_SOURCE_DIR}/tests)
+target_compile_definitions(test_catch PUBLIC ISOSHMEM_CATCH_MAJOR=${Catch2_VERSION_MAJOR})
+target_link_libraries(test_catch PUBLIC Catch2::Catch2)
+# Optimising Catch2's macros takes far longer than running them.
+target_compile_options(test_catch PUBLIC -O0)
+
+add_library(test_plain_main STATIC plain_main.cpp)
+target_link_libraries(test_plain_main PUBLIC test_catch)
