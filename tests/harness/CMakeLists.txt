@@ -7,3 +7,6 @@ target_compile_options(test_catch PUBLIC -O0)
 
 add_library(test_plain_main STATIC plain_main.cpp)
 target_link_libraries(test_plain_main PUBLIC test_catch)
+
+add_library(test_command STATIC command.cpp)
+target_include_directories(test_command PUBLIC ${PROJECT_SOURCE_DIR}/tests)
