@@ -1,0 +1,2 @@
+/* The place of <pshmem.h> before OpenSHMEM 1.1. */
+#include "../pshmem.h"
