@@ -1,0 +1,2 @@
+add_subdirectory(oshcc)
+add_subdirectory(oshrun)

@@ -1,0 +1,102 @@
+#include "oshrun/environment.hpp"
+
+#include "oshrun/error.hpp"
+
+#include <unistd.h>
+
+#include <cerrno>
+
+namespace isoshmem::oshrun {
+namespace {
+
+bool is_setting(std::string_view name) {
+    return name.starts_with("SHMEM_") || name.starts_with("SMA_") || name.starts_with("UCX_");
+}
+
+// When oshrun itself runs under a launcher, these would lead our PEs to that launcher's server.
+bool belongs_to_outer_job(std::string_view name) {
+    for (const char* prefix :
+         {"PMIX_SERVER_", "PMIX_DSTORE_", "PMIX_GDS_", "PMIX_NAMESPACE", "PMIX_RANK", "PMIX_ID"}) {
+        if (name.starts_with(prefix)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+std::vector<char*> pointers_to(std::vector<std::string>& strings) {
+    std::vector<char*> pointers;
+    pointers.reserve(strings.size() + 1);
+    for (std::string& string : strings) {
+        pointers.push_back(string.data());
+    }
+    pointers.push_back(nullptr);
+    return pointers;
+}
+
+} // namespace
+
+Environment parse_environment(const char* const* entries) {
+    Environment environment;
+    for (; entries != nullptr && *entries != nullptr; ++entries) {
+        const std::string_view entry = *entries;
+        if (const std::size_t equals = entry.find('='); equals != std::string_view::npos) {
+            environment.emplace(entry.substr(0, equals), entry.substr(equals + 1));
+        }
+    }
+    return environment;
+}
+
+Environment job_settings(const Options& options, const Environment& inherited) {
+    // As it loads, UCX takes over SIGHUP and the signals of a crash, unless told otherwise.
+    Environment settings{{"UCX_DEBUG_SIGNO", "0"}, {"UCX_HANDLE_ERRORS", "none"}};
+    for (const auto& [name, value] : inherited) {
+        if (is_setting(name)) {
+            settings[name] = value;
+        }
+    }
+    for (const std::string& entry : options.exports) {
+        if (const std::size_t equals = entry.find('='); equals != std::string::npos) {
+            settings[entry.substr(0, equals)] = entry.substr(equals + 1);
+        } else if (inherited.contains(entry)) {
+            settings[entry] = inherited.at(entry);
+        } else {
+            throw Error(status_usage, "-x {0}: that variable is not set. Export it, or write -x {0}=VALUE.",
+                        entry);
+        }
+    }
+    if (options.virtual_nodes) {
+        settings["SHMEM_VIRTUAL_NODES"] = std::to_string(*options.virtual_nodes);
+    }
+    return settings;
+}
+
+Environment local_environment(const Options& options, Environment inherited) {
+    Environment environment = job_settings(options, inherited);
+    std::erase_if(inherited, [](const auto& variable) { return belongs_to_outer_job(variable.first); });
+    environment.merge(inherited);
+    environment[served_marker] = std::to_string(1);
+    // Open MPI 4 otherwise concludes that it has no launcher, and every rank runs alone.
+    environment.try_emplace("OMPI_MCA_schizo", "^orte");
+    return environment;
+}
+
+std::string value_of(const Environment& environment, std::string_view name) {
+    const auto found = environment.find(name);
+    return found == environment.end() ? std::string() : found->second;
+}
+
+Executable::Executable(std::string path, std::vector<std::string> words, const Environment& environment)
+    : path_(std::move(path)), words_(std::move(words)), argv_(pointers_to(words_)) {
+    for (const auto& [name, value] : environment) {
+        variables_.push_back(fmt::format("{}={}", name, value));
+    }
+    envp_ = pointers_to(variables_);
+}
+
+int Executable::execute() const {
+    execve(path_.c_str(), argv_.data(), envp_.data());
+    return errno;
+}
+
+} // namespace isoshmem::oshrun

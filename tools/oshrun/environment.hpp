@@ -1,0 +1,49 @@
+// The environment that PEs start with.
+#pragma once
+
+#include "oshrun/options.hpp"
+
+#include <map>
+#include <string>
+#include <vector>
+
+namespace isoshmem::oshrun {
+
+using Environment = std::map<std::string, std::string, std::less<>>;
+
+/// Tells the library that oshrun serves this PE, and so prints the message of a PMIx abort.
+inline constexpr const char* served_marker = "ISOSHMEM_OSHRUN";
+
+/// Reads a null-terminated array of NAME=VALUE, such as `environ`.
+Environment parse_environment(const char* const* entries);
+
+/// What PEs get under any launcher: the variables of -x, those that configure OpenSHMEM or UCX, and our
+/// defaults for UCX. Throws Error if -x names a variable that has no value.
+Environment job_settings(const Options& options, const Environment& inherited);
+
+/// The whole environment of a PE that oshrun starts itself, but for what the PMIx server adds.
+Environment local_environment(const Options& options, Environment inherited);
+
+/// The value of a variable; empty if it is not set.
+std::string value_of(const Environment& environment, std::string_view name);
+
+/// Replaces this process with a program. Its arguments are laid out beforehand, because the child of
+/// a threaded process must not allocate.
+class Executable {
+public:
+    Executable(std::string path, std::vector<std::string> words, const Environment& environment);
+    Executable(const Executable&) = delete;
+    Executable& operator=(const Executable&) = delete;
+
+    /// Returns only on failure, with the error number.
+    int execute() const;
+
+private:
+    std::string path_;
+    std::vector<std::string> words_;
+    std::vector<std::string> variables_;
+    std::vector<char*> argv_;
+    std::vector<char*> envp_;
+};
+
+} // namespace isoshmem::oshrun

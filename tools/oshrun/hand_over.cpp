@@ -1,0 +1,177 @@
+#include "oshrun/hand_over.hpp"
+
+#include "oshrun/error.hpp"
+#include "oshrun/path_search.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <filesystem>
+
+namespace isoshmem::oshrun {
+namespace {
+
+using Words = std::vector<std::string>;
+
+bool in_slurm_allocation(const Environment& inherited) {
+    return !value_of(inherited, "SLURM_JOB_ID").empty();
+}
+
+const char* name_of(Launcher launcher) {
+    if (launcher == Launcher::srun) {
+        return "srun";
+    }
+    return launcher == Launcher::prterun ? "prterun" : "mpirun";
+}
+
+// Outside an allocation srun comes last: it would queue a new job where the user named hosts to use now.
+std::vector<Launcher> candidates(const Options& options, const Environment& inherited) {
+    if (options.launcher != Launcher::automatic) {
+        return {options.launcher};
+    }
+    if (in_slurm_allocation(inherited)) {
+        return {Launcher::srun, Launcher::prterun, Launcher::mpirun};
+    }
+    return {Launcher::prterun, Launcher::mpirun, Launcher::srun};
+}
+
+// The mpirun of MPICH and its relatives is Hydra, which has other options and no PMIx server.
+bool is_hydra(const std::string& path) {
+    namespace fs = std::filesystem;
+    std::error_code ignored;
+    const fs::path real = fs::canonical(path, ignored);
+    return real.filename() != "orterun" && real.extension() != ".openmpi" &&
+           fs::exists(real.parent_path() / "mpiexec.hydra", ignored) &&
+           !fs::exists(real.parent_path() / "ompi_info", ignored);
+}
+
+void add(Words& words, std::initializer_list<std::string> more) {
+    words.insert(words.end(), more);
+}
+
+void add_srun_options(Words& words, const Options& options, const std::vector<Host>& hosts) {
+    // Without -K, the survivors of a killed task wait for it until the allocation ends.
+    add(words, {"--mpi=pmix", "-K", "-n", std::to_string(options.pes), "--export=ALL"});
+    if (!hosts.empty()) {
+        std::vector<std::string_view> host_of_pe;
+        for (const Host& host : hosts) {
+            host_of_pe.insert(host_of_pe.end(), static_cast<std::size_t>(host.slots), host.name);
+        }
+        add(words, {fmt::format("--nodelist={}", fmt::join(host_of_pe, ",")), "--distribution=arbitrary"});
+    }
+    if (options.binding == Binding::none) {
+        add(words, {"--cpu-bind=none"});
+    } else if (options.binding != Binding::automatic) {
+        add(words, {options.binding == Binding::core ? "--cpu-bind=cores" : "--cpu-bind=ldoms"});
+    }
+    if (options.tag_output) {
+        add(words, {"--label"});
+    }
+    if (options.timeout) {
+        add(words,
+            {fmt::format("--time={}", std::chrono::ceil<std::chrono::minutes>(*options.timeout).count())});
+    }
+    add(words, {"--input=0"});
+}
+
+// prterun descends from Open MPI's mpirun and shares most of its options.
+void add_mpirun_options(Words& words, Launcher launcher, const Options& options,
+                        const std::vector<Host>& hosts) {
+    add(words, {"-n", std::to_string(options.pes)});
+    if (!hosts.empty()) {
+        Words entries;
+        for (const Host& host : hosts) {
+            entries.push_back(fmt::format("{}:{}", host.name, host.slots));
+        }
+        add(words, {"--host", fmt::format("{}", fmt::join(entries, ","))});
+    }
+    if (options.binding == Binding::none) {
+        add(words, {"--bind-to", "none"});
+    } else if (options.binding != Binding::automatic) {
+        add(words, {"--bind-to",
+                    options.binding == Binding::core ? "core:overload-allowed" : "numa:overload-allowed"});
+    }
+    if (options.tag_output && launcher == Launcher::prterun) {
+        add(words, {"--output", "tag"});
+    } else if (options.tag_output) {
+        add(words, {"--tag-output"});
+    }
+    if (options.timeout) {
+        add(words,
+            {"--timeout", std::to_string(std::chrono::ceil<std::chrono::seconds>(*options.timeout).count())});
+    }
+}
+
+std::string quoted(const std::string& word) {
+    const auto is_plain = [](char letter) {
+        return std::isalnum(static_cast<unsigned char>(letter)) != 0 ||
+               std::string_view("_+=:,./@%-").find(letter) != std::string_view::npos;
+    };
+    if (!word.empty() && std::ranges::all_of(word, is_plain)) {
+        return word;
+    }
+    std::string inside;
+    for (const char letter : word) {
+        inside += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
+    }
+    return fmt::format("'{}'", inside);
+}
+
+} // namespace
+
+bool needs_hand_over(const Options& options, const Environment& inherited) {
+    if (options.launcher != Launcher::automatic) {
+        return options.launcher != Launcher::local;
+    }
+    return options.host_list || options.host_file ||
+           (in_slurm_allocation(inherited) && !options.virtual_nodes);
+}
+
+InstalledLauncher find_launcher(const Options& options, const Environment& inherited) {
+    for (const Launcher launcher : candidates(options, inherited)) {
+        const auto path = search_path(name_of(launcher), inherited);
+        if (path && (launcher != Launcher::mpirun || !is_hydra(*path))) {
+            return {.kind = launcher, .path = *path};
+        }
+    }
+    throw Error(
+        status_not_found,
+        "{} in PATH, and a job across machines needs one. Install Open MPI (Debian: openmpi-bin), PRRTE or "
+        "Slurm (slurm-client) on every host.",
+        options.launcher == Launcher::automatic
+            ? "there is no srun, prterun or Open MPI mpirun"
+            : fmt::format("there is no {} with a PMIx server", name_of(options.launcher)));
+}
+
+HandOver plan_hand_over(const InstalledLauncher& launcher, const Options& options,
+                        const std::vector<Host>& hosts, const Environment& settings, bool is_root) {
+    HandOver plan{.settings = {}, .words = {launcher.path}};
+    if (launcher.kind == Launcher::srun) {
+        plan.settings = settings; // A list after --export cannot hold a value with a comma.
+        add_srun_options(plan.words, options, hosts);
+    } else {
+        if (is_root) {
+            add(plan.words, {"--allow-run-as-root"});
+        }
+        add_mpirun_options(plan.words, launcher.kind, options, hosts);
+        for (const auto& [name, value] : settings) {
+            add(plan.words, {"-x", fmt::format("{}={}", name, value)});
+        }
+    }
+    plan.words.insert(plan.words.end(), options.command.begin(), options.command.end());
+    return plan;
+}
+
+std::string shell_line(const Environment& settings, const std::vector<std::string>& words) {
+    Words line;
+    for (const auto& [name, value] : settings) {
+        line.push_back(fmt::format("{}={}", name, oshrun::quoted(value)));
+    }
+    for (const std::string& word : words) {
+        line.push_back(oshrun::quoted(word));
+    }
+    return fmt::format("{}", fmt::join(line, " "));
+}
+
+} // namespace isoshmem::oshrun

@@ -1,0 +1,243 @@
+#include "oshrun/job.hpp"
+
+#include "oshrun/guard.hpp"
+#include "oshrun/output.hpp"
+#include "oshrun/path_search.hpp"
+#include "oshrun/pmix_server.hpp"
+#include "oshrun/process_tree.hpp"
+#include "oshrun/processes.hpp"
+#include "oshrun/topology.hpp"
+#include "oshrun/verdict.hpp"
+
+#include <poll.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <climits>
+
+namespace isoshmem::oshrun {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+constexpr Clock::time_point never = Clock::time_point::max();
+constexpr auto time_to_obey_sigterm = 750ms;
+constexpr auto time_to_drain_in_a_hurry = 500ms;
+
+class Supervisor {
+public:
+    Supervisor(const Options& options, const std::string& program, const Charge& charge)
+        : options_(options), program_(program), charge_(charge),
+          signals_(checked(signalfd(-1, &charge.signals, SFD_CLOEXEC | SFD_NONBLOCK), "signalfd")),
+          server_(options.pes, charge.directory, topology_), output_(options.tag_output),
+          verdict_(options.pes) {}
+
+    int run(const Environment& environment) {
+        if (options_.timeout) {
+            time_limit_ = Clock::now() + std::chrono::ceil<Clock::duration>(*options_.timeout);
+        }
+        start_pes(environment);
+        watch();
+        end_processes();
+        return conclude();
+    }
+
+private:
+    void start_pes(const Environment& shared) {
+        const std::vector<Cpus> binding =
+            plan_binding(topology_.usable_machine(), options_.pes, options_.binding);
+        try {
+            for (int pe = 0; pe < options_.pes && !verdict_.ending(); ++pe) {
+                Environment environment = server_.environment_for(pe);
+                environment.insert(shared.begin(), shared.end());
+                Descriptor out = output_.connect(pe, STDOUT_FILENO);
+                Descriptor err = output_.connect(pe, STDERR_FILENO);
+                processes_.start(pe, Executable(program_, options_.command, environment),
+                                 binding[static_cast<std::size_t>(pe)], std::move(out), std::move(err));
+                take_news();
+            }
+        } catch (const Error& error) {
+            verdict_.launcher_failed(error.status(), error.what());
+        }
+        // The PEs stay in the guard's process group, where the terminal's input and keys reach them. We
+        // leave it, to survive a SIGKILL sent to the whole group.
+        setpgid(0, 0);
+        output_.start();
+    }
+
+    // Returns when every process has gone, or those that are left have had their grace.
+    void watch() {
+        Clock::time_point deadline = never;
+        while (processes_.any_left() && Clock::now() < deadline) {
+            if (const auto grace = verdict_.grace()) {
+                deadline = std::min(deadline, Clock::now() + *grace);
+            }
+            await_news(deadline);
+        }
+        verdict_.settle();
+    }
+
+    void end_processes() {
+        if (!processes_.any_left()) {
+            return;
+        }
+        processes_.signal_all(SIGTERM);
+        processes_.signal_all(SIGCONT); // A stopped process acts on nothing else.
+        const Clock::time_point deadline = Clock::now() + time_to_obey_sigterm;
+        while (processes_.any_left() && Clock::now() < deadline) {
+            await_news(deadline);
+        }
+        processes_.signal_pes(SIGKILL);
+        kill_descendants();
+    }
+
+    // A slow reader, such as a pager, gets all of the output, unless we have been told to stop.
+    int conclude() {
+        const std::optional<Ending>& ending = verdict_.ending();
+        const bool guard_is_alive = getppid() == charge_.guard;
+        output_.finish(ending && guard_is_alive ? ending->message : "");
+        Clock::time_point deadline = never;
+        while (!output_.finished() && Clock::now() < deadline) {
+            if (stop_status_ != 0) {
+                deadline = std::min(deadline, Clock::now() + time_to_drain_in_a_hurry);
+            }
+            await_news(deadline);
+        }
+
+        if (ending && ending->status != 0) {
+            return ending->status;
+        }
+        if (const int error = output_.write_error(); error != 0) {
+            const Error failure = cannot_write(error);
+            return error == EPIPE ? failure.status() : report(failure);
+        }
+        return output_.finished() ? 0 : stop_status_;
+    }
+
+    void await_news(Clock::time_point deadline) {
+        pollfd watched[] = {{.fd = signals_.get(), .events = POLLIN, .revents = 0},
+                            {.fd = server_.news().descriptor(), .events = POLLIN, .revents = 0},
+                            {.fd = output_.news().descriptor(), .events = POLLIN, .revents = 0}};
+        const auto wait =
+            std::chrono::ceil<std::chrono::milliseconds>(std::min(deadline, time_limit_) - Clock::now());
+        poll(watched, std::size(watched),
+             static_cast<int>(std::clamp<std::int64_t>(wait.count(), 0, INT_MAX)));
+        take_news();
+    }
+
+    void take_news() {
+        take_signals();
+        take_news_of_pes();
+        if (output_.news().answer() && output_.write_error() != 0) {
+            const Error failure = cannot_write(output_.write_error());
+            verdict_.launcher_failed(failure.status(), failure.what());
+        }
+        if (options_.timeout && Clock::now() >= time_limit_) {
+            time_limit_ = never;
+            stop_status_ = status_timed_out;
+            verdict_.launcher_failed(
+                status_timed_out,
+                fmt::format("the job timed out after {:g} s. If it needs longer, raise --timeout.",
+                            options_.timeout->count()));
+        }
+    }
+
+    void take_signals() {
+        signalfd_siginfo info{};
+        while (read(signals_.get(), &info, sizeof info) > 0) {
+            const auto signal = static_cast<int>(info.ssi_signo);
+            if (signal == SIGUSR1 || signal == SIGUSR2) {
+                processes_.signal_pes(signal);
+            } else if (signal != SIGCHLD) {
+                stop_status_ = status_signal_base + signal;
+                verdict_.interrupted(signal);
+            }
+        }
+    }
+
+    // The order here is that of cause and effect. Whatever a PE told the server, it told before it ended;
+    // and a PE that was already dying when another reported trouble is the likelier origin.
+    void take_news_of_pes() {
+        std::vector<Exit> exits = processes_.reap();
+        std::vector<ClientEvent> events = server_.take_events();
+        const auto is_abort = [](const ClientEvent& event) {
+            return event.kind == ClientEvent::Kind::aborted;
+        };
+        if (!verdict_.ending() && std::ranges::any_of(events, is_abort)) {
+            std::ranges::move(processes_.reap_exiting(), std::back_inserter(exits));
+            std::ranges::move(server_.take_events(), std::back_inserter(events));
+        }
+        const auto has_ended = [&exits](int pe) {
+            return std::ranges::find(exits, pe, &Exit::pe) != exits.end();
+        };
+        const auto reports_of_survivors = std::ranges::stable_partition(
+            events, [&](const ClientEvent& event) { return !is_abort(event) || has_ended(event.pe); });
+        std::ranges::stable_partition(exits, [](const Exit& exit) { return WIFSIGNALED(exit.wait_status); });
+
+        std::for_each(events.begin(), reports_of_survivors.begin(),
+                      [this](const auto& event) { record(event); });
+        std::ranges::for_each(exits, [this](const Exit& exit) { record(exit); });
+        std::ranges::for_each(reports_of_survivors, [this](const auto& event) { record(event); });
+    }
+
+    void record(const ClientEvent& event) {
+        switch (event.kind) {
+        case ClientEvent::Kind::connected:
+            verdict_.connected(event.pe);
+            break;
+        case ClientEvent::Kind::finalized:
+            verdict_.finalized(event.pe);
+            break;
+        case ClientEvent::Kind::aborted:
+            verdict_.aborted(event.pe, event.status, event.message);
+            break;
+        }
+    }
+
+    void record(const Exit& exit) {
+        if (const int error = processes_.exec_error(); error != 0) {
+            const Error failure = cannot_execute(program_, error);
+            verdict_.launcher_failed(failure.status(), failure.what());
+        }
+        if (WIFSIGNALED(exit.wait_status)) {
+            verdict_.killed(exit.pe, WTERMSIG(exit.wait_status));
+        } else {
+            verdict_.exited(exit.pe, WEXITSTATUS(exit.wait_status));
+        }
+    }
+
+    // When the reader of a pipe has seen enough, we end as silently as any filter.
+    static Error cannot_write(int error_number) {
+        if (error_number == EPIPE) {
+            return {status_signal_base + SIGPIPE, ""};
+        }
+        return {status_failed, "cannot write the job's output: {}. Make room, or send it elsewhere.",
+                std::strerror(error_number)};
+    }
+
+    const Options& options_;
+    const std::string& program_;
+    const Charge& charge_;
+    Descriptor signals_;
+    Topology topology_;
+    PmixServer server_;
+    Processes processes_;
+    OutputForwarder output_;
+    Verdict verdict_;
+    Clock::time_point time_limit_ = never;
+    int stop_status_ = 0; ///< Set once a signal or the time limit has told us to stop.
+};
+
+} // namespace
+
+int run_job(const Options& options, const std::string& program, const Environment& environment) {
+    raise_descriptor_limit(options.pes);
+    return run_guarded([&](const Charge& charge) {
+        Supervisor supervisor(options, program, charge);
+        leave(charge, supervisor.run(environment));
+    });
+}
+
+} // namespace isoshmem::oshrun

@@ -1,0 +1,22 @@
+// What /proc tells about the processes below this one.
+#pragma once
+
+#include <sys/types.h>
+
+#include <vector>
+
+namespace isoshmem::oshrun {
+
+/// Makes this process the parent of every orphan below it, so that none can slip out of the tree.
+void adopt_orphans();
+
+/// Children, their children and so on. Empty if /proc is missing or shows another PID namespace.
+std::vector<pid_t> descendants();
+
+/// Kills and reaps every descendant, giving up on those that the kernel does not release within a second.
+void kill_descendants();
+
+/// Whether a child has begun to exit. That shows before its sockets close, and so before any peer reacts.
+bool is_exiting(pid_t pid);
+
+} // namespace isoshmem::oshrun
