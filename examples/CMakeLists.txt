@@ -1,0 +1,7 @@
+if(TARGET shmem AND TARGET oshrun)
+    foreach(example hello gups heat_stencil bucket_sort)
+        add_executable(${example} ${example}.c)
+        target_link_libraries(${example} PRIVATE shmem)
+    endforeach()
+    target_link_libraries(heat_stencil PRIVATE m)
+endif()
