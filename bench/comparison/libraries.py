@@ -1,0 +1,115 @@
+"""How each kind of library compiles and starts a program, with the settings that suit it best."""
+
+import os
+import re
+import shutil
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import machine, process
+from .probe import Layout
+
+# The largest program allocates a little over 64 MiB.
+HEAP_SIZE = "256M"
+
+
+class SetupError(Exception):
+    """A library cannot take part. The message says why."""
+
+
+@dataclass(frozen=True)
+class Library(ABC):
+    name: str
+    prefix: Path
+    version: str
+
+    @property
+    def oshcc(self) -> str:
+        return str(self.prefix / "bin" / "oshcc")
+
+    def environment(self) -> dict[str, str]:
+        """For the compiler and the launcher."""
+        return {}
+
+    @abstractmethod
+    def options(self, layout: Layout) -> list[str]: ...
+
+    def launcher(self, layout: Layout) -> list[str]:
+        command = [str(self.prefix / "bin" / "oshrun"), "-n", str(layout.pes), *self.options(layout)]
+        if layout.cores is None:
+            return command
+        cpus = ",".join(map(str, machine.one_cpu_per_core()[: layout.cores]))
+        return ["taskset", "--cpu-list", cpus, *command]
+
+
+def _exports(**variables: str) -> list[str]:
+    return [word for name, value in variables.items() for word in ("-x", f"{name}={value}")]
+
+
+class Isoshmem(Library):
+    """Runs with its defaults, apart from what keeps traffic on loopback TCP."""
+
+    def options(self, layout: Layout) -> list[str]:
+        options = _exports(UCX_NET_DEVICES="lo")
+        if layout.nodes > 1:
+            options += ["--virtual-nodes", str(layout.nodes), *_exports(UCX_TLS="tcp,self")]
+        return options if layout.bound else [*options, "--bind-to", "none"]
+
+
+class OpenMpi(Library):
+    def environment(self) -> dict[str, str]:
+        # conda-forge's wrapper would call a compiler of its own. All should use the same one anyway.
+        compiler = os.environ.get("CC", "cc")
+        return {
+            "OMPI_CC": compiler,
+            "OSHMEM_CC": compiler,
+            "PATH": f"{self.prefix / 'bin'}{os.pathsep}{os.environ.get('PATH', os.defpath)}",
+            "PRTE_MCA_prte_if_include": "lo",
+            "PRTE_MCA_oob_tcp_if_include": "lo",
+            "OMPI_MCA_oob_tcp_if_include": "lo",
+            "OMPI_MCA_btl_tcp_if_include": "lo",
+        }
+
+    def options(self, layout: Layout) -> list[str]:
+        version_4 = re.search(r"\b4\.\d+\.\d+", self.version) is not None
+        shared_memory = "vader" if version_4 else "sm"
+        crowded = layout.pes > (layout.cores or len(machine.one_cpu_per_core()))
+        # Its collectives go through MPI, so MPI's transport must match the layout just as UCX's does.
+        parameters = {"pml": "ob1", "btl": f"self,{shared_memory if layout.nodes == 1 else 'tcp'}"}
+        if layout.nodes > 1:
+            parameters["coll"] = "basic,libnbc,self,tuned"  # the others may use shared memory
+        if version_4:
+            parameters["memory"] = "^patcher"  # with its memory hooks, Debian's build crashes in finalize
+        if crowded:
+            parameters["mpi_yield_when_idle"] = "1"
+        return [
+            "--allow-run-as-root",
+            "--oversubscribe",
+            *("--bind-to", "core" if layout.bound and not crowded else "none"),
+            *(word for name, value in parameters.items() for word in ("--mca", name, value)),
+            *_exports(
+                UCX_TLS="sm,self" if layout.nodes == 1 else "tcp,self",
+                UCX_NET_DEVICES="lo",
+                SHMEM_SYMMETRIC_SIZE=HEAP_SIZE,
+            ),
+        ]
+
+
+def _launcher_version(prefix: Path) -> str:
+    for tool in ("oshcc", "oshrun"):
+        if not shutil.which(prefix / "bin" / tool):
+            raise SetupError(f"there is no {prefix / 'bin' / tool}")
+    outcome = process.run([str(prefix / "bin" / "oshrun"), "--version"], timeout=20)
+    return (outcome.stdout or outcome.stderr).partition("\n")[0].strip()
+
+
+def find_ours(name: str, prefix: Path) -> Library:
+    return Isoshmem(name, prefix, _launcher_version(prefix))
+
+
+def find_peer(name: str, prefix: Path) -> Library:
+    version = _launcher_version(prefix)
+    if not (prefix / "bin" / "oshmem_info").exists():
+        raise SetupError(f"{prefix} is not Open MPI; add its launcher's options to {Path(__file__).name}")
+    return OpenMpi(name, prefix, version)

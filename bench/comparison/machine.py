@@ -1,0 +1,40 @@
+"""What the machine is, and whether it is quiet enough to measure on."""
+
+import os
+import platform
+import re
+import time
+from pathlib import Path
+
+
+def one_cpu_per_core() -> list[int]:
+    """Among those that this process may use."""
+    cores: dict[str, int] = {}
+    for cpu in sorted(os.sched_getaffinity(0)):
+        siblings = Path(f"/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list")
+        cores.setdefault(siblings.read_text() if siblings.exists() else str(cpu), cpu)
+    return list(cores.values())
+
+
+def describe() -> str:
+    model = re.search(r"^model name\s*: (.+)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    processor = model[1] if model else platform.machine()
+    return f"{processor}, {len(one_cpu_per_core())} cores, Linux {platform.release()}"
+
+
+def _busy_seconds() -> float:
+    ours = {f"cpu{cpu}" for cpu in os.sched_getaffinity(0)}
+    ticks = 0
+    for line in Path("/proc/stat").read_text().splitlines():
+        name, *fields = line.split()
+        if name in ours:
+            user, nice, system, _idle, _iowait, irq, softirq, steal = map(int, fields[:8])
+            ticks += user + nice + system + irq + softirq + steal
+    return ticks / os.sysconf("SC_CLK_TCK")
+
+
+def busy_cores(seconds: float = 0.5) -> float:
+    """How many cores' worth of work others do while this process sleeps."""
+    before = _busy_seconds()
+    time.sleep(seconds)
+    return (_busy_seconds() - before) / seconds

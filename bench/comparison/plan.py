@@ -1,0 +1,139 @@
+"""Every row of the report, with its targets."""
+
+from dataclasses import dataclass, replace
+
+from . import units
+from .goals import BeatOwn, BeatPeers, Goal, GrowLinearly, MatchPeersOnSameUcx, NearFloor, Runs, Under
+from .probe import KIB, MIB, START_TO_EXIT, Layout, Probe
+
+ONE_NODE = Layout()
+TWO_NODES = Layout(nodes=2)
+SWEEP_SIZES = tuple(1 << power for power in range(3, 27))
+SCALE_PES = (16, 32, 80, 160)
+
+# "Level with memcpy", with room for the noise between two runs of the same copy.
+LEVEL = NearFloor(1.05)
+
+
+@dataclass(frozen=True)
+class Row:
+    label: str
+    probe: Probe
+    goals: tuple[Goal, ...]
+
+
+@dataclass(frozen=True)
+class Section:
+    name: str
+    title: str
+    rows: tuple[Row, ...]
+    sweep: bool = False
+
+
+def _row(label: str, probe: Probe, *goals: Goal) -> Row:
+    return Row(label, probe, goals)
+
+
+def _one_node() -> tuple[Row, ...]:
+    def probe(program: str, name: str, floor: str | None = None) -> Probe:
+        return Probe(program, name, ONE_NODE, floor=floor)
+
+    one_thread = Probe("threads", "one_thread", Layout(bound=False))
+    two_threads = replace(one_thread, name="two_threads")
+    crowded_barrier = Probe("collectives", "barrier", Layout(pes=16, cores=2, bound=False))
+    return (
+        _row("stream of 8-byte `p`", probe("rate", "p", "p"), BeatPeers(7)),
+        _row("8-byte `g`", probe("latency", "g", "g"), BeatPeers(20)),
+        _row("8-byte `putmem` + quiet", probe("latency", "put_quiet", "put_quiet"), BeatPeers(10)),
+        _row("fetch-add", probe("latency", "fetch_add", "fetch_add"), BeatPeers(8)),
+        _row("`g` on a global", probe("latency", "global_g", "g"), BeatPeers(80)),
+        _row(
+            "`putmem` + quiet on a global", probe("latency", "global_put_quiet", "put_quiet"), BeatPeers(30)
+        ),
+        _row("fetch-add on a global", probe("latency", "global_fetch_add", "fetch_add"), BeatPeers(80)),
+        _row("ping-pong round trip", probe("latency", "ping_pong", "ping_pong"), NearFloor(1.15)),
+        _row("1 MiB put", _transfer("put", ONE_NODE, MIB), LEVEL),
+        _row("`iput` of 1,024 longs", probe("rate", "iput", "iput"), BeatPeers(10)),
+        _row("random adds over 64 MiB", probe("rate", "random_add", "random_add"), BeatPeers(10)),
+        _row("`barrier_all`", probe("collectives", "barrier", "barrier"), BeatPeers(3)),
+        _row("sum of one long", probe("collectives", "sum_one"), BeatPeers(3)),
+        _row("sum of 1 MiB", probe("collectives", "sum_large"), BeatPeers(2)),
+        _row("alltoall, 4 KiB a PE", probe("collectives", "alltoall"), BeatPeers(4)),
+        _row("contended lock and unlock", probe("collectives", "lock"), BeatPeers(3)),
+        _row("`shmem_malloc` + `shmem_free`", probe("collectives", "malloc_free"), BeatPeers(2)),
+        _row("`barrier_all`, 16 PEs on 2 cores", crowded_barrier, BeatPeers(2)),
+        _row("start to exit", probe("footprint", START_TO_EXIT), BeatPeers(2)),
+        _row("add, one thread", one_thread),
+        _row("add, two threads on private contexts", two_threads, BeatOwn(one_thread, 1.8, "one thread")),
+        _row("an idle PE's private memory", probe("footprint", "idle_memory"), Under(16 * MIB)),
+    )
+
+
+def _two_nodes() -> tuple[Row, ...]:
+    def probe(program: str, name: str, floor: str | None = None) -> Probe:
+        return Probe(program, name, TWO_NODES, floor=floor)
+
+    like_sockets = (BeatPeers(1), NearFloor(1.3))
+    # A library that takes 10 µs for each add would need minutes for this.
+    add_growth = Probe("footprint", "add_growth", TWO_NODES, peers=False)
+    return (
+        _row("stream of 8-byte `p`", probe("rate", "p"), BeatPeers(200)),
+        _row("random adds over 64 MiB", probe("rate", "random_add"), BeatPeers(200)),
+        _row("`iput` of 1,024 longs", probe("rate", "iput"), BeatPeers(200)),
+        _row("8-byte `g`", probe("latency", "g", "ping_pong"), *like_sockets),
+        _row("fetch-add", probe("latency", "fetch_add", "ping_pong"), *like_sockets),
+        _row("8-byte `putmem` + quiet", probe("latency", "put_quiet", "ping_pong"), *like_sockets),
+        _row("ping-pong round trip", probe("latency", "ping_pong", "ping_pong"), *like_sockets),
+        _row("`barrier_all`", probe("collectives", "barrier", "barrier"), *like_sockets),
+        _row("1 MiB put", _transfer("put", TWO_NODES, MIB), MatchPeersOnSameUcx()),
+        _row("sum of 1 MiB", probe("collectives", "sum_large"), MatchPeersOnSameUcx()),
+        _row("growth in ten million adds with no quiet", add_growth, Under(64 * MIB)),
+    )
+
+
+def _transfer(name: str, layout: Layout, size: int) -> Probe:
+    return Probe("bandwidth", name, layout, size, floor=name)
+
+
+def _sweep(layout: Layout) -> tuple[Row, ...]:
+    rows = []
+    for name in ("put", "get", "put_stream"):
+        for size in SWEEP_SIZES:
+            goals = (LEVEL,) if layout == ONE_NODE and name == "put" and size >= 4 * KIB else ()
+            rows.append(Row(f"`{name}`, {units.size(size)}", _transfer(name, layout, size), goals))
+    return tuple(rows)
+
+
+def _scale() -> tuple[Row, ...]:
+    def probe(name: str, pes: int) -> Probe:
+        return Probe("footprint", name, Layout(pes=pes), peers=False)
+
+    rows = []
+    for name, label in ((START_TO_EXIT, "start to exit"), ("idle_memory", "private memory of a PE")):
+        smallest = probe(name, SCALE_PES[0])
+        rows.append(_row(f"{label}, {SCALE_PES[0]} PEs", smallest))
+        rows += [
+            _row(f"{label}, {pes} PEs", probe(name, pes), GrowLinearly(smallest)) for pes in SCALE_PES[1:]
+        ]
+    return (*rows, _row("start to exit, 256 PEs", probe(START_TO_EXIT, 256), Runs()))
+
+
+SECTIONS = (
+    Section("one-node", "One node", _one_node()),
+    Section("two-nodes", "Two nodes, loopback TCP", _two_nodes()),
+    Section("scale", "Many PEs on one node", _scale()),
+    Section("one-node-sizes", "One node, by size", _sweep(ONE_NODE), sweep=True),
+    Section("two-nodes-sizes", "Two nodes, loopback TCP, by size", _sweep(TWO_NODES), sweep=True),
+)
+
+
+def select(section_names: list[str], measurements: list[str]) -> list[Section]:
+    """The named measurements of the named sections. An empty list names all."""
+    chosen = [
+        replace(
+            section, rows=tuple(r for r in section.rows if not measurements or r.probe.name in measurements)
+        )
+        for section in SECTIONS
+        if not section_names or section.name in section_names
+    ]
+    return [section for section in chosen if section.rows]
