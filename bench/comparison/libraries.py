@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import machine, process
-from .probe import Layout
+from .probe import MIB, Layout
 
 # The largest program allocates a little over 64 MiB.
 HEAP_SIZE = "256M"
@@ -92,6 +92,9 @@ class OpenMpi(Library):
                 UCX_TLS="sm,self" if layout.nodes == 1 else "tcp,self",
                 UCX_NET_DEVICES="lo",
                 SHMEM_SYMMETRIC_SIZE=HEAP_SIZE,
+                # Large reductions take scratch space from malloc; keep glibc from unmapping it each time.
+                MALLOC_MMAP_THRESHOLD_=str(32 * MIB),
+                MALLOC_TRIM_THRESHOLD_=str(1024 * MIB),
             ),
         ]
 

@@ -26,7 +26,9 @@ def _cell(series: Series, results: Results) -> str:
     summary, failed = results.summary(series), series in results.failures
     if not summary:
         return "failed" if failed else ""
-    text = f"{units.quantity(summary.median, series[0].unit)} ±{summary.spread:.0%}"
+    text = units.quantity(summary.median, series[0].unit)
+    if len(results.rounds(series)) > 1:
+        text += f" ±{summary.spread:.0%}"
     return f"{text}, then failed" if failed else text
 
 

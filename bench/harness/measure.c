@@ -17,11 +17,9 @@ typedef struct {
     bool correct;
 } Result;
 
-void require(bool ok, const char* what) {
-    if (!ok) {
-        fprintf(stderr, "%s: cannot %s: %s\n", program_invocation_short_name, what, strerror(errno));
-        exit(EXIT_FAILURE);
-    }
+void fail_to(const char* what) {
+    fprintf(stderr, "%s: cannot %s: %s\n", program_invocation_short_name, what, strerror(errno));
+    exit(EXIT_FAILURE);
 }
 
 void* allocate_pages(size_t bytes) {
@@ -60,9 +58,10 @@ static Result run_trial(const Group* group, const Measurement* measurement, long
 
 // The count for the next trial, or 0 if the last was long enough. Libraries differ 1000-fold per
 // operation, so approach a tenth of the time in bounded steps and extrapolate only from there.
-static long next_count(long count, double elapsed_ns, double wanted_ns) {
+static long next_count(long count, double elapsed_ns, double previous_ns, double wanted_ns) {
     if (elapsed_ns >= 0.7 * wanted_ns) {
-        return 0;
+        // A long trial straight after a short one was probably preempted: repeat it.
+        return previous_ns >= wanted_ns / 20 ? 0 : count;
     }
     const double aim_ns = elapsed_ns >= wanted_ns / 20 ? wanted_ns : wanted_ns / 10;
     const double max_growth = 100;
@@ -74,9 +73,11 @@ static Result time_one_operation(const Group* group, const Measurement* measurem
                                  double wanted_ns) {
     // The first trial pays for connections and page faults, so its time is not used.
     Result result = run_trial(group, measurement, 1, bytes);
+    double previous_ns = 0;
     for (long count = 1; result.correct && count > 0;) {
         result = run_trial(group, measurement, count, bytes);
-        const long next = group->rank == 0 ? next_count(count, result.value, wanted_ns) : 0;
+        const long next = group->rank == 0 ? next_count(count, result.value, previous_ns, wanted_ns) : 0;
+        previous_ns = result.value;
         result.value /= (double)count;
         count = group->max(next);
     }

@@ -44,8 +44,14 @@ typedef struct {
 // Collective. Returns the exit status: 1 for a wrong result, 2 for a bad command line.
 int measure_main(int argc, char** argv, const Group* group, const Measurement* table);
 
-// Ends the process with a message, and errno's text, unless `ok`.
-void require(bool ok, const char* what);
+// Ends the process with the message "cannot WHAT" and errno's text.
+_Noreturn void fail_to(const char* what);
+
+static inline void require(bool ok, const char* what) {
+    if (!ok) {
+        fail_to(what);
+    }
+}
 
 // Private memory, aligned to a page and not yet touched.
 void* allocate_pages(size_t bytes);
