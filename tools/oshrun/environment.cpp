@@ -75,10 +75,16 @@ Environment local_environment(const Options& options, Environment inherited) {
     Environment environment = job_settings(options, inherited);
     std::erase_if(inherited, [](const auto& variable) { return belongs_to_outer_job(variable.first); });
     environment.merge(inherited);
-    environment[served_marker] = std::to_string(1);
-    // Open MPI 4 otherwise concludes that it has no launcher, and every rank runs alone.
-    environment.try_emplace("OMPI_MCA_schizo", "^orte");
+    environment.insert_or_assign(served_marker, std::string("1"));
     return environment;
+}
+
+Environment open_mpi_defaults(const std::string& directory) {
+    return {// Version 4 otherwise concludes that it has no launcher, and every rank runs alone.
+            {"OMPI_MCA_schizo", "^orte"},
+            // A rank that is killed would leave its segment in /dev/shm. Version 5 has renamed the setting.
+            {"OMPI_MCA_btl_vader_backing_directory", directory},
+            {"OMPI_MCA_btl_sm_backing_directory", directory}};
 }
 
 std::string value_of(const Environment& environment, std::string_view name) {

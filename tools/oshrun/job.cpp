@@ -34,7 +34,8 @@ public:
           server_(options.pes, charge.directory, topology_), output_(options.tag_output),
           verdict_(options.pes) {}
 
-    int run(const Environment& environment) {
+    int run(Environment environment) {
+        environment.merge(open_mpi_defaults(charge_.directory));
         if (options_.timeout) {
             time_limit_ = Clock::now() + std::chrono::ceil<Clock::duration>(*options_.timeout);
         }

@@ -56,10 +56,14 @@ pmix_status_t on_finalize(const pmix_proc_t* client, void*, pmix_op_cbfunc_t, vo
 // Never answered: the caller waits until it is ended, and answering one that has died crashes PMIx 4.
 pmix_status_t on_abort(const pmix_proc_t* client, void*, int status, const char* message, pmix_proc_t*,
                        std::size_t, pmix_op_cbfunc_t, void*) {
+    std::string line = message != nullptr ? message : "";
+    if (line == "N/A") { // All that MPI_Abort has to say.
+        line = fmt::format("oshrun: PE {} aborted the job with status {}.", client->rank, status);
+    }
     mailbox().post({.kind = ClientEvent::Kind::aborted,
                     .pe = static_cast<int>(client->rank),
                     .status = status,
-                    .message = message != nullptr ? message : ""});
+                    .message = line});
     return PMIX_SUCCESS;
 }
 
@@ -112,7 +116,8 @@ std::string host_name() {
 PmixServer::PmixServer(int pes, const std::string& directory, const Topology& topology)
     : job_name_(fmt::format("oshrun.{}", getpid())) {
     mailbox();
-    // The shared-memory stores take longer to set up than our few keys take to send.
+    // The shared-memory stores take longer to set up than a few keys take to send, and PMIx 4.2's now and
+    // then fails to find a key that was committed.
     setenv("PMIX_MCA_gds", "hash", 0);
 
     static pmix_server_module_t upcalls{};
