@@ -1,0 +1,72 @@
+// An atomic operation as a value, and its execution by the CPU.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+
+namespace isoshmem {
+
+enum class AtomicKind : std::uint8_t { fetch, swap, compare_swap, add, bit_and, bit_or, bit_xor };
+
+struct AtomicOp {
+    AtomicKind kind;
+    std::uint8_t width; ///< 4 or 8 bytes
+    std::uint64_t operand = 0;
+    std::uint64_t comparand = 0;
+};
+
+namespace detail {
+
+// Acquire and release pair with those of waits, and put a signal after its payload.
+template <class Word>
+void apply_atomic(const AtomicOp& op, std::byte* target, void* result) {
+    constexpr std::memory_order order = std::memory_order_acq_rel;
+    const std::atomic_ref word(*reinterpret_cast<Word*>(target));
+    const auto operand = static_cast<Word>(op.operand);
+    auto old = static_cast<Word>(op.comparand);
+    switch (op.kind) {
+    case AtomicKind::fetch:
+        old = word.load(std::memory_order_acquire);
+        break;
+    case AtomicKind::swap:
+        if (result == nullptr) {
+            word.store(operand, std::memory_order_release);
+        } else {
+            old = word.exchange(operand, order);
+        }
+        break;
+    case AtomicKind::compare_swap:
+        word.compare_exchange_strong(old, operand, order);
+        break;
+    case AtomicKind::add:
+        old = word.fetch_add(operand, order);
+        break;
+    case AtomicKind::bit_and:
+        old = word.fetch_and(operand, order);
+        break;
+    case AtomicKind::bit_or:
+        old = word.fetch_or(operand, order);
+        break;
+    case AtomicKind::bit_xor:
+        old = word.fetch_xor(operand, order);
+        break;
+    }
+    if (result != nullptr) {
+        std::memcpy(result, &old, sizeof old);
+    }
+}
+
+} // namespace detail
+
+/// Stores the old value at `result`, unless that is null.
+inline void apply_atomic(const AtomicOp& op, std::byte* target, void* result) {
+    if (op.width == sizeof(std::uint64_t)) {
+        detail::apply_atomic<std::uint64_t>(op, target, result);
+    } else {
+        detail::apply_atomic<std::uint32_t>(op, target, result);
+    }
+}
+
+} // namespace isoshmem

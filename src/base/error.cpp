@@ -1,0 +1,62 @@
+#include "base/error.hpp"
+
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <cstdio>
+#include <system_error>
+
+namespace isoshmem {
+
+constinit thread_local const char* current_routine = nullptr;
+
+namespace {
+
+std::atomic<AbortHandler> abort_handler = nullptr;
+std::atomic<int> reporting_pe = 0;
+
+std::string line_for(std::string_view message) {
+    const std::string routine = current_routine != nullptr ? fmt::format("{}: ", current_routine) : "";
+    return fmt::format("isoshmem: PE {}: {}{}", reporting_pe.load(), routine, message);
+}
+
+} // namespace
+
+void fail_with_errno(std::string_view action) {
+    const int code = errno;
+    std::string_view remedy;
+    if (code == EMFILE || code == ENFILE) {
+        remedy = " Raise the limit on open files (ulimit -n).";
+    } else if (code == ENOMEM) {
+        remedy = " Raise the limit on address space (ulimit -v), or lower SHMEM_SYMMETRIC_SIZE.";
+    }
+    fail("{}: {}.{}", action, std::generic_category().message(code), remedy);
+}
+
+void set_abort_handler(AbortHandler handler) {
+    abort_handler = handler;
+}
+
+void set_reporting_pe(int pe) {
+    reporting_pe = pe;
+}
+
+void abort_job(std::string_view message) noexcept {
+    // The first thread to fail speaks for the PE; the others wait for the end.
+    static std::atomic_flag aborting;
+    while (aborting.test_and_set()) {
+        pause();
+    }
+    if (const AbortHandler handler = abort_handler) {
+        handler(1, line_for(message));
+    }
+    report(message);
+    _exit(1);
+}
+
+void report(std::string_view message) {
+    std::fputs((line_for(message) + '\n').c_str(), stderr);
+}
+
+} // namespace isoshmem

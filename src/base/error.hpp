@@ -1,0 +1,41 @@
+// Errors, and the lines in which they and other news reach the user.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+namespace isoshmem {
+
+/// What happened, with the values, and what to do about it. The API layer adds the PE and the routine.
+class Error : public std::runtime_error {
+public:
+    using std::runtime_error::runtime_error;
+};
+
+template <class... Args>
+[[noreturn, gnu::cold, gnu::noinline]] void fail(fmt::format_string<Args...> format, Args... args) {
+    throw Error(fmt::vformat(format, fmt::make_format_args(args...)));
+}
+
+/// Throws "<action>: <errno's text>", with the remedy if errno points to a resource limit.
+[[noreturn]] void fail_with_errno(std::string_view action);
+
+/// The API routine that this thread is in, or was in last.
+[[gnu::tls_model("initial-exec")]] extern constinit thread_local const char* current_routine;
+
+/// Ends all PEs. It is given the whole line, and does not return.
+using AbortHandler = void (*)(int status, const std::string& line);
+
+void set_abort_handler(AbortHandler handler);
+void set_reporting_pe(int pe);
+
+/// Ends the job with "isoshmem: PE 3: routine: message". For places that cannot throw, and the API's edge.
+[[noreturn]] void abort_job(std::string_view message) noexcept;
+
+/// Prints a line of the same form and goes on.
+void report(std::string_view message);
+
+} // namespace isoshmem

@@ -1,0 +1,139 @@
+#include "base/settings.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <climits>
+
+namespace isoshmem {
+namespace {
+
+struct Setting {
+    const char* name;
+    const char* old_name;
+    const char* syntax;
+    const char* help;
+    bool (*parse)(Settings&, std::string_view);
+    std::string (*show)(const Settings&);
+};
+
+// The specification switches these on with any value, "0" included.
+template <bool Settings::* member>
+constexpr Setting flag(const char* name, const char* old_name, const char* help) {
+    return {name,
+            old_name,
+            "any value",
+            help,
+            [](Settings& settings, std::string_view) { return settings.*member = true; },
+            [](const Settings& settings) { return std::string(settings.*member ? "on" : "off"); }};
+}
+
+template <auto member, std::size_t least, std::size_t most>
+constexpr Setting size(const char* name, const char* old_name, const char* syntax, const char* help) {
+    return {name,
+            old_name,
+            syntax,
+            help,
+            [](Settings& settings, std::string_view text) {
+                const std::optional<std::size_t> bytes = parse_size(text);
+                settings.*member = bytes.value_or(0);
+                return bytes && std::clamp(*bytes, least, most) == *bytes;
+            },
+            [](const Settings& settings) {
+                const std::optional<std::size_t> bytes = settings.*member;
+                return bytes ? format_size(*bytes) : "automatic";
+            }};
+}
+
+template <int Settings::* member, int least>
+constexpr Setting number(const char* name, const char* syntax, const char* help) {
+    return {name,
+            nullptr,
+            syntax,
+            help,
+            [](Settings& settings, std::string_view text) {
+                const char* const end = text.data() + text.size();
+                const auto [rest, error] = std::from_chars(text.data(), end, settings.*member);
+                return error == std::errc{} && rest == end && settings.*member >= least;
+            },
+            [](const Settings& settings) { return std::to_string(settings.*member); }};
+}
+
+// `words` are in the order of the enumeration.
+template <auto member, const auto& words>
+constexpr Setting choice(const char* name, const char* syntax, const char* help) {
+    return {name,
+            nullptr,
+            syntax,
+            help,
+            [](Settings& settings, std::string_view text) {
+                using Choice = std::remove_reference_t<decltype(settings.*member)>;
+                const auto word = std::ranges::find(words, text);
+                settings.*member = static_cast<Choice>(word - words.begin());
+                return word != words.end();
+            },
+            [](const Settings& settings) {
+                return std::string(words.at(static_cast<std::size_t>(settings.*member)));
+            }};
+}
+
+constexpr std::array<std::string_view, 3> transport_words = {"auto", "rma", "am"};
+constexpr std::array<std::string_view, 3> atomics_words = {"auto", "cpu", "nic"};
+
+constexpr std::array table = {
+    flag<&Settings::version>("SHMEM_VERSION", "SMA_VERSION", "Print the library's version at start-up."),
+    flag<&Settings::info>("SHMEM_INFO", "SMA_INFO",
+                          "Print the settings, the routes and the atomic policy at start-up."),
+    flag<&Settings::debug>("SHMEM_DEBUG", "SMA_DEBUG",
+                           "Each PE reports its memory and connections on stderr."),
+    size<&Settings::symmetric_size, 0, max_segment_size>(
+        "SHMEM_SYMMETRIC_SIZE", "SMA_SYMMETRIC_SIZE", "a size up to 16T, such as 512M or 1.5G",
+        "Each PE's heap. By default its share of the node's memory and at least 2G, committed when touched;\n"
+        "    where a NIC pins it, a quarter of that share and at most 2G."),
+    choice<&Settings::transport, transport_words>(
+        "SHMEM_TRANSPORT", "auto, rma or am",
+        "The route between nodes. auto takes rma where the NIC does RDMA, and am elsewhere."),
+    choice<&Settings::atomics, atomics_words>(
+        "SHMEM_ATOMICS", "auto, cpu or nic",
+        "Who performs atomics in a job of several nodes: the CPUs, or UCX for every one of them. auto takes\n"
+        "    nic if all NICs offload them or SHMEM_TRANSPORT is rma."),
+    size<&Settings::am_batch_size, kib, max_am_batch_size>(
+        "SHMEM_AM_BATCH_SIZE", nullptr, "a size from 1K to 256K",
+        "The largest batch on the am route. A payload of over half this size travels alone, uncopied."),
+    number<&Settings::peer_timeout, 0>(
+        "SHMEM_PEER_TIMEOUT", "a whole number of seconds",
+        "End the job when a PE on another node has not answered for this long. 0 waits for ever, as a PE\n"
+        "    that is stopped in a debugger needs."),
+    number<&Settings::virtual_nodes, 1>("SHMEM_VIRTUAL_NODES", "a whole number from 1",
+                                        "Split the PEs into this many nodes, which talk over the network."),
+};
+
+} // namespace
+
+Settings read_settings(const Environment& environment) {
+    Settings settings;
+    for (const Setting& setting : table) {
+        const char* name = setting.name;
+        if (environment(name) == nullptr && setting.old_name != nullptr) {
+            name = setting.old_name;
+        }
+        const char* const text = environment(name);
+        if (text != nullptr && !setting.parse(settings, text)) {
+            fail("{}=\"{}\" is not valid. Set it to {}.", name, text, setting.syntax);
+        }
+    }
+    return settings;
+}
+
+std::string describe_settings(const Settings& settings) {
+    std::string text;
+    for (const Setting& setting : table) {
+        const std::string also =
+            setting.old_name != nullptr ? fmt::format("; also {}", setting.old_name) : "";
+        text += fmt::format("{} = {}  ({}{})\n    {}\n", setting.name, setting.show(settings), setting.syntax,
+                            also, setting.help);
+    }
+    return text;
+}
+
+} // namespace isoshmem

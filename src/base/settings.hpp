@@ -1,0 +1,41 @@
+// The one table of settings, which feeds parsing, oshinfo and SHMEM_INFO.
+#pragma once
+
+#include "base/bytes.hpp"
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+
+namespace isoshmem {
+
+enum class TransportChoice : std::uint8_t { automatic, rma, am };
+enum class AtomicsChoice : std::uint8_t { automatic, cpu, nic };
+
+/// The most that a segment can hold, since offsets travel in 44 bits.
+constexpr std::size_t max_segment_size = std::size_t{1} << 44;
+constexpr std::size_t max_am_batch_size = 256 * kib;
+
+struct Settings {
+    bool version = false;
+    bool info = false;
+    bool debug = false;
+    std::optional<std::size_t> symmetric_size;
+    TransportChoice transport = TransportChoice::automatic;
+    AtomicsChoice atomics = AtomicsChoice::automatic;
+    std::size_t am_batch_size = 32 * kib;
+    int peer_timeout = 60;
+    int virtual_nodes = 1;
+};
+
+/// Gives a variable's value, or null if it is not set.
+using Environment = std::function<const char*(const char* name)>;
+
+/// Throws an Error that names a malformed variable, its value and what it may hold.
+Settings read_settings(const Environment& environment);
+
+/// Every setting with its value and its help.
+std::string describe_settings(const Settings& settings);
+
+} // namespace isoshmem

@@ -1,0 +1,209 @@
+#include "job/launcher.hpp"
+
+#include "base/error.hpp"
+
+#include <pmix.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cstdio>
+#include <cstdlib>
+#include <memory>
+#include <thread>
+
+namespace isoshmem {
+namespace {
+
+constexpr pmix_status_t exit_event = PMIX_EXTERNAL_ERR_BASE - 1;
+
+// Set once PMIx_Init has succeeded. A forked child inherits the socket but must not speak on it.
+std::atomic<pid_t> connected_process = 0;
+
+bool connected() {
+    return connected_process == getpid();
+}
+
+bool under_oshrun() {
+    return std::getenv("ISOSHMEM_OSHRUN") != nullptr && std::getenv("PMIX_NAMESPACE") != nullptr;
+}
+
+int number_in(const char* variable) {
+    const char* const text = std::getenv(variable);
+    return text != nullptr ? static_cast<int>(std::strtol(text, nullptr, 10)) : 0;
+}
+
+void check(pmix_status_t status, std::string_view step) {
+    if (status != PMIX_SUCCESS) {
+        fail("{} failed: {}. Another PE may have ended; if not, check that the launcher's PMIx suits {}.",
+             step, PMIx_Error_string(status), PMIx_Get_version());
+    }
+}
+
+// Without this, each task of such a launcher would run as a job of its own.
+void refuse_launcher_without_pmix() {
+    if (const int tasks = number_in("SLURM_STEP_NUM_TASKS"); tasks > 1) {
+        fail("Slurm started {} tasks with no PMIx server. Use oshrun, or srun --mpi=pmix.", tasks);
+    }
+    for (const char* variable : {"PMI_SIZE", "OMPI_COMM_WORLD_SIZE"}) {
+        if (number_in(variable) > 1) {
+            fail("the launcher set {}={} but has no PMIx server. Use oshrun.", variable, number_in(variable));
+        }
+    }
+}
+
+struct ReleaseValue {
+    void operator()(pmix_value_t* value) const { PMIX_VALUE_RELEASE(value); }
+};
+
+std::unique_ptr<pmix_value_t, ReleaseValue> get(const std::string& job, pmix_rank_t rank, const char* key) {
+    pmix_proc_t process{};
+    job.copy(process.nspace, PMIX_MAX_NSLEN);
+    process.rank = rank;
+    pmix_value_t* value = nullptr;
+    check(PMIx_Get(&process, key, nullptr, 0, &value), "PMIx_Get");
+    return std::unique_ptr<pmix_value_t, ReleaseValue>(value);
+}
+
+std::string key_of(Launcher::Round round) {
+    return fmt::format("isoshmem.{}", round);
+}
+
+pmix_info_t switched_on(const char* key) {
+    pmix_info_t info{};
+    const bool yes = true;
+    PMIx_Info_load(&info, key, &yes, PMIX_BOOL);
+    return info;
+}
+
+void flush_streams(std::size_t, pmix_status_t, const pmix_proc_t*, pmix_info_t*, std::size_t, pmix_info_t*,
+                   std::size_t, pmix_event_notification_cbfunc_fn_t done, void* data) {
+    std::fflush(nullptr);
+    if (done != nullptr) {
+        done(PMIX_EVENT_ACTION_COMPLETE, nullptr, 0, nullptr, nullptr, data);
+    }
+}
+
+} // namespace
+
+Launcher::Launcher() {
+    if (std::getenv("PMIX_NAMESPACE") == nullptr) {
+        refuse_launcher_without_pmix();
+        return;
+    }
+    pmix_proc_t self{};
+    check(PMIx_Init(&self, nullptr, 0), "PMIx_Init");
+    connected_process = getpid();
+    job_name_ = self.nspace;
+    my_pe_ = static_cast<int>(self.rank);
+    n_pes_ = static_cast<int>(get(job_name_, PMIX_RANK_WILDCARD, PMIX_JOB_SIZE)->data.uint32);
+
+    // A launcher that does not relay events only costs other PEs their buffered output at a global exit.
+    pmix_status_t event = exit_event;
+    PMIx_Register_event_handler(&event, 1, nullptr, 0, flush_streams, nullptr, nullptr);
+    if (under_oshrun()) {
+        // Output goes to a pipe, where it would otherwise appear late, or never if another PE fails.
+        std::setvbuf(stdout, nullptr, _IOLBF, 0);
+    }
+}
+
+Launcher& Launcher::instance() {
+    // Never destroyed, since exit handlers use it.
+    static Launcher& launcher = *new Launcher;
+    return launcher;
+}
+
+int Launcher::announced_pe() {
+    return number_in(std::getenv("PMIX_RANK") != nullptr ? "PMIX_RANK" : "SLURM_PROCID");
+}
+
+void Launcher::abort(int status, const std::string& line) {
+    // Only these two: another thread may hold a stream for good, as one that reads stdin does.
+    std::fflush(stdout);
+    std::fflush(stderr);
+    if (under_oshrun() && connected_process == 0 && PMIx_Init(nullptr, nullptr, 0) == PMIX_SUCCESS) {
+        connected_process = getpid();
+    }
+    // oshrun prints the first PE's line and drops its echoes.
+    const bool relayed =
+        under_oshrun() && connected() && PMIx_Abort(status, line.c_str(), nullptr, 0) == PMIX_SUCCESS;
+    if (!relayed && !line.empty()) {
+        std::fputs((line + '\n').c_str(), stderr);
+    }
+    if (!under_oshrun() && connected()) {
+        PMIx_Abort(status, "", nullptr, 0);
+    }
+    _exit(status);
+}
+
+void Launcher::disconnect() {
+    if (connected()) {
+        connected_process = -1;
+        PMIx_Finalize(nullptr, 0);
+    }
+}
+
+Launcher::Round Launcher::publish(std::span<const std::byte> bytes) {
+    const Round round = rounds_++;
+    if (connected()) {
+        pmix_value_t value{};
+        value.type = PMIX_BYTE_OBJECT;
+        value.data.bo = {const_cast<char*>(reinterpret_cast<const char*>(bytes.data())), bytes.size()};
+        pmix_key_t key{};
+        key_of(round).copy(key, PMIX_MAX_KEYLEN);
+        check(PMIx_Put(PMIX_GLOBAL, key, &value), "PMIx_Put");
+        check(PMIx_Commit(), "PMIx_Commit");
+        const pmix_info_t collect = switched_on(PMIX_COLLECT_DATA);
+        check(PMIx_Fence(nullptr, 0, &collect, 1), "PMIx_Fence");
+    }
+    return round;
+}
+
+std::vector<std::byte> Launcher::look_up(Round round, int pe) const {
+    const auto value = get(job_name_, static_cast<pmix_rank_t>(pe), key_of(round).c_str());
+    const auto* const bytes = reinterpret_cast<const std::byte*>(value->data.bo.bytes);
+    return {bytes, bytes + value->data.bo.size};
+}
+
+void Launcher::look_up_exactly(Round round, int pe, std::span<std::byte> bytes) const {
+    const std::vector<std::byte> found = look_up(round, pe);
+    if (found.size() != bytes.size()) {
+        fail("PE {} runs another version of Isoshmem. Install the same one on every node.", pe);
+    }
+    std::memcpy(bytes.data(), found.data(), bytes.size());
+}
+
+void Launcher::barrier(const std::function<void()>& meanwhile) const {
+    if (!connected()) {
+        return;
+    }
+    static constexpr pmix_status_t waiting = 1;
+    std::atomic<pmix_status_t> outcome = waiting;
+    const auto record = [](pmix_status_t status, void* data) {
+        static_cast<std::atomic<pmix_status_t>*>(data)->store(status);
+    };
+    const pmix_status_t status = PMIx_Fence_nb(nullptr, 0, nullptr, 0, record, &outcome);
+    if (status == PMIX_OPERATION_SUCCEEDED) {
+        return;
+    }
+    check(status, "PMIx_Fence");
+    while (outcome == waiting) {
+        meanwhile();
+    }
+    check(outcome, "PMIx_Fence");
+}
+
+void Launcher::announce_exit() const {
+    if (!connected() || n_pes_ == 1) {
+        return;
+    }
+    // Static, because PMIx reads it after the call has returned.
+    static pmix_info_t only_handlers = switched_on(PMIX_EVENT_NON_DEFAULT);
+    PMIx_Notify_event(
+        exit_event, nullptr, PMIX_RANGE_NAMESPACE, &only_handlers, 1, [](pmix_status_t, void*) {}, nullptr);
+    if (!under_oshrun()) {
+        // oshrun leaves the PEs a moment before it signals them; other launchers do not.
+        std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    }
+}
+
+} // namespace isoshmem

@@ -1,0 +1,73 @@
+// The process's connection to whatever started it, through PMIx: who am I, exchange, abort.
+#pragma once
+
+#include <cstddef>
+#include <cstring>
+#include <functional>
+#include <span>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+namespace isoshmem {
+
+class Launcher {
+public:
+    /// Connects on first use. The connection outlives finalize, because PMIx cannot be initialised twice
+    /// without damage to its data. Without a launcher the process is PE 0 of 1.
+    static Launcher& instance();
+
+    /// The PE number in the launcher's environment, for messages that precede the connection.
+    static int announced_pe();
+
+    /// Ends the job with this status and one line, or silently if the line is empty.
+    [[noreturn]] static void abort(int status, const std::string& line);
+
+    /// Says goodbye, if there is a connection. For the end of the process.
+    static void disconnect();
+
+    int my_pe() const { return my_pe_; }
+    int n_pes() const { return n_pes_; }
+    const std::string& job_name() const { return job_name_; }
+
+    /// Names one exchange. Under some launchers a key that is put twice keeps its first value.
+    using Round = unsigned;
+
+    /// Collective. Afterwards any PE can look up any other's bytes.
+    Round publish(std::span<const std::byte> bytes);
+
+    /// Thread-safe.
+    std::vector<std::byte> look_up(Round round, int pe) const;
+
+    /// Collective.
+    template <class Card>
+        requires std::is_trivially_copyable_v<Card>
+    std::vector<Card> gather(const Card& mine) {
+        std::vector<Card> cards(static_cast<std::size_t>(n_pes_), mine);
+        const Round round = publish(std::as_bytes(std::span(&mine, 1)));
+        for (int pe = 0; pe < n_pes_; ++pe) {
+            if (pe != my_pe_) {
+                look_up_exactly(round, pe, std::as_writable_bytes(std::span(&cards[std::size_t(pe)], 1)));
+            }
+        }
+        return cards;
+    }
+
+    /// Collective. Calls `meanwhile` over and over until all PEs have arrived.
+    void barrier(const std::function<void()>& meanwhile) const;
+
+    /// Asks the other PEs to flush their C streams, ahead of a global exit.
+    void announce_exit() const;
+
+private:
+    Launcher();
+
+    void look_up_exactly(Round round, int pe, std::span<std::byte> bytes) const;
+
+    std::string job_name_;
+    int my_pe_ = 0;
+    int n_pes_ = 1;
+    Round rounds_ = 0;
+};
+
+} // namespace isoshmem

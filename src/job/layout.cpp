@@ -1,0 +1,21 @@
+#include "job/layout.hpp"
+
+#include <unordered_map>
+
+namespace isoshmem {
+
+Layout::Layout(int my_pe, std::span<const std::uint64_t> node_keys) : my_pe_(my_pe) {
+    std::unordered_map<std::uint64_t, int> numbers;
+    node_of_.reserve(node_keys.size());
+    for (const std::uint64_t key : node_keys) {
+        node_of_.push_back(numbers.try_emplace(key, static_cast<int>(numbers.size())).first->second);
+    }
+    n_nodes_ = static_cast<int>(numbers.size());
+    for (int pe = 0; pe < n_pes(); ++pe) {
+        if (on_my_node(pe)) {
+            node_mates_.push_back(pe);
+        }
+    }
+}
+
+} // namespace isoshmem

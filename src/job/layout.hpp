@@ -1,0 +1,36 @@
+// Which PEs form a node, that is, map each other's memory.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace isoshmem {
+
+class Layout {
+public:
+    /// PEs with equal keys share a node. Nodes are numbered in the order of their first PEs.
+    Layout(int my_pe, std::span<const std::uint64_t> node_keys);
+
+    int my_pe() const { return my_pe_; }
+    int n_pes() const { return static_cast<int>(node_of_.size()); }
+    int n_nodes() const { return n_nodes_; }
+    int node_of(int pe) const { return node_of_[static_cast<std::size_t>(pe)]; }
+    bool on_my_node(int pe) const { return node_of(pe) == node_of(my_pe_); }
+
+    /// The PEs of my node in ascending order, myself included.
+    std::span<const int> node_mates() const { return node_mates_; }
+
+private:
+    int my_pe_;
+    int n_nodes_;
+    std::vector<int> node_of_;
+    std::vector<int> node_mates_;
+};
+
+/// Consecutive PEs share a virtual node, and the nodes' sizes differ by at most one.
+constexpr int virtual_node_of(int pe, int n_pes, int virtual_nodes) {
+    return static_cast<int>(static_cast<long long>(pe) * virtual_nodes / n_pes);
+}
+
+} // namespace isoshmem

@@ -1,0 +1,103 @@
+#include "job/machine.hpp"
+
+#include "base/bytes.hpp"
+
+#include <sched.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <fstream>
+#include <string>
+
+namespace isoshmem {
+namespace {
+
+std::uint64_t namespace_number(const char* path) {
+    struct stat status{};
+    return stat(path, &status) == 0 ? status.st_ino : 0;
+}
+
+// A group is bound by the limits of all its ancestors.
+std::size_t lowest_limit(const std::string& root, std::string group, const char* file, std::size_t lowest) {
+    while (true) {
+        if (std::size_t limit = 0; std::ifstream(fmt::format("{}{}/{}", root, group, file)) >> limit) {
+            lowest = std::min(lowest, limit);
+        }
+        const std::size_t slash = group.rfind('/');
+        if (slash == std::string::npos) {
+            return lowest;
+        }
+        group.resize(slash);
+    }
+}
+
+} // namespace
+
+std::uint64_t machine_key() {
+    std::string identity;
+    if (!(std::ifstream("/proc/sys/kernel/random/boot_id") >> identity)) {
+        utsname names{};
+        uname(&names);
+        identity = names.nodename;
+    }
+    return mix_hash(0, identity);
+}
+
+std::uint64_t loopback_key() {
+    return mix_hash(machine_key(), namespace_number("/proc/self/ns/net"));
+}
+
+std::uint64_t sharing_key() {
+    utsname names{};
+    uname(&names);
+    std::uint64_t key = mix_hash(mix_hash(machine_key(), names.nodename), geteuid());
+    for (const char* path : {"/proc/self/ns/pid", "/proc/self/ns/user"}) {
+        key = mix_hash(key, namespace_number(path));
+    }
+    return key;
+}
+
+std::size_t usable_memory() {
+    auto memory = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+    std::ifstream groups("/proc/self/cgroup");
+    for (std::string line; std::getline(groups, line);) {
+        const std::string group = line.substr(line.find(':', line.find(':') + 1) + 1);
+        if (line.starts_with("0::")) {
+            memory = lowest_limit("/sys/fs/cgroup", group, "memory.max", memory);
+        } else if (line.find(":memory:") != std::string::npos) {
+            memory = lowest_limit("/sys/fs/cgroup/memory", group, "memory.limit_in_bytes", memory);
+        }
+    }
+    return memory;
+}
+
+std::optional<std::size_t> resource_limit(int resource) {
+    rlimit limit{};
+    if (getrlimit(resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) {
+        return std::nullopt;
+    }
+    return limit.rlim_cur;
+}
+
+CpuSet cpus_of(pid_t process) {
+    cpu_set_t mask{};
+    CpuSet cpus;
+    if (sched_getaffinity(process, sizeof mask, &mask) != 0) {
+        return cpus;
+    }
+    for (std::size_t cpu = 0; cpu < cpus.size(); ++cpu) {
+        cpus[cpu] = CPU_ISSET(cpu, &mask);
+    }
+    return cpus;
+}
+
+int thread_count() {
+    // The folder has a link from its parent, one from itself and one from each thread.
+    struct stat status{};
+    return stat("/proc/self/task", &status) == 0 ? static_cast<int>(status.st_nlink) - 2 : 0;
+}
+
+} // namespace isoshmem

@@ -1,0 +1,36 @@
+// What the operating system says about this machine and this process.
+#pragma once
+
+#include <sys/types.h>
+
+#include <bitset>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+namespace isoshmem {
+
+using CpuSet = std::bitset<1024>;
+
+/// Equal for processes that compete for the same cores and memory.
+std::uint64_t machine_key();
+
+/// Equal for processes of one machine that share a loopback interface.
+std::uint64_t loopback_key();
+
+/// Equal for processes of one host that should be able to open each other's descriptors.
+std::uint64_t sharing_key();
+
+/// The machine's memory, or the control group's limit if that is lower.
+std::size_t usable_memory();
+
+/// The soft limit on a resource of getrlimit, if there is one.
+std::optional<std::size_t> resource_limit(int resource);
+
+/// The CPUs on which a process may run; 0 stands for the calling thread.
+CpuSet cpus_of(pid_t process);
+
+/// 0 if that cannot be found out.
+int thread_count();
+
+} // namespace isoshmem
