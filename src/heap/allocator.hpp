@@ -1,0 +1,56 @@
+// Places blocks in a range of offsets. The same calls give the same offsets on every PE, and the bookkeeping
+// is outside the range, so one block can take all of it and no stray put can corrupt it.
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <memory_resource>
+#include <optional>
+#include <set>
+#include <utility>
+
+namespace isoshmem {
+
+class Allocator {
+public:
+    /// Blocks start on a cache line and fill whole ones, so that neighbours never share one.
+    static constexpr std::size_t granule = 64;
+
+    /// `capacity` is a multiple of the granule.
+    explicit Allocator(std::size_t capacity);
+
+    /// Best fit, the lowest offset among equals. `size` is not 0 and `alignment` is a power of two.
+    std::optional<std::size_t> allocate(std::size_t size, std::size_t alignment);
+
+    /// Grows or shrinks a block where it stands, if there is room.
+    bool resize(std::size_t offset, std::size_t size);
+
+    /// Returns the block's size.
+    std::size_t free(std::size_t offset);
+
+    /// The size, in whole granules, of the block that starts at `offset`, if one does.
+    std::optional<std::size_t> size_of(std::size_t offset) const;
+
+    /// The start of the block that covers `offset`, if one does.
+    std::optional<std::size_t> block_around(std::size_t offset) const;
+
+    std::size_t capacity() const { return capacity_; }
+    std::size_t in_use() const { return in_use_; }
+    std::size_t largest_free() const { return gaps_.empty() ? 0 : gaps_.rbegin()->first; }
+
+private:
+    using Blocks = std::pmr::map<std::size_t, std::size_t>;
+
+    std::size_t gap_start(Blocks::const_iterator next) const;
+    std::size_t gap_end(Blocks::const_iterator next) const;
+    void add_gap(std::size_t begin, std::size_t end);
+    void remove_gap(std::size_t begin, std::size_t end);
+
+    std::size_t capacity_;
+    std::size_t in_use_ = 0;
+    std::pmr::unsynchronized_pool_resource nodes_;
+    Blocks blocks_{&nodes_};                                           ///< offset to size
+    std::pmr::set<std::pair<std::size_t, std::size_t>> gaps_{&nodes_}; ///< size and offset
+};
+
+} // namespace isoshmem

@@ -1,0 +1,30 @@
+// The size of the heap when the user has not stated one.
+#pragma once
+
+#include "base/bytes.hpp"
+
+#include <algorithm>
+
+namespace isoshmem {
+
+constexpr std::size_t huge_page_size = 2 * mib;
+
+struct MemoryBudget {
+    std::size_t memory = 0; ///< of the machine, or of its control group
+    std::size_t pes_on_machine = 1;
+    std::size_t pes_on_node = 1;
+    std::optional<std::size_t> address_space;
+    bool pinned = false; ///< a NIC will commit all of the heap
+};
+
+constexpr std::size_t default_heap_size(const MemoryBudget& budget) {
+    const std::size_t share = budget.memory / budget.pes_on_machine;
+    std::size_t size = budget.pinned ? std::min(share / 4, 2 * gib) : std::max(share, 2 * gib);
+    if (budget.address_space) {
+        // Each PE maps all the heaps of its node, and the program needs room too.
+        size = std::min(size, *budget.address_space / 4 / budget.pes_on_node);
+    }
+    return std::max(round_down(size, huge_page_size), huge_page_size);
+}
+
+} // namespace isoshmem

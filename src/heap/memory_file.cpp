@@ -1,0 +1,58 @@
+#include "heap/memory_file.hpp"
+
+#include "base/bytes.hpp"
+#include "job/machine.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include <cerrno>
+
+namespace isoshmem {
+
+Descriptor create_memory_file(const char* name) {
+    const Descriptor file(memfd_create(name, MFD_CLOEXEC));
+    // If the program was started with a standard stream closed, its output must not land in this memory.
+    Descriptor moved(file ? fcntl(file.number(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1) : -1);
+    if (!moved) {
+        fail_with_errno("cannot create shared memory");
+    }
+    return moved;
+}
+
+void resize_memory_file(const Descriptor& file, std::size_t size) {
+    // Going past this limit raises a signal instead of giving an error.
+    if (const auto limit = resource_limit(RLIMIT_FSIZE); limit && size > *limit) {
+        fail("{} of shared memory exceed the limit on file size, {}. Raise it (ulimit -f).",
+             format_size(size), format_size(*limit));
+    }
+    if (ftruncate(file.number(), static_cast<off_t>(size)) != 0) {
+        fail_with_errno(fmt::format("cannot size shared memory to {}", format_size(size)));
+    }
+}
+
+FileTicket ticket_for(const Descriptor& file) {
+    struct stat status{};
+    if (fstat(file.number(), &status) != 0) {
+        return {};
+    }
+    return {getpid(), file.number(), status.st_ino};
+}
+
+Descriptor open_memory_file(const FileTicket& ticket) {
+    // With /proc of another PID namespace the path could lead anywhere, so look before opening.
+    const std::string path = fmt::format("/proc/{}/fd/{}", ticket.process, ticket.descriptor);
+    struct stat status{};
+    if (stat(path.c_str(), &status) != 0 || status.st_ino != ticket.inode || status.st_nlink != 0) {
+        return {};
+    }
+    Descriptor file(open(path.c_str(), O_RDWR | O_CLOEXEC));
+    if (!file && errno == EMFILE) {
+        fail_with_errno("cannot open another PE's memory");
+    }
+    return file;
+}
+
+} // namespace isoshmem
