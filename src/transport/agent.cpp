@@ -1,0 +1,140 @@
+#include "transport/agent.hpp"
+
+#include <poll.h>
+#include <pthread.h>
+
+#include <csignal>
+
+namespace isoshmem {
+
+using namespace std::chrono_literals;
+
+namespace {
+
+// The longest that a batch stays open, and that a request waits once the program has stopped serving.
+constexpr Clock::duration tick = 500us;
+
+// Ticking goes on for this long after the last activity, so that steady traffic never rings the doorbell.
+constexpr Clock::duration linger = 10ms;
+
+constexpr Clock::duration heartbeat_interval = 1s;
+
+// With a core to itself, the agent looks for the next request for this long before it sleeps.
+constexpr Clock::duration spin_time = 100us;
+
+} // namespace
+
+Agent::Agent(ChannelPool& channels, Channel& service, Doorbell& doorbell, bool heartbeats,
+             const Topology& topology, const CpuSet& spare)
+    : channels_(channels), service_(service), doorbell_(doorbell), heartbeats_(heartbeats),
+      next_heartbeat_(Clock::now() + heartbeat_interval) {
+    check(ucx().worker_get_efd(service.worker(), &events_), "get an event descriptor");
+
+    // The program's signals are for the program's threads. Faults stay, or they would bypass its handlers.
+    sigset_t blocked{};
+    sigset_t before{};
+    sigfillset(&blocked);
+    for (const int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE}) {
+        sigdelset(&blocked, fault);
+    }
+    pthread_sigmask(SIG_BLOCK, &blocked, &before);
+    thread_ = std::thread([this] {
+        try {
+            run();
+        } catch (const std::exception& error) {
+            abort_job(error.what());
+        }
+    });
+    pthread_sigmask(SIG_SETMASK, &before, nullptr);
+    pthread_setname_np(thread_.native_handle(), "isoshmem-agent");
+    has_own_core_ = topology.bind_nearby(thread_, spare);
+}
+
+void Agent::stop() {
+    if (thread_.joinable()) {
+        stopping_ = true;
+        doorbell_.ring();
+        thread_.join();
+    }
+}
+
+void Agent::run() {
+    Clock::time_point last_busy = Clock::now();
+    while (!stopping_) {
+        const Clock::time_point now = Clock::now();
+        const bool program_serves = program_is_serving_.exchange(false);
+        if (tend_channels(now) || program_serves) {
+            last_busy = now;
+        }
+        if (program_serves) {
+            sleep(tick, false);
+        } else if (!serve()) {
+            sleep(tick / 8, false); // the program holds the service channel, and will not for long
+        } else if (!service_.try_arm()) {
+            sched_yield();
+        } else if (now - last_busy < linger) {
+            sleep(next_tick_ - now, true);
+        } else {
+            doorbell_.set_asleep(true);
+            bool wanted = program_is_serving_;
+            channels_.for_each([&](const Channel& channel) { wanted = wanted || channel.needs_attention(); });
+            if (!wanted) {
+                sleep(next_heartbeat_ - now, true);
+            }
+            doorbell_.set_asleep(false);
+            // Whatever batch rang the bell gets a whole tick to fill.
+            next_tick_ = Clock::now() + tick;
+        }
+    }
+}
+
+// Returns whether any channel has work under way.
+bool Agent::tend_channels(Clock::time_point now) {
+    const bool tick_is_due = now >= next_tick_;
+    const bool heartbeat_is_due = now >= next_heartbeat_;
+    next_tick_ = tick_is_due ? now + tick : next_tick_;
+    next_heartbeat_ = heartbeat_is_due ? now + heartbeat_interval : next_heartbeat_;
+    bool busy = false;
+    channels_.for_each([&](Channel& channel) {
+        const bool wanted = channel.needs_attention();
+        if (heartbeat_is_due && heartbeats_) {
+            channel.request(Channel::heartbeat);
+        } else if (tick_is_due && wanted) {
+            channel.request(Channel::send_stale_batches);
+        }
+        busy = busy || wanted;
+    });
+    return busy;
+}
+
+// Serves until there is nothing to do or a tick has passed. False if the channel is in other hands.
+bool Agent::serve() {
+    const Clock::time_point start = Clock::now();
+    Clock::time_point spin_until = start;
+    for (Clock::time_point now = start; now - start < tick && !program_is_serving_; now = Clock::now()) {
+        const Channel::Poll found = service_.poll();
+        if (found == Channel::Poll::in_other_hands) {
+            service_.request(Channel::send_stale_batches); // which makes the holder serve
+            return false;
+        }
+        if (found == Channel::Poll::progressed) {
+            activity_.fetch_add(1, std::memory_order_relaxed);
+            spin_until = has_own_core_ ? now + spin_time : start;
+        } else if (now >= spin_until) {
+            break;
+        }
+    }
+    return true;
+}
+
+void Agent::sleep(Clock::duration longest, bool until_traffic) {
+    const auto nanoseconds = std::max(std::chrono::nanoseconds(longest), 0ns).count();
+    const timespec timeout{nanoseconds / 1'000'000'000, nanoseconds % 1'000'000'000};
+    std::array<pollfd, 2> sources{{{doorbell_.descriptor(), POLLIN, 0}, {events_, POLLIN, 0}}};
+    ppoll(sources.data(), until_traffic ? 2 : 1, &timeout, nullptr);
+    if (sources[0].revents != 0) {
+        doorbell_.silence();
+    }
+}
+
+} // namespace isoshmem

@@ -1,0 +1,173 @@
+#include "transport/am_protocol.hpp"
+
+#include "base/settings.hpp"
+
+namespace isoshmem::am {
+namespace {
+
+constexpr std::size_t word_size = sizeof(std::uint64_t);
+
+// Below this, a copy is cheaper than lending the segment to UCX.
+constexpr std::size_t shortest_result_in_place = 4 * kib;
+
+struct Record {
+    Descriptor descriptor{};
+    Blocks blocks{0, 1};
+    std::ptrdiff_t stride = 0;
+    const std::byte* payload = nullptr;
+    std::uint64_t operand = 0;
+    std::uint64_t comparand = 0;
+
+    Opcode opcode() const { return descriptor.opcode(); }
+    bool is_atomic() const { return opcode() >= Opcode::first_atomic; }
+    bool is_get() const { return opcode() == Opcode::get || opcode() == Opcode::get_blocks; }
+    AtomicKind atomic_kind() const {
+        return static_cast<AtomicKind>(int(opcode()) - int(Opcode::first_atomic));
+    }
+};
+
+class Decoder {
+public:
+    explicit Decoder(Bytes records) : rest_(records) {}
+
+    bool finished() const { return rest_.empty(); }
+
+    /// False if the record is truncated or has no meaning.
+    [[gnu::always_inline]] bool next(Record& record) {
+        if (!read(record.descriptor.bits)) {
+            return false;
+        }
+        record.blocks.size = record.descriptor.width();
+        if (record.is_atomic()) {
+            return record.atomic_kind() <= AtomicKind::bit_xor && read(record.operand) &&
+                   (record.atomic_kind() != AtomicKind::compare_swap || read(record.comparand));
+        }
+        switch (record.opcode()) {
+        case Opcode::put_word:
+            return read_payload(record);
+        case Opcode::put:
+            return read(record.blocks.size) && read_payload(record);
+        case Opcode::put_blocks:
+            return read_blocks(record) && read_payload(record);
+        case Opcode::bulk_put:
+        case Opcode::get:
+            return read(record.blocks.size);
+        case Opcode::get_blocks:
+            return read_blocks(record);
+        default:
+            return false;
+        }
+    }
+
+private:
+    bool read(auto& word) {
+        static_assert(sizeof word == word_size);
+        if (rest_.size() < word_size) {
+            return false;
+        }
+        std::memcpy(&word, rest_.data(), word_size);
+        rest_ = rest_.subspan(word_size);
+        return true;
+    }
+
+    // The bounds keep size * count from overflowing, and a record from being endless.
+    bool read_blocks(Record& record) {
+        Blocks& blocks = record.blocks;
+        return read(blocks.size) && read(blocks.count) && read(record.stride) &&
+               blocks.size - 1 < max_am_batch_size && blocks.count - 1 < max_am_batch_size;
+    }
+
+    bool read_payload(Record& record) {
+        const std::size_t size = record.blocks.bytes();
+        if (size > round_down(rest_.size(), word_size)) {
+            return false;
+        }
+        record.payload = rest_.data();
+        rest_ = rest_.subspan(round_up(size, word_size));
+        return true;
+    }
+
+    Bytes rest_;
+};
+
+[[gnu::always_inline]] inline bool in_range(const Record& record, const Segments& segments) {
+    const Location at = record.descriptor.location();
+    if (at.segment != Segment::heap && at.segment != Segment::statics &&
+        (at.segment != Segment::control || !record.is_get())) {
+        return false;
+    }
+    const std::size_t width = record.blocks.size;
+    if (record.is_atomic() && (width < sizeof(std::uint32_t) || (at.offset & (width - 1)) != 0)) {
+        return false;
+    }
+    const std::size_t size = segments.local(at.segment).size();
+    const std::optional<Extent> extent = extent_of(record.blocks, record.stride);
+    return extent && extent->before <= at.offset && extent->size <= size &&
+           at.offset - extent->before <= size - extent->size;
+}
+
+} // namespace
+
+std::optional<Header> read_header(Bytes bytes, std::uint64_t job, int n_pes) {
+    Header header{};
+    if (bytes.size() < sizeof header) {
+        return std::nullopt;
+    }
+    std::memcpy(&header, bytes.data(), sizeof header);
+    return header.job == job && header.pe >= 0 && header.pe < n_pes ? std::optional(header) : std::nullopt;
+}
+
+std::optional<Plan> inspect(Bytes records, std::optional<std::size_t> bulk_size, const Segments& segments) {
+    Plan plan;
+    bool first = true;
+    for (Decoder decoder(records); !decoder.finished(); first = false) {
+        Record record;
+        if (!decoder.next(record) || !in_range(record, segments)) {
+            return std::nullopt;
+        }
+        std::byte* const target = segments.local(record.descriptor.location());
+        // A batch of random updates misses the cache once for each. This overlaps the misses.
+        __builtin_prefetch(target, 1);
+        if (record.opcode() == Opcode::bulk_put) {
+            if (!first || bulk_size != record.blocks.size) {
+                return std::nullopt;
+            }
+            plan.bulk_target = target;
+        } else if (record.is_get() || (record.is_atomic() && record.descriptor.fetches())) {
+            plan.result_size += record.blocks.bytes();
+            if (first && decoder.finished() && record.opcode() == Opcode::get &&
+                plan.result_size >= shortest_result_in_place) {
+                plan.result_in_place = target;
+            } else if (plan.result_size > max_am_batch_size) {
+                return std::nullopt;
+            }
+        }
+    }
+    return bulk_size.has_value() == (plan.bulk_target != nullptr) ? std::optional(plan) : std::nullopt;
+}
+
+void execute(Bytes records, const Segments& segments, std::byte* results) {
+    Decoder decoder(records);
+    for (Record record; decoder.next(record); record = {}) {
+        std::byte* const target = segments.local(record.descriptor.location());
+        const Blocks blocks = record.blocks;
+        const auto packed = static_cast<std::ptrdiff_t>(blocks.size);
+        if (record.is_atomic()) {
+            const AtomicOp op{record.atomic_kind(), static_cast<std::uint8_t>(blocks.size), record.operand,
+                              record.comparand};
+            apply_atomic(op, target, record.descriptor.fetches() ? results : nullptr);
+            results += record.descriptor.fetches() ? blocks.size : 0;
+        } else if (record.is_get()) {
+            copy_blocks(results, packed, target, record.stride, blocks);
+            results += blocks.bytes();
+        } else if (record.opcode() == Opcode::put_blocks) {
+            copy_blocks(target, record.stride, record.payload, packed, blocks);
+        } else if (record.opcode() != Opcode::bulk_put) {
+            // A fence between two puts leaves no mark in the batch, so every put follows those before it.
+            std::atomic_thread_fence(std::memory_order_release);
+            copy_bytes(target, record.payload, blocks.size);
+        }
+    }
+}
+
+} // namespace isoshmem::am

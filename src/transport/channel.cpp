@@ -1,0 +1,175 @@
+#include "transport/channel.hpp"
+
+#include <algorithm>
+
+namespace isoshmem {
+
+Channel::Channel(Fabric& fabric, const NetworkTerms& terms, Doorbell& doorbell, std::uint16_t number)
+    : fabric_(fabric), terms_(terms), doorbell_(doorbell), number_(number), worker_(fabric.create_worker()),
+      links_(static_cast<std::size_t>(terms.n_pes)) {
+    am::listen<&Channel::receive_reply>(worker_.get(), am::reply_id, this);
+}
+
+Link& Channel::connect(int pe) {
+    std::unique_ptr<Link>& link = links_[static_cast<std::size_t>(pe)];
+    link = std::make_unique<Link>(fabric_, worker_.get(), outbox_, terms_, number_, pe);
+    connected_.push_back(link.get());
+    return *link;
+}
+
+Route Channel::route(int pe, Traffic traffic) {
+    const std::scoped_lock lock(lock_);
+    return link_to(pe).route(traffic);
+}
+
+void Channel::after_issue(Link& link, Urgency urgency) {
+    if (!std::exchange(link.listed_incomplete, true)) {
+        incomplete_.push_back(&link);
+        incomplete_flag_.store(true, std::memory_order_relaxed);
+    }
+    if (!std::exchange(link.listed_open, true)) {
+        open_.push_back(&link);
+        open_flag_.store(true, std::memory_order_relaxed);
+    }
+    if (urgency == Urgency::now) {
+        link.am().send_open_batch();
+    }
+    if (!needs_attention_.load(std::memory_order_relaxed)) {
+        needs_attention_.store(true);
+        doorbell_.ring_if_asleep();
+    }
+    do_chores();
+}
+
+// Packets come back only once they have been sent.
+bool Channel::make_room() {
+    flush_open_links();
+    return outbox_.in_use() < max_packets;
+}
+
+void Channel::fence() {
+    const std::scoped_lock lock(lock_);
+    ++fences_;
+}
+
+void Channel::complete(Completion& done, const std::function<bool(int pe)>& chosen) {
+    const std::scoped_lock lock(lock_);
+    if (!chosen) {
+        open_flag_.store(false, std::memory_order_relaxed);
+        for (Link* const link : open_) {
+            link->listed_open = false;
+        }
+        open_.clear();
+    }
+    std::erase_if(incomplete_, [&](Link* link) {
+        if (!chosen || chosen(link->pe())) {
+            link->complete(&done);
+        }
+        link->listed_incomplete = link->listed_open || !link->is_complete();
+        return !link->listed_incomplete;
+    });
+    // The release pairs with the acquire of a quiet that skips the lock: results have been stored by then.
+    incomplete_flag_.store(!incomplete_.empty(), std::memory_order_release);
+}
+
+void Channel::complete(Completion& done, int pe) {
+    const std::scoped_lock lock(lock_);
+    if (const std::unique_ptr<Link>& link = links_[static_cast<std::size_t>(pe)]) {
+        link->complete(&done);
+    }
+}
+
+void Channel::send_open_batches() {
+    if (open_flag_.load(std::memory_order_relaxed)) {
+        const std::scoped_lock lock(lock_);
+        flush_open_links();
+    }
+}
+
+void Channel::flush_open_links() {
+    for (Link* const link : open_) {
+        link->am().send_open_batch();
+        link->listed_open = false;
+    }
+    open_.clear();
+    open_flag_.store(false, std::memory_order_relaxed);
+}
+
+Channel::Poll Channel::poll() {
+    const std::unique_lock lock(lock_, std::try_to_lock);
+    if (!lock) {
+        return Poll::in_other_hands;
+    }
+    do_chores();
+    return progress() ? Poll::progressed : Poll::idle;
+}
+
+bool Channel::progress() {
+    return ucx().worker_progress(worker_.get()) != 0;
+}
+
+TrafficCounts Channel::counts() {
+    const std::scoped_lock lock(lock_);
+    TrafficCounts counts{am_operations_};
+    for (Link* const link : connected_) {
+        counts.am_messages += link->am().messages();
+        counts.rma_operations += link->rma().issued();
+    }
+    return counts;
+}
+
+void Channel::request(Chore chore) {
+    chores_.fetch_or(chore, std::memory_order_relaxed);
+    if (const std::unique_lock lock(lock_, std::try_to_lock); lock) {
+        do_chores();
+    }
+}
+
+void Channel::do_chores() {
+    if (chores_.load(std::memory_order_relaxed) == 0) {
+        return;
+    }
+    const unsigned chores = chores_.exchange(0, std::memory_order_relaxed);
+    flush_open_links();
+    constexpr int most_steps = 64;
+    for (int step = 0; step < most_steps && progress(); ++step) {
+    }
+    if ((chores & heartbeat) != 0) {
+        if (watched_pe_) {
+            link_to(*watched_pe_).note_use();
+        }
+        for (Link* const link : connected_) {
+            link->heartbeat(terms_.settings.peer_timeout);
+        }
+    }
+    // An rma operation may be queued inside UCX, and only a flush shows that it has left.
+    for (Link* const link : incomplete_) {
+        link->rma().complete(nullptr);
+    }
+    needs_attention_.store(outbox_.in_use() != 0 || std::ranges::any_of(incomplete_, [](Link* link) {
+                               return !link->rma().is_complete() || (link->is_busy() && !link->is_complete());
+                           }));
+}
+
+bool Channel::try_arm() {
+    const std::unique_lock lock(lock_, std::try_to_lock);
+    return lock && ucx().worker_arm(worker_.get()) == UCS_OK;
+}
+
+bool Channel::is_settled() const {
+    return outbox_.in_use() == 0 && std::ranges::none_of(connected_, &Link::is_busy);
+}
+
+void Channel::close(Completion& closed) {
+    for (Link* const link : connected_) {
+        link->close(closed);
+    }
+}
+
+bool Channel::receive_reply(const am::Arrival& arrival) {
+    const std::optional<am::Header> header = am::read_header(arrival.header, terms_.job, terms_.n_pes);
+    Link* const link = header ? links_[static_cast<std::size_t>(header->pe)].get() : nullptr;
+    return header && link != nullptr && link->am().receive_reply(*header, arrival);
+}
+
+} // namespace isoshmem

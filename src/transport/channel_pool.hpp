@@ -1,0 +1,47 @@
+// All of a PE's channels. One whose context is destroyed keeps its connections and serves the next context,
+// so that creating contexts is cheap and no endpoint closes while the job runs.
+#pragma once
+
+#include "transport/channel.hpp"
+
+namespace isoshmem {
+
+class ChannelPool {
+public:
+    ChannelPool(Fabric& fabric, const NetworkTerms& terms, Doorbell& doorbell)
+        : fabric_(fabric), terms_(terms), doorbell_(doorbell) {}
+
+    /// Throws an Error if a new one is needed and cannot be made.
+    Channel& take() {
+        const std::scoped_lock lock(mutex_);
+        if (idle_.empty()) {
+            const auto number = static_cast<std::uint16_t>(channels_.size());
+            return *channels_.emplace_back(std::make_unique<Channel>(fabric_, terms_, doorbell_, number));
+        }
+        Channel& channel = *idle_.back();
+        idle_.pop_back();
+        return channel;
+    }
+
+    void give_back(Channel& channel) {
+        const std::scoped_lock lock(mutex_);
+        idle_.push_back(&channel);
+    }
+
+    void for_each(const auto& visit) {
+        const std::scoped_lock lock(mutex_);
+        for (const std::unique_ptr<Channel>& channel : channels_) {
+            visit(*channel);
+        }
+    }
+
+private:
+    Fabric& fabric_;
+    const NetworkTerms& terms_;
+    Doorbell& doorbell_;
+    std::mutex mutex_;
+    std::vector<std::unique_ptr<Channel>> channels_;
+    std::vector<Channel*> idle_;
+};
+
+} // namespace isoshmem

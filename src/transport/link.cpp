@@ -1,0 +1,82 @@
+#include "transport/link.hpp"
+
+#include <utility>
+
+namespace isoshmem {
+namespace {
+
+ucp_ep_h connect(ucp_worker_h worker, const PeerCard& card, int pe) {
+    ucp_ep_params_t parameters{};
+    parameters.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS;
+    parameters.address = reinterpret_cast<const ucp_address_t*>(card.worker_address.data());
+    ucp_ep_h endpoint = nullptr;
+    check(ucx().ep_create(worker, &parameters, &endpoint), fmt::format("connect to PE {}", pe));
+    return endpoint;
+}
+
+} // namespace
+
+Link::Link(Fabric& fabric, ucp_worker_h worker, am::Outbox& outbox, const NetworkTerms& terms,
+           std::uint16_t channel, int pe)
+    : pe_(pe), routes_(terms.routes), endpoint_(connect(worker, fabric.card_of(pe), pe)),
+      offloaded_(
+          endpoint_does_rdma(printed_by([this](FILE* stream) { ucx().ep_print_info(endpoint_, stream); }))),
+      am_(worker, outbox, {endpoint_, pe, am::request_id}, {terms.job, 0, terms.my_pe, channel, 0},
+          terms.settings.am_batch_size),
+      rma_(fabric, endpoint_, pe) {
+    if (terms.settings.debug) {
+        report(fmt::format("channel {} connected to PE {}, {} RDMA", channel, pe,
+                           offloaded_ ? "with" : "without"));
+    }
+}
+
+bool Link::passes_fence(Route route, std::uint64_t fences) {
+    if (is_complete()) {
+        fences_passed_ = fences;
+        draining_ = false;
+        return true;
+    }
+    // The am route keeps its own order. The fence stays unpassed, for the sake of a later rma operation.
+    if (route == Route::am && rma_.is_complete() && !draining_) {
+        return true;
+    }
+    draining_ = true;
+    complete(nullptr);
+    return false;
+}
+
+void Link::complete(Completion* done) {
+    am_.complete(done);
+    rma_.complete(done);
+}
+
+void Link::heartbeat(int timeout) {
+    const std::uint64_t answers = am_.acknowledged() + rma_.flushed();
+    const bool waiting = am_.awaits_reply() || rma_.awaits_flush();
+    silent_seconds_ = waiting && answers == answers_at_heartbeat_ ? silent_seconds_ + 1 : 0;
+    answers_at_heartbeat_ = answers;
+    if (silent_seconds_ >= timeout) {
+        abort_job(fmt::format(
+            "PE {} has not answered for {} s: it has died, is stopped or is cut off. If it is in a "
+            "debugger, set SHMEM_PEER_TIMEOUT=0.",
+            pe_, timeout));
+    }
+    if (!waiting && std::exchange(used_, false)) {
+        am_.probe();
+    }
+}
+
+void Link::close(Completion& closed) {
+    rma_.drop_keys();
+    closed.expect();
+    closing_ = &closed;
+    const ucp_request_param_t parameters = calling<&Link::closed>(this);
+    follow_up<&Link::closed>(ucx().ep_close(endpoint_, &parameters), this);
+}
+
+// All traffic is complete, so it does not matter if the peer has hung up first.
+void Link::closed(ucs_status_t) {
+    closing_->finish();
+}
+
+} // namespace isoshmem

@@ -1,0 +1,63 @@
+#include "transport/network.hpp"
+
+namespace isoshmem {
+
+Network::Network(Launcher& launcher, const Settings& settings, std::uint64_t job, bool loopback_only)
+    : launcher_(launcher), terms_{job, launcher.my_pe(), launcher.n_pes(), {settings.transport}, settings},
+      fabric_(launcher, loopback_only), channels_(fabric_, terms_, doorbell_), service_(channels_.take()) {}
+
+NicReport Network::examine() const {
+    return registers_memory() ? fabric_.examine(service_.worker()) : NicReport{};
+}
+
+void Network::open(const Segments& segments, const Layout& layout, bool atomics_by_nic,
+                   const Topology& topology, const CpuSet& spare_cpus) {
+    terms_.routes.atomics_by_nic = atomics_by_nic;
+    if (registers_memory()) {
+        fabric_.register_segments(segments);
+    }
+    server_ = std::make_unique<am::Server>(service_.worker(), service_.outbox(), segments,
+                                           am::Header{terms_.job, 0, terms_.my_pe, 0, 0}, terms_.n_pes);
+    fabric_.publish(service_.worker());
+
+    // Each PE watches the next, so that a node which is cut off is missed even if nobody talks to it.
+    if (const int next = (terms_.my_pe + 1) % terms_.n_pes; !layout.on_my_node(next)) {
+        service_.watch(next);
+    }
+    agent_ = std::make_unique<Agent>(channels_, service_, doorbell_, terms_.settings.peer_timeout != 0,
+                                     topology, spare_cpus);
+}
+
+void Network::close() {
+    agent_.reset();
+    // A peer may need our progress at each of these steps, so none of them blocks.
+    Backoff backoff(true);
+    const auto progress = [&] {
+        channels_.for_each([&](Channel& channel) {
+            if (channel.poll() == Channel::Poll::progressed) {
+                backoff.restart();
+            }
+        });
+        backoff.pause();
+    };
+    const auto settled = [&] {
+        bool all = true;
+        channels_.for_each([&](const Channel& channel) { all = all && channel.is_settled(); });
+        return all;
+    };
+
+    // The last heartbeats come back. After this barrier nobody sends a request.
+    do {
+        progress();
+    } while (!settled());
+    launcher_.barrier(progress);
+
+    Completion closed;
+    channels_.for_each([&](Channel& channel) { channel.close(closed); });
+    while (!closed.done()) {
+        progress();
+    }
+    launcher_.barrier(progress);
+}
+
+} // namespace isoshmem

@@ -1,0 +1,49 @@
+// Everything a PE has on the network, in the order in which it is set up and taken down. A job whose PEs all
+// map each other has none of it.
+#pragma once
+
+#include "job/layout.hpp"
+#include "transport/agent.hpp"
+#include "transport/am_server.hpp"
+
+namespace isoshmem {
+
+class Network {
+public:
+    /// Starts UCX. `job` is a random number that the PEs share.
+    Network(Launcher& launcher, const Settings& settings, std::uint64_t job, bool loopback_only);
+
+    NicReport examine() const;
+
+    /// Collective. Registers the segments, exchanges addresses and keys, and starts the agent.
+    void open(const Segments& segments, const Layout& layout, bool atomics_by_nic, const Topology& topology,
+              const CpuSet& spare_cpus);
+
+    /// Collective. All operations must be complete.
+    void close();
+
+    /// The channel that peers connect to. The default context sends on it too.
+    Channel& service() { return service_; }
+    ChannelPool& channels() { return channels_; }
+    Agent& agent() { return *agent_; }
+    const NetworkTerms& terms() const { return terms_; }
+
+    /// Whether a NIC may hold keys for pages of the heap, which must then stay in place. On the am route too,
+    /// UCX registers what a long message touches.
+    bool nic_has_keys() const { return nic_has_keys_; }
+
+private:
+    bool registers_memory() const { return terms_.settings.transport != TransportChoice::am; }
+
+    Launcher& launcher_;
+    NetworkTerms terms_;
+    Fabric fabric_;
+    Doorbell doorbell_;
+    std::unique_ptr<am::Server> server_; ///< outlives the worker that calls it
+    ChannelPool channels_;
+    Channel& service_;
+    bool nic_has_keys_ = fabric_.has_rdma_device();
+    std::unique_ptr<Agent> agent_;
+};
+
+} // namespace isoshmem

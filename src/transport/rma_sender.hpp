@@ -1,0 +1,79 @@
+// The rma route to one PE: UCX's put, get and atomics, and the flushes that complete them.
+#pragma once
+
+#include "transport/am_sender.hpp"
+#include "transport/fabric.hpp"
+
+#include <list>
+
+namespace isoshmem::rma {
+
+/// The operations are those of am::Sender, with the same meaning.
+class Sender {
+public:
+    Sender(Fabric& fabric, ucp_ep_h endpoint, int pe);
+
+    bool has_room() const { return issued_ - flushed_ + deferred_signals_ < window; }
+
+    void put(Location at, const void* source, std::size_t size, Completion* reusable);
+    void put_signal(Location at, const void* source, std::size_t size, const am::Signal& signal,
+                    Completion* reusable);
+    void get(void* dest, Location at, std::size_t size, Completion* arrived);
+    void atomic(Location at, const AtomicOp& op, void* result, Completion* arrived);
+
+    void complete(Completion* done);
+    bool is_complete() const { return issued_ == flushed_ && deferred_signals_ == 0; }
+
+    bool awaits_flush() const { return !flushes_.empty(); }
+    std::uint64_t flushed() const { return flushed_; }
+    std::uint64_t issued() const { return issued_; }
+
+    /// Keys must go before their endpoint does.
+    void drop_keys() { keys_ = {}; }
+
+private:
+    /// Operations that may be unflushed. Emulation would otherwise queue without bound.
+    static constexpr std::uint64_t window = 512;
+
+    /// What an operation needs to keep until it completes. Slots are reused in turn, a flush later.
+    struct Slot {
+        Sender* sender;
+        Completion* waiter;
+        std::uint64_t operand;
+        std::uint64_t unwanted_result;
+
+        void finished(ucs_status_t status);
+    };
+
+    struct Flush {
+        Sender* sender;
+        std::uint64_t covers;
+        std::optional<am::Signal> then_signal;
+        std::vector<Completion*> waiters;
+
+        void finished(ucs_status_t status);
+    };
+
+    Slot& next_slot(Completion* waiter);
+    ucp_request_param_t parameters_for(Slot& slot, const void* buffer, std::size_t size) const;
+    void track(ucs_status_ptr_t request, Slot& slot);
+    void start_flush(std::optional<am::Signal> then_signal, std::vector<Completion*> waiters);
+    ucp_rkey_h key(Segment segment);
+    std::uint64_t address(Location at) const { return card_.bases.at(index_of(at.segment)) + at.offset; }
+
+    Fabric& fabric_;
+    const PeerCard& card_;
+    ucp_ep_h endpoint_;
+    int pe_;
+    std::array<RemoteKey, registered_segments> keys_;
+    std::vector<Slot> slots_;
+
+    std::uint64_t issued_ = 0;
+    std::uint64_t flush_started_ = 0;
+    std::uint64_t flushed_ = 0;
+    std::uint64_t deferred_signals_ = 0;
+    std::list<Flush> flushes_;
+    std::vector<Completion*> waiting_for_signals_;
+};
+
+} // namespace isoshmem::rma

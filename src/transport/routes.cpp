@@ -1,0 +1,67 @@
+#include "transport/routes.hpp"
+
+#include <algorithm>
+
+namespace isoshmem {
+namespace {
+
+bool mentions(std::string_view text, std::string_view word) {
+    return text.find(word) != std::string_view::npos;
+}
+
+bool mentions_any(std::string_view text, std::initializer_list<std::string_view> words) {
+    return std::ranges::any_of(words, [text](std::string_view word) { return mentions(text, word); });
+}
+
+bool any_line(std::string_view text, const auto& matches) {
+    while (!text.empty()) {
+        const std::string_view line = text.substr(0, text.find('\n'));
+        if (matches(line)) {
+            return true;
+        }
+        text.remove_prefix(std::min(line.size() + 1, text.size()));
+    }
+    return false;
+}
+
+// Resources are printed as "3:rc_mlx5/mlx5_0:1".
+bool some_rdma_line_mentions(std::string_view text, std::string_view word) {
+    return any_line(text, [word](std::string_view line) {
+        return mentions(line, word) && mentions_any(line, {":rc_", ":dc_", ":gga_", ":srd/", ":ugni_rdma/"});
+    });
+}
+
+} // namespace
+
+AtomicPolicy choose_atomic_policy(const Settings& settings, std::span<const NicReport> reports) {
+    if (settings.atomics == AtomicsChoice::nic && settings.transport == TransportChoice::am) {
+        fail("SHMEM_ATOMICS=nic needs the rma route, which SHMEM_TRANSPORT=am rules out. Unset one of them.");
+    }
+    if (settings.atomics != AtomicsChoice::automatic) {
+        return {settings.atomics == AtomicsChoice::nic, "SHMEM_ATOMICS says so"};
+    }
+    if (settings.transport != TransportChoice::automatic) {
+        return {settings.transport == TransportChoice::rma, "it follows SHMEM_TRANSPORT"};
+    }
+    if (std::ranges::all_of(reports, &NicReport::atomics)) {
+        return {true, "every PE has a NIC that offloads atomics"};
+    }
+    return {false, "not every PE has a NIC that offloads atomics"};
+}
+
+bool context_has_rdma_device(std::string_view description) {
+    return !mentions(description, " resource ") || any_line(description, [](std::string_view line) {
+        return mentions(line, " resource ") &&
+               !mentions_any(line, {" self/", " tcp/", " posix/", " sysv/", " cma/"});
+    });
+}
+
+bool endpoint_does_rdma(std::string_view description) {
+    return some_rdma_line_mentions(description, " rma_bw#");
+}
+
+bool worker_has_nic_atomics(std::string_view description) {
+    return some_rdma_line_mentions(description, "atomics:");
+}
+
+} // namespace isoshmem

@@ -1,0 +1,70 @@
+#include "transport/ucx.hpp"
+
+#include "base/error.hpp"
+
+#include <dlfcn.h>
+
+#include <cstdlib>
+#include <thread>
+
+namespace isoshmem {
+
+void* Ucx::load() {
+    constexpr const char* name = "libucp.so.0";
+    if (void* const already = dlopen(name, RTLD_NOW | RTLD_NOLOAD)) {
+        return already;
+    }
+    // The UCX that we were built against, or else whichever the system has.
+    void* library = dlopen(fmt::format("{}/{}", ISOSHMEM_UCX_LIBRARY_DIR, name).c_str(), RTLD_NOW);
+    if (library == nullptr) {
+        library = dlopen(name, RTLD_NOW);
+    }
+    if (library == nullptr) {
+        fail("this job needs the network, but UCX does not load: {}. Install UCX 1.13 or later.", dlerror());
+    }
+    // Loading it has taken over SIGSEGV, SIGHUP and others, which belong to the program.
+    void* const restore = dlsym(library, "ucs_debug_disable_signals");
+    if (restore != nullptr && std::getenv("UCX_HANDLE_ERRORS") == nullptr) {
+        reinterpret_cast<void (*)()>(restore)();
+    }
+    return library;
+}
+
+Ucx::Symbol Ucx::find(const char* name) const {
+    void* const address = dlsym(library_, name);
+    if (address == nullptr) {
+        fail("the UCX that was loaded lacks {}. Install UCX 1.13 or later.", name);
+    }
+    return {address};
+}
+
+void check(ucs_status_t status, std::string_view action) {
+    if (status != UCS_OK) {
+        fail("UCX cannot {}: {}. Check UCX_NET_DEVICES, UCX_TLS and the limit on open files (ulimit -n).",
+             action, ucx().status_string(status));
+    }
+}
+
+void check_traffic(ucs_status_t status, int pe) noexcept {
+    if (status != UCS_OK) {
+        // If that PE has died, its own message or its launcher's is the better one, so let it come first.
+        std::this_thread::sleep_for(std::chrono::seconds(2));
+        abort_job(fmt::format("lost the connection to PE {}: {}. Check whether it died, and the network.", pe,
+                              ucx().status_string(status)));
+    }
+}
+
+std::string printed_by(const std::function<void(FILE*)>& print) {
+    char* buffer = nullptr;
+    std::size_t size = 0;
+    FILE* const stream = open_memstream(&buffer, &size);
+    if (stream == nullptr) {
+        fail_with_errno("open_memstream");
+    }
+    print(stream);
+    std::fclose(stream);
+    const std::unique_ptr<char, decltype(&std::free)> owner(buffer, std::free);
+    return {buffer, size};
+}
+
+} // namespace isoshmem
