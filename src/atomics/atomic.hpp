@@ -1,0 +1,22 @@
+// Atomics on every route, under the job's atomic policy.
+#pragma once
+
+#include "rma/transfer.hpp"
+
+namespace isoshmem {
+
+/// Waits for the old value if the mode is blocking and there is a `result` to put it in.
+void network_atomic(Context& context, Location target, const AtomicOp& op, void* result, int pe, Mode mode,
+                    Urgency urgency);
+
+/// `result` takes the old value, and may be null.
+inline void perform_atomic(Context& context, Location target, const AtomicOp& op, void* result, int pe,
+                           Mode mode = Mode::blocking, Urgency urgency = Urgency::batched) {
+    if (std::byte* const mapped = context.mapped_for_atomics(target, pe)) {
+        apply_atomic(op, mapped, result);
+    } else {
+        network_atomic(context, target, op, result, pe, mode, urgency);
+    }
+}
+
+} // namespace isoshmem

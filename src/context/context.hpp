@@ -1,0 +1,81 @@
+// A context: a stream of operations with its own ordering and completion.
+#pragma once
+
+#include "context/waiting.hpp"
+#include "heap/segments.hpp"
+#include "job/layout.hpp"
+#include "job/pe_range.hpp"
+#include "transport/channel.hpp"
+
+namespace isoshmem {
+
+/// What all of a PE's contexts have in common.
+struct ContextTerms {
+    const Segments& segments;
+    const Layout& layout;
+    Waiting& waiting;
+    bool atomics_by_nic;
+    bool network_within_node; ///< some operations to PEs of this node go by the network
+    std::size_t am_batch_size;
+};
+
+class Context {
+public:
+    /// `channel` is null in a job with no network.
+    Context(const ContextTerms& terms, PeRange pes, Channel* channel);
+
+    const Segments& segments() const { return terms_.segments; }
+    const ContextTerms& terms() const { return terms_; }
+    const PeRange& pes() const { return pes_; }
+    Channel* channel() const { return channel_; }
+
+    /// Turns the program's PE argument into the world's number, which all other functions take.
+    int world_pe(int pe) const {
+        if (!pes_.has_rank(pe)) [[unlikely]] {
+            reject_pe(pe);
+        }
+        return pes_.pe(pe);
+    }
+
+    /// Where to perform an atomic with the CPU, or null if it takes the network.
+    std::byte* mapped_for_atomics(Location at, int pe) const {
+        return terms_.atomics_by_nic ? nullptr : segments().mapped(at, pe);
+    }
+
+    Route route(Location at, int pe, Traffic traffic) const;
+
+    /// Calls `operation` with the sender of a network route, as soon as flow control and fences allow.
+    template <class Operation>
+    void issue(int pe, Traffic traffic, Urgency urgency, const Operation& operation) {
+        terms_.waiting.until([&] { return channel_->try_issue(pe, traffic, urgency, operation); },
+                             Awaited::transfer, channel_);
+    }
+
+    void await(const Completion& completion);
+
+    void fence();
+    void quiet();
+    void quiet(std::span<const int> pes);
+
+    /// Quiet for the start of a barrier, whose own post publishes direct stores.
+    void complete_network_operations();
+
+    /// In a batch session the program accepts later delivery in return for fewer messages.
+    void set_batching(bool batching);
+    Urgency signal_urgency() const {
+        return batching_.load(std::memory_order_relaxed) ? Urgency::batched : Urgency::now;
+    }
+
+    TrafficCounts counts() const;
+
+private:
+    [[noreturn]] void reject_pe(int pe) const;
+
+    ContextTerms terms_;
+    PeRange pes_;
+    Channel* channel_;
+    std::atomic<bool> batching_ = false;
+    TrafficCounts earlier_counts_; ///< of the contexts that had the channel before
+};
+
+} // namespace isoshmem

@@ -1,0 +1,125 @@
+#include "context/waiting.hpp"
+
+#include "transport/network.hpp"
+
+#include <cerrno>
+#include <csignal>
+#include <cstring>
+
+namespace isoshmem {
+namespace {
+
+// Sleeps soon last a millisecond each.
+constexpr std::uint64_t sleeps_per_status = 64;
+constexpr std::uint64_t sleeps_per_neighbour_check = 1024;
+
+// More than heartbeats and looks at the status explain: the PE is not blocked but moving data.
+constexpr std::uint64_t heavy_traffic = 64;
+
+// Readers take samples and act only on ones that repeat, so no order is needed.
+void publish(std::uint64_t& field, std::uint64_t value) {
+    std::atomic_ref(field).store(value, std::memory_order_relaxed);
+}
+
+} // namespace
+
+void Waiting::after_failed_test() {
+    if (network_ != nullptr) {
+        network_->service().send_open_batches();
+        network_->service().poll();
+    }
+    if (terms_.crowded) {
+        sched_yield();
+    }
+}
+
+void Waiting::announce_leaving() {
+    publish(status_.has_left, 1);
+}
+
+Waiting::Wait::Wait(Waiting& waiting, Awaited awaited, Channel* channel)
+    : waiting_(waiting), awaited_(awaited), channel_(channel), backoff_(waiting.terms_.crowded) {
+    if (channel_ == nullptr && waiting.network_ != nullptr) {
+        channel_ = &waiting.network_->service();
+    }
+    if (channel_ != nullptr && awaited != Awaited::transfer) {
+        channel_->send_open_batches(); // what this PE waits for may be the answer to one of them
+    }
+}
+
+// True if the condition should be looked at again at once.
+bool Waiting::Wait::serve() {
+    Network& network = *waiting_.network_;
+    if (channel_ == &network.service() && !backoff_.asleep()) {
+        network.agent().stand_aside();
+    }
+    const Channel::Poll found = channel_->poll();
+    if (found == Channel::Poll::progressed) {
+        ++traffic_;
+        backoff_.restart();
+    } else if (found == Channel::Poll::in_other_hands) {
+        sched_yield(); // the holder may have been preempted by this very thread
+    }
+    return found == Channel::Poll::progressed;
+}
+
+void Waiting::Wait::after_sleep() {
+    if (channel_ != nullptr) {
+        // The agent has been serving meanwhile. More may come, and serving it from here is quicker.
+        const std::uint64_t activity = waiting_.network_->agent().activity();
+        if (const std::uint64_t before = std::exchange(agent_activity_, activity);
+            sleeps_ != 0 && activity != before) {
+            traffic_ += activity - before;
+            backoff_.restart();
+        }
+    }
+    if (sleeps_++ == 0 && awaited_ != Awaited::transfer) {
+        const std::scoped_lock lock(waiting_.status_mutex_);
+        ++waiting_.blocked_threads_;
+    }
+    if (sleeps_ % sleeps_per_status == 0 && awaited_ != Awaited::transfer) {
+        publish_blocked();
+    }
+    if (sleeps_ % sleeps_per_neighbour_check == 0) {
+        check_neighbour();
+    }
+}
+
+void Waiting::Wait::publish_blocked() {
+    const std::scoped_lock lock(waiting_.status_mutex_);
+    const WaitTerms& terms = waiting_.terms_;
+    PeStatus& status = waiting_.status_;
+    const bool needs_every_pe = awaited_ == Awaited::every_pe;
+    const bool others_can_act =
+        terms.multithreaded && thread_count() - terms.library_threads > waiting_.blocked_threads_;
+    if (!needs_every_pe && (others_can_act || status.needs_every_pe != 0)) {
+        return;
+    }
+    if (status.wait == 0 || std::exchange(traffic_, 0) >= heavy_traffic) {
+        std::strncpy(status.routine.data(), current_routine != nullptr ? current_routine : "",
+                     status.routine.size() - 1);
+        publish(status.wait, ++waiting_.waits_);
+    }
+    publish(status.needs_every_pe, needs_every_pe ? 1 : 0);
+    publish(status.looks, status.looks + 1);
+}
+
+// A second look rules out a neighbour that has just ended this very wait and exited.
+void Waiting::Wait::check_neighbour() {
+    const auto& neighbour = waiting_.terms_.neighbour;
+    if (neighbour && kill(neighbour->process, 0) != 0 && errno == ESRCH &&
+        std::exchange(neighbour_missed_, true)) {
+        abort_job(fmt::format("PE {} has ended without shmem_finalize. Look for its error.", neighbour->pe));
+    }
+}
+
+void Waiting::Wait::wake() {
+    if (awaited_ != Awaited::transfer) {
+        const std::scoped_lock lock(waiting_.status_mutex_);
+        --waiting_.blocked_threads_;
+        publish(waiting_.status_.wait, 0);
+        publish(waiting_.status_.needs_every_pe, 0);
+    }
+}
+
+} // namespace isoshmem

@@ -1,0 +1,117 @@
+// The one wait loop. A waiting thread serves the network, backs off, and says that it is blocked once it
+// sleeps.
+#pragma once
+
+#include "base/backoff.hpp"
+
+#include <sys/types.h>
+
+#include <array>
+#include <cstdint>
+#include <mutex>
+#include <optional>
+
+namespace isoshmem {
+
+class Channel;
+class Network;
+
+/// What has to happen for a wait to end.
+enum class Awaited {
+    transfer, ///< only the network and other PEs' agents are needed
+    some_pe,  ///< another PE's program must act
+    every_pe, ///< the program of every PE must act
+};
+
+/// What other PEs can find out about this one. It lies at the start of the control segment.
+struct PeStatus {
+    std::uint64_t wait;  ///< numbers the wait in which the whole PE is blocked; 0 while it runs
+    std::uint64_t looks; ///< grows while it is blocked, unless it is also stopped
+    std::uint64_t needs_every_pe;
+    std::uint64_t has_left; ///< it is exiting without finalize
+    std::array<char, 64> routine;
+};
+
+struct WaitTerms {
+    bool crowded = false; ///< this PE shares its cores with others
+    bool multithreaded = false;
+    int library_threads = 0;
+
+    /// A PE of this node whose death this one reports, for launchers that let the survivors run on.
+    struct Neighbour {
+        int pe;
+        pid_t process;
+    };
+    std::optional<Neighbour> neighbour;
+};
+
+class Waiting {
+public:
+    Waiting(const WaitTerms& terms, Network* network, PeStatus& status)
+        : terms_(terms), network_(network), status_(status) {}
+
+    /// Returns once `done()` is true. `channel` is the one on which the awaited traffic arrives, if that is
+    /// not the service channel.
+    template <class Condition>
+    void until(const Condition& done, Awaited awaited, Channel* channel = nullptr) {
+        if (!done()) {
+            Wait wait(*this, awaited, channel);
+            do {
+                wait.pause();
+            } while (!done());
+        }
+    }
+
+    /// For a test that has failed: the program is probably polling, and what it polls for needs a chance.
+    void after_failed_test();
+
+    void announce_leaving();
+
+private:
+    class Wait {
+    public:
+        Wait(Waiting& waiting, Awaited awaited, Channel* channel);
+        Wait(const Wait&) = delete;
+        Wait& operator=(const Wait&) = delete;
+        ~Wait() {
+            if (sleeps_ != 0) {
+                wake();
+            }
+        }
+
+        void pause() {
+            if (channel_ == nullptr || !serve()) {
+                backoff_.pause();
+                if (backoff_.asleep()) [[unlikely]] {
+                    after_sleep();
+                }
+            }
+        }
+
+    private:
+        bool serve();
+        void after_sleep();
+        void publish_blocked();
+        void check_neighbour();
+        void wake();
+
+        Waiting& waiting_;
+        Awaited awaited_;
+        Channel* channel_;
+        Backoff backoff_;
+        std::uint64_t sleeps_ = 0;
+        std::uint64_t agent_activity_ = 0;
+        std::uint64_t traffic_ = 0; ///< since the status was last published
+        bool neighbour_missed_ = false;
+    };
+
+    WaitTerms terms_;
+    Network* network_;
+    PeStatus& status_;
+
+    std::mutex status_mutex_;
+    int blocked_threads_ = 0;
+    std::uint64_t waits_ = 0;
+};
+
+} // namespace isoshmem

@@ -1,0 +1,121 @@
+#include "rma/transfer.hpp"
+
+namespace isoshmem {
+namespace {
+
+// From this size on, a NIC moves a block faster than two CPUs pack and unpack it.
+constexpr std::size_t shortest_unpacked_block = 512;
+
+Traffic traffic_to(Location at) {
+    return at.segment == Segment::control ? Traffic::control : Traffic::data;
+}
+
+bool is_dense(std::ptrdiff_t dest_stride, std::ptrdiff_t source_stride, Blocks blocks) {
+    return blocks.count == 1 ||
+           (dest_stride == source_stride && dest_stride == static_cast<std::ptrdiff_t>(blocks.size));
+}
+
+// How many blocks go into one operation of the am route, or 0 if each goes by itself.
+std::size_t blocks_per_operation(Context& context, Location at, Blocks blocks, int pe) {
+    const Traffic traffic = blocks.size < shortest_unpacked_block ? Traffic::short_blocks : Traffic::data;
+    if (context.route(at, pe, traffic) != Route::am) {
+        return 0;
+    }
+    return am::Sender::max_blocks_payload(context.terms().am_batch_size) / blocks.size;
+}
+
+void issue_packed(Context& context, int pe, const std::invocable<am::Sender&> auto& operation) {
+    context.issue(pe, Traffic::short_blocks, Urgency::batched, [&]<class Sender>(Sender& sender) {
+        if constexpr (std::is_same_v<Sender, am::Sender>) {
+            operation(sender);
+        }
+    });
+}
+
+void start_put(Context& context, Location dest, const std::byte* source, std::size_t size, int pe,
+               Completion* reusable) {
+    for (std::size_t done = 0; done < size; done += longest_network_piece) {
+        context.issue(pe, Traffic::data, Urgency::batched, [&](auto& sender) {
+            sender.put(dest + done, source + done, std::min(size - done, longest_network_piece), reusable);
+        });
+    }
+}
+
+void start_get(Context& context, std::byte* dest, Location source, std::size_t size, int pe,
+               Completion* arrived) {
+    for (std::size_t done = 0; done < size; done += longest_network_piece) {
+        context.issue(pe, traffic_to(source), Urgency::batched, [&](auto& sender) {
+            sender.get(dest + done, source + done, std::min(size - done, longest_network_piece), arrived);
+        });
+    }
+}
+
+} // namespace
+
+void network_put(Context& context, Location dest, const void* source, std::size_t size, int pe, Mode mode) {
+    Completion reusable;
+    start_put(context, dest, static_cast<const std::byte*>(source), size, pe,
+              mode == Mode::blocking ? &reusable : nullptr);
+    context.await(reusable);
+}
+
+void network_get(Context& context, void* dest, Location source, std::size_t size, int pe, Mode mode) {
+    Completion arrived;
+    start_get(context, static_cast<std::byte*>(dest), source, size, pe,
+              mode == Mode::blocking ? &arrived : nullptr);
+    context.await(arrived);
+}
+
+void put_blocks(Context& context, Strided<Location> dest, Strided<const std::byte*> source, Blocks blocks,
+                int pe) {
+    if (is_dense(dest.stride, source.stride, blocks)) {
+        return put(context, dest.start, source.start, blocks.bytes(), pe, Mode::blocking);
+    }
+    if (std::byte* const mapped = context.segments().mapped(dest.start, pe)) {
+        return copy_blocks(mapped, dest.stride, source.start, source.stride, blocks);
+    }
+    const std::size_t step = blocks_per_operation(context, dest.start, blocks, pe);
+    Completion reusable;
+    for (std::size_t done = 0; done < blocks.count; done += std::max(step, std::size_t{1})) {
+        const Location to = dest.skip(done).start;
+        const std::byte* const from = source.skip(done).start;
+        if (step == 0) {
+            start_put(context, to, from, blocks.size, pe, &reusable);
+        } else {
+            issue_packed(context, pe, [&](am::Sender& sender) {
+                sender.put_blocks(to, dest.stride, from, source.stride,
+                                  {blocks.size, std::min(step, blocks.count - done)});
+            });
+        }
+    }
+    context.await(reusable);
+}
+
+void get_blocks(Context& context, Strided<std::byte*> dest, Strided<Location> source, Blocks blocks, int pe,
+                Mode mode) {
+    if (is_dense(dest.stride, source.stride, blocks)) {
+        return get(context, dest.start, source.start, blocks.bytes(), pe, mode);
+    }
+    if (const std::byte* const mapped = context.segments().mapped(source.start, pe)) {
+        copy_blocks(dest.start, dest.stride, mapped, source.stride, blocks);
+        return std::atomic_thread_fence(std::memory_order_acquire); // as in get
+    }
+    const std::size_t step = blocks_per_operation(context, source.start, blocks, pe);
+    for (std::size_t done = 0; done < blocks.count; done += std::max(step, std::size_t{1})) {
+        std::byte* const to = dest.skip(done).start;
+        const Location from = source.skip(done).start;
+        if (step == 0) {
+            start_get(context, to, from, blocks.size, pe, nullptr);
+        } else {
+            issue_packed(context, pe, [&](am::Sender& sender) {
+                sender.get_blocks(to, dest.stride, from, source.stride,
+                                  {blocks.size, std::min(step, blocks.count - done)});
+            });
+        }
+    }
+    if (mode == Mode::blocking) {
+        context.quiet(std::span(&pe, 1));
+    }
+}
+
+} // namespace isoshmem

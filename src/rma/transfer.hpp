@@ -1,0 +1,53 @@
+// Put and get on every route. PEs are numbered as in the world, and sizes are in bytes.
+#pragma once
+
+#include "context/context.hpp"
+
+namespace isoshmem {
+
+/// Whether a call returns only when its local buffer is free again (or filled), or leaves that to quiet.
+enum class Mode { blocking, non_blocking };
+
+/// Longer transfers go in pieces, so that a peer that is receiving one still answers heartbeats.
+constexpr std::size_t longest_network_piece = 64 * mib;
+
+void network_put(Context& context, Location dest, const void* source, std::size_t size, int pe, Mode mode);
+void network_get(Context& context, void* dest, Location source, std::size_t size, int pe, Mode mode);
+
+inline void put(Context& context, Location dest, const void* source, std::size_t size, int pe, Mode mode) {
+    if (std::byte* const mapped = context.segments().mapped(dest, pe)) {
+        copy_bytes(mapped, source, size);
+    } else {
+        network_put(context, dest, source, size, pe, mode);
+    }
+}
+
+inline void get(Context& context, void* dest, Location source, std::size_t size, int pe, Mode mode) {
+    if (const std::byte* const mapped = context.segments().mapped(source, pe)) {
+        copy_bytes(dest, mapped, size);
+        // What the program reads next is no older. Pairs with the writer's fence.
+        std::atomic_thread_fence(std::memory_order_acquire);
+    } else {
+        network_get(context, dest, source, size, pe, mode);
+    }
+}
+
+/// Blocks whose starts lie `stride` bytes apart.
+template <class Start>
+struct Strided {
+    Start start;
+    std::ptrdiff_t stride;
+
+    Strided skip(std::size_t blocks) const {
+        return {start + static_cast<std::ptrdiff_t>(blocks) * stride, stride};
+    }
+};
+
+/// Blocking.
+void put_blocks(Context& context, Strided<Location> dest, Strided<const std::byte*> source, Blocks blocks,
+                int pe);
+
+void get_blocks(Context& context, Strided<std::byte*> dest, Strided<Location> source, Blocks blocks, int pe,
+                Mode mode);
+
+} // namespace isoshmem

@@ -1,0 +1,80 @@
+#include "sync/lock.hpp"
+
+#include "atomics/atomic.hpp"
+
+namespace isoshmem {
+
+static_assert(sizeof(long) == 2 * sizeof(std::uint32_t));
+
+Lock::Lock(Context& context, long* address)
+    : context_(context), address_(address),
+      tail_(context.segments().locate_word("lock", address, sizeof(long))),
+      place_(tail_ + sizeof(std::uint32_t)), me_(context.terms().layout.my_pe()),
+      // Spreads an array of locks over the PEs.
+      home_(static_cast<int>(
+          (mix_hash(0, tail_.offset) >> 32) * static_cast<std::uint64_t>(context.pes().size()) >> 32)),
+      ticket_(static_cast<std::uint32_t>(me_) + 1) {}
+
+void Lock::acquire() {
+    if (const std::uint32_t place = my_place(); place != 0) {
+        fail("lock {} {}", address_,
+             (place & held) != 0
+                 ? "is already held by this PE, which would wait for ever. Clear it first; threads "
+                   "of one PE need a mutex around it."
+                 : "does not hold a lock's state. Set it to 0 on every PE before its first use.");
+    }
+    const std::uint32_t ahead = fetch(tail_, AtomicKind::swap, ticket_, 0, home_);
+    if (ahead == 0) {
+        fetch(place_, AtomicKind::bit_or, held, 0, me_);
+        return;
+    }
+    mark_place(ahead, ticket_);
+    context_.terms().waiting.until([this] { return (my_place() & held) != 0; }, Awaited::some_pe);
+}
+
+bool Lock::try_acquire() {
+    if (fetch(tail_, AtomicKind::compare_swap, ticket_, 0, home_) != 0) {
+        context_.terms().waiting.after_failed_test();
+        return false;
+    }
+    fetch(place_, AtomicKind::bit_or, held, 0, me_);
+    return true;
+}
+
+void Lock::release() {
+    if ((my_place() & held) == 0) {
+        fail("lock {} is not held by this PE. Call shmem_set_lock first.", address_);
+    }
+    context_.quiet();
+    if (my_place() == held && fetch(tail_, AtomicKind::compare_swap, 0, ticket_, home_) != ticket_) {
+        // Another PE has taken the tail, and is about to say that it is next.
+        context_.terms().waiting.until([this] { return my_place() != held; }, Awaited::transfer);
+    }
+    if (const std::uint32_t next = fetch(place_, AtomicKind::swap, 0, 0, me_) & ~held; next != 0) {
+        mark_place(next, held);
+    }
+}
+
+// The acquire pairs with the release in the previous holder's mark.
+std::uint32_t Lock::my_place() const {
+    return std::atomic_ref(*reinterpret_cast<std::uint32_t*>(context_.segments().local(place_)))
+        .load(std::memory_order_acquire);
+}
+
+std::uint32_t Lock::fetch(Location at, AtomicKind kind, std::uint32_t operand, std::uint32_t comparand,
+                          int pe) {
+    std::uint32_t old = 0;
+    perform_atomic(context_, at, {kind, sizeof old, operand, comparand}, &old, pe);
+    return old;
+}
+
+void Lock::mark_place(std::uint32_t ticket, std::uint32_t bits) {
+    const auto pe = static_cast<int>(ticket - 1);
+    if (!context_.pes().has_rank(pe)) {
+        fail("lock {} does not hold a lock's state. Set it to 0 on every PE before its first use.", address_);
+    }
+    perform_atomic(context_, place_, {AtomicKind::bit_or, sizeof bits, bits}, nullptr, pe, Mode::non_blocking,
+                   Urgency::now);
+}
+
+} // namespace isoshmem

@@ -1,0 +1,16 @@
+// Signals, alone or behind a put.
+#pragma once
+
+#include "atomics/atomic.hpp"
+
+namespace isoshmem {
+
+using am::Signal;
+
+void send_signal(Context& context, const Signal& signal, int pe);
+
+/// The signal becomes visible only after the payload.
+void put_with_signal(Context& context, Location dest, const void* source, std::size_t size,
+                     const Signal& signal, int pe, Mode mode);
+
+} // namespace isoshmem
