@@ -1,0 +1,117 @@
+#include "collectives/collectives.hpp"
+#include "collectives/leaders.hpp"
+#include "collectives/transfers.hpp"
+
+namespace isoshmem {
+namespace {
+
+// Relaying sends each block log(runs) / 2 times, which pays while a message's latency dwarfs its size.
+constexpr std::size_t longest_relayed_block = 512;
+constexpr std::size_t most_relayed_bytes = 16 * mib;
+
+/// A leader's blocks on their way between runs. A slot holds all from one run to another, as if every run
+/// were as long as the longest.
+class Relay {
+public:
+    Relay(Group& group, Blocks elements)
+        : group_(group), elements_(elements), slot_size_(slot_size(group, elements)),
+          slots_(slot_size_ * static_cast<std::size_t>(group.n_runs())) {}
+
+    static std::size_t slot_size(const Group& group, Blocks elements) {
+        return elements.bytes() * static_cast<std::size_t>(group.longest_run()) *
+               static_cast<std::size_t>(group.longest_run());
+    }
+
+    void pack(Transfers& transfers, Strided<Location> source) {
+        for_each_pair(+1, [&](int slot, int mate, int other, int other_rank) {
+            transfers.get_blocks({block(slot, mate, other), packed()}, source.skip(first_element(other_rank)),
+                                 elements_, group_.rank() + mate);
+        });
+        transfers.finish();
+    }
+
+    void travel() {
+        std::vector<std::byte> sent;
+        std::vector<std::byte> received;
+        for (const Hop hop : alltoall_schedule(group_.my_run(), group_.n_runs())) {
+            sent.clear();
+            for (int slot = 0; slot < group_.n_runs(); ++slot) {
+                sent.insert(sent.end(), block(slot, 0, 0),
+                            block(slot, 0, 0) + (hop.carries(slot) ? slot_size_ : 0));
+            }
+            received.resize(sent.size());
+            swap_with_leaders(group_, hop.to, sent, hop.from, received);
+            const std::byte* next = received.data();
+            for (int slot = 0; slot < group_.n_runs(); ++slot) {
+                if (hop.carries(slot)) {
+                    std::copy_n(std::exchange(next, next + slot_size_), slot_size_, block(slot, 0, 0));
+                }
+            }
+        }
+    }
+
+    void unpack(Transfers& transfers, Strided<Location> dest) {
+        for_each_pair(-1, [&](int slot, int mate, int other, int other_rank) {
+            transfers.put_blocks(dest.skip(first_element(other_rank)), {block(slot, other, mate), packed()},
+                                 elements_, group_.rank() + mate);
+        });
+        transfers.finish();
+    }
+
+private:
+    // Slot i is for the run i ahead before it travels, and from the run i behind afterwards.
+    void for_each_pair(int direction, const auto& visit) {
+        for (int slot = 0; slot < group_.n_runs(); ++slot) {
+            const int run = (group_.my_run() + direction * slot + group_.n_runs()) % group_.n_runs();
+            for (int mate = 0; mate < group_.n_mates(); ++mate) {
+                for (int other = 0; other < group_.run_size(run); ++other) {
+                    visit(slot, mate, other, group_.run_start(run) + other);
+                }
+            }
+        }
+    }
+
+    std::byte* block(int slot, int sender, int receiver) {
+        const int pair = sender * group_.longest_run() + receiver;
+        return slots_.data() + static_cast<std::size_t>(slot) * slot_size_ +
+               static_cast<std::size_t>(pair) * elements_.bytes();
+    }
+
+    std::size_t first_element(int rank) const { return static_cast<std::size_t>(rank) * elements_.count; }
+    std::ptrdiff_t packed() const { return static_cast<std::ptrdiff_t>(elements_.size); }
+
+    Group& group_;
+    Blocks elements_;
+    std::size_t slot_size_;
+    std::vector<std::byte> slots_;
+};
+
+} // namespace
+
+void alltoall(Group& group, Strided<Location> dest, Strided<Location> source, Blocks elements) {
+    group.begin(Signature::of(Signature::Kind::alltoall, elements.bytes()));
+    Transfers transfers(group);
+    if (group.n_runs() > 1 && elements.bytes() <= longest_relayed_block &&
+        Relay::slot_size(group, elements) <= most_relayed_bytes / static_cast<std::size_t>(group.n_runs())) {
+        group.through_leader({}, [&](std::byte*) {
+            Relay relay(group, elements);
+            relay.pack(transfers, source);
+            relay.travel();
+            relay.unpack(transfers, dest);
+        });
+        return;
+    }
+
+    // Each member fetches its blocks, starting from a different neighbour so that none is swamped.
+    sync_within_collective(group);
+    const Strided<Location> for_me = source.skip(static_cast<std::size_t>(group.rank()) * elements.count);
+    for (int step = 1; step <= group.size(); ++step) {
+        const int rank = (group.rank() + step) % group.size();
+        const Location from_them = dest.skip(static_cast<std::size_t>(rank) * elements.count).start;
+        transfers.get_blocks({transfers.local(from_them), dest.stride}, for_me, elements, rank);
+    }
+    transfers.finish();
+    sync_within_collective(group);
+}
+
+} // namespace isoshmem

@@ -1,0 +1,73 @@
+#include "collectives/collectives.hpp"
+#include "collectives/leaders.hpp"
+#include "collectives/transfers.hpp"
+
+namespace isoshmem {
+namespace {
+
+// A tree sends everything log(runs) times, so from here on scattering first is quicker.
+constexpr std::size_t shortest_scattered = 128 * kib;
+
+void broadcast_among_leaders(Group& group, std::byte* data, std::size_t size, int root) {
+    const bool scatters = size >= shortest_scattered && group.n_runs() > 2;
+    const auto schedule = scatters ? long_broadcast_schedule : short_broadcast_schedule;
+    run_schedule(group, schedule(group.my_run(), group.n_runs(), group.run_of(root)), data,
+                 even_blocks(group, size, 1));
+    limit_lead(group);
+}
+
+// Gives the data as posted on a board.
+const std::byte* broadcast_short(Group& group, const std::byte* source, std::size_t size, int root) {
+    const std::span payload(source, group.rank() == root ? size : 0);
+    if (group.is_flat()) {
+        group.exchange(payload);
+        return group.posted_by(root);
+    }
+    return group.through_leader(payload, [&](std::byte* data) {
+        if (const int mate = root - group.rank(); mate > 0 && mate < group.n_mates()) {
+            std::copy_n(group.posted_by(mate), size, data);
+        }
+        broadcast_among_leaders(group, data, size, root);
+    });
+}
+
+} // namespace
+
+void broadcast(Group& group, Location dest, Location source, std::size_t size, int root,
+               RootsDest roots_dest) {
+    group.begin(Signature::of(Signature::Kind::broadcast, size));
+    Transfers transfers(group);
+    std::byte* const mine = transfers.local(dest);
+    const bool is_root = group.rank() == root;
+    bool lacks_data = !is_root || (roots_dest == RootsDest::written && mine != transfers.local(source));
+    if (size <= Post::capacity) {
+        const std::byte* const data = broadcast_short(group, transfers.local(source), size, root);
+        return copy_bytes(mine, data, lacks_data ? size : 0);
+    }
+
+    // The root's run reads the root's source. Any other reads its leader's dest, once that has been filled.
+    const bool near_root = group.run_of(root) == group.my_run();
+    const auto fetch = [&] {
+        if (std::exchange(lacks_data, false)) {
+            transfers.get(mine, near_root ? source : dest, size,
+                          near_root ? root : group.run_start(group.my_run()));
+            transfers.finish();
+        }
+    };
+    if (near_root) {
+        group.sync_run();
+        fetch();
+        if (group.my_place() == 0 && group.n_runs() > 1) {
+            broadcast_among_leaders(group, is_root ? transfers.local(source) : mine, size, root);
+        }
+    } else {
+        group.through_leader({}, [&](std::byte*) {
+            broadcast_among_leaders(group, mine, size, root);
+            lacks_data = false;
+        });
+        fetch();
+    }
+    group.sync_run();
+}
+
+} // namespace isoshmem

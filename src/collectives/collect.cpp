@@ -1,0 +1,112 @@
+#include "collectives/collectives.hpp"
+#include "collectives/leaders.hpp"
+#include "collectives/transfers.hpp"
+
+#include <numeric>
+
+namespace isoshmem {
+namespace {
+
+// What a member posts: its share, followed by the data if that fits.
+class Offer {
+public:
+    Offer(Share share, const Transfers& transfers)
+        : size_(sizeof share + (is_enclosed(share) ? share.size : 0)) {
+        std::memcpy(bytes_.data(), &share, sizeof share);
+        std::copy_n(transfers.local(share.source), size_ - sizeof share, bytes_.data() + sizeof share);
+    }
+
+    static bool is_enclosed(Share share) { return share.size <= Post::capacity - sizeof share; }
+
+    std::span<const std::byte> bytes() const { return {bytes_.data(), size_}; }
+
+private:
+    std::array<std::byte, Post::capacity> bytes_;
+    std::size_t size_;
+};
+
+Share share_of(const Group& group, int mate) {
+    Share share{};
+    std::memcpy(&share, group.posted_by(mate), sizeof share);
+    return share;
+}
+
+std::size_t size_of_run(const Group& group) {
+    std::size_t total = 0;
+    for (int mate = 0; mate < group.n_mates(); ++mate) {
+        total += share_of(group, mate).size;
+    }
+    return total;
+}
+
+// Joins the run's shares at `dest`, and returns whether that took reading the mates' sources.
+bool join_run(const Group& group, Transfers& transfers, std::byte* dest) {
+    bool read_sources = false;
+    for (int mate = 0; mate < group.n_mates(); ++mate) {
+        const Share share = share_of(group, mate);
+        if (Offer::is_enclosed(share)) {
+            copy_bytes(dest, group.posted_by(mate) + sizeof share, share.size);
+        } else {
+            transfers.get(dest, share.source, share.size, group.run_start(group.my_run()) + mate);
+            read_sources = true;
+        }
+        dest += share.size;
+    }
+    transfers.finish();
+    return read_sources;
+}
+
+Location locate_dest(const Group& group, void* dest, std::size_t size) {
+    return size != 0 ? group.context().segments().locate("dest", dest, size, Access::write) : Location{};
+}
+
+// Where each run's data starts in dest, and the end.
+std::vector<std::size_t> offsets_of_runs(Group& group, Share share, Shares shares) {
+    std::vector<std::size_t> offsets(static_cast<std::size_t>(group.n_runs()) + 1);
+    const std::span sizes = std::span(offsets).subspan(1);
+    if (shares == Shares::equal) {
+        for (int run = 0; std::size_t& size : sizes) {
+            size = share.size * static_cast<std::size_t>(group.run_size(run++));
+        }
+    } else {
+        sizes[static_cast<std::size_t>(group.my_run())] = size_of_run(group);
+        run_schedule(group, allgather_schedule(group.my_run(), group.n_runs()),
+                     std::as_writable_bytes(sizes).data(), even_blocks(group, sizes.size(), sizeof sizes[0]));
+    }
+    std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
+    return offsets;
+}
+
+} // namespace
+
+void collect(Group& group, void* dest, Share share, Shares shares) {
+    group.begin(Signature::of(Signature::Kind::collect, shares == Shares::equal ? share.size : 0));
+    Transfers transfers(group);
+    const Offer offer(share, transfers);
+    if (group.n_runs() == 1) {
+        group.exchange(offer.bytes());
+        if (join_run(group, transfers, transfers.local(locate_dest(group, dest, size_of_run(group))))) {
+            group.sync_run();
+        }
+        return;
+    }
+
+    const std::byte* const verdict = group.through_leader(offer.bytes(), [&](std::byte* reply) {
+        const std::vector<std::size_t> offsets = offsets_of_runs(group, share, shares);
+        const BlockOffsets offset_of = [&](int run) { return offsets[static_cast<std::size_t>(run)]; };
+        std::byte* const all = transfers.local(locate_dest(group, dest, offsets.back()));
+        join_run(group, transfers, all + offset_of(group.my_run()));
+        run_schedule(group, allgather_schedule(group.my_run(), group.n_runs()), all, offset_of);
+        std::memcpy(reply, &offsets.back(), sizeof offsets.back());
+    });
+    if (group.my_place() != 0) {
+        std::size_t total = 0;
+        std::memcpy(&total, verdict, sizeof total);
+        const Location all = locate_dest(group, dest, total);
+        transfers.get(transfers.local(all), all, total, group.run_start(group.my_run()));
+        transfers.finish();
+    }
+    group.sync_run();
+}
+
+} // namespace isoshmem

@@ -1,0 +1,60 @@
+// The collective algorithms. Sizes are in bytes and counts in elements, and none is 0 unless stated.
+//
+// No member's source is read, and no member's dest is written, before that member has entered the collective.
+// When a member returns, nobody is using either any more.
+#pragma once
+
+#include "collectives/group.hpp"
+#include "collectives/reduction.hpp"
+#include "rma/transfer.hpp"
+
+namespace isoshmem {
+
+/// Waits for all members. Publishes this PE's stores, but completes no operation.
+void sync(Group& group);
+
+/// The same, as a step of the collective that has begun.
+void sync_within_collective(Group& group);
+
+enum class RootsDest { written, untouched };
+
+void broadcast(Group& group, Location dest, Location source, std::size_t size, int root,
+               RootsDest roots_dest);
+
+/// A member's share may be empty, and then has no location. `dest` is checked once its size is known.
+struct Share {
+    Location source;
+    std::size_t size;
+};
+
+enum class Shares { equal, unequal };
+
+void collect(Group& group, void* dest, Share share, Shares shares);
+
+/// `elements` go to each member. Those for the next member follow at the same stride.
+void alltoall(Group& group, Strided<Location> dest, Strided<Location> source, Blocks elements);
+
+void reduce(Group& group, Location dest, Location source, std::size_t count, const Reduction& reduction);
+
+/// A reduction of at most Post::capacity bytes in any memory, which combines in the order of the ranks.
+void reduce_short(Group& group, Signature signature, void* dest, const void* source, std::size_t count,
+                  const Reduction& reduction);
+
+/// Combines one value from each member with T::merged(left, right).
+template <class T>
+T reduce_value(Group& group, Signature::Kind kind, T value) {
+    const auto combine = [](void* result, const void* left, const void* right, std::size_t count) {
+        if (count != 0) {
+            *static_cast<T*>(result) = T::merged(*static_cast<const T*>(left), *static_cast<const T*>(right));
+        }
+    };
+    reduce_short(group, {kind}, &value, &value, 1, {combine, sizeof value});
+    return value;
+}
+
+enum class Scan { inclusive, exclusive };
+
+void scan(Group& group, Location dest, Location source, std::size_t count, const Reduction& reduction,
+          Scan kind);
+
+} // namespace isoshmem

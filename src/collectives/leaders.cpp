@@ -1,0 +1,136 @@
+#include "collectives/leaders.hpp"
+
+#include "base/scratch.hpp"
+#include "transport/messages.hpp"
+
+namespace isoshmem {
+namespace {
+
+struct Piece {
+    std::size_t offset;
+    std::size_t size;
+};
+
+// A range that wraps around is two pieces, and travels as two messages.
+struct Pieces {
+    std::array<Piece, 2> pieces{};
+    std::size_t count = 0;
+
+    Pieces(int partner, BlockRange range, int n_blocks, const BlockOffsets& offsets) {
+        const auto add = [&](int begin, int end) {
+            pieces.at(count++) = {offsets(begin), offsets(end) - offsets(begin)};
+        };
+        const int end = range.first + range.count;
+        if (partner != nobody) {
+            add(range.first, std::min(end, n_blocks));
+            if (end > n_blocks) {
+                add(0, end - n_blocks);
+            }
+        }
+    }
+
+    const Piece* begin() const { return pieces.data(); }
+    const Piece* end() const { return pieces.data() + count; }
+    std::size_t bytes() const { return pieces[0].size + pieces[1].size; }
+};
+
+class Messages {
+public:
+    explicit Messages(Group& group) : group_(group), channel_(*group.context().channel()) {}
+
+    void send(int run, std::span<const std::byte> data) {
+        messages_.at(count_++).send(channel_, group_.key(), group_.mate_pe(0), leader_of(run), data);
+    }
+
+    void receive(int run, std::span<std::byte> buffer) {
+        messages_.at(count_++).receive(channel_, group_.key(), leader_of(run), buffer);
+    }
+
+    void await() {
+        for (const Message& message : std::span(messages_).first(count_)) {
+            group_.wait_until([&] { return message.done(); });
+            if (const std::optional<int> pe = message.misfit_from()) {
+                // UCX may still hold the other messages, so the stack must not unwind.
+                abort_job(group_.disagreement(*pe, std::nullopt));
+            }
+        }
+    }
+
+private:
+    int leader_of(int run) const { return group_.members().pe(group_.run_start(run)); }
+
+    Group& group_;
+    Channel& channel_;
+    std::array<Message, 4> messages_;
+    std::size_t count_ = 0;
+};
+
+void merge(Merge how, std::byte* ours, const std::byte* theirs, std::size_t size,
+           const Reduction* reduction) {
+    if (how == Merge::replace) {
+        std::copy_n(theirs, size, ours);
+    } else if (reduction != nullptr) {
+        const bool before = how == Merge::combine_before;
+        reduction->combine(ours, before ? theirs : ours, before ? ours : theirs,
+                           size / reduction->element_size);
+    }
+}
+
+} // namespace
+
+BlockOffsets even_blocks(const Group& group, std::size_t count, std::size_t element_size) {
+    // Small enough for std::function to hold without allocating.
+    return [count, parts = group.n_runs(), size = static_cast<std::uint32_t>(element_size)](int block) {
+        return part_start(count, parts, block) * size;
+    };
+}
+
+void run_schedule(Group& group, const Schedule& schedule, std::byte* data, const BlockOffsets& offsets,
+                  const Reduction* reduction) {
+    Scratch scratch;
+    for (const Step& step : schedule) {
+        const Pieces received(step.from, step.received, group.n_runs(), offsets);
+        const bool in_place = step.merge == Merge::fill;
+        std::byte* const arrivals = scratch.at_least(in_place ? 0 : received.bytes());
+
+        Messages messages(group);
+        for (std::size_t used = 0; const Piece piece : received) {
+            messages.receive(step.from, {in_place ? data + piece.offset : arrivals + used, piece.size});
+            used += piece.size;
+        }
+        for (const Piece piece : Pieces(step.to, step.sent, group.n_runs(), offsets)) {
+            messages.send(step.to, {data + piece.offset, piece.size});
+        }
+        messages.await();
+
+        for (std::size_t used = 0; const Piece piece : received) {
+            if (!in_place) {
+                merge(step.merge, data + piece.offset, arrivals + used, piece.size, reduction);
+            }
+            used += piece.size;
+        }
+    }
+}
+
+void swap_with_leaders(Group& group, int to, std::span<const std::byte> sent, int from,
+                       std::span<std::byte> received) {
+    Messages messages(group);
+    messages.receive(from, received);
+    messages.send(to, sent);
+    messages.await();
+}
+
+// The schedule of a short reduction, so that a barrier that meets one is told apart by the size of its
+// messages.
+void leaders_barrier(Group& group) {
+    run_schedule(group, short_reduce_schedule(group.my_run(), group.n_runs()), nullptr,
+                 even_blocks(group, 0, 1));
+}
+
+void limit_lead(Group& group) {
+    if (group.has_run_far_ahead()) {
+        leaders_barrier(group);
+    }
+}
+
+} // namespace isoshmem

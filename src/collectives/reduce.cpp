@@ -1,0 +1,91 @@
+#include "collectives/collectives.hpp"
+#include "collectives/leaders.hpp"
+#include "collectives/transfers.hpp"
+
+namespace isoshmem {
+namespace {
+
+// Recursive doubling sends everything log(runs) times, so from here on scattering first is quicker.
+constexpr std::size_t shortest_scattered = 64 * kib;
+
+// Partial results of this size stay in the first-level cache.
+constexpr std::size_t chunk_size = 8 * kib;
+
+void reduce_among_leaders(Group& group, std::byte* data, std::size_t count, const Reduction& reduction) {
+    const bool scatters = count * reduction.element_size >= shortest_scattered;
+    const auto schedule = scatters ? long_reduce_schedule : short_reduce_schedule;
+    run_schedule(group, schedule(group.my_run(), group.n_runs()), data,
+                 even_blocks(group, count, reduction.element_size), &reduction);
+}
+
+// Each mate reduces its own slice of the run's sources, and writes it to the first `receivers` mates. Nobody
+// else touches that slice, so dest may be source.
+void reduce_slice(const Group& group, Transfers& transfers, Location dest, Location source, std::size_t size,
+                  const Reduction& reduction, int receivers) {
+    const std::size_t lines = round_up(size, cache_line) / cache_line;
+    const std::size_t begin = part_start(lines, group.n_mates(), group.my_place()) * cache_line;
+    const std::size_t end =
+        std::min(size, part_start(lines, group.n_mates(), group.my_place() + 1) * cache_line);
+    const int leader = group.run_start(group.my_run());
+
+    alignas(cache_line) std::array<std::byte, chunk_size> partial;
+    for (std::size_t offset = begin; offset < end; offset += chunk_size) {
+        const std::size_t bytes = std::min(chunk_size, end - offset);
+        const auto operands = transfers.view(source + offset, bytes, leader, group.n_mates());
+        const std::byte* result = operands.front();
+        for (const std::byte* const operand : operands.subspan(1)) {
+            reduction.combine(partial.data(), result, operand, bytes / reduction.element_size);
+            result = partial.data();
+        }
+        for (int mate = 0; mate < receivers; ++mate) {
+            transfers.put(dest + offset, result, bytes, leader + mate);
+        }
+    }
+    transfers.finish();
+}
+
+} // namespace
+
+void reduce_short(Group& group, Signature signature, void* dest, const void* source, std::size_t count,
+                  const Reduction& reduction) {
+    group.begin(signature);
+    const std::span payload(static_cast<const std::byte*>(source), count * reduction.element_size);
+    const auto combine_posts = [&](void* result) {
+        for (int mate = 1; mate < group.n_mates(); ++mate) {
+            reduction.combine(result, mate == 1 ? group.posted_by(0) : result, group.posted_by(mate), count);
+        }
+    };
+    if (group.is_flat() && group.size() > 1) {
+        group.exchange(payload);
+        return combine_posts(dest);
+    }
+    const std::byte* const result = group.through_leader(payload, [&](std::byte* data) {
+        combine_posts(data);
+        reduce_among_leaders(group, data, count, reduction);
+    });
+    copy_bytes(dest, result, payload.size());
+}
+
+void reduce(Group& group, Location dest, Location source, std::size_t count, const Reduction& reduction) {
+    const std::size_t size = count * reduction.element_size;
+    const Signature signature = Signature::of(Signature::Kind::reduce, size);
+    Transfers transfers(group);
+    if (size <= Post::capacity) {
+        return reduce_short(group, signature, transfers.local(dest), transfers.local(source), count,
+                            reduction);
+    }
+    group.begin(signature);
+    group.sync_run();
+    reduce_slice(group, transfers, dest, source, size, reduction, group.n_runs() == 1 ? group.n_mates() : 1);
+    if (group.n_runs() > 1) {
+        group.through_leader(
+            {}, [&](std::byte*) { reduce_among_leaders(group, transfers.local(dest), count, reduction); });
+        if (group.my_place() != 0) {
+            transfers.get(transfers.local(dest), dest, size, group.run_start(group.my_run()));
+            transfers.finish();
+        }
+    }
+    group.sync_run();
+}
+
+} // namespace isoshmem

@@ -1,0 +1,64 @@
+// The element-wise operations of reductions and scans.
+#pragma once
+
+#include "base/vector_dispatch.hpp"
+
+#include <cstddef>
+#include <type_traits>
+
+namespace isoshmem {
+
+struct Reduction {
+    /// result[i] = left[i] op right[i]. The result may be the same array as either operand.
+    void (*combine)(void* result, const void* left, const void* right, std::size_t count);
+    std::size_t element_size;
+};
+
+enum class Operator { bit_and, bit_or, bit_xor, max, min, sum, product };
+
+namespace detail {
+
+template <Operator op, class T>
+[[gnu::always_inline]] inline T apply(T left, T right) {
+    if constexpr (op == Operator::max) {
+        return left < right ? right : left;
+    } else if constexpr (op == Operator::min) {
+        return right < left ? right : left;
+    } else if constexpr (op == Operator::bit_and) {
+        return left & right;
+    } else if constexpr (op == Operator::bit_or) {
+        return left | right;
+    } else if constexpr (op == Operator::bit_xor) {
+        return left ^ right;
+    } else {
+        // Narrow unsigned types would otherwise be promoted to int, whose overflow is undefined.
+        using Wide = std::conditional_t<sizeof(T) < sizeof(int), unsigned, T>;
+        return static_cast<T>(op == Operator::sum ? Wide{left} + Wide{right} : Wide{left} * Wide{right});
+    }
+}
+
+template <Operator op, class T>
+[[gnu::always_inline]] inline void combine(void* result, const void* left, const void* right,
+                                           std::size_t count) {
+    // The arrays are the same or disjoint, which the vectoriser's own overlap test would not accept.
+#pragma omp simd
+    for (std::size_t i = 0; i < count; ++i) {
+        static_cast<T*>(result)[i] =
+            apply<op>(static_cast<const T*>(left)[i], static_cast<const T*>(right)[i]);
+    }
+}
+
+} // namespace detail
+
+template <Operator op, class T>
+Reduction reduction_of() {
+    // Only min and max need the sign. The others wrap around, and all types of one width share their code.
+    if constexpr (std::is_integral_v<T> && std::is_signed_v<T> && op != Operator::max &&
+                  op != Operator::min) {
+        return reduction_of<op, std::make_unsigned_t<T>>();
+    } else {
+        return {Vectorised<&detail::combine<op, T>>::best(), sizeof(T)};
+    }
+}
+
+} // namespace isoshmem

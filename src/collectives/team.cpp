@@ -1,0 +1,44 @@
+#include "collectives/team.hpp"
+
+#include "collectives/collectives.hpp"
+
+namespace isoshmem {
+namespace {
+
+struct Consent {
+    bool given;
+
+    static Consent merged(Consent left, Consent right) { return {left.given && right.given}; }
+};
+
+} // namespace
+
+std::optional<std::vector<std::unique_ptr<Team>>> Team::split(std::span<const Progression> my_teams,
+                                                              bool able) {
+    // A key follows from the team's ancestry, so members agree on it without a word.
+    const std::uint64_t split_key = mix_hash(group_.key(), ++splits_);
+    std::vector<std::uint64_t> keys;
+    std::vector<BoardDirectory::Claim> boards;
+    for (const Progression ranks : my_teams) {
+        keys.push_back(mix_hash(mix_hash(split_key, keys.size()), static_cast<std::uint64_t>(ranks.start)) |
+                       1);
+        able = boards.emplace_back(terms_.boards.claim(keys.back())) && able;
+    }
+    if (!reduce_value(group_, Signature::Kind::split, Consent{able}).given) {
+        return std::nullopt;
+    }
+    std::vector<std::unique_ptr<Team>> teams;
+    for (std::size_t i = 0; i < my_teams.size(); ++i) {
+        teams.push_back(
+            std::make_unique<Team>(terms_, members().select(my_teams[i]), keys[i], std::move(boards[i])));
+    }
+    return teams;
+}
+
+std::array<Progression, 2> row_and_column(int rank, int size, int width) {
+    width = std::min(width, size);
+    const int x = rank % width;
+    return {{{rank - x, 1, std::min(width, size - (rank - x))}, {x, width, (size - x + width - 1) / width}}};
+}
+
+} // namespace isoshmem

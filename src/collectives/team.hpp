@@ -1,0 +1,32 @@
+// Teams: groups that the program makes by splitting others.
+#pragma once
+
+#include "collectives/group.hpp"
+
+namespace isoshmem {
+
+class Team {
+public:
+    Team(const GroupTerms& terms, PeRange members, std::uint64_t key, BoardDirectory::Claim board)
+        : terms_(terms), group_(terms, members, key, std::move(board)) {}
+
+    Group& group() { return group_; }
+    const PeRange& members() const { return group_.members(); }
+
+    /// Collective. Makes a team from each progression of ranks, which this PE is in; sibling teams are
+    /// disjoint and have the same position in the list. Gives nothing, on every member, unless all are
+    /// `able`.
+    std::optional<std::vector<std::unique_ptr<Team>>> split(std::span<const Progression> my_teams, bool able);
+
+    int num_contexts = 0; ///< only remembered: contexts are not reserved
+
+private:
+    GroupTerms terms_;
+    Group group_;
+    std::uint64_t splits_ = 0;
+};
+
+/// The row and the column of a rank, when `size` ranks are laid out in rows of `width`.
+std::array<Progression, 2> row_and_column(int rank, int size, int width);
+
+} // namespace isoshmem
