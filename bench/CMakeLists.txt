@@ -1,56 +1,54 @@
 # These builds are for profiling and for the tests. bench/compare makes its own, with each oshcc.
 
-if(TARGET shmem AND TARGET oshrun)
-    add_library(bench_harness STATIC harness/cores.c harness/measure.c harness/options.c harness/workload.c)
-    target_compile_definitions(bench_harness PUBLIC _GNU_SOURCE)
-    # A loop of one nanosecond changes speed with its alignment.
-    target_compile_options(bench_harness PUBLIC -falign-loops=64)
+add_library(bench_harness STATIC harness/cores.c harness/measure.c harness/options.c harness/workload.c)
+target_compile_definitions(bench_harness PUBLIC _GNU_SOURCE)
+# A loop of one nanosecond changes speed with its alignment.
+target_compile_options(bench_harness PUBLIC -falign-loops=64)
 
-    add_library(bench_job STATIC harness/job.c)
-    target_link_libraries(bench_job PUBLIC bench_harness shmem Threads::Threads)
+add_library(bench_job STATIC harness/job.c)
+target_link_libraries(bench_job PUBLIC bench_harness shmem Threads::Threads)
 
-    add_library(bench_pair STATIC floor/pair.c)
-    target_link_libraries(bench_pair PUBLIC bench_harness)
+add_library(bench_pair STATIC floor/pair.c)
+target_link_libraries(bench_pair PUBLIC bench_harness)
 
-    set(programs latency rate bandwidth collectives threads footprint)
+set(programs latency rate bandwidth collectives threads footprint)
+foreach(program IN LISTS programs)
+    add_executable(bench_${program} ${program}.c)
+    target_link_libraries(bench_${program} PRIVATE bench_job)
+    set_target_properties(bench_${program} PROPERTIES OUTPUT_NAME ${program})
+endforeach()
+
+set(floors memory sockets)
+foreach(floor IN LISTS floors)
+    add_executable(floor_${floor} floor/${floor}.c)
+    target_link_libraries(floor_${floor} PRIVATE bench_pair)
+endforeach()
+
+if(ISOSHMEM_TESTS)
+    enable_testing()
+
+    # Every measurement checks its result, and a wrong one fails the program. No test looks at a time.
+    function(add_bench_test name)
+        add_test(NAME bench.${name} COMMAND ${ARGN})
+        set_tests_properties(bench.${name} PROPERTIES
+            LABELS bench TIMEOUT 120 ENVIRONMENT "UCX_NET_DEVICES=lo;PYTHONDONTWRITEBYTECODE=1")
+    endfunction()
+
     foreach(program IN LISTS programs)
-        add_executable(bench_${program} ${program}.c)
-        target_link_libraries(bench_${program} PRIVATE bench_job)
-        set_target_properties(bench_${program} PROPERTIES OUTPUT_NAME ${program})
+        set(quick_run --bind-to none $<TARGET_FILE:bench_${program}> --quick)
+        add_bench_test(${program}.one_node $<TARGET_FILE:oshrun> -n 3 ${quick_run})
+        add_bench_test(${program}.two_nodes $<TARGET_FILE:oshrun> -n 2 --virtual-nodes 2 ${quick_run})
     endforeach()
-
-    set(floors memory sockets)
     foreach(floor IN LISTS floors)
-        add_executable(floor_${floor} floor/${floor}.c)
-        target_link_libraries(floor_${floor} PRIVATE bench_pair)
+        add_bench_test(floor_${floor} $<TARGET_FILE:floor_${floor}> --quick)
     endforeach()
 
-    if(ISOSHMEM_TESTS)
-        enable_testing()
-
-        # Every measurement checks its result, and a wrong one fails the program. No test looks at a time.
-        function(add_bench_test name)
-            add_test(NAME bench.${name} COMMAND ${ARGN})
-            set_tests_properties(bench.${name} PROPERTIES
-                LABELS bench TIMEOUT 120 ENVIRONMENT "UCX_NET_DEVICES=lo;PYTHONDONTWRITEBYTECODE=1")
-        endfunction()
-
-        foreach(program IN LISTS programs)
-            set(quick_run --bind-to none $<TARGET_FILE:bench_${program}> --quick)
-            add_bench_test(${program}.one_node $<TARGET_FILE:oshrun> -n 3 ${quick_run})
-            add_bench_test(${program}.two_nodes $<TARGET_FILE:oshrun> -n 2 --virtual-nodes 2 ${quick_run})
-        endforeach()
-        foreach(floor IN LISTS floors)
-            add_bench_test(floor_${floor} $<TARGET_FILE:floor_${floor}> --quick)
-        endforeach()
-
-        find_package(Python3 3.10 QUIET COMPONENTS Interpreter)
-        if(Python3_FOUND)
-            add_bench_test(compare ${Python3_EXECUTABLE} -m unittest discover
-                --start-directory ${CMAKE_CURRENT_SOURCE_DIR}/tests
-                --top-level-directory ${CMAKE_CURRENT_SOURCE_DIR})
-        else()
-            message(STATUS "Python 3.10 or later not found: leaving out the tests of bench/compare")
-        endif()
+    find_package(Python3 3.10 QUIET COMPONENTS Interpreter)
+    if(Python3_FOUND)
+        add_bench_test(compare ${Python3_EXECUTABLE} -m unittest discover
+            --start-directory ${CMAKE_CURRENT_SOURCE_DIR}/tests
+            --top-level-directory ${CMAKE_CURRENT_SOURCE_DIR})
+    else()
+        message(STATUS "Python 3.10 or later not found: leaving out the tests of bench/compare")
     endif()
 endif()

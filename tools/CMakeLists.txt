@@ -1,2 +1,3 @@
 add_subdirectory(oshcc)
 add_subdirectory(oshrun)
+add_subdirectory(oshinfo)

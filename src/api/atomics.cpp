@@ -1,0 +1,100 @@
+#include "api/define.hpp"
+#include "atomics/atomic.hpp"
+
+#include <shmem/atomics.h>
+#include <shmem/deprecated.h>
+
+#include <bit>
+
+namespace isoshmem::api {
+namespace {
+
+// Out of line, so that each of the many typed routines is little more than a jump.
+template <AtomicKind kind, class Word, Mode mode>
+[[gnu::noinline]] void checked_atomic(shmem_ctx_t ctx, void* result, const void* target, Word operand,
+                                      Word comparand, int pe) {
+    Context& context = context_of(ctx);
+    pe = context.world_pe(pe);
+    const Location at =
+        context.segments().locate_word(kind == AtomicKind::fetch ? "source" : "dest", target, sizeof(Word));
+    perform_atomic(context, at, {kind, sizeof(Word), operand, comparand}, result, pe, mode);
+}
+
+/// The three forms of an operation. They take the arguments of the C routine, after the context.
+template <AtomicKind kind, class T>
+struct Forms {
+    using Word = std::conditional_t<sizeof(T) == sizeof(std::uint32_t), std::uint32_t, std::uint64_t>;
+
+    template <Mode mode>
+    static void start(shmem_ctx_t ctx, T* result, const T* target, T cond, T value, int pe) {
+        checked_atomic<kind, Word, mode>(ctx, result, target, std::bit_cast<Word>(value),
+                                         std::bit_cast<Word>(cond), pe);
+    }
+
+    template <Mode mode>
+    static void start(shmem_ctx_t ctx, T* result, const T* target, T value, int pe) {
+        start<mode>(ctx, result, target, T{}, value, pe);
+    }
+
+    // An increment is an add that names no operand.
+    template <Mode mode>
+    static void start(shmem_ctx_t ctx, T* result, const T* target, int pe) {
+        start<mode>(ctx, result, target, kind == AtomicKind::add ? T{1} : T{}, pe);
+    }
+
+    static constexpr auto plain = [](shmem_ctx_t ctx, const T* target, auto... values_and_pe) {
+        start<Mode::non_blocking>(ctx, nullptr, target, values_and_pe...);
+    };
+
+    static constexpr auto fetching = [](shmem_ctx_t ctx, const T* target, auto... values_and_pe) {
+        T old{};
+        start<Mode::blocking>(ctx, &old, target, values_and_pe...);
+        return old;
+    };
+
+    static constexpr auto nbi = [](shmem_ctx_t ctx, T* fetch, const T* target, auto... values_and_pe) {
+        start<Mode::non_blocking>(ctx, required("fetch", fetch), target, values_and_pe...);
+    };
+};
+
+using enum AtomicKind;
+
+// clang-format off
+template <class T> constexpr auto shmem_atomic_fetch = Forms<fetch, T>::fetching;
+template <class T> constexpr auto shmem_atomic_fetch_nbi = Forms<fetch, T>::nbi;
+template <class T> constexpr auto shmem_atomic_set = Forms<swap, T>::plain;
+template <class T> constexpr auto shmem_atomic_swap = Forms<swap, T>::fetching;
+template <class T> constexpr auto shmem_atomic_swap_nbi = Forms<swap, T>::nbi;
+template <class T> constexpr auto shmem_atomic_compare_swap = Forms<compare_swap, T>::fetching;
+template <class T> constexpr auto shmem_atomic_compare_swap_nbi = Forms<compare_swap, T>::nbi;
+template <class T> constexpr auto shmem_atomic_inc = Forms<add, T>::plain;
+template <class T> constexpr auto shmem_atomic_fetch_inc = Forms<add, T>::fetching;
+template <class T> constexpr auto shmem_atomic_fetch_inc_nbi = Forms<add, T>::nbi;
+template <class T> constexpr auto shmem_atomic_add = Forms<add, T>::plain;
+template <class T> constexpr auto shmem_atomic_fetch_add = Forms<add, T>::fetching;
+template <class T> constexpr auto shmem_atomic_fetch_add_nbi = Forms<add, T>::nbi;
+template <class T> constexpr auto shmem_atomic_and = Forms<bit_and, T>::plain;
+template <class T> constexpr auto shmem_atomic_fetch_and = Forms<bit_and, T>::fetching;
+template <class T> constexpr auto shmem_atomic_fetch_and_nbi = Forms<bit_and, T>::nbi;
+template <class T> constexpr auto shmem_atomic_or = Forms<bit_or, T>::plain;
+template <class T> constexpr auto shmem_atomic_fetch_or = Forms<bit_or, T>::fetching;
+template <class T> constexpr auto shmem_atomic_fetch_or_nbi = Forms<bit_or, T>::nbi;
+template <class T> constexpr auto shmem_atomic_xor = Forms<bit_xor, T>::plain;
+template <class T> constexpr auto shmem_atomic_fetch_xor = Forms<bit_xor, T>::fetching;
+template <class T> constexpr auto shmem_atomic_fetch_xor_nbi = Forms<bit_xor, T>::nbi;
+
+template <class T> constexpr auto shmem_fetch = shmem_atomic_fetch<T>;
+template <class T> constexpr auto shmem_set = shmem_atomic_set<T>;
+template <class T> constexpr auto shmem_swap = shmem_atomic_swap<T>;
+template <class T> constexpr auto shmem_cswap = shmem_atomic_compare_swap<T>;
+template <class T> constexpr auto shmem_finc = shmem_atomic_fetch_inc<T>;
+template <class T> constexpr auto shmem_inc = shmem_atomic_inc<T>;
+template <class T> constexpr auto shmem_fadd = shmem_atomic_fetch_add<T>;
+template <class T> constexpr auto shmem_add = shmem_atomic_add<T>;
+// clang-format on
+
+} // namespace
+} // namespace isoshmem::api
+
+ISOSHMEM_AMO_TABLE(ISOSHMEM_DEFINE_WITH_CTX)
+ISOSHMEM_OLD_AMO_TABLE(ISOSHMEM_DEFINE_ON_DEFAULT_CTX)

@@ -1,0 +1,206 @@
+#include "collectives/collectives.hpp"
+#include "api/define.hpp"
+#include "api/strides.hpp"
+
+#include <shmem/collectives.h>
+#include <shmem/deprecated.h>
+
+namespace isoshmem::api {
+namespace {
+
+/// The arguments that every data collective has.
+struct Operands {
+    Group& group;
+    void* dest;
+    const void* source;
+    std::size_t count;
+    std::size_t element_size;
+
+    std::size_t size() const { return byte_count(count, element_size); }
+    const Segments& segments() const { return group.context().segments(); }
+    Location locate_dest() const { return segments().locate("dest", dest, size(), Access::write); }
+    Location locate_source() const { return segments().locate("source", source, size(), Access::read); }
+};
+
+// These stay out of line, so that each of the many typed routines is little more than a jump. Where all
+// members have nothing to move, they do not meet.
+
+[[gnu::noinline]] int checked_broadcast(const Operands& operands, int root, RootsDest roots_dest) {
+    Group& group = operands.group;
+    if (!group.members().has_rank(root)) {
+        fail("PE_root {} is out of range: there are {} members. Use the root's number among them, from 0 to "
+             "{}.",
+             root, group.size(), group.size() - 1);
+    }
+    if (operands.count != 0) {
+        broadcast(group, operands.locate_dest(), operands.locate_source(), operands.size(), root, roots_dest);
+    }
+    return 0;
+}
+
+[[gnu::noinline]] int checked_collect(const Operands& operands, Shares shares) {
+    if (operands.count != 0 || shares == Shares::unequal) {
+        collect(operands.group, operands.dest,
+                {operands.count != 0 ? operands.locate_source() : Location{}, operands.size()}, shares);
+    }
+    return 0;
+}
+
+[[gnu::noinline]] int checked_alltoall(const Operands& operands, std::ptrdiff_t dst, std::ptrdiff_t sst) {
+    if (operands.count != 0) {
+        const auto members = static_cast<std::size_t>(operands.group.size());
+        const std::size_t element = operands.element_size;
+        const Blocks all{element, byte_count(members, operands.size()) / element};
+        alltoall(
+            operands.group,
+            locate_strided(operands.segments(), "dest", operands.dest, dst, element, all, Access::write),
+            locate_strided(operands.segments(), "source", operands.source, sst, element, all, Access::read),
+            {element, operands.count});
+    }
+    return 0;
+}
+
+[[gnu::noinline]] int checked_reduce(const Operands& operands, const Reduction& reduction) {
+    if (operands.count != 0) {
+        reduce(operands.group, operands.locate_dest(), operands.locate_source(), operands.count, reduction);
+    }
+    return 0;
+}
+
+[[gnu::noinline]] int checked_scan(const Operands& operands, const Reduction& reduction, Scan kind) {
+    if (operands.count != 0) {
+        scan(operands.group, operands.locate_dest(), operands.locate_source(), operands.count, reduction,
+             kind);
+    }
+    return 0;
+}
+
+void barrier(Group& group) {
+    group.context().complete_network_operations();
+    sync(group);
+}
+
+// On teams.
+
+template <class T>
+Operands on_team(shmem_team_t team, void* dest, const void* source, std::size_t nelems) {
+    return {team_of(team).group(), dest, source, nelems, sizeof(T)};
+}
+
+template <class T>
+int shmem_broadcast(shmem_team_t team, void* dest, const void* source, std::size_t nelems, int root) {
+    return checked_broadcast(on_team<T>(team, dest, source, nelems), root, RootsDest::written);
+}
+
+template <class T>
+int shmem_alltoalls(shmem_team_t team, void* dest, const void* source, std::ptrdiff_t dst, std::ptrdiff_t sst,
+                    std::size_t nelems) {
+    return checked_alltoall(on_team<T>(team, dest, source, nelems), dst, sst);
+}
+
+template <class T>
+constexpr auto shmem_alltoall =
+    [](auto... arguments) { return checked_alltoall(on_team<T>(arguments...), 1, 1); };
+
+template <Shares shares, class T>
+constexpr auto team_collect =
+    [](auto... arguments) { return checked_collect(on_team<T>(arguments...), shares); };
+
+template <Operator op, class T>
+constexpr auto team_reduce =
+    [](auto... arguments) { return checked_reduce(on_team<T>(arguments...), reduction_of<op, T>()); };
+
+template <Scan kind, class T>
+constexpr auto team_scan = [](auto... arguments) {
+    return checked_scan(on_team<T>(arguments...), reduction_of<Operator::sum, T>(), kind);
+};
+
+// clang-format off
+template <class T> constexpr auto shmem_collect = team_collect<Shares::unequal, T>;
+template <class T> constexpr auto shmem_fcollect = team_collect<Shares::equal, T>;
+template <class T> constexpr auto shmem_and_reduce = team_reduce<Operator::bit_and, T>;
+template <class T> constexpr auto shmem_or_reduce = team_reduce<Operator::bit_or, T>;
+template <class T> constexpr auto shmem_xor_reduce = team_reduce<Operator::bit_xor, T>;
+template <class T> constexpr auto shmem_max_reduce = team_reduce<Operator::max, T>;
+template <class T> constexpr auto shmem_min_reduce = team_reduce<Operator::min, T>;
+template <class T> constexpr auto shmem_sum_reduce = team_reduce<Operator::sum, T>;
+template <class T> constexpr auto shmem_prod_reduce = team_reduce<Operator::product, T>;
+template <class T> constexpr auto shmem_sum_inscan = team_scan<Scan::inclusive, T>;
+template <class T> constexpr auto shmem_sum_exscan = team_scan<Scan::exclusive, T>;
+// clang-format on
+
+// On active sets. `set` is PE_start, logPE_stride, PE_size and pSync.
+namespace old {
+
+Group& group_of(auto... set) {
+    return runtime().active_sets().group_of(set...);
+}
+
+template <class T>
+void shmem_broadcast(void* dest, const void* source, std::size_t nelems, int root, auto... set) {
+    checked_broadcast({group_of(set...), dest, source, nelems, sizeof(T)}, root, RootsDest::untouched);
+}
+
+template <class T>
+void shmem_collect(void* dest, const void* source, std::size_t nelems, auto... set) {
+    checked_collect({group_of(set...), dest, source, nelems, sizeof(T)}, Shares::unequal);
+}
+
+template <class T>
+void shmem_fcollect(void* dest, const void* source, std::size_t nelems, auto... set) {
+    checked_collect({group_of(set...), dest, source, nelems, sizeof(T)}, Shares::equal);
+}
+
+template <class T>
+void shmem_alltoalls(void* dest, const void* source, std::ptrdiff_t dst, std::ptrdiff_t sst,
+                     std::size_t nelems, auto... set) {
+    checked_alltoall({group_of(set...), dest, source, nelems, sizeof(T)}, dst, sst);
+}
+
+template <class T>
+void shmem_alltoall(void* dest, const void* source, std::size_t nelems, auto... set) {
+    shmem_alltoalls<T>(dest, source, 1, 1, nelems, set...);
+}
+
+template <Operator op, class T>
+void to_all(T* dest, const T* source, int nreduce, int start, int log_stride, int size, T*, long* sync) {
+    if (nreduce < 0) {
+        fail("nreduce {} is negative. Pass the number of elements.", nreduce);
+    }
+    checked_reduce(
+        {group_of(start, log_stride, size, sync), dest, source, static_cast<std::size_t>(nreduce), sizeof(T)},
+        reduction_of<op, T>());
+}
+
+// clang-format off
+template <class T> constexpr auto shmem_and_to_all = to_all<Operator::bit_and, T>;
+template <class T> constexpr auto shmem_or_to_all = to_all<Operator::bit_or, T>;
+template <class T> constexpr auto shmem_xor_to_all = to_all<Operator::bit_xor, T>;
+template <class T> constexpr auto shmem_max_to_all = to_all<Operator::max, T>;
+template <class T> constexpr auto shmem_min_to_all = to_all<Operator::min, T>;
+template <class T> constexpr auto shmem_sum_to_all = to_all<Operator::sum, T>;
+template <class T> constexpr auto shmem_prod_to_all = to_all<Operator::product, T>;
+// clang-format on
+
+} // namespace old
+} // namespace
+} // namespace isoshmem::api
+
+using namespace isoshmem;
+using namespace isoshmem::api;
+
+// clang-format off
+ISOSHMEM_DEFINE_AS(void, shmem_barrier_all, (), barrier(runtime().world()))
+ISOSHMEM_DEFINE_AS(void, shmem_sync_all, (), sync(runtime().world()))
+ISOSHMEM_DEFINE_AS(int, shmem_team_sync, (shmem_team_t team), (sync(team_of(team).group()), 0))
+ISOSHMEM_COLLECTIVE_TABLE(ISOSHMEM_DEFINE)
+
+#define ISOSHMEM_DEFINE_OLD(result, stem, family, element, parameters, arguments) \
+    ISOSHMEM_DEFINE_AS(result, shmem##stem, parameters, old::shmem##family<element> arguments)
+
+ISOSHMEM_DEFINE_AS(void, shmem_barrier, (ISOSHMEM_ACTIVE_SET, long* pSync),
+                   barrier(old::group_of(PE_start, logPE_stride, PE_size, pSync)))
+ISOSHMEM_DEFINE_AS(void, shmem_sync, (ISOSHMEM_ACTIVE_SET, long* pSync),
+                   sync(old::group_of(PE_start, logPE_stride, PE_size, pSync)))
+ISOSHMEM_OLD_COLLECTIVE_TABLE(ISOSHMEM_DEFINE_OLD)
+// clang-format on

@@ -1,0 +1,65 @@
+// Stamps out the exported routines.
+//
+// Each is defined under its pshmem_ name, with the shmem_ name as a weak alias, so a tool may replace any of
+// them. It records its name for messages, and lets no exception escape.
+#pragma once
+
+#include "runtime/life_cycle.hpp"
+
+#include <shmem/constants.h>
+#include <shmem/declare.h>
+
+namespace isoshmem::api {
+
+template <class Body>
+[[gnu::always_inline]] inline auto guarded(const char* routine, const Body& body) {
+    current_routine = routine;
+    try {
+        return body();
+    } catch (const std::exception& error) {
+        abort_job(error.what());
+    }
+}
+
+inline Handle handle_of(const void* handle) {
+    return reinterpret_cast<Handle>(handle);
+}
+
+inline Context& context_of(shmem_ctx_t ctx) {
+    return runtime().context(handle_of(ctx));
+}
+
+inline Team& team_of(shmem_team_t team) {
+    return runtime().team(handle_of(team));
+}
+
+/// For a pointer to the caller's own memory.
+template <class T>
+T* required(const char* name, T* pointer) {
+    if (pointer == nullptr) [[unlikely]] {
+        fail("{} is NULL. Pass the address of a buffer or a variable.", name);
+    }
+    return pointer;
+}
+
+} // namespace isoshmem::api
+
+/// Defines a routine as an expression.
+#define ISOSHMEM_DEFINE_AS(result, name, parameters, ...)                                                    \
+    result p##name parameters {                                                                              \
+        return isoshmem::api::guarded(#name, [&] { return __VA_ARGS__; });                                   \
+    }                                                                                                        \
+    extern "C" __attribute__((weak, alias("p" #name))) result name parameters;
+
+/// Defines a row of a table as a call of api::shmem<family><element>.
+#define ISOSHMEM_DEFINE(result, stem, family, element, parameters, arguments)                                \
+    ISOSHMEM_DEFINE_AS(result, shmem##stem, parameters, isoshmem::api::shmem##family<element> arguments)
+
+/// The same for a row that has a form with a context. The function takes the context first.
+#define ISOSHMEM_DEFINE_ON_DEFAULT_CTX(result, stem, family, element, parameters, arguments)                 \
+    ISOSHMEM_DEFINE(result, stem, family, element, parameters, (SHMEM_CTX_DEFAULT, ISOSHMEM_UNPACK arguments))
+
+#define ISOSHMEM_DEFINE_WITH_CTX(result, stem, family, element, parameters, arguments)                       \
+    ISOSHMEM_DEFINE_ON_DEFAULT_CTX(result, stem, family, element, parameters, arguments)                     \
+    ISOSHMEM_DEFINE(result, _ctx##stem, family, element, (shmem_ctx_t ctx, ISOSHMEM_UNPACK parameters),      \
+                    (ctx, ISOSHMEM_UNPACK arguments))

@@ -1,0 +1,62 @@
+#include "api/define.hpp"
+
+#include <shmem/deprecated.h>
+#include <shmem/setup.h>
+
+namespace isoshmem::api {
+namespace {
+
+int init_thread(int requested, int* provided) {
+    const int level = initialize(requested);
+    if (provided != nullptr) {
+        *provided = level;
+    }
+    return 0;
+}
+
+void get_version(int* major, int* minor) {
+    *required("major", major) = SHMEM_MAJOR_VERSION;
+    *required("minor", minor) = SHMEM_MINOR_VERSION;
+}
+
+void get_name(char* name) {
+    std::memcpy(required("name", name), SHMEM_VENDOR_STRING, sizeof SHMEM_VENDOR_STRING);
+}
+
+} // namespace
+} // namespace isoshmem::api
+
+using namespace isoshmem;
+using namespace isoshmem::api;
+
+// clang-format off
+ISOSHMEM_DEFINE_AS(void, shmem_init, (), void(initialize(SHMEM_THREAD_SERIALIZED)))
+ISOSHMEM_DEFINE_AS(int, shmem_init_thread, (int requested, int* provided), init_thread(requested, provided))
+ISOSHMEM_DEFINE_AS(void, shmem_finalize, (), finalize())
+ISOSHMEM_DEFINE_AS(void, shmem_query_initialized, (int* initialized),
+                   void(*required("initialized", initialized) = is_initialized() ? 1 : 0))
+ISOSHMEM_DEFINE_AS(void, shmem_query_thread, (int* provided), void(*required("provided", provided) = thread_level()))
+ISOSHMEM_DEFINE_AS(int, shmem_my_pe, (), identity().my_pe)
+ISOSHMEM_DEFINE_AS(int, shmem_n_pes, (), identity().n_pes)
+ISOSHMEM_DEFINE_AS(int, shmem_pe_accessible, (int pe), runtime().world().members().has_rank(pe) ? 1 : 0)
+ISOSHMEM_DEFINE_AS(void, shmem_info_get_version, (int* major, int* minor), get_version(major, minor))
+ISOSHMEM_DEFINE_AS(void, shmem_info_get_name, (char* name), get_name(name))
+ISOSHMEM_DEFINE_AS(void, shmem_pcontrol, (int, ...), void())
+
+ISOSHMEM_DEFINE_AS(void, start_pes, (int), start_pes_once())
+ISOSHMEM_DEFINE_AS(int, _my_pe, (), identity().my_pe)
+ISOSHMEM_DEFINE_AS(int, _num_pes, (), identity().n_pes)
+
+ISOSHMEM_DEFINE_AS(void, shmem_clear_cache_inv, (), void())
+ISOSHMEM_DEFINE_AS(void, shmem_set_cache_inv, (), void())
+ISOSHMEM_DEFINE_AS(void, shmem_clear_cache_line_inv, (void*), void())
+ISOSHMEM_DEFINE_AS(void, shmem_set_cache_line_inv, (void*), void())
+ISOSHMEM_DEFINE_AS(void, shmem_udcflush, (), void())
+ISOSHMEM_DEFINE_AS(void, shmem_udcflush_line, (void*), void())
+// clang-format on
+
+void pshmem_global_exit(int status) {
+    global_exit(status);
+}
+
+extern "C" __attribute__((weak, alias("pshmem_global_exit"))) void shmem_global_exit(int status);

@@ -1,0 +1,56 @@
+#include "api/define.hpp"
+#include "sync/signal.hpp"
+
+#include <shmem/signals.h>
+
+namespace isoshmem::api {
+namespace {
+
+Signal signal_of(const Context& context, const std::uint64_t* address, std::uint64_t value, int op) {
+    if (op != SHMEM_SIGNAL_SET && op != SHMEM_SIGNAL_ADD) {
+        fail("sig_op {} is not an operator. Use SHMEM_SIGNAL_SET or SHMEM_SIGNAL_ADD.", op);
+    }
+    return {context.segments().locate_word("sig_addr", address, sizeof value),
+            {op == SHMEM_SIGNAL_SET ? AtomicKind::swap : AtomicKind::add, sizeof value, value}};
+}
+
+// Out of line, so that each of the many typed routines is little more than a jump.
+template <Mode mode>
+[[gnu::noinline]] void put_signal(shmem_ctx_t ctx, void* dest, const void* source, std::size_t size,
+                                  std::uint64_t* sig_addr, std::uint64_t value, int sig_op, int pe) {
+    Context& context = context_of(ctx);
+    pe = context.world_pe(pe);
+    const Signal signal = signal_of(context, sig_addr, value, sig_op);
+    if (size == 0) {
+        return send_signal(context, signal, pe);
+    }
+    const Location to = context.segments().locate("dest", dest, size, Access::write);
+    put_with_signal(context, to, required("source", source), size, signal, pe, mode);
+}
+
+template <class T>
+void shmem_put_signal(shmem_ctx_t ctx, void* dest, const void* source, std::size_t nelems,
+                      auto... signal_and_pe) {
+    put_signal<Mode::blocking>(ctx, dest, source, byte_count(nelems, sizeof(T)), signal_and_pe...);
+}
+
+template <class T>
+void shmem_put_signal_nbi(shmem_ctx_t ctx, void* dest, const void* source, std::size_t nelems,
+                          auto... signal_and_pe) {
+    put_signal<Mode::non_blocking>(ctx, dest, source, byte_count(nelems, sizeof(T)), signal_and_pe...);
+}
+
+template <class T>
+void shmem_signal_set(shmem_ctx_t ctx, T* sig_addr, T signal, int pe) {
+    put_signal<Mode::blocking>(ctx, nullptr, nullptr, 0, sig_addr, signal, SHMEM_SIGNAL_SET, pe);
+}
+
+template <class T>
+void shmem_signal_add(shmem_ctx_t ctx, T* sig_addr, T signal, int pe) {
+    put_signal<Mode::blocking>(ctx, nullptr, nullptr, 0, sig_addr, signal, SHMEM_SIGNAL_ADD, pe);
+}
+
+} // namespace
+} // namespace isoshmem::api
+
+ISOSHMEM_SIGNAL_TABLE(ISOSHMEM_DEFINE_WITH_CTX)

@@ -1,0 +1,168 @@
+#include "api/define.hpp"
+#include "sync/lock.hpp"
+#include "sync/watch.hpp"
+
+#include <shmem/deprecated.h>
+#include <shmem/signals.h>
+#include <shmem/sync.h>
+
+namespace isoshmem::api {
+namespace {
+
+Comparison comparison_of(int cmp) {
+    switch (cmp) {
+    case SHMEM_CMP_EQ:
+        return {false, true, false};
+    case SHMEM_CMP_NE:
+        return {true, false, true};
+    case SHMEM_CMP_GT:
+        return {false, false, true};
+    case SHMEM_CMP_GE:
+        return {false, true, true};
+    case SHMEM_CMP_LT:
+        return {true, false, false};
+    case SHMEM_CMP_LE:
+        return {true, true, false};
+    default:
+        fail("cmp {} is not a comparison. Use one of the SHMEM_CMP_ constants.", cmp);
+    }
+}
+
+void wait_for(const auto& condition) {
+    runtime().waiting().until(condition, Awaited::some_pe);
+}
+
+bool test_for(const auto& condition) {
+    const bool met = condition();
+    if (!met) {
+        runtime().waiting().after_failed_test();
+    }
+    return met;
+}
+
+/// Returns the value that satisfied the comparison.
+template <class T>
+[[gnu::noinline]] T wait_for_value(const char* name, const T* variable, int cmp, T wanted) {
+    runtime().segments().locate_word(name, variable, sizeof(T));
+    const Comparison comparison = comparison_of(cmp);
+    T value{};
+    wait_for([&] { return comparison.holds(value = observe(variable), wanted) != 0; });
+    return value;
+}
+
+template <class T>
+void shmem_wait_until(T* ivar, int cmp, T cmp_value) {
+    wait_for_value("ivar", ivar, cmp, cmp_value);
+}
+
+template <class T>
+void shmem_wait(T* ivar, T cmp_value) {
+    wait_for_value("ivar", ivar, SHMEM_CMP_NE, cmp_value);
+}
+
+template <class T>
+[[gnu::noinline]] int shmem_test(T* ivar, int cmp, T cmp_value) {
+    runtime().segments().locate_word("ivar", ivar, sizeof(T));
+    return test_for([&] { return comparison_of(cmp).holds(observe(ivar), cmp_value) != 0; }) ? 1 : 0;
+}
+
+std::uint64_t fetch_signal(const std::uint64_t* address) {
+    runtime().segments().locate_word("sig_addr", address, sizeof *address);
+    return observe(address);
+}
+
+/// `wanted` is one value, or the array of a _vector routine.
+template <class T, class Wanted>
+WatchedArray<T> watch(const T* ivars, std::size_t count, const int* status, int cmp, const Wanted& wanted) {
+    const Segments& segments = runtime().segments();
+    if (count != 0) {
+        segments.locate("ivars", ivars, byte_count(count, sizeof(T)), Access::write);
+        segments.locate_word("ivars", ivars, sizeof(T));
+    }
+    if constexpr (std::is_pointer_v<Wanted>) {
+        return {
+            ivars, count, status, comparison_of(cmp), count != 0 ? required("cmp_values", wanted) : wanted,
+            true};
+    } else {
+        return {ivars, count, status, comparison_of(cmp), &wanted, false};
+    }
+}
+
+// `rest` is status, cmp and what to compare with.
+
+template <class T>
+[[gnu::noinline]] void shmem_wait_until_all(T* ivars, std::size_t nelems, auto... rest) {
+    const WatchedArray<T> array = watch(ivars, nelems, rest...);
+    std::size_t next = 0;
+    wait_for([&] { return (next = array.first_unsatisfied(next)) == no_index; });
+}
+
+template <class T>
+[[gnu::noinline]] int shmem_test_all(T* ivars, std::size_t nelems, auto... rest) {
+    return test_for([&] { return watch(ivars, nelems, rest...).first_unsatisfied(0) == no_index; }) ? 1 : 0;
+}
+
+template <class T>
+[[gnu::noinline]] std::size_t shmem_wait_until_any(T* ivars, std::size_t nelems, auto... rest) {
+    const WatchedArray<T> array = watch(ivars, nelems, rest...);
+    std::size_t index = no_index;
+    wait_for([&] { return (index = array.any()) != no_index || array.is_empty(); });
+    return index;
+}
+
+template <class T>
+[[gnu::noinline]] std::size_t shmem_test_any(T* ivars, std::size_t nelems, auto... rest) {
+    std::size_t index = no_index;
+    test_for([&] { return (index = watch(ivars, nelems, rest...).any()) != no_index; });
+    return index;
+}
+
+template <class T>
+[[gnu::noinline]] std::size_t shmem_wait_until_some(T* ivars, std::size_t nelems, std::size_t* indices,
+                                                    auto... rest) {
+    const WatchedArray<T> array = watch(ivars, nelems, rest...);
+    std::size_t found = 0;
+    wait_for([&] { return array.is_empty() || (found = array.some(required("indices", indices))) != 0; });
+    return found;
+}
+
+template <class T>
+[[gnu::noinline]] std::size_t shmem_test_some(T* ivars, std::size_t nelems, std::size_t* indices,
+                                              auto... rest) {
+    const WatchedArray<T> array = watch(ivars, nelems, rest...);
+    std::size_t found = 0;
+    test_for([&] { return array.is_empty() || (found = array.some(required("indices", indices))) != 0; });
+    return found;
+}
+
+// clang-format off
+template <class T> void shmem_wait_until_all_vector(auto... arguments) { shmem_wait_until_all<T>(arguments...); }
+template <class T> auto shmem_wait_until_any_vector(auto... arguments) { return shmem_wait_until_any<T>(arguments...); }
+template <class T> auto shmem_wait_until_some_vector(auto... arguments) { return shmem_wait_until_some<T>(arguments...); }
+template <class T> auto shmem_test_all_vector(auto... arguments) { return shmem_test_all<T>(arguments...); }
+template <class T> auto shmem_test_any_vector(auto... arguments) { return shmem_test_any<T>(arguments...); }
+template <class T> auto shmem_test_some_vector(auto... arguments) { return shmem_test_some<T>(arguments...); }
+// clang-format on
+
+Lock lock_at(long* address) {
+    return {runtime().default_context(), address};
+}
+
+} // namespace
+} // namespace isoshmem::api
+
+using namespace isoshmem::api;
+
+// clang-format off
+ISOSHMEM_SYNC_TABLE(ISOSHMEM_DEFINE)
+ISOSHMEM_OLD_SYNC_TABLE(ISOSHMEM_DEFINE)
+ISOSHMEM_DEFINE(void, _wait_until, _wait_until, long, (long* ivar, int cmp, long cmp_value), (ivar, cmp, cmp_value))
+
+ISOSHMEM_DEFINE_AS(uint64_t, shmem_signal_fetch, (const uint64_t* sig_addr), fetch_signal(sig_addr))
+ISOSHMEM_DEFINE_AS(uint64_t, shmem_signal_wait_until, (uint64_t* sig_addr, int cmp, uint64_t cmp_value),
+                   wait_for_value("sig_addr", sig_addr, cmp, cmp_value))
+
+ISOSHMEM_DEFINE_AS(void, shmem_set_lock, (long* lock), lock_at(lock).acquire())
+ISOSHMEM_DEFINE_AS(int, shmem_test_lock, (long* lock), lock_at(lock).try_acquire() ? 0 : 1)
+ISOSHMEM_DEFINE_AS(void, shmem_clear_lock, (long* lock), lock_at(lock).release())
+// clang-format on

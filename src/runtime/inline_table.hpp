@@ -1,0 +1,18 @@
+// Fills the table that inlined operations read.
+#pragma once
+
+#include "runtime/handles.hpp"
+#include "runtime/job.hpp"
+
+namespace isoshmem::inline_table {
+
+void fill(const Job& job);
+
+/// Sends every operation to the exported routines.
+void clear();
+
+/// For a context that numbers PEs as the world does.
+void add_context(Handle handle);
+void remove_context(Handle handle);
+
+} // namespace isoshmem::inline_table

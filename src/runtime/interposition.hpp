@@ -1,0 +1,12 @@
+// Finds out whether a profiling tool has replaced some of our routines.
+#pragma once
+
+#include <optional>
+#include <string>
+
+namespace isoshmem {
+
+/// A routine that the program, or a library ahead of ours, defines in our place.
+std::optional<std::string> find_interposed_routine();
+
+} // namespace isoshmem

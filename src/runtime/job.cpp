@@ -1,0 +1,207 @@
+#include "runtime/job.hpp"
+
+#include "collectives/board.hpp"
+#include "heap/executable.hpp"
+#include "heap/heap_size.hpp"
+
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <random>
+
+namespace isoshmem {
+namespace {
+
+/// What each PE tells all others first.
+struct Introduction {
+    std::uint64_t random;
+    std::uint64_t machine;
+    std::uint64_t loopback;
+    std::uint64_t node;
+    std::uint64_t executable;
+    std::array<std::uint64_t, 4> shared_settings;
+    MemoryTickets tickets;
+    CpuSet cpus;
+    bool multithreaded;
+};
+
+using Introductions = std::vector<Introduction>;
+
+// PEs that differed in these would lay out memory or route operations differently.
+constexpr std::array shared_setting_names = {"SHMEM_SYMMETRIC_SIZE", "SHMEM_TRANSPORT", "SHMEM_ATOMICS",
+                                             "SHMEM_VIRTUAL_NODES"};
+
+std::array<std::uint64_t, 4> shared_settings(const Settings& settings) {
+    return {settings.symmetric_size.value_or(SIZE_MAX), static_cast<std::uint64_t>(settings.transport),
+            static_cast<std::uint64_t>(settings.atomics), static_cast<std::uint64_t>(settings.virtual_nodes)};
+}
+
+Introductions introduce(Launcher& launcher, const Settings& settings, const NodeMemory& memory,
+                        bool multithreaded) {
+    const int virtual_node = virtual_node_of(launcher.my_pe(), launcher.n_pes(), settings.virtual_nodes);
+    std::random_device entropy;
+    Introductions all = launcher.gather(Introduction{
+        .random = std::uniform_int_distribution<std::uint64_t>()(entropy),
+        .machine = machine_key(),
+        .loopback = loopback_key(),
+        .node = mix_hash(sharing_key(), static_cast<std::uint64_t>(virtual_node)),
+        .executable = inspect_executable().identity,
+        .shared_settings = shared_settings(settings),
+        .tickets = memory.tickets(),
+        .cpus = cpus_of(0),
+        .multithreaded = multithreaded,
+    });
+    for (std::size_t pe = 0; pe < all.size(); ++pe) {
+        for (std::size_t i = 0; i < shared_setting_names.size(); ++i) {
+            if (all[pe].shared_settings.at(i) != all[0].shared_settings.at(i)) {
+                fail("{} differs between PE 0 and PE {}. Give every PE the same value, with oshrun -x.",
+                     shared_setting_names.at(i), pe);
+            }
+        }
+    }
+    return all;
+}
+
+/// What each PE finds out from the introductions and tells all others in turn.
+struct Findings {
+    bool can_map_mates;
+    std::size_t heap_size;
+    std::size_t pinned_heap_size;
+};
+
+Findings investigate(const Introductions& all, const Introduction& me) {
+    MemoryBudget budget{usable_memory(), 0, 0, resource_limit(RLIMIT_AS)};
+    bool can_map = true;
+    for (const Introduction& other : all) {
+        budget.pes_on_machine += other.machine == me.machine ? 1 : 0;
+        if (other.node == me.node) {
+            ++budget.pes_on_node;
+            can_map = can_map && (&other == &me || NodeMemory::can_map(other.tickets));
+        }
+    }
+    const std::size_t heap_size = default_heap_size(budget);
+    budget.pinned = true;
+    return {can_map, heap_size, default_heap_size(budget)};
+}
+
+// Where some PE of a would-be node cannot map another, each of them becomes a node of its own.
+std::unique_ptr<Layout> lay_out(int my_pe, const Introductions& all, const std::vector<Findings>& findings) {
+    std::vector<std::uint64_t> broken;
+    for (std::size_t pe = 0; pe < all.size(); ++pe) {
+        if (!findings[pe].can_map_mates) {
+            broken.push_back(all[pe].node);
+        }
+    }
+    std::ranges::sort(broken);
+    std::vector<std::uint64_t> keys;
+    keys.reserve(all.size());
+    for (const Introduction& pe : all) {
+        keys.push_back(std::ranges::binary_search(broken, pe.node) ? mix_hash(pe.node, keys.size())
+                                                                   : pe.node);
+    }
+    return std::make_unique<Layout>(my_pe, keys);
+}
+
+std::size_t agree_on_heap_size(const Settings& settings, const std::vector<Findings>& findings, bool pinned) {
+    if (settings.symmetric_size) {
+        return round_up(*settings.symmetric_size, cache_line);
+    }
+    const auto size = pinned ? &Findings::pinned_heap_size : &Findings::heap_size;
+    return std::ranges::min(findings, {}, size).*size;
+}
+
+std::optional<int> find_other_executable(const Introductions& all, const Introduction& me) {
+    const auto other =
+        std::ranges::find_if(all, [&](const Introduction& pe) { return pe.executable != me.executable; });
+    return other != all.end() ? std::optional(static_cast<int>(other - all.begin())) : std::nullopt;
+}
+
+struct CpuUse {
+    bool crowded;
+    CpuSet spare;
+};
+
+CpuUse survey_cpus(const Introductions& all, const Introduction& me) {
+    CpuSet taken;
+    CpuSet contested;
+    std::size_t rivals = 0;
+    for (const Introduction& pe : all) {
+        if (pe.machine == me.machine) {
+            taken |= pe.cpus;
+            if ((pe.cpus & me.cpus).any()) {
+                contested |= pe.cpus;
+                ++rivals;
+            }
+        }
+    }
+    // The launcher's own CPUs are those that the job was given.
+    return {rivals > contested.count(), cpus_of(getppid()) & ~taken};
+}
+
+std::optional<WaitTerms::Neighbour> next_mate(const Layout& layout, const Introductions& all) {
+    const std::span<const int> mates = layout.node_mates();
+    const auto next = std::ranges::upper_bound(mates, layout.my_pe());
+    const int pe = next != mates.end() ? *next : mates.front();
+    return pe != layout.my_pe()
+               ? std::optional(WaitTerms::Neighbour{pe, all[std::size_t(pe)].tickets.heap.process})
+               : std::nullopt;
+}
+
+} // namespace
+
+Job join_job(bool multithreaded) {
+    Job job;
+    job.settings = read_settings(std::getenv);
+    // The library's threads are told from the program's by counting. PMIx keeps its own from one init to the
+    // next.
+    static int launcher_threads = 0;
+    const int threads_before = thread_count();
+    job.memory = std::make_unique<NodeMemory>(sizeof(ControlSegment));
+    Launcher& launcher = Launcher::instance();
+    launcher_threads += thread_count() - threads_before;
+    const int program_threads = thread_count() - launcher_threads;
+    set_reporting_pe(launcher.my_pe());
+
+    const Introductions all = introduce(launcher, job.settings, *job.memory, multithreaded);
+    const Introduction& me = all[static_cast<std::size_t>(launcher.my_pe())];
+    const std::vector<Findings> findings = launcher.gather(investigate(all, me));
+    job.id = all.front().random;
+    job.layout = lay_out(launcher.my_pe(), all, findings);
+    job.some_pe_has_threads = std::ranges::any_of(all, &Introduction::multithreaded);
+
+    const std::optional<int> other_executable = find_other_executable(all, me);
+    const auto hides_statics = [&](const Introduction& pe) {
+        return !other_executable && !pe.tickets.statics;
+    };
+    bool pinned = false;
+    if (job.layout->n_nodes() > 1 || (all.size() > 1 && std::ranges::any_of(all, hides_statics))) {
+        const bool one_host =
+            std::ranges::all_of(all, [&](const Introduction& pe) { return pe.loopback == me.loopback; });
+        job.network = std::make_unique<Network>(launcher, job.settings, job.id, one_host);
+        const std::vector<NicReport> reports = launcher.gather(job.network->examine());
+        job.atomics = job.layout->n_nodes() > 1 ? choose_atomic_policy(job.settings, reports)
+                                                : AtomicPolicy{false, "the job has one node"};
+        pinned = std::ranges::any_of(reports, &NicReport::pins);
+    }
+
+    job.memory->map_own(*job.layout, agree_on_heap_size(job.settings, findings, pinned), other_executable);
+    const Topology topology;
+    topology.keep_local(job.segments().local(Segment::heap));
+    for (const int pe : job.layout->node_mates()) {
+        if (const Introduction& mate = all[static_cast<std::size_t>(pe)]; &mate != &me) {
+            job.memory->map_mate(pe, mate.tickets);
+            job.statics_mapped = job.statics_mapped && !hides_statics(mate);
+        }
+    }
+
+    const CpuUse cpus = survey_cpus(all, me);
+    if (job.network) {
+        job.network->open(job.segments(), *job.layout, job.atomics.by_nic, topology, cpus.spare);
+    }
+    job.wait_terms = {cpus.crowded, multithreaded, thread_count() - program_threads,
+                      next_mate(*job.layout, all)};
+    return job;
+}
+
+} // namespace isoshmem

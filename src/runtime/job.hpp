@@ -1,0 +1,28 @@
+// Joining the job: the PEs find out who shares a node, map each other, and start the network if they need
+// one.
+#pragma once
+
+#include "context/waiting.hpp"
+#include "heap/node_memory.hpp"
+#include "transport/network.hpp"
+
+namespace isoshmem {
+
+struct Job {
+    Settings settings;
+    std::uint64_t id = 0; ///< random, and new at each init
+    std::unique_ptr<Layout> layout;
+    std::unique_ptr<NodeMemory> memory;
+    std::unique_ptr<Network> network; ///< null if all PEs map all of each other's memory
+    AtomicPolicy atomics;
+    WaitTerms wait_terms;
+    bool statics_mapped = true;       ///< those of every PE of this node
+    bool some_pe_has_threads = false; ///< SHMEM_THREAD_MULTIPLE
+
+    const Segments& segments() const { return memory->segments(); }
+};
+
+/// Collective.
+Job join_job(bool multithreaded);
+
+} // namespace isoshmem

@@ -1,0 +1,191 @@
+#include "runtime/life_cycle.hpp"
+
+#include "collectives/collectives.hpp"
+#include "heap/static_data.hpp"
+#include "runtime/departure.hpp"
+#include "runtime/inline_table.hpp"
+#include "runtime/interposition.hpp"
+#include "runtime/summary.hpp"
+
+#include <pthread.h>
+#include <shmem/constants.h>
+
+#include <cstdlib>
+
+namespace isoshmem {
+
+constinit std::atomic<Runtime*> detail::current_runtime = nullptr;
+
+namespace {
+
+enum class Phase { before_init, running, finalized, exiting, global_exit, forked };
+
+// Nothing here has a destructor, so all of it can be used until the process is gone.
+constinit std::mutex mutex;
+constinit std::atomic<Phase> phase = Phase::before_init;
+constinit int depth = 0;
+constinit bool began_with_start_pes = false;
+constinit std::atomic<int> level = SHMEM_THREAD_SINGLE;
+constinit std::atomic<int> global_status = 0;
+constinit Identity known_identity{};
+
+void stop_accepting_calls(Phase next) {
+    phase = next;
+    detail::current_runtime = nullptr;
+    inline_table::clear();
+}
+
+void at_exit(int status, void*) {
+    if (phase == Phase::forked || phase == Phase::global_exit) {
+        return;
+    }
+    try {
+        current_routine = "exit";
+        // The runtime is not destroyed: later exit handlers and other threads may still use symmetric memory.
+        Runtime* const current = detail::current_runtime;
+        if (current != nullptr && status != 0) {
+            // The launcher will end the job. UCX is about to be unloaded, so the agent must not be in it.
+            if (current->job().network) {
+                current->job().network->agent().stop();
+            }
+            return stop_accepting_calls(Phase::exiting);
+        }
+        if (current != nullptr) {
+            std::fflush(nullptr);
+            depart(*current, began_with_start_pes ? Departure::start_pes : Departure::exit);
+            stop_accepting_calls(Phase::exiting);
+        }
+        Launcher::disconnect();
+    } catch (const std::exception& error) {
+        abort_job(error.what());
+    }
+}
+
+// The child has no agent and no connection, so it is no PE.
+void after_fork_in_child() {
+    stop_accepting_calls(Phase::forked);
+}
+
+[[noreturn]] void end_global_exit() {
+    Launcher::abort(global_status, "");
+}
+
+[[gnu::constructor]] void on_load() {
+    set_reporting_pe(Launcher::announced_pe());
+    set_abort_handler(Launcher::abort);
+    share_static_data();
+}
+
+// Runs after the program's exit handlers and destructors, and before those of the libraries below us.
+[[gnu::destructor]] void on_unload() {
+    if (phase == Phase::global_exit) {
+        std::fflush(nullptr);
+        end_global_exit();
+    }
+}
+
+void start(int requested_level) {
+    if (phase != Phase::before_init && phase != Phase::finalized) {
+        detail::reject_call();
+    }
+    auto fresh = std::make_unique<Runtime>(requested_level == SHMEM_THREAD_MULTIPLE);
+    if (phase == Phase::before_init) {
+        on_exit(at_exit, nullptr);
+        pthread_atfork(nullptr, nullptr, after_fork_in_child);
+    }
+    const std::optional<std::string> tool = find_interposed_routine();
+    if (!tool) {
+        inline_table::fill(fresh->job());
+    }
+    sync(fresh->world());
+    print_summary(*fresh, tool);
+    known_identity = {fresh->world().rank(), fresh->world().size()};
+    level = requested_level;
+    phase = Phase::running;
+    detail::current_runtime.store(fresh.release(), std::memory_order_release); // pairs with runtime()
+}
+
+} // namespace
+
+void detail::reject_call() {
+    switch (phase) {
+    case Phase::global_exit:
+        end_global_exit(); // an exit handler or another thread, which must not wait for anyone now
+    case Phase::forked:
+        fail("called in a forked child, which is not a PE. Call it in the parent.");
+    case Phase::finalized:
+        fail("called after shmem_finalize. Call shmem_init again first.");
+    case Phase::exiting:
+        fail("called after the library was finalized at exit. Register exit handlers after shmem_init.");
+    default:
+        fail("called before shmem_init. Call shmem_init first.");
+    }
+}
+
+int initialize(int requested_level) {
+    if (requested_level < SHMEM_THREAD_SINGLE || requested_level > SHMEM_THREAD_MULTIPLE) {
+        fail("requested {} is not a thread level. Use one of the SHMEM_THREAD_ constants.", requested_level);
+    }
+    const std::scoped_lock lock(mutex);
+    if (!is_initialized()) {
+        start(requested_level);
+    }
+    ++depth;
+    return level;
+}
+
+void start_pes_once() {
+    if (!is_initialized()) {
+        initialize(SHMEM_THREAD_SERIALIZED);
+        began_with_start_pes = true;
+    }
+}
+
+void finalize() {
+    if (is_exiting() || phase == Phase::forked || phase == Phase::finalized) {
+        return;
+    }
+    Runtime& current = runtime();
+    const std::scoped_lock lock(mutex);
+    if (--depth > 0) {
+        current.default_context().quiet();
+        return sync(current.world());
+    }
+    depart(current, std::exchange(began_with_start_pes, false) ? Departure::start_pes : Departure::finalize);
+    stop_accepting_calls(Phase::finalized);
+    delete &current;
+}
+
+void global_exit(int status) {
+    if (phase != Phase::global_exit) {
+        global_status = status;
+    }
+    if (!is_initialized()) {
+        // From an exit handler, or outside init and finalize: there is nothing to take down in order.
+        std::fflush(nullptr);
+        end_global_exit();
+    }
+    // Other threads go on using the runtime and the inline table until the process ends.
+    phase = Phase::global_exit;
+    detail::current_runtime = nullptr;
+    Launcher::instance().announce_exit();
+    std::exit(status);
+}
+
+int thread_level() {
+    runtime();
+    return level;
+}
+
+bool is_exiting() {
+    return phase == Phase::exiting || phase == Phase::global_exit;
+}
+
+Identity identity() {
+    if (phase == Phase::before_init) {
+        detail::reject_call();
+    }
+    return known_identity;
+}
+
+} // namespace isoshmem

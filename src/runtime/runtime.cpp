@@ -1,0 +1,142 @@
+#include "runtime/runtime.hpp"
+
+#include "runtime/inline_table.hpp"
+
+namespace isoshmem {
+namespace {
+
+ContextTerms context_terms_of(const Job& job, Waiting& waiting) {
+    return {job.segments(),
+            *job.layout,
+            waiting,
+            job.atomics.by_nic,
+            job.atomics.by_nic || !job.statics_mapped,
+            job.settings.am_batch_size};
+}
+
+PeStatus& own_status(const Job& job) {
+    return reinterpret_cast<ControlSegment*>(job.segments().local(Segment::control).data())->status;
+}
+
+} // namespace
+
+Runtime::Runtime(bool multithreaded)
+    : job_(join_job(multithreaded)), waiting_(job_.wait_terms, job_.network.get(), own_status(job_)),
+      context_terms_(context_terms_of(job_, waiting_)),
+      default_context_(
+          contexts_
+              .insert_predefined(std::make_unique<ContextEntry>(
+                  context_terms_, all_pes(), job_.network ? &job_.network->service() : nullptr, world_handle))
+              .context),
+      boards_(job_.segments(), waiting_),
+      world_(teams_.insert_predefined(make_team(all_pes(), mix_hash(0, "world")))),
+      last_meeting_(make_team(all_pes(), mix_hash(0, "finalize"))),
+      active_sets_({default_context_, boards_}, job_.id, job_.some_pe_has_threads),
+      heap_(*job_.memory, world_.group(), !job_.network || !job_.network->nic_has_keys()) {
+    const std::span<const int> mates = job_.layout->node_mates();
+    teams_.insert_predefined(
+        make_team(PeRange(mates), mix_hash(static_cast<std::uint64_t>(mates.front()), "shared")));
+}
+
+std::unique_ptr<Team> Runtime::make_team(PeRange members, std::uint64_t name) {
+    const std::uint64_t key = mix_hash(job_.id, name) | 1;
+    return std::make_unique<Team>(GroupTerms{default_context_, boards_}, members, key, boards_.claim(key));
+}
+
+void Runtime::quiet_all() {
+    for (const Handle handle : contexts_.select([](const ContextEntry&) { return true; })) {
+        context(handle).quiet();
+    }
+}
+
+Runtime::ContextEntry& Runtime::entry_of(Handle handle) {
+    ContextEntry* const entry = contexts_.find(handle);
+    if (handle == 0) {
+        fail("ctx is SHMEM_CTX_INVALID. Check the result of the call that was to create it.");
+    }
+    if (entry == nullptr) {
+        fail("ctx {:#x} has been destroyed, or is not a context. Do not use one after destroying it or its "
+             "team.",
+             handle);
+    }
+    return *entry;
+}
+
+Team& Runtime::team(Handle handle) {
+    Team* const team = teams_.find(handle);
+    if (handle == 0) {
+        fail("team is SHMEM_TEAM_INVALID. Only a team's members may call this; test the handle first.");
+    }
+    if (team == nullptr) {
+        fail("team {:#x} has been destroyed, or is not a team. Do not use one after shmem_team_destroy.",
+             handle);
+    }
+    return *team;
+}
+
+Handle Runtime::create_context(Handle team_handle) {
+    const PeRange pes = team(team_handle).members();
+    if (!contexts_.reserve(1)) {
+        return 0;
+    }
+    Channel* channel = nullptr;
+    try {
+        channel = job_.network ? &job_.network->channels().take() : nullptr;
+    } catch (const Error& error) {
+        if (job_.settings.debug) {
+            report(error.what());
+        }
+        contexts_.unreserve(1);
+        return 0;
+    }
+    const Handle handle =
+        contexts_.insert(std::make_unique<ContextEntry>(context_terms_, pes, channel, team_handle));
+    if (pes.is_world(job_.layout->n_pes())) {
+        inline_table::add_context(handle);
+    }
+    return handle;
+}
+
+void Runtime::destroy_context(Handle handle) {
+    if (handle == default_context_handle) {
+        fail("SHMEM_CTX_DEFAULT cannot be destroyed. Destroy only contexts that the program created.");
+    }
+    Context& dying = context(handle);
+    dying.quiet();
+    if (Channel* const channel = dying.channel()) {
+        job_.network->channels().give_back(*channel);
+    }
+    inline_table::remove_context(handle);
+    contexts_.remove(handle);
+}
+
+std::optional<std::vector<Handle>> Runtime::split(Team& parent, std::span<const Progression> my_teams,
+                                                  bool able) {
+    const bool reserved = teams_.reserve(my_teams.size());
+    auto teams = parent.split(my_teams, able && reserved);
+    if (!teams) {
+        teams_.unreserve(reserved ? my_teams.size() : 0);
+        return std::nullopt;
+    }
+    std::vector<Handle> handles;
+    for (std::unique_ptr<Team>& made : *teams) {
+        handles.push_back(teams_.insert(std::move(made)));
+    }
+    return handles;
+}
+
+void Runtime::destroy_team(Handle handle) {
+    if (handle == world_handle || handle == shared_handle) {
+        fail("{} cannot be destroyed. Destroy only teams that the program made.",
+             handle == world_handle ? "SHMEM_TEAM_WORLD" : "SHMEM_TEAM_SHARED");
+    }
+    Team& dying = team(handle);
+    for (const Handle leftover :
+         contexts_.select([&](const ContextEntry& entry) { return entry.team == handle; })) {
+        destroy_context(leftover);
+    }
+    dying.group().leave();
+    teams_.remove(handle);
+}
+
+} // namespace isoshmem

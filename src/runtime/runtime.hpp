@@ -1,0 +1,80 @@
+// Owns all that exists between the outermost init and finalize, in the order in which it is set up.
+#pragma once
+
+#include "collectives/active_sets.hpp"
+#include "collectives/team.hpp"
+#include "runtime/handles.hpp"
+#include "runtime/job.hpp"
+#include "runtime/symmetric_heap.hpp"
+
+namespace isoshmem {
+
+class Runtime {
+public:
+    static constexpr Handle world_handle = 1;
+    static constexpr Handle shared_handle = 2;
+    static constexpr Handle default_context_handle = 1;
+
+    /// Of those that the program makes, on one PE at one time.
+    static constexpr std::size_t max_teams = 4096;
+    static constexpr std::size_t max_contexts = 4096;
+
+    /// Collective.
+    explicit Runtime(bool multithreaded);
+
+    /// Completes the operations of every context.
+    void quiet_all();
+
+    Job& job() { return job_; }
+    const Segments& segments() const { return context_terms_.segments; }
+    Waiting& waiting() { return waiting_; }
+    SymmetricHeap& heap() { return heap_; }
+    ActiveSets& active_sets() { return active_sets_; }
+    Context& default_context() { return default_context_; }
+    Group& world() { return world_.group(); }
+
+    /// All PEs, for finalize alone: it must not be mistaken for a collective that another PE is still in.
+    Group& last_meeting() { return last_meeting_->group(); }
+
+    // These throw an Error that says what is wrong with a handle.
+    Context& context(Handle handle) {
+        return handle == default_context_handle ? default_context_ : entry_of(handle).context;
+    }
+    Handle team_of_context(Handle handle) { return entry_of(handle).team; }
+    Team& team(Handle handle);
+
+    /// 0 if it cannot be made.
+    Handle create_context(Handle team);
+    void destroy_context(Handle handle);
+
+    /// Collective on the parent; see Team::split.
+    std::optional<std::vector<Handle>> split(Team& parent, std::span<const Progression> my_teams, bool able);
+    void destroy_team(Handle handle);
+
+private:
+    struct alignas(cache_line) ContextEntry {
+        ContextEntry(const ContextTerms& terms, PeRange pes, Channel* channel, Handle team_handle)
+            : context(terms, pes, channel), team(team_handle) {}
+
+        Context context;
+        Handle team;
+    };
+
+    ContextEntry& entry_of(Handle handle);
+    std::unique_ptr<Team> make_team(PeRange members, std::uint64_t name);
+    PeRange all_pes() const { return PeRange(Progression{0, 1, job_.layout->n_pes()}); }
+
+    Job job_;
+    Waiting waiting_;
+    ContextTerms context_terms_;
+    HandleTable<ContextEntry, max_contexts + 2> contexts_;
+    Context& default_context_;
+    BoardDirectory boards_;
+    HandleTable<Team, max_teams + 3> teams_;
+    Team& world_;
+    std::unique_ptr<Team> last_meeting_;
+    ActiveSets active_sets_;
+    SymmetricHeap heap_;
+};
+
+} // namespace isoshmem

@@ -1,0 +1,72 @@
+#include "runtime/summary.hpp"
+
+namespace isoshmem {
+namespace {
+
+const char* name_of(Route route) {
+    return route == Route::direct ? "direct" : route == Route::rma ? "rma" : "am";
+}
+
+std::string routes_to(const Context& context, int pe, Segment segment) {
+    return fmt::format("data {}, atomics {}", name_of(context.route({segment, 0}, pe, Traffic::data)),
+                       name_of(context.route({segment, 0}, pe, Traffic::atomic)));
+}
+
+std::string describe_routes(Runtime& runtime) {
+    const Job& job = runtime.job();
+    const Layout& layout = *job.layout;
+    const Context& context = runtime.default_context();
+    std::string text = fmt::format("Job: {} PEs on {} node{}; heap of {} a PE\n", layout.n_pes(),
+                                   layout.n_nodes(), layout.n_nodes() == 1 ? "" : "s",
+                                   format_size(job.segments().local(Segment::heap).size()));
+    text += fmt::format("Route within a node: {}\n", routes_to(context, layout.my_pe(), Segment::heap));
+    if (!job.statics_mapped) {
+        text +=
+            "Static data within a node takes the network: the library was loaded after threads had started\n";
+    }
+    if (layout.n_nodes() > 1) {
+        int remote = 0;
+        while (layout.on_my_node(remote)) {
+            ++remote;
+        }
+        const bool by_rma = context.route({Segment::heap, 0}, remote, Traffic::data) == Route::rma;
+        text += fmt::format("Route between nodes (PE 0 to PE {}): {}, because {}\n", remote,
+                            routes_to(context, remote, Segment::heap),
+                            job.settings.transport != TransportChoice::automatic ? "SHMEM_TRANSPORT says so"
+                            : by_rma                                             ? "the connection does RDMA"
+                                     : "the connection does no RDMA");
+    }
+    text += fmt::format("Atomic policy: {}, because {}\n", job.atomics.by_nic ? "nic" : "cpu",
+                        job.atomics.reason);
+    if (job.network) {
+        text +=
+            fmt::format("Network: UCX {}; the agent {}\n", ucx().version(),
+                        job.network->agent().has_own_core() ? "has a spare core" : "shares its PE's cores");
+    }
+    return text;
+}
+
+} // namespace
+
+void print_summary(Runtime& runtime, const std::optional<std::string>& tool) {
+    const Job& job = runtime.job();
+    const Settings& settings = job.settings;
+    if (job.layout->my_pe() == 0 && (settings.version || settings.info)) {
+        fmt::print("Isoshmem {}, OpenSHMEM 1.6\n{}", ISOSHMEM_VERSION,
+                   settings.info ? describe_settings(settings) + describe_routes(runtime) : "");
+        std::fflush(stdout);
+    }
+    if (settings.debug) {
+        const auto describe = [&](Segment segment) {
+            const std::span<std::byte> bytes = job.segments().local(segment);
+            return fmt::format("{} at {}", format_size(bytes.size()), static_cast<const void*>(bytes.data()));
+        };
+        report(fmt::format(
+            "process {} on node {}; heap {}; static data {}; {}{}", getpid(),
+            job.layout->node_of(job.layout->my_pe()), describe(Segment::heap), describe(Segment::statics),
+            job.wait_terms.crowded ? "shares its cores" : "has its own cores",
+            tool ? fmt::format("; nothing is inlined, because a tool defines {}", *tool) : ""));
+    }
+}
+
+} // namespace isoshmem

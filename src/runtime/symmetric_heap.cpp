@@ -1,0 +1,179 @@
+#include "runtime/symmetric_heap.hpp"
+
+#include "collectives/collectives.hpp"
+
+#include <bit>
+
+namespace isoshmem {
+namespace {
+
+// Smaller blocks keep their pages when freed, since programs that allocate in a loop will want them again.
+constexpr std::size_t smallest_purged_block = 64 * mib;
+
+// From this size on, calloc drops pages instead of writing them, so a block costs only what is touched.
+constexpr std::size_t smallest_lazily_zeroed_block = mib;
+
+// Large blocks start on a page, which copies and registration like, unless that keeps them from fitting.
+constexpr std::size_t smallest_page_aligned_block = 64 * kib;
+
+} // namespace
+
+struct SymmetricHeap::Request {
+    enum class Action : std::uint8_t { allocate, reallocate, free };
+
+    Action action : 8;
+    std::size_t detail : 56; ///< the alignment, or the offset of the old block
+    std::size_t size;
+
+    static Request of(Action action, std::size_t detail, std::size_t size) {
+        return {action, detail & ((std::size_t{1} << 56) - 1), size};
+    }
+
+    bool operator==(const Request&) const = default;
+
+    std::string describe() const {
+        const std::size_t where = detail;
+        if (action == Action::allocate) {
+            return where == Allocator::granule ? fmt::format("asks for {} bytes", size)
+                                               : fmt::format("asks for {} bytes aligned to {}", size, where);
+        }
+        return action == Action::free
+                   ? fmt::format("frees the block at heap offset {}", where)
+                   : fmt::format("resizes the block at heap offset {} to {} bytes", where, size);
+    }
+};
+
+SymmetricHeap::SymmetricHeap(const NodeMemory& memory, Group& world, bool may_purge)
+    : memory_(memory), base_(memory.segments().local(Segment::heap).data()), world_(world),
+      may_purge_(may_purge), allocator_(memory.segments().local(Segment::heap).size()) {}
+
+void* SymmetricHeap::allocate(std::size_t size, std::size_t alignment, Fill fill) {
+    if (size == 0) {
+        return nullptr;
+    }
+    const bool possible = std::has_single_bit(alignment) && alignment <= max_heap_alignment;
+    const std::optional<std::size_t> offset = possible ? place(size, alignment) : std::nullopt;
+    if (offset && fill == Fill::zeros) {
+        zero(*offset, size); // before the barrier, or it could wipe a faster PE's put
+    }
+    agree(Request::of(Request::Action::allocate, alignment, size));
+    if (!offset && possible) {
+        hint_at_exhaustion(size);
+    }
+    return offset ? base_ + *offset : nullptr;
+}
+
+void* SymmetricHeap::reallocate(void* block, std::size_t size) {
+    if (block == nullptr) {
+        return allocate(size, Allocator::granule, Fill::anything);
+    }
+    if (size == 0) {
+        free(block);
+        return nullptr;
+    }
+    const std::size_t old_offset = offset_of(block);
+    const Request request = Request::of(Request::Action::reallocate, old_offset, size);
+    agree(request); // every put to the old block has landed
+    if (allocator_.resize(old_offset, size)) {
+        return block;
+    }
+    const std::optional<std::size_t> offset = place(size, Allocator::granule);
+    if (!offset) {
+        hint_at_exhaustion(size);
+        return nullptr;
+    }
+    std::memcpy(base_ + *offset, block, allocator_.size_of(old_offset).value_or(0));
+    release(old_offset);
+    agree(request); // no put to the new block comes before the copy
+    return base_ + *offset;
+}
+
+void SymmetricHeap::free(void* block) {
+    if (block != nullptr) {
+        const std::size_t offset = offset_of(block);
+        agree(Request::of(Request::Action::free, offset, 0));
+        release(offset);
+    }
+}
+
+std::optional<std::size_t> SymmetricHeap::place(std::size_t size, std::size_t alignment) {
+    // A constant and not the page size, which could differ between nodes.
+    constexpr std::size_t page = 4 * kib;
+    const std::optional<std::size_t> offset = size >= smallest_page_aligned_block
+                                                  ? allocator_.allocate(size, std::max(alignment, page))
+                                                  : std::nullopt;
+    return offset ? offset : allocator_.allocate(size, alignment);
+}
+
+// A barrier whose posts carry the request, and with it the first PE that asks for something else.
+void SymmetricHeap::agree(const Request& request) {
+    struct Poll {
+        Request first;
+        Request dissent;
+        int first_pe;
+        int dissenting_pe;
+
+        static Poll merged(const Poll& left, const Poll& right) {
+            if (left.dissent != left.first) {
+                return left;
+            }
+            const bool same = right.first == left.first;
+            return {left.first, same ? right.dissent : right.first, left.first_pe,
+                    same ? right.dissenting_pe : right.first_pe};
+        }
+    };
+    world_.context().complete_network_operations();
+    const Poll poll = reduce_value(world_, Signature::Kind::allocation,
+                                   Poll{request, request, world_.rank(), world_.rank()});
+    if (poll.dissent != poll.first) {
+        fail("PE {} {}, but PE {} {}. All PEs must pass the same arguments; use the largest size on all.",
+             poll.first_pe, poll.first.describe(), poll.dissenting_pe, poll.dissent.describe());
+    }
+}
+
+std::size_t SymmetricHeap::offset_of(const void* block) const {
+    const std::size_t offset =
+        reinterpret_cast<std::uintptr_t>(block) - reinterpret_cast<std::uintptr_t>(base_);
+    if (offset >= allocator_.capacity()) {
+        fail("ptr {} is not in the symmetric heap. Pass a pointer that shmem_malloc or its kin returned.",
+             block);
+    }
+    const std::optional<std::size_t> start = allocator_.block_around(offset);
+    if (!start) {
+        fail("ptr {} is not an allocated block. It was freed already, or never allocated; free each block "
+             "once.",
+             block);
+    }
+    if (*start != offset) {
+        fail("ptr {} is {} bytes into the block at {}. Pass the start of the block.", block, offset - *start,
+             static_cast<const void*>(base_ + *start));
+    }
+    return offset;
+}
+
+void SymmetricHeap::release(std::size_t offset) {
+    const std::size_t size = allocator_.free(offset);
+    if (may_purge_ && size >= smallest_purged_block) {
+        memory_.purge(offset, size);
+    }
+}
+
+void SymmetricHeap::zero(std::size_t offset, std::size_t size) {
+    if (may_purge_ && size >= smallest_lazily_zeroed_block) {
+        memory_.purge(offset, size);
+    } else {
+        std::memset(base_ + offset, 0, size);
+    }
+}
+
+void SymmetricHeap::hint_at_exhaustion(std::size_t size) {
+    if (!std::exchange(has_hinted_, true) && world_.rank() == 0) {
+        report(fmt::format(
+            "no room for {} bytes: {} of the heap's {} are in use, and the largest free block is {}. "
+            "Returning NULL. Raise SHMEM_SYMMETRIC_SIZE if the program needs more.",
+            size, format_size(allocator_.in_use()), format_size(allocator_.capacity()),
+            format_size(allocator_.largest_free())));
+    }
+}
+
+} // namespace isoshmem

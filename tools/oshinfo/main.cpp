@@ -1,0 +1,44 @@
+// oshinfo: prints the versions of Isoshmem and what it uses, and every setting with its value and help.
+#include "base/settings.hpp"
+#include "transport/ucx.hpp"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <hwloc.h>
+#include <pmix.h>
+
+#include <cstdlib>
+
+namespace {
+
+std::string ucx_version() {
+    try {
+        return isoshmem::ucx().version();
+    } catch (const isoshmem::Error&) {
+        return "not found, so jobs are limited to one node";
+    }
+}
+
+int run(int argc, char** argv) {
+    CLI::App app(
+        "Prints the versions of Isoshmem and what it uses, and every setting with its value and help.");
+    app.set_version_flag("--version", "oshinfo (Isoshmem) " ISOSHMEM_VERSION);
+    CLI11_PARSE(app, argc, argv);
+
+    const isoshmem::Settings settings = isoshmem::read_settings(std::getenv);
+    fmt::print("Isoshmem {}, OpenSHMEM 1.6\nUCX: {}\nPMIx: {}\nhwloc: {}\n\n{}", ISOSHMEM_VERSION,
+               ucx_version(), PMIx_Get_version(), HWLOC_VERSION, isoshmem::describe_settings(settings));
+    return 0;
+}
+
+} // namespace
+
+int main(int argc, char** argv) {
+    try {
+        return run(argc, argv);
+    } catch (const std::exception& error) {
+        std::fprintf(stderr, "oshinfo: %s\n", error.what());
+        return 1;
+    }
+}
