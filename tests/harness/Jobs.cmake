@@ -1,0 +1,40 @@
+# add_job_tests(<name> LAYOUTS <layout>... [LABELS <label>...] [ENVIRONMENT <NAME=VALUE>...] [MAY_PRINT]
+#               COMMAND <target> <argument>...)
+#
+# Adds a test <name>.<layout> that runs the program under oshrun, for each layout. It passes if the job succeeds
+# within its time limit and, unless MAY_PRINT is given, prints nothing.
+#
+# A layout is direct-<PEs>, or <network>-<PEs>on<virtual nodes> with a network of auto, am, rma or mixed; see
+# layout.hpp. Each test is labelled direct, am, rma or mixed.
+function(add_job_tests name)
+    cmake_parse_arguments(PARSE_ARGV 1 job MAY_PRINT "" "LAYOUTS;LABELS;ENVIRONMENT;COMMAND")
+    list(POP_FRONT job_COMMAND program)
+    set(seconds 120)
+    if(ISOSHMEM_SANITIZE)
+        set(seconds 600)
+    endif()
+    math(EXPR seconds_for_ctest "${seconds} + 20")
+    set(am_settings SHMEM_TRANSPORT=am)
+    set(rma_settings SHMEM_TRANSPORT=rma)
+    set(mixed_settings SHMEM_TRANSPORT=rma SHMEM_ATOMICS=cpu)
+
+    foreach(layout IN LISTS job_LAYOUTS)
+        if(NOT layout MATCHES "^(direct|auto|am|rma|mixed)-([0-9]+)(on([0-9]+))?$")
+            message(FATAL_ERROR "${layout} is not a layout")
+        endif()
+        set(network ${CMAKE_MATCH_1})
+        set(options -n ${CMAKE_MATCH_2} --timeout ${seconds})
+        if(CMAKE_MATCH_4)
+            list(APPEND options --virtual-nodes ${CMAKE_MATCH_4})
+        endif()
+        string(REPLACE auto am label ${network})
+        set(environment TEST_LAYOUT=${layout} UCX_NET_DEVICES=lo ${${network}_settings} ${job_ENVIRONMENT})
+
+        add_test(NAME ${name}.${layout} COMMAND oshrun ${options} $<TARGET_FILE:${program}> ${job_COMMAND})
+        set_tests_properties(${name}.${layout} PROPERTIES
+            ENVIRONMENT "${environment}" LABELS "${label};${job_LABELS}" TIMEOUT ${seconds_for_ctest})
+        if(NOT job_MAY_PRINT)
+            set_tests_properties(${name}.${layout} PROPERTIES FAIL_REGULAR_EXPRESSION ".")
+        endif()
+    endforeach()
+endfunction()
