@@ -1,0 +1,31 @@
+# Tests of the public interface that run inside a job. Each PE checks its own results and its routes.
+
+set(one_node direct-1 direct-2 direct-3 direct-8)
+set(networks am-2on2 rma-2on2 auto-4on2 mixed-3on2)
+set(uneven am-7on3 am-5on5 rma-3on2)
+
+add_executable(api_tests collectives.cpp contexts.cpp memory.cpp ordering.cpp teams.cpp threads.cpp waiting.cpp)
+target_link_libraries(api_tests PRIVATE test_pe_main)
+
+add_job_tests(api.memory LAYOUTS ${one_node} ${networks} COMMAND api_tests [memory])
+add_job_tests(api.ordering LAYOUTS ${one_node} ${networks} rma-4on2 COMMAND api_tests [ordering])
+add_job_tests(api.waiting LAYOUTS ${one_node} ${networks} rma-4on2 COMMAND api_tests [waiting])
+add_job_tests(api.contexts LAYOUTS ${one_node} ${networks} COMMAND api_tests [contexts])
+add_job_tests(api.batching LAYOUTS am-2on2 auto-4on2 COMMAND api_tests [batching])
+add_job_tests(api.teams LAYOUTS ${one_node} ${networks} ${uneven} COMMAND api_tests [teams])
+add_job_tests(api.team-limits LAYOUTS direct-1 direct-3 am-2on2 COMMAND api_tests [team-limits])
+add_job_tests(api.collectives LAYOUTS ${one_node} ${networks} ${uneven} COMMAND api_tests [collectives])
+add_job_tests(api.threads LAYOUTS ${one_node} ${networks} LABELS threads COMMAND api_tests [threads])
+
+add_executable(api_model model.cpp)
+target_link_libraries(api_model PRIVATE test_pe)
+add_job_tests(api.model LAYOUTS ${one_node} ${networks} ${uneven} COMMAND api_model 1 2)
+
+add_executable(api_routines routines/main.cpp routines/inlined.c routines/generic.c routines/overloaded.cpp)
+target_link_libraries(api_routines PRIVATE test_pe)
+set_source_files_properties(routines/main.cpp routines/generic.c routines/overloaded.cpp
+    PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(routines/inlined.c PROPERTIES COMPILE_OPTIONS -O2)
+add_job_tests(api.routines LAYOUTS ${one_node} ${networks} COMMAND api_routines exported inlined)
+# These spellings only choose a routine, which no route can affect.
+add_job_tests(api.spellings LAYOUTS direct-3 COMMAND api_routines twin generic overloaded)
