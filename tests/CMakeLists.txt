@@ -1,2 +1,7 @@
 add_subdirectory(harness)
 add_subdirectory(launcher)
+add_subdirectory(headers)
+if(TARGET shmem)
+    add_subdirectory(api)
+    add_subdirectory(scenarios)
+endif()

@@ -1,0 +1,81 @@
+# Whole jobs. Those that check themselves are plain job tests; scenario_tests judges the others from outside.
+
+add_executable(scenario programs/scenario.cpp programs/life_cycle.cpp programs/misuse.cpp programs/progress.cpp
+    programs/resources.cpp)
+target_link_libraries(scenario PRIVATE test_pe)
+# Misuse has to get past the inline forms in every kind of build.
+set_source_files_properties(programs/misuse.cpp PROPERTIES COMPILE_OPTIONS -O1)
+
+set(networks am-2on2 rma-2on2 mixed-3on2)
+set(every_route direct-3 auto-4on2 rma-2on2)
+
+foreach(name nested_init put_right_after_init start_pes_finalizes_at_exit start_pes_then_finalize nobody_finalizes
+        fork_and_system contexts_with_few_descriptors idle_pes_rest)
+    add_job_tests(scenario.${name} LAYOUTS ${every_route} COMMAND scenario ${name})
+endforeach()
+add_job_tests(scenario.init_after_finalize LAYOUTS ${every_route} ENVIRONMENT SHMEM_SYMMETRIC_SIZE=64m
+    COMMAND scenario init_after_finalize)
+add_job_tests(scenario.empty_heap LAYOUTS ${every_route} ENVIRONMENT SHMEM_SYMMETRIC_SIZE=0 COMMAND scenario empty_heap)
+add_job_tests(scenario.3_gib_block LAYOUTS direct-2 am-2on2 rma-2on2 COMMAND scenario one_block 3221225472)
+add_job_tests(scenario.target_makes_no_call LAYOUTS ${networks} COMMAND scenario target_makes_no_call)
+add_job_tests(scenario.lone_put_arrives LAYOUTS ${networks} COMMAND scenario lone_put_arrives)
+add_job_tests(scenario.back_pressure LAYOUTS am-2on2 COMMAND scenario back_pressure 20000000)
+add_job_tests(scenario.back_pressure LAYOUTS rma-2on2 COMMAND scenario back_pressure 100000)
+add_job_tests(scenario.one_node_needs_no_network LAYOUTS direct-2 COMMAND scenario one_node_needs_no_network)
+add_job_tests(scenario.more_pes_than_cores LAYOUTS direct-16 COMMAND scenario more_pes_than_cores)
+add_job_tests(scenario.large_job LAYOUTS auto-128on4 LABELS large COMMAND scenario large_job)
+
+add_library(library_global SHARED programs/library_global.c)
+foreach(kind pie no-pie)
+    add_executable(static_data_${kind} programs/static_data.c)
+    target_compile_options(static_data_${kind} PRIVATE -f${kind})
+    target_link_options(static_data_${kind} PRIVATE -${kind})
+    target_link_libraries(static_data_${kind} PRIVATE shmem library_global)
+    add_job_tests(scenario.static_data_${kind} LAYOUTS ${every_route} COMMAND static_data_${kind})
+endforeach()
+
+add_executable(host programs/host.c)
+target_link_libraries(host PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+target_compile_definitions(host PRIVATE _GNU_SOURCE)
+add_dependencies(host shmem)
+add_job_tests(scenario.dlopen LAYOUTS direct-1 ${every_route} COMMAND host $<TARGET_FILE:shmem>)
+
+add_library(tool MODULE programs/tool.c)
+add_executable(profiled programs/profiled.c)
+add_executable(profiled_with_tool programs/profiled.c programs/tool.c)
+set_source_files_properties(programs/profiled.c PROPERTIES COMPILE_OPTIONS -O2)
+foreach(target tool profiled profiled_with_tool)
+    target_link_libraries(${target} PRIVATE shmem)
+endforeach()
+
+add_executable(scenario_tests endings.cpp errors.cpp job.cpp surroundings.cpp)
+target_link_libraries(scenario_tests PRIVATE test_plain_main test_command test_layout)
+target_compile_definitions(scenario_tests PRIVATE
+    NM="${CMAKE_NM}"
+    OSHRUN="$<TARGET_FILE:oshrun>"
+    SHMEM_LIBRARY="$<TARGET_FILE:shmem>"
+    TOOL_LIBRARY="$<TARGET_FILE:tool>"
+    API_ROUTINES_PROGRAM="$<TARGET_FILE:api_routines>"
+    API_TESTS_PROGRAM="$<TARGET_FILE:api_tests>"
+    PROFILED_PROGRAM="$<TARGET_FILE:profiled>"
+    PROFILED_WITH_TOOL_PROGRAM="$<TARGET_FILE:profiled_with_tool>"
+    SCENARIO_PROGRAM="$<TARGET_FILE:scenario>"
+    STATIC_DATA_PROGRAM="$<TARGET_FILE:static_data_pie>")
+add_dependencies(scenario_tests oshrun tool api_routines api_tests profiled profiled_with_tool scenario static_data_pie)
+
+foreach(tag alone endings errors repeats reproducible settings symbols tools mpirun namespaces small-shm)
+    add_test(NAME scenario.${tag} COMMAND scenario_tests [${tag}])
+    set_tests_properties(scenario.${tag} PROPERTIES LABELS scenarios TIMEOUT 600)
+endforeach()
+# The second half of the pattern keeps a failure from passing as a skip.
+set_tests_properties(scenario.mpirun scenario.namespaces scenario.small-shm
+    PROPERTIES SKIP_REGULAR_EXPRESSION "Skipped: .*(All tests passed|assertions: - none -)")
+
+# The examples check their own results.
+if(ISOSHMEM_EXAMPLES)
+    set(layouts direct-1 direct-6 auto-4on2 rma-2on2 mixed-3on2)
+    add_job_tests(example.hello LAYOUTS ${layouts} MAY_PRINT COMMAND hello)
+    add_job_tests(example.gups LAYOUTS ${layouts} MAY_PRINT COMMAND gups 12 5000)
+    add_job_tests(example.heat_stencil LAYOUTS ${layouts} MAY_PRINT COMMAND heat_stencil 61 40)
+    add_job_tests(example.bucket_sort LAYOUTS ${layouts} MAY_PRINT COMMAND bucket_sort 20000)
+endif()

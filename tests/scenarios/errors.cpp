@@ -1,0 +1,136 @@
+// Bad input ends the job with one line: isoshmem: PE 3: shmem_long_p: <what, with values>. <remedy>
+#include "harness/catch.hpp"
+#include "scenarios/job.hpp"
+
+using namespace isoshmem::test;
+
+namespace {
+
+struct Misuse {
+    std::string scenario;
+    std::string routine;
+    Words phrases = {}; ///< Besides any address that the scenario prints.
+};
+
+const Layout two_pes = Layout::named("direct-2");
+
+std::vector<Misuse> misuses() {
+    const std::string overflowing = std::to_string(SIZE_MAX / 4);
+    return {
+        {"put_to_stack", "shmem_long_p", {"stack"}},
+        {"put_to_null", "shmem_long_put", {"dest"}},
+        {"get_from_malloc", "shmem_long_g", {"symmetric"}},
+        {"atomic_on_stack", "shmem_long_atomic_add"},
+        {"signal_on_stack", "shmem_putmem_signal"},
+        {"wait_on_stack", "shmem_long_wait_until"},
+        {"lock_on_stack", "shmem_set_lock"},
+        {"put_off_the_heap", "shmem_putmem", {"70368744177664"}},
+        {"get_off_static_data", "shmem_getmem", {"1073741824"}},
+        {"stride_off_static_data", "shmem_long_iput"},
+        {"pe_too_large", "shmem_long_p", {"77"}},
+        {"pe_beyond_inline_table", "shmem_long_p", {"1024"}},
+        {"pe_negative", "shmem_long_atomic_fetch_add", {"-1"}},
+        {"pe_quiet_out_of_range", "shmem_pe_quiet", {"77"}},
+        {"pe_outside_team", "shmem_ctx_long_p", {"77"}},
+        {"put_count_overflows", "shmem_long_put", {overflowing}},
+        {"stride_overflows", "shmem_long_iget", {std::to_string(PTRDIFF_MAX)}},
+        {"reduce_count_overflows", "shmem_long_sum_reduce", {overflowing}},
+        {"misaligned_atomic", "shmem_long_atomic_add", {"align"}},
+        {"bad_comparison", "shmem_long_wait_until", {"99", "SHMEM_CMP_"}},
+        {"bad_signal_operator", "shmem_putmem_signal", {"99", "SHMEM_SIGNAL_"}},
+        {"clear_free_lock", "shmem_clear_lock"},
+        {"invalid_context", "shmem_ctx_long_p", {"SHMEM_CTX_INVALID"}},
+        {"use_destroyed_context", "shmem_ctx_long_p", {"destroyed"}},
+        {"destroy_context_twice", "shmem_ctx_destroy", {"destroyed"}},
+        {"invalid_team", "shmem_long_broadcast", {"SHMEM_TEAM_INVALID"}},
+        {"use_destroyed_team", "shmem_team_sync", {"destroyed"}},
+        {"destroy_world", "shmem_team_destroy"},
+        {"root_outside_team", "shmem_long_broadcast", {"77"}},
+        {"collective_on_stack", "shmem_long_fcollect"},
+        {"active_set_too_large", "shmem_barrier", {"77"}},
+        {"active_set_without_caller", "shmem_barrier", {"active set"}},
+        {"root_outside_active_set", "shmem_broadcast64", {"77"}},
+        {"free_global", "shmem_free"},
+        {"free_inside_block", "shmem_free"},
+        {"free_twice", "shmem_free"},
+        {"realloc_stack", "shmem_realloc"},
+        {"put_after_finalize", "shmem_long_p", {"shmem_init"}},
+    };
+}
+
+void require_diagnosis(const Layout& layout, Misuse misuse) {
+    CAPTURE(layout, misuse.scenario);
+    const Outcome outcome = run(scenario(layout, {misuse.scenario}));
+    for (const std::string& address : lines_of(outcome.out)) {
+        misuse.phrases.push_back(address);
+    }
+    const std::string message = require_failure(outcome, misuse.phrases);
+    CAPTURE(message);
+    CHECK(message.starts_with("isoshmem: PE 1: " + misuse.routine + ": "));
+    // The remedy is a second sentence.
+    CHECK(contains(message, ". "));
+}
+
+} // namespace
+
+TEST_CASE("Misuse on one node is diagnosed", "[errors]") {
+    for (const Misuse& misuse : misuses()) {
+        DYNAMIC_SECTION(misuse.scenario) {
+            require_diagnosis(two_pes, misuse);
+        }
+    }
+}
+
+TEST_CASE("Misuse is diagnosed before it reaches the network", "[errors]") {
+    const Layout layout = Layout::named(GENERATE("am-2on2", "rma-2on2"));
+    for (const Misuse& misuse : misuses()) {
+        for (const char* const kind : {"_off_", "pe_too_large", "misaligned", "signal_on", "destroyed"}) {
+            if (contains(misuse.scenario, kind)) {
+                require_diagnosis(layout, misuse);
+            }
+        }
+    }
+}
+
+TEST_CASE("An allocation whose size differs between PEs names them and their sizes", "[errors]") {
+    const Layout layout = GENERATE(from_range(every_route(3)));
+    CAPTURE(layout);
+    require_failure(run(scenario(layout, {"sizes_differ"})), {"shmem_malloc", "PE 1", "1000", "2000"});
+}
+
+TEST_CASE("An error that every PE makes is reported once", "[errors]") {
+    const Layout layout = Layout::named(GENERATE("direct-8", "am-4on2"));
+    CAPTURE(layout);
+    require_failure(run(scenario(layout, {"all_pes_err"})), {"shmem_long_broadcast", "77"});
+    require_failure(run(scenario(layout, {"put_before_init"})), {"PE ", "shmem_long_p", "shmem_init"});
+}
+
+TEST_CASE("A malformed setting is named with its value", "[errors]") {
+    const std::string setting =
+        GENERATE("SHMEM_SYMMETRIC_SIZE=lots", "SHMEM_SYMMETRIC_SIZE=-5m", "SHMEM_SYMMETRIC_SIZE=99999999999t",
+                 "SMA_SYMMETRIC_SIZE=lots", "SHMEM_TRANSPORT=pigeon", "SHMEM_ATOMICS=maybe",
+                 "SHMEM_PEER_TIMEOUT=soon");
+    const std::size_t equals = setting.find('=');
+    require_failure(run(scenario(two_pes, {"greet"}, {setting})),
+                    {"shmem_init", setting.substr(0, equals), setting.substr(equals + 1)});
+}
+
+TEST_CASE("An exhausted heap gives NULL on every PE and one hint, and the job goes on", "[errors]") {
+    const Layout layout = GENERATE(from_range(every_route(3)));
+    const Outcome outcome = run(scenario(layout, {"exhaust_heap"}, {"SHMEM_SYMMETRIC_SIZE=0.25G"}));
+    CAPTURE(layout, outcome);
+    REQUIRE(outcome.status == 0);
+    REQUIRE(lines_of(outcome.err).size() == 1);
+    REQUIRE(contains(outcome.err, "SHMEM_SYMMETRIC_SIZE"));
+}
+
+TEST_CASE("A put to a shared library's global is refused", "[errors]") {
+    require_failure(run(job(two_pes, {STATIC_DATA_PROGRAM, "library"})),
+                    {"PE 1", "shmem_long_p", "symmetric"});
+}
+
+TEST_CASE("Two different executables in one job never write to each other's static data", "[errors]") {
+    const std::string choose = R"(if [ "$PMIX_RANK" = 0 ]; then exec "$0"; else exec "$1"; fi)";
+    require_failure(run(job(two_pes, {"sh", "-c", choose, STATIC_DATA_PROGRAM, PROFILED_PROGRAM})),
+                    {"executable"});
+}

@@ -1,0 +1,126 @@
+// Programs that misuse the library. tests/scenarios/errors.cpp says what each must be told.
+#include "scenarios/programs/scenario.hpp"
+
+#include <cstdio>
+#include <memory>
+
+using namespace isoshmem::test;
+
+namespace {
+
+long global[8];
+std::uint64_t global_signal;
+long sync_array[SHMEM_SYNC_SIZE];
+constexpr std::size_t overflowing = SIZE_MAX / 4;
+
+// Prints an address, so that the test can look for it in the error message.
+template <class T>
+T* offending(T* address) {
+    std::printf("%p\n", static_cast<const void*>(address));
+    std::fflush(stdout);
+    return address;
+}
+
+long* misaligned(long* address) {
+    return reinterpret_cast<long*>(reinterpret_cast<char*>(address) + 2);
+}
+
+shmem_ctx_t destroyed_context() {
+    return Context();
+}
+
+shmem_team_t destroyed_team() {
+    return Team(0, 1, shmem_n_pes());
+}
+
+} // namespace
+
+// PE 1 does something wrong while the others wait for it in finalize.
+#define MISUSE(name, ...)                                                                                    \
+    SCENARIO(name) {                                                                                         \
+        const Job job;                                                                                       \
+        [[maybe_unused]] long local[8] = {};                                                                 \
+        [[maybe_unused]] auto* const block = static_cast<long*>(shmem_calloc(8, sizeof(long)));              \
+        [[maybe_unused]] shmem_team_t dead_team = destroyed_team();                                          \
+        [[maybe_unused]] const Team successor(0, 1, shmem_n_pes());                                          \
+        if (shmem_my_pe() == 1) {                                                                            \
+            __VA_ARGS__;                                                                                     \
+        }                                                                                                    \
+    }
+
+MISUSE(put_to_stack, shmem_long_p(offending(local), 1, 0))
+MISUSE(put_to_null, shmem_long_put(nullptr, local, 1, 0))
+MISUSE(get_from_malloc, shmem_long_g(offending(std::make_unique<long>().get()), 0))
+MISUSE(atomic_on_stack, shmem_long_atomic_add(offending(local), 1, 0))
+MISUSE(signal_on_stack, std::uint64_t signal = 0;
+       shmem_putmem_signal(block, local, 8, offending(&signal), 1, SHMEM_SIGNAL_SET, 0))
+MISUSE(wait_on_stack, shmem_long_wait_until(offending(local), SHMEM_CMP_EQ, 1))
+MISUSE(lock_on_stack, shmem_set_lock(offending(local)))
+MISUSE(put_off_the_heap, shmem_putmem(offending(block), local, std::size_t{1} << 46, 0))
+MISUSE(get_off_static_data, shmem_getmem(local, offending(global), GiB, 0))
+MISUSE(stride_off_static_data, shmem_long_iput(offending(global), local, std::ptrdiff_t{1} << 30, 1, 2, 0))
+
+MISUSE(pe_too_large, shmem_long_p(block, 1, 77))
+MISUSE(pe_beyond_inline_table, shmem_long_p(block, 1, ISOSHMEM_INLINE_PEERS))
+MISUSE(pe_negative, shmem_long_atomic_fetch_add(global, 1, -1))
+MISUSE(pe_quiet_out_of_range, const int pe = 77; shmem_pe_quiet(&pe, 1))
+MISUSE(pe_outside_team, shmem_ctx_long_p(Context(0, successor), block, 1, 77))
+
+MISUSE(put_count_overflows, shmem_long_put(block, local, overflowing, 0))
+MISUSE(stride_overflows, shmem_long_iget(local, block, 1, PTRDIFF_MAX, 3, 0))
+MISUSE(reduce_count_overflows, shmem_long_sum_reduce(SHMEM_TEAM_WORLD, block, global, overflowing))
+
+// The inline form does not look at alignment, and the twin is never inlined.
+MISUSE(misaligned_atomic, pshmem_long_atomic_add(offending(misaligned(block)), 1, 0))
+MISUSE(bad_comparison, shmem_long_wait_until(global, 99, 0))
+MISUSE(bad_signal_operator, shmem_putmem_signal(block, local, 8, &global_signal, 1, 99, 0))
+MISUSE(clear_free_lock, shmem_clear_lock(offending(global)))
+
+MISUSE(invalid_context, shmem_ctx_long_p(SHMEM_CTX_INVALID, block, 1, 0))
+MISUSE(use_destroyed_context, shmem_ctx_t dead = destroyed_context(); const Context reusing_its_place;
+       shmem_ctx_long_p(dead, block, 1, 0))
+MISUSE(destroy_context_twice, shmem_ctx_destroy(destroyed_context()))
+MISUSE(invalid_team, shmem_long_broadcast(SHMEM_TEAM_INVALID, block, global, 1, 0))
+MISUSE(use_destroyed_team, shmem_team_sync(dead_team))
+MISUSE(destroy_world, shmem_team_destroy(SHMEM_TEAM_WORLD))
+MISUSE(root_outside_team, shmem_long_broadcast(SHMEM_TEAM_WORLD, block, global, 1, 77))
+MISUSE(collective_on_stack, shmem_long_fcollect(SHMEM_TEAM_WORLD, offending(local), global, 1))
+MISUSE(active_set_too_large, shmem_barrier(0, 0, 77, sync_array))
+MISUSE(active_set_without_caller, shmem_barrier(0, 0, 1, sync_array))
+MISUSE(root_outside_active_set, shmem_broadcast64(block, global, 1, 77, 0, 0, shmem_n_pes(), sync_array))
+
+MISUSE(free_global, shmem_free(offending(global)))
+MISUSE(free_inside_block, shmem_free(offending(block + 1)))
+MISUSE(realloc_stack, shmem_realloc(offending(local), 8))
+
+SCENARIO(free_twice) {
+    const Job job;
+    void* const block = shmem_malloc(8);
+    shmem_free(block);
+    if (shmem_my_pe() == 1) {
+        shmem_free(offending(block));
+    }
+}
+
+SCENARIO(sizes_differ) {
+    const Job job;
+    shmem_malloc(shmem_my_pe() == 1 ? 2000 : 1000);
+}
+
+SCENARIO(all_pes_err) {
+    const Job job;
+    shmem_long_broadcast(SHMEM_TEAM_WORLD, global, global + 1, 1, 77);
+}
+
+SCENARIO(put_before_init) {
+    shmem_long_p(global, 1, 0);
+}
+
+SCENARIO(put_after_finalize) {
+    start();
+    const int me = shmem_my_pe();
+    shmem_finalize();
+    if (me == 1) {
+        shmem_long_p(global, 1, 0);
+    }
+}
