@@ -1,0 +1,26 @@
+#!/usr/bin/env bash
+# usage: guest-checks.sh BUILD_DIR
+# Runs in the guest: jobs on real verbs, through a Soft-RoCE device on a dummy interface.
+set -euo pipefail
+[[ $HOSTNAME == guest ]] || { echo "Start this through tests/cluster/run." >&2 && exit 2; }
+
+# shellcheck source-path=SCRIPTDIR source=checks.sh
+source "$(dirname "$0")/checks.sh"
+time_limit=60
+
+ip link set lo up
+ip link add wire type dummy
+ip address add 10.77.0.1/24 dev wire
+ip link set wire up
+rdma link add rxe0 type rxe netdev wire
+ulimit -l unlimited
+
+# UCX 1.13 hangs on this device unless told which GID to use.
+export UCX_TLS=rc_verbs,ud_verbs UCX_NET_DEVICES=rxe0:1 UCX_IB_GID_INDEX=0 SHMEM_SYMMETRIC_SIZE=64M
+job=("$1/bin/oshrun" -n 2 --virtual-nodes 2 "$1/cluster/probe")
+
+expect succeeds "Soft-RoCE gets rma data with am atomics" "2 PEs on 2 nodes: correct" "${job[@]}" traffic rma am
+expect succeeds "put and get complete while the target is stopped" "stopped target: correct" "${job[@]}" stopped
+# The limit leaves room for UCX's own buffers but not for the heap. It binds only without CAP_IPC_LOCK.
+expect fails "a low limit on locked memory is named" "ulimit -l" env SHMEM_SYMMETRIC_SIZE=512M \
+    prlimit --memlock=$((256 << 20)) setpriv --bounding-set -ipc_lock --inh-caps -ipc_lock "${job[@]}" traffic rma am

@@ -1,0 +1,112 @@
+#!/usr/bin/env bash
+# usage: hosts.sh BUILD_DIR
+# Makes the hosts alpha and beta and runs jobs across them. `run` starts this as the first process of new
+# network, mount and PID namespaces, so no packet gets out and everything ends with it.
+set -euo pipefail
+(($$ == 1)) || { echo "Start this through tests/cluster/run." >&2 && exit 2; }
+
+here=$(dirname "$(readlink -f "$0")")
+oshrun=$1/bin/oshrun
+probe=$1/cluster/probe
+on=$here/enter-host
+# shellcheck source-path=SCRIPTDIR source=checks.sh
+source "$here/checks.sh"
+# shellcheck source-path=SCRIPTDIR source=slurm.sh
+source "$here/slurm.sh"
+
+make_network() {
+    mount -t tmpfs tmpfs /run
+    mkdir /run/hosts /run/tmp
+    export TMPDIR=/run/tmp
+    echo "127.0.0.1 localhost" >/run/host-names
+    mount --bind /run/host-names /etc/hosts
+    echo "hosts: files" | cat - <(grep -v '^hosts:' /etc/nsswitch.conf) >/run/nsswitch.conf
+    mount --bind /run/nsswitch.conf /etc/nsswitch.conf
+    # As in many clusters, the launcher has one network (eth0) and the PEs have another (eth1).
+    ip link add switch0 up type bridge
+    ip link add switch1 up type bridge
+    export UCX_NET_DEVICES=eth1 OMPI_MCA_oob_tcp_if_include=eth0
+}
+
+make_host() {
+    local name=$1 number=$2 pid network
+    unshare --net --uts --ipc --mount sleep infinity &
+    pid=$!
+    while [[ $(<"/proc/$pid/comm") != sleep ]]; do sleep 0.01; done
+    echo "$pid" >"/run/hosts/$name"
+    echo "10.77.0.$number $name" >>/run/host-names
+    "$on" "$name" sh -ec "
+        hostname $name
+        mount -t sysfs sysfs /sys
+        mount -t tmpfs tmpfs /dev/shm
+        mount -t tmpfs tmpfs /run/tmp
+        ip link set lo up"
+    for network in 0 1; do
+        ip link add "$name$network" type veth peer name eth$network netns "$pid"
+        ip link set "$name$network" master switch$network up
+        "$on" "$name" ip address add "10.77.$network.$number/24" dev eth$network
+        # Without offload the packets have their size on the wire, which is what packet loss should act on.
+        "$on" "$name" ip link set eth$network gso_max_segs 1 up
+    done
+}
+
+check_mpirun() {
+    local hosts=(--host "alpha:2,beta:2" -n 4) good="4 PEs on 2 nodes: correct"
+    local mpirun=("$on" alpha mpirun.openmpi --allow-run-as-root -x UCX_NET_DEVICES --bind-to none "${hosts[@]}")
+    local handed_over=("$on" alpha "$oshrun" --launcher mpirun "${hosts[@]}")
+
+    expect succeeds "mpirun" "$good" "${mpirun[@]}" "$probe" traffic am am
+    expect succeeds "oshrun hands over to mpirun, with settings" "$good" \
+        env SHMEM_TRANSPORT=rma "${handed_over[@]}" --bind-to core --tag-output --timeout 30 "$probe" traffic rma any
+    printf 'alpha\nbeta\n' >/run/hostfile
+    expect succeeds "oshrun with a host file" "3 PEs on 2 nodes: correct" \
+        "$on" alpha "$oshrun" --hostfile /run/hostfile -n 3 "$probe" traffic am am
+    expect fails "mpirun, a killed PE" "(PE|rank) 3" "${handed_over[@]}" "$probe" killed
+
+    if ! "$on" beta nft add table ip faults; then
+        skip "packet loss" "this kernel has no nftables"
+        return
+    fi
+    "$on" beta nft add chain ip faults arriving '{ type filter hook input priority 0; }'
+    "$on" beta nft add rule ip faults arriving iif eth1 numgen inc mod 50 == 0 counter drop
+    expect succeeds "packet loss" "$good" "${handed_over[@]}" "$probe" traffic am am
+    expect succeeds "packets were lost" "packets [1-9]" "$on" beta nft list chain ip faults arriving
+    "$on" beta nft delete table ip faults
+}
+
+# PE 0 itself takes beta's ports off the switches, once traffic is flowing.
+check_partitions() {
+    local job=(env SHMEM_PEER_TIMEOUT=3 "$on" alpha "$oshrun" --host "alpha,beta" -n 4 "$probe" cut)
+    local unplug="nsenter --target 1 --net ip link set nomaster dev" named="isoshmem: PE [0-3]: .*PE [0-3]"
+    expect fails "a partition of the PEs' network" "$named" "${job[@]}" "$unplug beta1"
+    ip link set beta1 master switch1
+
+    # Cut off from its own daemon, mpirun waits for TCP to give up. The PEs must not wait with it.
+    "${job[@]}" "$unplug beta1 && $unplug beta0" &>/run/partition &
+    expect succeeds "a partition of both networks ends the PEs" "$named" sh -c "
+        until grep -q isoshmem: /run/partition; do sleep 0.2; done
+        while pgrep -x probe; do sleep 1; done
+        cat /run/partition"
+}
+
+check_slurm() {
+    local good="4 PEs on 2 nodes: correct"
+    local allocation=("$on" alpha salloc --quiet -N 2 -n 4)
+    expect succeeds "srun --mpi=pmix" "$good" "$on" alpha srun -N 2 -n 4 --mpi=pmix -K "$probe" traffic am am
+    expect succeeds "oshrun hands over to srun, with settings" "^0: $good" "${allocation[@]}" \
+        "$oshrun" -n 4 -x SHMEM_TRANSPORT=rma --tag-output --timeout 60 --bind-to none "$probe" traffic rma any
+    expect succeeds "oshrun places PEs under Slurm" "^3: beta" "${allocation[@]}" \
+        "$oshrun" -n 4 --host alpha,beta --tag-output hostname
+    expect fails "srun without PMIx" "--mpi=pmix" "$on" alpha srun -N 2 -n 4 --mpi=none "$probe" traffic am am
+    expect fails "srun, a killed PE" "(PE|task) 3" "${allocation[@]}" "$oshrun" -n 4 "$probe" killed
+}
+
+cd /
+make_network
+make_host alpha 1
+make_host beta 2
+export OMPI_MCA_plm_rsh_agent=$here/remote-shell
+start_slurm
+check_slurm
+check_mpirun
+check_partitions

@@ -1,0 +1,181 @@
+/* The program of the cluster tier. It checks its own results.
+ *
+ *   probe traffic DATA ATOMICS   puts, gets and atomics, by these routes (am, rma or any) between nodes
+ *   probe stopped                PE 0 puts to and gets from PE 1 while that process is stopped
+ *   probe killed                 the last PE dies while the others wait for it
+ *   probe cut COMMAND            PE 0 runs the command, which cuts the network, amid endless traffic
+ */
+#include <shmem.h>
+#include <shmemx.h>
+
+#include <dirent.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { block_length = 32768, rounds = 4, tickets = 25 };
+
+static long static_block[block_length];
+static long counter;
+
+static void require(bool holds, const char* what) {
+    if (!holds) {
+        fprintf(stderr, "probe: PE %d: not true that %s\n", shmem_my_pe(), what);
+        shmem_global_exit(1);
+    }
+}
+
+static bool is_route(shmemx_route_t route, const char* name) {
+    return (route == SHMEMX_ROUTE_AM && strcmp(name, "rma") != 0) ||
+           (route == SHMEMX_ROUTE_RMA && strcmp(name, "am") != 0);
+}
+
+/* Writes a pattern to a PE's block and reads it back. */
+static void put_and_get(long* block, int pe, long seed) {
+    static long sent[block_length];
+    static long fetched[block_length];
+    for (long i = 0; i < block_length; ++i) {
+        sent[i] = seed + i;
+    }
+    shmem_long_put(block, sent, block_length - 1, pe);
+    shmem_long_p(&block[block_length - 1], sent[block_length - 1], pe);
+    shmem_quiet();
+    shmem_long_get(fetched, block, block_length, pe);
+    require(memcmp(sent, fetched, sizeof sent) == 0, "a get returns what was put");
+    require(shmem_long_g(&block[1], pe) == sent[1], "a small get returns what was put");
+}
+
+static void require_pattern(const long* block, long seed) {
+    for (long i = 0; i < block_length; ++i) {
+        require(block[i] == seed + i, "the target sees what was put");
+    }
+}
+
+/* Each node has a run of PEs, and only its own PEs are within reach of loads and stores. */
+static int count_nodes(const long* heap_block) {
+    static int nodes;
+    const int me = shmem_my_pe();
+    if (me == 0 || shmem_ptr(heap_block, me - 1) == NULL) {
+        shmem_int_atomic_inc(&nodes, 0);
+    }
+    shmem_barrier_all();
+    return shmem_int_g(&nodes, 0);
+}
+
+static void traffic(long* heap_block, const char* data_route, const char* atomic_route) {
+    const int me = shmem_my_pe();
+    const int pes = shmem_n_pes();
+    for (int pe = 0; pe < pes; ++pe) {
+        if (shmem_ptr(heap_block, pe) == NULL) {
+            require(is_route(shmemx_data_route(heap_block, pe), data_route), "data takes the expected route");
+            require(is_route(shmemx_atomic_route(heap_block, pe), atomic_route),
+                    "atomics take the expected route");
+        }
+    }
+    for (int round = 1; round <= rounds; ++round) {
+        const int target = (me + round) % pes;
+        put_and_get(heap_block, target, 100L * target + round);
+        put_and_get(static_block, target, -100L * target - round);
+        shmem_barrier_all();
+        require_pattern(heap_block, 100L * me + round);
+        require_pattern(static_block, -100L * me - round);
+        shmem_barrier_all();
+    }
+
+    static long ticket_sum;
+    for (int i = 0; i < tickets; ++i) {
+        shmem_long_atomic_add(&ticket_sum, shmem_long_atomic_fetch_inc(&counter, 0), pes - 1);
+    }
+    shmem_barrier_all();
+    const long drawn = (long)pes * tickets;
+    require(shmem_long_g(&ticket_sum, pes - 1) == drawn * (drawn - 1) / 2,
+            "no ticket is lost or drawn twice");
+
+    const int nodes = count_nodes(heap_block);
+    if (me == 0) {
+        printf("%d PEs on %d nodes: correct\n", pes, nodes);
+    }
+}
+
+/* Whether every thread of the process, its agent included, is stopped. */
+static bool is_stopped(int pid) {
+    char path[320];
+    snprintf(path, sizeof path, "/proc/%d/task", pid);
+    DIR* threads = opendir(path);
+    require(threads != NULL, "the target runs on this machine");
+    bool stopped = true;
+    for (const struct dirent* entry; threads != NULL && (entry = readdir(threads)) != NULL;) {
+        snprintf(path, sizeof path, "/proc/%d/task/%s/stat", pid, entry->d_name);
+        FILE* file = entry->d_name[0] == '.' ? NULL : fopen(path, "r");
+        if (file != NULL) {
+            char state = 0;
+            stopped = stopped && fscanf(file, "%*d (%*[^)]) %c", &state) == 1 && state == 'T';
+            fclose(file);
+        }
+    }
+    if (threads != NULL) {
+        closedir(threads);
+    }
+    return stopped;
+}
+
+static void stopped_target(long* heap_block) {
+    static int pid;
+    pid = getpid();
+    shmem_barrier_all();
+    if (shmem_my_pe() == 0) {
+        require(shmemx_data_route(heap_block, 1) == SHMEMX_ROUTE_RMA, "data takes the rma route");
+        /* Setting up the connection does need the target. */
+        put_and_get(heap_block, 1, 1);
+        put_and_get(static_block, 1, 2);
+        const int target = shmem_int_g(&pid, 1);
+        require(kill(target, SIGSTOP) == 0, "the target can be stopped");
+        while (!is_stopped(target)) {
+            usleep(1000);
+        }
+        put_and_get(heap_block, 1, 3);
+        put_and_get(static_block, 1, 4);
+        require(is_stopped(target), "the target has stayed stopped");
+        kill(target, SIGCONT);
+    }
+    shmem_barrier_all();
+    if (shmem_my_pe() == 1) {
+        require_pattern(heap_block, 3);
+        require_pattern(static_block, 4);
+        puts("stopped target: correct");
+    }
+}
+
+static void cut(const char* command) {
+    const int target = (shmem_my_pe() + shmem_n_pes() / 2) % shmem_n_pes();
+    for (long round = 0;; ++round) {
+        shmem_long_atomic_fetch_inc(&counter, target);
+        if (round == 100 && shmem_my_pe() == 0) {
+            require(system(command) == 0, "the network can be cut");
+        }
+    }
+}
+
+int main(int argc, char** argv) {
+    shmem_init();
+    long* heap_block = shmem_calloc(block_length, sizeof(long));
+    require(heap_block != NULL, "the heap has room");
+    if (argc == 4 && strcmp(argv[1], "traffic") == 0) {
+        traffic(heap_block, argv[2], argv[3]);
+    } else if (argc == 3 && strcmp(argv[1], "cut") == 0) {
+        cut(argv[2]);
+    } else if (argc == 2 && strcmp(argv[1], "stopped") == 0) {
+        stopped_target(heap_block);
+    } else {
+        require(argc == 2 && strcmp(argv[1], "killed") == 0, "the arguments name a scenario");
+        if (shmem_my_pe() == shmem_n_pes() - 1) {
+            raise(SIGKILL);
+        }
+        shmem_barrier_all();
+    }
+    shmem_finalize();
+    return 0;
+}
