@@ -1,4 +1,5 @@
 add_subdirectory(harness)
+add_subdirectory(unit)
 add_subdirectory(launcher)
 add_subdirectory(headers)
 if(TARGET shmem)

@@ -1,0 +1,228 @@
+#include "base/settings.hpp"
+#include "harness/catch.hpp"
+#include "transport/am_protocol.hpp"
+
+#include <algorithm>
+#include <random>
+
+using namespace isoshmem;
+using namespace isoshmem::am;
+
+namespace {
+
+using Buffer = std::vector<std::byte>;
+
+/// A PE's segments in one buffer, with margins between them that nothing may touch.
+struct Target {
+    static constexpr std::size_t size = 8 * kib;
+    static constexpr std::byte margin_byte{0xa5};
+
+    static std::size_t start_of(Segment segment) { return (2 * index_of(segment) + 1) * size; }
+
+    Target() {
+        for (const Segment segment :
+             {Segment::heap, Segment::statics, Segment::control, Segment::constants}) {
+            segments.set_local(segment, {&memory[start_of(segment)], size});
+        }
+        for (const Segment segment : {Segment::heap, Segment::statics}) {
+            std::ranges::fill(segments.local(segment), std::byte{0});
+        }
+    }
+
+    /// Nothing if the request is refused.
+    std::optional<Buffer> serve(Bytes records) const {
+        const Buffer exact(records.begin(), records.end()); // so that a sanitizer sees any read past its end
+        const std::optional<Plan> plan = inspect(exact, std::nullopt, segments);
+        if (!plan) {
+            return std::nullopt;
+        }
+        Buffer results(plan->result_size);
+        execute(exact, segments, results.data());
+        return results;
+    }
+
+    /// The margins, and the segments that the network may not write.
+    bool rest_is_untouched() const {
+        static const Buffer pristine(memory.size(), margin_byte);
+        const auto same = [&](std::size_t begin, std::size_t end) {
+            return std::memcmp(&memory[begin], pristine.data(), end - begin) == 0;
+        };
+        return same(0, size) && same(2 * size, 3 * size) && same(4 * size, memory.size());
+    }
+
+    Buffer memory = Buffer(9 * size, margin_byte);
+    Segments segments;
+};
+
+/// Writes random valid records, and does to a model what they should do.
+class Author {
+public:
+    explicit Author(unsigned seed) : random_(seed) {}
+
+    std::size_t below(std::size_t limit) { return random_() % limit; }
+
+    Bytes compose(Buffer& model, Buffer& results) {
+        Encoder encoder(buffer_);
+        for (std::size_t count = 1 + below(12); count > 0; --count) {
+            const Location at{below(2) == 0 ? Segment::heap : Segment::statics, 2 * kib + below(4 * kib)};
+            std::byte* const segment = &model[Target::start_of(at.segment)];
+            if (below(3) == 0) {
+                add_atomic(encoder, at, segment, results);
+            } else {
+                add_transfer(encoder, at, segment, results);
+            }
+        }
+        return encoder.written();
+    }
+
+private:
+    void add_transfer(Encoder& encoder, Location at, std::byte* segment, Buffer& results) {
+        const bool strided = below(2) == 0;
+        const Blocks blocks{1 + below(below(2) == 0 ? 8 : 40), strided ? 1 + below(9) : 1};
+        const auto stride = static_cast<std::ptrdiff_t>(blocks.size + below(50)) * (below(2) == 0 ? 1 : -1);
+        const bool puts = below(2) == 0;
+        Buffer payload(blocks.bytes());
+        for (std::size_t i = 0; i < payload.size(); ++i) {
+            std::byte& byte =
+                (segment + at.offset + i % blocks.size)[std::ptrdiff_t(i / blocks.size) * stride];
+            if (puts) {
+                byte = payload[i] = static_cast<std::byte>(random_());
+            } else {
+                results.push_back(byte);
+            }
+        }
+        if (puts && strided) {
+            encoder.put_blocks(at, stride, payload.data(), static_cast<std::ptrdiff_t>(blocks.size), blocks);
+        } else if (puts) {
+            encoder.put(at, payload.data(), blocks.size);
+        } else if (strided) {
+            encoder.get_blocks(at, stride, blocks);
+        } else {
+            encoder.get(at, blocks.size);
+        }
+    }
+
+    void add_atomic(Encoder& encoder, Location at, std::byte* segment, Buffer& results) {
+        const auto width = static_cast<std::uint8_t>(below(2) == 0 ? 4 : 8);
+        at.offset = round_down(at.offset, width);
+        const AtomicOp op{static_cast<AtomicKind>(below(7)), width, random_(), 0};
+        const bool fetches = below(2) == 0;
+        encoder.atomic(at, op, fetches);
+        results.resize(results.size() + (fetches ? width : 0));
+        apply_atomic(op, segment + at.offset, fetches ? &results[results.size() - width] : nullptr);
+    }
+
+    std::mt19937_64 random_;
+    Buffer buffer_ = Buffer(8 * kib);
+};
+
+bool accepts(const std::function<void(Encoder&)>& write,
+             std::optional<std::size_t> bulk_size = std::nullopt) {
+    static const Target target;
+    Buffer buffer(kib);
+    Encoder encoder(buffer);
+    write(encoder);
+    return inspect(encoder.written(), bulk_size, target.segments).has_value();
+}
+
+} // namespace
+
+TEST_CASE("random batches do what a model does", "[am_protocol]") {
+    const Target target;
+    Buffer model = target.memory;
+    Author author(1);
+    for (int batch = 0; batch < 1000; ++batch) {
+        CAPTURE(batch);
+        Buffer results;
+        const Bytes records = author.compose(model, results);
+        REQUIRE((target.serve(records) == results));
+        REQUIRE(std::memcmp(target.memory.data(), model.data(), model.size()) == 0);
+    }
+}
+
+TEST_CASE("a damaged batch stays within the segments, or touches nothing", "[am_protocol]") {
+    const Target target;
+    Buffer ignored_model = target.memory;
+    Author author(2);
+    int refused = 0;
+    constexpr int batches = 20000;
+    Buffer before(target.memory.size());
+    for (int batch = 0; batch < batches; ++batch) {
+        Buffer ignored_results;
+        const Bytes valid = author.compose(ignored_model, ignored_results);
+        Buffer records(valid.begin(), valid.end());
+        if (author.below(4) == 0) {
+            records.resize(author.below(records.size()));
+        } else {
+            for (std::size_t flips = 1 + author.below(3); flips > 0; --flips) {
+                records[author.below(records.size())] ^= static_cast<std::byte>(1U << author.below(8));
+            }
+        }
+        std::memcpy(before.data(), target.memory.data(), before.size());
+        CAPTURE(batch);
+        if (!target.serve(records)) {
+            ++refused;
+            REQUIRE(std::memcmp(before.data(), target.memory.data(), before.size()) == 0);
+        }
+        REQUIRE(target.rest_is_untouched());
+    }
+    // Both outcomes must have been tried.
+    CHECK(refused > batches / 10);
+    CHECK(refused < batches - batches / 10);
+}
+
+TEST_CASE("the edges of a segment are exact", "[am_protocol]") {
+    constexpr std::size_t size = Target::size;
+    const auto get = [](Location at, std::size_t bytes) {
+        return accepts([&](Encoder& to) { to.get(at, bytes); });
+    };
+    CHECK(get({Segment::heap, 0}, size));
+    CHECK_FALSE(get({Segment::heap, 1}, size));
+    CHECK_FALSE(get({Segment::heap, 8}, SIZE_MAX - 4));
+    CHECK_FALSE(get({Segment::constants, 0}, 1));
+    CHECK_FALSE(get({static_cast<Segment>(0x1fff), 0}, 1));
+
+    const auto get_blocks = [](std::size_t offset, std::ptrdiff_t stride, Blocks blocks) {
+        return accepts([&](Encoder& to) { to.get_blocks({Segment::heap, offset}, stride, blocks); });
+    };
+    CHECK(get_blocks(16, -8, {8, 3}));
+    CHECK_FALSE(get_blocks(15, -8, {8, 3}));
+    CHECK_FALSE(get_blocks(0, PTRDIFF_MIN, {8, 3}));
+    CHECK_FALSE(get_blocks(0, 0, {8, 0}));
+    CHECK_FALSE(get_blocks(0, 0, {size, max_am_batch_size}));
+}
+
+TEST_CASE("the library's flags can be read but not written", "[am_protocol]") {
+    const Location flags{Segment::control, 0};
+    const std::uint64_t word = 0;
+    CHECK(accepts([&](Encoder& to) { to.get(flags, 8); }));
+    CHECK_FALSE(accepts([&](Encoder& to) { to.put(flags, &word, 8); }));
+    CHECK_FALSE(accepts([&](Encoder& to) { to.atomic(flags, {AtomicKind::add, 8}, false); }));
+}
+
+TEST_CASE("an atomic is aligned, and 4 or 8 bytes wide", "[am_protocol]") {
+    CHECK(accepts([](Encoder& to) { to.atomic({Segment::heap, 4}, {AtomicKind::add, 4}, false); }));
+    CHECK_FALSE(accepts([](Encoder& to) { to.atomic({Segment::heap, 4}, {AtomicKind::add, 8}, false); }));
+    CHECK_FALSE(accepts([](Encoder& to) { to.atomic({Segment::heap, 4}, {AtomicKind::add, 2}, false); }));
+}
+
+TEST_CASE("a bulk put comes first, with exactly its payload", "[am_protocol]") {
+    const auto bulk = [](Encoder& to) { to.bulk_put({Segment::heap, 0}, 100); };
+    const auto get = [](Encoder& to) { to.get({Segment::heap, 0}, 8); };
+    CHECK(accepts(bulk, 100));
+    CHECK_FALSE(accepts(bulk, 101));
+    CHECK_FALSE(accepts(bulk));
+    CHECK_FALSE(accepts(get, 100));
+    CHECK_FALSE(accepts([&](Encoder& to) { get(to), bulk(to); }, 100));
+}
+
+TEST_CASE("a header counts only if it is whole, and from a PE of this job", "[am_protocol]") {
+    const auto valid = [](Header header, std::size_t size = sizeof(Header)) {
+        return read_header(std::as_bytes(std::span(&header, 1)).first(size), 42, 4).has_value();
+    };
+    CHECK(valid({42, 1, 3, 0, 0}));
+    CHECK_FALSE(valid({43, 1, 3, 0, 0}));
+    CHECK_FALSE(valid({42, 1, 4, 0, 0}));
+    CHECK_FALSE(valid({42, 1, -1, 0, 0}));
+    CHECK_FALSE(valid({42, 1, 3, 0, 0}, sizeof(Header) - 1));
+}
