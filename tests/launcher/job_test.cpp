@@ -206,7 +206,7 @@ TEST_CASE("SIGUSR1 is passed on", "[signals]") {
 }
 
 TEST_CASE("The limit on open files is raised, or named", "[scale]") {
-    check_output(shell("ulimit -Sn 64; \"$0\" -n 32 \"$1\" | sort -u | wc -l"), {"32"});
+    check_output(shell(R"(ulimit -Sn 64; "$0" -n 32 "$1" | sort -u | wc -l)"), {"32"});
     check_output(shell("ulimit -Sn 64; \"$0\" -n 256 printenv PMIX_RANK | sort -u | wc -l"), {"256"});
     check_failure(shell("ulimit -n 64; \"$0\" -n 256 true"), 1, "ulimit -Hn");
 }

@@ -48,9 +48,8 @@ bool is_host_name(std::string_view name) {
 
 int parse_slots(std::string_view text, std::string_view where) {
     int slots = 0;
-    const char* end = text.data() + text.size();
-    const auto [stop, error] = std::from_chars(text.data(), end, slots);
-    if (error != std::errc() || stop != end || slots < 1) {
+    const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), slots);
+    if (error != std::errc() || stop != text.data() + text.size() || slots < 1) {
         throw Error(status_usage, "{}: '{}' is not a number of slots. Give a whole number, 1 or more.", where,
                     shown(text));
     }
