@@ -37,8 +37,9 @@ std::uint64_t messages_for(auto issue) {
 TEST_CASE("Contexts with any options are distinct and carry operations", "[contexts]") {
     const Symmetric<long> sum;
     std::set<shmem_ctx_t> contexts{predefined};
-    // More than the inline table has entries.
-    for (long i = 0; i < 600; ++i) {
+    // More than the inline table has entries, except where each context costs a UCX worker.
+    const long count = layout().nodes == 1 ? ISOSHMEM_INLINE_CONTEXTS + 88 : 24;
+    for (long i = 0; i < count; ++i) {
         shmem_ctx_t ctx = SHMEM_CTX_INVALID;
         REQUIRE(shmem_ctx_create(i & (SHMEM_CTX_SERIALIZED | SHMEM_CTX_PRIVATE | SHMEM_CTX_NOSTORE), &ctx) ==
                 0);
@@ -48,7 +49,7 @@ TEST_CASE("Contexts with any options are distinct and carry operations", "[conte
     contexts.erase(predefined);
     std::ranges::for_each(contexts, shmem_ctx_destroy);
     shmem_sync_all();
-    REQUIRE(*sum == 600);
+    REQUIRE(*sum == count);
 }
 
 TEST_CASE("A team's context numbers PEs as the team does", "[contexts]") {

@@ -15,10 +15,10 @@ add_library(test_layout STATIC layout.cpp process.cpp)
 target_include_directories(test_layout PUBLIC ${PROJECT_SOURCE_DIR}/tests)
 target_compile_definitions(test_layout PUBLIC $<$<BOOL:${ISOSHMEM_SANITIZE}>:ISOSHMEM_SANITIZED>)
 
-add_library(test_pe STATIC EXCLUDE_FROM_ALL pe.cpp)
+add_library(test_pe STATIC pe.cpp)
 target_link_libraries(test_pe PUBLIC test_layout shmem Threads::Threads)
 
-add_library(test_pe_main STATIC EXCLUDE_FROM_ALL pe_main.cpp)
+add_library(test_pe_main STATIC pe_main.cpp)
 target_link_libraries(test_pe_main PUBLIC test_pe test_catch)
 
 include(Jobs.cmake)
