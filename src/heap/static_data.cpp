@@ -106,8 +106,9 @@ void adopt_snapshot() {
         return;
     }
     const int flags = MREMAP_MAYMOVE | MREMAP_FIXED;
-    if (mremap(std::exchange(snapshot, nullptr), data.size(), data.size(), flags, data.data()) ==
-        MAP_FAILED) {
+    // UCX replaces the C library's mremap with one that drops the new address.
+    if (syscall(SYS_mremap, std::exchange(snapshot, nullptr), data.size(), data.size(), flags, data.data()) ==
+        -1) {
         _exit(127); // anything more could write to the parent's variables
     }
     if (file_is_open()) {
