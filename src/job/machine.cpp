@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <fstream>
 #include <string>
 
@@ -98,6 +99,16 @@ int thread_count() {
     // The folder has a link from its parent, one from itself and one from each thread.
     struct stat status{};
     return stat("/proc/self/task", &status) == 0 ? static_cast<int>(status.st_nlink) - 2 : 0;
+}
+
+double free_descriptor_share() {
+    const std::optional<std::size_t> limit = resource_limit(RLIMIT_NOFILE);
+    std::error_code error;
+    const std::filesystem::directory_iterator descriptors("/proc/self/fd", error);
+    if (!limit || error) {
+        return error == std::errc::too_many_files_open ? 0 : 1;
+    }
+    return 1 - static_cast<double>(std::distance(descriptors, {})) / static_cast<double>(*limit);
 }
 
 } // namespace isoshmem

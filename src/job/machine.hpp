@@ -33,4 +33,7 @@ CpuSet cpus_of(pid_t process);
 /// 0 if that cannot be found out.
 int thread_count();
 
+/// How many more files this process can open, as a share of its limit. 1 if that cannot be found out.
+double free_descriptor_share();
+
 } // namespace isoshmem

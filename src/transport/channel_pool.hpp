@@ -2,6 +2,7 @@
 // so that creating contexts is cheap and no endpoint closes while the job runs.
 #pragma once
 
+#include "job/machine.hpp"
 #include "transport/channel.hpp"
 
 namespace isoshmem {
@@ -15,6 +16,10 @@ public:
     Channel& take() {
         const std::scoped_lock lock(mutex_);
         if (idle_.empty()) {
+            // UCX opens sockets on first use and cannot recover from a lack of them, so half stay in reserve.
+            if (free_descriptor_share() < 0.5) {
+                fail("too few files may be opened for another context. Raise the limit (ulimit -n).");
+            }
             const auto number = static_cast<std::uint16_t>(channels_.size());
             return *channels_.emplace_back(std::make_unique<Channel>(fabric_, terms_, doorbell_, number));
         }
