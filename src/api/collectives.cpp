@@ -39,6 +39,9 @@ struct Operands {
 }
 
 [[gnu::noinline]] int checked_collect(const Operands& operands, Shares shares) {
+    if (operands.count != 0) {
+        operands.locate_dest(); // its full size is known only later, but a bad address needs no wait
+    }
     if (operands.count != 0 || shares == Shares::unequal) {
         collect(operands.group, operands.dest,
                 {operands.count != 0 ? operands.locate_source() : Location{}, operands.size()}, shares);
