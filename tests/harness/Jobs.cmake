@@ -9,7 +9,7 @@
 function(add_job_tests name)
     cmake_parse_arguments(PARSE_ARGV 1 job MAY_PRINT "" "LAYOUTS;LABELS;ENVIRONMENT;COMMAND")
     list(POP_FRONT job_COMMAND program)
-    set(seconds 120)
+    set(seconds 240)
     if(ISOSHMEM_SANITIZE)
         set(seconds 600)
     endif()

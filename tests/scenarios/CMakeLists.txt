@@ -24,6 +24,7 @@ add_job_tests(scenario.back_pressure LAYOUTS rma-2on2 COMMAND scenario back_pres
 add_job_tests(scenario.one_node_needs_no_network LAYOUTS direct-2 COMMAND scenario one_node_needs_no_network)
 add_job_tests(scenario.more_pes_than_cores LAYOUTS direct-16 COMMAND scenario more_pes_than_cores)
 add_job_tests(scenario.large_job LAYOUTS auto-128on4 LABELS large COMMAND scenario large_job)
+set_tests_properties(scenario.large_job.auto-128on4 PROPERTIES RUN_SERIAL ON)
 
 add_library(library_global SHARED programs/library_global.c)
 foreach(kind pie no-pie)

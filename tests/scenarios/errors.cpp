@@ -60,7 +60,9 @@ std::vector<Misuse> misuses() {
 
 void require_diagnosis(const Layout& layout, Misuse misuse) {
     CAPTURE(layout, misuse.scenario);
-    const Outcome outcome = run(scenario(layout, {misuse.scenario}));
+    Command command = scenario(layout, {misuse.scenario});
+    command.time_limit = std::chrono::seconds(20);
+    const Outcome outcome = run(command);
     for (const std::string& address : lines_of(outcome.out)) {
         misuse.phrases.push_back(address);
     }

@@ -177,7 +177,8 @@ TEST_CASE("The library exports only its interface, with a twin for each routine"
         } else if (name.starts_with('p') && is_routine(name.substr(1))) {
             CHECK(exported.contains(name.substr(1)));
         } else {
-            CHECK((name.starts_with("shmemx_") || name == "isoshmem_inline_v1"));
+            // The linker lists the symbols' version as a symbol.
+            CHECK((name.starts_with("shmemx_") || name == "isoshmem_inline_v1" || name == "ISOSHMEM_1"));
         }
     }
     // Programs take these names as a sign of another vendor's library.

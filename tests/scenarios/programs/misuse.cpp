@@ -87,7 +87,7 @@ MISUSE(root_outside_team, shmem_long_broadcast(SHMEM_TEAM_WORLD, block, global, 
 MISUSE(collective_on_stack, shmem_long_fcollect(SHMEM_TEAM_WORLD, offending(local), global, 1))
 MISUSE(active_set_too_large, shmem_barrier(0, 0, 77, sync_array))
 MISUSE(active_set_without_caller, shmem_barrier(0, 0, 1, sync_array))
-MISUSE(root_outside_active_set, shmem_broadcast64(block, global, 1, 77, 0, 0, shmem_n_pes(), sync_array))
+MISUSE(root_outside_active_set, shmem_broadcast64(block, global, 1, 77, 1, 0, 1, sync_array))
 
 MISUSE(free_global, shmem_free(offending(global)))
 MISUSE(free_inside_block, shmem_free(offending(block + 1)))
