@@ -154,8 +154,11 @@ TEST_CASE("Quiet on one context does not wait for another whose target is stoppe
         const long one = 1;
         // Connecting takes both sides.
         shmem_ctx_long_g(stuck, words, last_pe());
+        // The default context must owe the target nothing when it stops.
+        const int target_pid = shmem_int_g(pid, last_pe());
+        shmem_quiet();
         {
-            const Stopped target(shmem_int_g(pid, last_pe()));
+            const Stopped target(target_pid);
             shmem_ctx_long_put_nbi(stuck, words, &one, 1, last_pe());
             shmem_ctx_long_p(free, words + 1, 2, running);
             shmem_ctx_quiet(free);
