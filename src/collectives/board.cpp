@@ -35,7 +35,7 @@ void BoardDirectory::Release::operator()(ControlSegment::Entry* entry) const {
     std::atomic_ref(entry->key).store(0, std::memory_order_relaxed);
 }
 
-BoardView BoardDirectory::find(int pe, std::uint64_t key, Awaited awaited) const {
+BoardView BoardDirectory::find(int pe, std::uint64_t key) const {
     auto& control = *reinterpret_cast<ControlSegment*>(segments_.mapped({Segment::control, 0}, pe));
     std::size_t slot = 0;
     const auto found = [&] {
@@ -47,7 +47,7 @@ BoardView BoardDirectory::find(int pe, std::uint64_t key, Awaited awaited) const
         }
         return false;
     };
-    waiting_.until(found, awaited);
+    waiting_.until(found, Awaited::some_pe);
     return {&control.boards[slot], control.directory[slot].last_round};
 }
 

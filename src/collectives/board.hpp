@@ -87,7 +87,7 @@ public:
     Claim claim(std::uint64_t key);
 
     /// Waits until the PE has claimed a board for this key.
-    BoardView find(int pe, std::uint64_t key, Awaited awaited) const;
+    BoardView find(int pe, std::uint64_t key) const;
 
 private:
     ControlSegment& own() const {

@@ -5,8 +5,7 @@ namespace isoshmem {
 Group::Group(const GroupTerms& terms, PeRange members, std::uint64_t key, BoardDirectory::Claim board)
     : context_(terms.context), members_(members), key_(key),
       rank_(members.rank_of(context_.terms().layout.my_pe())),
-      awaited_(members.size() == context_.pes().size() ? Awaited::every_pe : Awaited::some_pe),
-      board_(std::move(board)) {
+      has_every_pe_(members.size() == context_.pes().size()), board_(std::move(board)) {
     const Layout& layout = context_.terms().layout;
     for (int rank = 0; rank < size(); ++rank) {
         if (rank == 0 || layout.node_of(members.pe(rank)) != layout.node_of(members.pe(rank - 1))) {
@@ -20,7 +19,7 @@ Group::Group(const GroupTerms& terms, PeRange members, std::uint64_t key, BoardD
     my_run_ = run_of(rank_);
     place_ = rank_ - run_start(my_run_);
     for (int mate = 0; mate < run_size(my_run_); ++mate) {
-        mates_.push_back(terms.boards.find(mate_pe(mate), key, awaited_));
+        mates_.push_back(terms.boards.find(mate_pe(mate), key));
     }
 }
 

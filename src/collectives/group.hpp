@@ -42,7 +42,13 @@ public:
     bool is_flat() const { return n_runs() == 1 && n_mates() <= most_mates_read_by_all; }
 
     /// Starts a collective.
-    void begin(Signature signature) { signature_ = signature; }
+    void begin(Signature signature) {
+        signature_ = signature;
+        // Between nodes, the first PEs can be through with these before the last have begun.
+        const bool one_way = n_runs() > 1 && (signature.kind == Signature::Kind::broadcast ||
+                                              signature.kind == Signature::Kind::scan);
+        awaited_ = has_every_pe_ && !one_way ? Awaited::every_pe : Awaited::some_pe;
+    }
     Signature signature() const { return signature_; }
 
     /// A round in which every mate posts and waits for all. Their payloads are then in posted_by.
@@ -134,7 +140,8 @@ private:
     int place_ = 0;
     int my_run_ = 0;
     int longest_run_ = 0;
-    Awaited awaited_;
+    bool has_every_pe_;
+    Awaited awaited_ = Awaited::some_pe;
     std::uint64_t round_ = 0;
     Signature signature_{};
     std::vector<BoardView> mates_;

@@ -25,12 +25,22 @@ void publish(std::uint64_t& field, std::uint64_t value) {
 
 void Waiting::after_failed_test() {
     if (network_ != nullptr) {
-        network_->service().send_open_batches();
-        network_->service().poll();
+        for (Channel* const channel : {&network_->service(), other_channel_in_use()}) {
+            if (channel != nullptr) {
+                channel->send_open_batches();
+                channel->poll();
+            }
+        }
     }
     if (terms_.crowded) {
         sched_yield();
     }
+}
+
+Channel* Waiting::other_channel_in_use() const {
+    Channel* const channel = Channel::last_used(network_->terms().job);
+    return channel != nullptr && channel != &network_->service() && channel->needs_attention() ? channel
+                                                                                               : nullptr;
 }
 
 void Waiting::announce_leaving() {
@@ -43,7 +53,11 @@ Waiting::Wait::Wait(Waiting& waiting, Awaited awaited, Channel* channel)
         channel_ = &waiting.network_->service();
     }
     if (channel_ != nullptr && awaited != Awaited::transfer) {
-        channel_->send_open_batches(); // what this PE waits for may be the answer to one of them
+        // What this thread waits for may be the answer to what it has just issued.
+        channel_->send_open_batches();
+        if ((other_channel_ = waiting.other_channel_in_use()) != nullptr) {
+            other_channel_->send_open_batches();
+        }
     }
 }
 
@@ -52,6 +66,9 @@ bool Waiting::Wait::serve() {
     Network& network = *waiting_.network_;
     if (channel_ == &network.service() && !backoff_.asleep()) {
         network.agent().stand_aside();
+    }
+    if (other_channel_ != nullptr && other_channel_->needs_attention()) {
+        other_channel_->poll();
     }
     const Channel::Poll found = channel_->poll();
     if (found == Channel::Poll::progressed) {

@@ -98,12 +98,16 @@ private:
         Waiting& waiting_;
         Awaited awaited_;
         Channel* channel_;
+        Channel* other_channel_ = nullptr;
         Backoff backoff_;
         std::uint64_t sleeps_ = 0;
         std::uint64_t agent_activity_ = 0;
         std::uint64_t traffic_ = 0; ///< since the status was last published
         bool neighbour_missed_ = false;
     };
+
+    /// That of a context on which this thread has operations under way, or null.
+    Channel* other_channel_in_use() const;
 
     WaitTerms terms_;
     Network* network_;

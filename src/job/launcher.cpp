@@ -77,7 +77,11 @@ pmix_info_t switched_on(const char* key) {
 
 void flush_streams(std::size_t, pmix_status_t, const pmix_proc_t*, pmix_info_t*, std::size_t, pmix_info_t*,
                    std::size_t, pmix_event_notification_cbfunc_fn_t done, void* data) {
-    std::fflush(nullptr);
+    // A stream that another thread holds must not block PMIx's thread, which the caller's abort needs.
+    std::thread([] {
+        std::fflush(stdout);
+        std::fflush(nullptr);
+    }).detach();
     if (done != nullptr) {
         done(PMIX_EVENT_ACTION_COMPLETE, nullptr, 0, nullptr, nullptr, data);
     }

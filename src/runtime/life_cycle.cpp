@@ -20,6 +20,8 @@ namespace {
 
 enum class Phase { before_init, running, finalized, exiting, global_exit, forked };
 
+constexpr std::chrono::seconds longest_exit{5};
+
 // Nothing here has a destructor, so all of it can be used until the process is gone.
 constinit std::mutex mutex;
 constinit std::atomic<Phase> phase = Phase::before_init;
@@ -51,7 +53,7 @@ void at_exit(int status, void*) {
             return stop_accepting_calls(Phase::exiting);
         }
         if (current != nullptr) {
-            std::fflush(nullptr);
+            std::fflush(stdout);
             depart(*current, began_with_start_pes ? Departure::start_pes : Departure::exit);
             stop_accepting_calls(Phase::exiting);
         }
@@ -67,6 +69,8 @@ void after_fork_in_child() {
 }
 
 [[noreturn]] void end_global_exit() {
+    // What exit does to streams. Unlike fflush(nullptr), it does not wait for a thread that is reading stdin.
+    fcloseall();
     Launcher::abort(global_status, "");
 }
 
@@ -79,7 +83,6 @@ void after_fork_in_child() {
 // Runs after the program's exit handlers and destructors, and before those of the libraries below us.
 [[gnu::destructor]] void on_unload() {
     if (phase == Phase::global_exit) {
-        std::fflush(nullptr);
         end_global_exit();
     }
 }
@@ -162,13 +165,17 @@ void global_exit(int status) {
     }
     if (!is_initialized()) {
         // From an exit handler, or outside init and finalize: there is nothing to take down in order.
-        std::fflush(nullptr);
         end_global_exit();
     }
     // Other threads go on using the runtime and the inline table until the process ends.
     phase = Phase::global_exit;
     detail::current_runtime = nullptr;
     Launcher::instance().announce_exit();
+    // An exit handler may join a thread that waits for other PEs, and they end only when this one says so.
+    std::thread([] {
+        std::this_thread::sleep_for(longest_exit);
+        end_global_exit();
+    }).detach();
     std::exit(status);
 }
 

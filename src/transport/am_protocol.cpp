@@ -152,6 +152,7 @@ void execute(Bytes records, const Segments& segments, std::byte* results) {
         std::byte* const target = segments.local(record.descriptor.location());
         const Blocks blocks = record.blocks;
         const auto packed = static_cast<std::ptrdiff_t>(blocks.size);
+        keep_order();
         if (record.is_atomic()) {
             const AtomicOp op{record.atomic_kind(), static_cast<std::uint8_t>(blocks.size), record.operand,
                               record.comparand};
@@ -163,8 +164,7 @@ void execute(Bytes records, const Segments& segments, std::byte* results) {
         } else if (record.opcode() == Opcode::put_blocks) {
             copy_blocks(target, record.stride, record.payload, packed, blocks);
         } else if (record.opcode() != Opcode::bulk_put) {
-            // A fence between two puts leaves no mark in the batch, so every put follows those before it.
-            std::atomic_thread_fence(std::memory_order_release);
+
             copy_bytes(target, record.payload, blocks.size);
         }
     }

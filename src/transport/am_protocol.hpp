@@ -135,6 +135,11 @@ struct Plan {
 /// `bulk_size` is the size of the separate payload, if there is one.
 std::optional<Plan> inspect(Bytes records, std::optional<std::size_t> bulk_size, const Segments& segments);
 
+/// A fence leaves no mark in a request, so every write follows those before it. Pairs with a wait's acquire.
+inline void keep_order() {
+    std::atomic_thread_fence(std::memory_order_release);
+}
+
 /// Executes records that inspect has accepted, and packs their results.
 void execute(Bytes records, const Segments& segments, std::byte* results);
 

@@ -63,6 +63,7 @@ void Server::start(Stream& stream, const Request& request) {
         refuse(request.header);
     }
     const std::size_t bulk_size = request.bulk_size.value_or(0);
+    keep_order();
     if (request.rendezvous) {
         stream.landing.emplace(request);
         stream.landing_plan = *plan;

@@ -4,6 +4,20 @@
 
 namespace isoshmem {
 
+namespace {
+
+// The job tells a channel of an earlier init from a live one.
+constinit thread_local struct {
+    std::uint64_t job = 0;
+    Channel* channel = nullptr;
+} last_use;
+
+} // namespace
+
+Channel* Channel::last_used(std::uint64_t job) {
+    return last_use.job == job ? last_use.channel : nullptr;
+}
+
 Channel::Channel(Fabric& fabric, const NetworkTerms& terms, Doorbell& doorbell, std::uint16_t number)
     : fabric_(fabric), terms_(terms), doorbell_(doorbell), number_(number), worker_(fabric.create_worker()),
       links_(static_cast<std::size_t>(terms.n_pes)) {
@@ -23,6 +37,7 @@ Route Channel::route(int pe, Traffic traffic) {
 }
 
 void Channel::after_issue(Link& link, Urgency urgency) {
+    last_use = {terms_.job, this};
     if (!std::exchange(link.listed_incomplete, true)) {
         incomplete_.push_back(&link);
         incomplete_flag_.store(true, std::memory_order_relaxed);
@@ -142,13 +157,18 @@ void Channel::do_chores() {
             link->heartbeat(terms_.settings.peer_timeout);
         }
     }
-    // An rma operation may be queued inside UCX, and only a flush shows that it has left.
+    // What UCX has accepted may still be queued inside it, and only completion shows that it has left.
+    // Batches of the service channel are spared the extra reply, since its descriptor tells the agent when to
+    // go on.
+    bool busy = outbox_.in_use() != 0;
     for (Link* const link : incomplete_) {
         link->rma().complete(nullptr);
+        if (number_ != service_number) {
+            link->am().complete(nullptr);
+        }
+        busy = busy || !link->rma().is_complete() || (link->is_busy() && !link->is_complete());
     }
-    needs_attention_.store(outbox_.in_use() != 0 || std::ranges::any_of(incomplete_, [](Link* link) {
-                               return !link->rma().is_complete() || (link->is_busy() && !link->is_complete());
-                           }));
+    needs_attention_.store(busy);
 }
 
 bool Channel::try_arm() {

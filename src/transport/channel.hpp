@@ -29,6 +29,11 @@ public:
     /// The agent's jobs. They are left for the lock's holder if the agent cannot get it.
     enum Chore : unsigned { send_stale_batches = 1, heartbeat = 2 };
 
+    static constexpr std::uint16_t service_number = 0;
+
+    /// The channel of this job on which the calling thread last started a batch, or null.
+    static Channel* last_used(std::uint64_t job);
+
     Channel(Fabric& fabric, const NetworkTerms& terms, Doorbell& doorbell, std::uint16_t number);
 
     /// Calls `operation` with the am::Sender or rma::Sender for this traffic, or returns false for "retry".

@@ -17,7 +17,7 @@ public:
         const std::scoped_lock lock(mutex_);
         if (idle_.empty()) {
             // UCX opens sockets on first use and cannot recover from a lack of them, so half stay in reserve.
-            if (free_descriptor_share() < 0.5) {
+            if (!channels_.empty() && free_descriptor_share() < 0.5) {
                 fail("too few files may be opened for another context. Raise the limit (ulimit -n).");
             }
             const auto number = static_cast<std::uint16_t>(channels_.size());

@@ -50,11 +50,10 @@ Fabric::Fabric(Launcher& launcher, bool loopback_only) : launcher_(launcher) {
     const std::unique_ptr<ucp_config_t, UcxDeleter<&Ucx::config_release>> config_owner(config);
     if (loopback_only) {
         set_default(config, "NET_DEVICES", "lo");
+        // UCX's shared-memory transports would make virtual nodes unlike real ones, and they fail between the
+        // very processes that cannot map each other.
+        set_default(config, "TLS", "^sm");
     }
-    // The self transport of Debian's UCX 1.13.1 gets fetching and, or and xor wrong. The shared-memory ones
-    // would make virtual nodes unlike real ones, and fail between the very processes that cannot map each
-    // other.
-    set_default(config, "TLS", loopback_only ? "^sm,self" : "^self");
 
     ucp_params_t parameters{};
     parameters.field_mask =

@@ -5,6 +5,10 @@
 namespace isoshmem {
 namespace {
 
+std::string describe(ucp_ep_h endpoint) {
+    return printed_by([endpoint](FILE* stream) { ucx().ep_print_info(endpoint, stream); });
+}
+
 ucp_ep_h connect(ucp_worker_h worker, const PeerCard& card, int pe) {
     ucp_ep_params_t parameters{};
     parameters.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS;
@@ -19,11 +23,10 @@ ucp_ep_h connect(ucp_worker_h worker, const PeerCard& card, int pe) {
 Link::Link(Fabric& fabric, ucp_worker_h worker, am::Outbox& outbox, const NetworkTerms& terms,
            std::uint16_t channel, int pe)
     : pe_(pe), routes_(terms.routes), endpoint_(connect(worker, fabric.card_of(pe), pe)),
-      offloaded_(
-          endpoint_does_rdma(printed_by([this](FILE* stream) { ucx().ep_print_info(endpoint_, stream); }))),
+      offloaded_(endpoint_does_rdma(describe(endpoint_))),
       am_(worker, outbox, {endpoint_, pe, am::request_id}, {terms.job, 0, terms.my_pe, channel, 0},
           terms.settings.am_batch_size),
-      rma_(fabric, endpoint_, pe) {
+      rma_(fabric, endpoint_, pe, pe == terms.my_pe ? describe(endpoint_) : "") {
     if (terms.settings.debug) {
         report(fmt::format("channel {} connected to PE {}, {} RDMA", channel, pe,
                            offloaded_ ? "with" : "without"));
@@ -51,7 +54,7 @@ void Link::complete(Completion* done) {
 }
 
 void Link::heartbeat(int timeout) {
-    const std::uint64_t answers = am_.acknowledged() + rma_.flushed();
+    const std::uint64_t answers = am_.acknowledged() + rma_.progress();
     const bool waiting = am_.awaits_reply() || rma_.awaits_flush();
     silent_seconds_ = waiting && answers == answers_at_heartbeat_ ? silent_seconds_ + 1 : 0;
     answers_at_heartbeat_ = answers;

@@ -30,8 +30,9 @@ void store_word(void* to, std::uint64_t value, std::size_t width) {
 
 } // namespace
 
-Sender::Sender(Fabric& fabric, ucp_ep_h endpoint, int pe)
-    : fabric_(fabric), card_(fabric.card_of(pe)), endpoint_(endpoint), pe_(pe) {}
+Sender::Sender(Fabric& fabric, ucp_ep_h endpoint, int pe, std::string_view description)
+    : fabric_(fabric), card_(fabric.card_of(pe)), endpoint_(endpoint), pe_(pe),
+      own_cpu_atomics_(endpoint_has_own_cpu_atomics(description)) {}
 
 void Sender::put(Location at, const void* source, std::size_t size, Completion* reusable) {
     Slot& slot = next_slot(reusable);
@@ -56,6 +57,12 @@ void Sender::get(void* dest, Location at, std::size_t size, Completion* arrived)
 
 void Sender::atomic(Location at, const AtomicOp& op, void* result, Completion* arrived) {
     Slot& slot = next_slot(arrived);
+    if (own_cpu_atomics_) {
+        // What UCX's self transport would do, except that Debian's 1.13.1 gets fetching and, or and xor
+        // wrong.
+        apply_atomic(op, reinterpret_cast<std::byte*>(address(at)), result);
+        return track(UCS_STATUS_PTR(UCS_OK), slot);
+    }
     const bool compares = op.kind == AtomicKind::compare_swap;
     if (result == nullptr && (compares || op.kind == AtomicKind::swap)) {
         result = &slot.unwanted_result; // UCX has no plain atomic store
@@ -65,7 +72,7 @@ void Sender::atomic(Location at, const AtomicOp& op, void* result, Completion* a
     if (compares) {
         store_word(result, op.operand, op.width);
     }
-    ucp_request_param_t parameters = calling<&Slot::finished>(&slot);
+    ucp_request_param_t parameters = calling<&Slot::finished_later>(&slot);
     parameters.op_attr_mask |= UCP_OP_ATTR_FIELD_DATATYPE;
     parameters.datatype = ucp_dt_make_contig(op.width);
     if (result != nullptr) {
@@ -102,7 +109,7 @@ Sender::Slot& Sender::next_slot(Completion* waiter) {
 }
 
 ucp_request_param_t Sender::parameters_for(Slot& slot, const void* buffer, std::size_t size) const {
-    ucp_request_param_t parameters = calling<&Slot::finished>(&slot);
+    ucp_request_param_t parameters = calling<&Slot::finished_later>(&slot);
     if (ucp_mem_h registration = fabric_.registration_of(buffer, size)) {
         parameters.op_attr_mask |= UCP_OP_ATTR_FIELD_MEMH;
         parameters.memh = registration;
@@ -122,6 +129,11 @@ void Sender::Slot::finished(ucs_status_t status) {
     if (waiter != nullptr) {
         std::exchange(waiter, nullptr)->finish();
     }
+}
+
+void Sender::Slot::finished_later(ucs_status_t status) {
+    ++sender->finished_later_;
+    finished(status);
 }
 
 void Sender::start_flush(std::optional<am::Signal> then_signal, std::vector<Completion*> waiters) {

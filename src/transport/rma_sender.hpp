@@ -11,9 +11,13 @@ namespace isoshmem::rma {
 /// The operations are those of am::Sender, with the same meaning.
 class Sender {
 public:
-    Sender(Fabric& fabric, ucp_ep_h endpoint, int pe);
+    /// `description` is what ucp_ep_print_info says of the endpoint.
+    Sender(Fabric& fabric, ucp_ep_h endpoint, int pe, std::string_view description);
 
-    bool has_room() const { return issued_ - flushed_ + deferred_signals_ < window; }
+    /// None while a quiet waits for deferred signals, or another thread could keep adding to those.
+    bool has_room() const {
+        return issued_ - flushed_ + deferred_signals_ < window && waiting_for_signals_.empty();
+    }
 
     void put(Location at, const void* source, std::size_t size, Completion* reusable);
     void put_signal(Location at, const void* source, std::size_t size, const am::Signal& signal,
@@ -25,7 +29,9 @@ public:
     bool is_complete() const { return issued_ == flushed_ && deferred_signals_ == 0; }
 
     bool awaits_flush() const { return !flushes_.empty(); }
-    std::uint64_t flushed() const { return flushed_; }
+
+    /// Grows while the peer takes part.
+    std::uint64_t progress() const { return flushed_ + finished_later_; }
     std::uint64_t issued() const { return issued_; }
 
     /// Keys must go before their endpoint does.
@@ -43,6 +49,7 @@ private:
         std::uint64_t unwanted_result;
 
         void finished(ucs_status_t status);
+        void finished_later(ucs_status_t status);
     };
 
     struct Flush {
@@ -65,12 +72,14 @@ private:
     const PeerCard& card_;
     ucp_ep_h endpoint_;
     int pe_;
+    bool own_cpu_atomics_;
     std::array<RemoteKey, registered_segments> keys_;
     std::vector<Slot> slots_;
 
     std::uint64_t issued_ = 0;
     std::uint64_t flush_started_ = 0;
     std::uint64_t flushed_ = 0;
+    std::uint64_t finished_later_ = 0; ///< operations that did not complete at once
     std::uint64_t deferred_signals_ = 0;
     std::list<Flush> flushes_;
     std::vector<Completion*> waiting_for_signals_;

@@ -60,6 +60,12 @@ bool endpoint_does_rdma(std::string_view description) {
     return some_rdma_line_mentions(description, " rma_bw#");
 }
 
+bool endpoint_has_own_cpu_atomics(std::string_view description) {
+    return any_line(description, [](std::string_view line) {
+        return mentions(line, ":self/") && mentions(line, " amo#");
+    });
+}
+
 bool worker_has_nic_atomics(std::string_view description) {
     return some_rdma_line_mentions(description, "atomics:");
 }

@@ -55,6 +55,9 @@ bool context_has_rdma_device(std::string_view description);
 /// From the text of ucp_ep_print_info.
 bool endpoint_does_rdma(std::string_view description);
 
+/// From the same text: UCX would perform atomics on this very process's memory with the CPU.
+bool endpoint_has_own_cpu_atomics(std::string_view description);
+
 /// From the text of ucp_worker_print_info.
 bool worker_has_nic_atomics(std::string_view description);
 

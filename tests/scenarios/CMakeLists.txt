@@ -15,6 +15,7 @@ foreach(name nested_init put_right_after_init start_pes_finalizes_at_exit start_
 endforeach()
 add_job_tests(scenario.init_after_finalize LAYOUTS ${every_route} ENVIRONMENT SHMEM_SYMMETRIC_SIZE=64m
     COMMAND scenario init_after_finalize)
+add_job_tests(scenario.exit_after_broadcast LAYOUTS auto-4on2 COMMAND scenario exit_after_broadcast)
 add_job_tests(scenario.empty_heap LAYOUTS ${every_route} ENVIRONMENT SHMEM_SYMMETRIC_SIZE=0 COMMAND scenario empty_heap)
 add_job_tests(scenario.3_gib_block LAYOUTS direct-2 am-2on2 rma-2on2 COMMAND scenario one_block 3221225472)
 add_job_tests(scenario.target_makes_no_call LAYOUTS ${networks} COMMAND scenario target_makes_no_call)

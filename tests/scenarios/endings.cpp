@@ -56,6 +56,16 @@ TEST_CASE("shmem_global_exit ends PEs that wait, compute and sit in a barrier, w
     CHECK(lines_of(outcome.err).size() <= (status == 0 ? 0 : 1));
 }
 
+TEST_CASE("Neither threads nor exit handlers hold up shmem_global_exit or lose its output", "[endings]") {
+    const auto [layout, obstacle] = GENERATE(table<std::string, std::string>(
+        {{"direct-2", "reader"}, {"am-2on2", "join"}, {"direct-1", "barrier"}}));
+    const Outcome outcome =
+        run_briefly(scenario(Layout::named(layout), {"obstructed_global_exit", obstacle}));
+    CAPTURE(obstacle, outcome);
+    CHECK(outcome.status == 9);
+    CHECK(contains(outcome.out, "last words"));
+}
+
 TEST_CASE("When PEs race to shmem_global_exit, the status is one of theirs", "[endings]") {
     const Layout layout = GENERATE(from_range(every_route(4)));
     const Outcome outcome = run_briefly(scenario(layout, {"global_exit_race"}));

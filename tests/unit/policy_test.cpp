@@ -152,6 +152,9 @@ TEST_CASE("offload is read from UCX's descriptions", "[policy]") {
     CHECK_FALSE(
         endpoint_does_rdma(tcp + "#  lane[1]:  4:rc_verbs/rxe0:1.0 md[4] -> md[4]/ib/sysdev[0] am\n"));
 
+    CHECK_FALSE(endpoint_has_own_cpu_atomics(rc + "#  lane[0]:  0:self/memory.0 md[0] -> md[0]/self am\n"));
+    CHECK(endpoint_has_own_cpu_atomics("#  lane[0]:  0:self/memory.0 md[0] -> md[0]/self amo#0 am\n"));
+
     CHECK(worker_has_nic_atomics("#  atomics: 4:rc_verbs/mlx5_0:1, 6:dc_mlx5/mlx5_0:1\n"));
     CHECK_FALSE(worker_has_nic_atomics("#  atomics: 0:self/memory, 2:sysv/memory\n" + rc));
 

@@ -102,6 +102,20 @@ SCENARIO(start_pes_finalizes_at_exit) {
     }
 }
 
+// The root's node is through with a short broadcast, and exiting, while another node still waits for a
+// member.
+SCENARIO(exit_after_broadcast) {
+    static long sync[SHMEM_BCAST_SYNC_SIZE];
+    start_pes(0);
+    expect_layout();
+    global = _my_pe() == 0 ? 5 : 0;
+    if (_my_pe() == last_pe()) {
+        std::this_thread::sleep_for(1500ms);
+    }
+    shmem_broadcast64(&global, &global, 1, 0, 0, 0, _num_pes(), sync);
+    expect(global == 5, "the broadcast arrives");
+}
+
 SCENARIO(start_pes_then_finalize) {
     start_pes(0);
     start_pes(0);
@@ -184,6 +198,32 @@ SCENARIO(global_exit) {
         shmem_global_exit(std::stoi(argument()));
     }
     fail("a PE went on after shmem_global_exit");
+}
+
+// The argument says what stands in the way of the exit. A stream of the program's own holds its last words.
+SCENARIO(obstructed_global_exit) {
+    static std::thread other;
+    int provided = 0;
+    shmem_init_thread(SHMEM_THREAD_MULTIPLE, &provided);
+    if (shmem_my_pe() != 0) {
+        shmem_barrier_all();
+    }
+    if (argument() == "reader") {
+        other = std::thread([] {
+            int never_written[2];
+            expect(pipe(never_written) == 0, "pipe");
+            std::fgetc(fdopen(never_written[0], "r"));
+        });
+        other.detach();
+    } else if (argument() == "join") {
+        other = std::thread([] { shmem_long_wait_until(&global, SHMEM_CMP_NE, 0); });
+        std::atexit([] { other.join(); });
+    } else {
+        std::atexit(shmem_barrier_all);
+    }
+    std::this_thread::sleep_for(100ms);
+    std::fputs("last words", fdopen(dup(STDOUT_FILENO), "w"));
+    shmem_global_exit(9);
 }
 
 SCENARIO(global_exit_race) {
