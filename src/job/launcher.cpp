@@ -148,7 +148,7 @@ void Launcher::disconnect() {
 
 Launcher::Round Launcher::publish(std::span<const std::byte> bytes) {
     const Round round = rounds_++;
-    if (connected()) {
+    if (connected() && !bytes.empty()) {
         pmix_value_t value{};
         value.type = PMIX_BYTE_OBJECT;
         value.data.bo = {const_cast<char*>(reinterpret_cast<const char*>(bytes.data())), bytes.size()};
@@ -156,6 +156,8 @@ Launcher::Round Launcher::publish(std::span<const std::byte> bytes) {
         key_of(round).copy(key, PMIX_MAX_KEYLEN);
         check(PMIx_Put(PMIX_GLOBAL, key, &value), "PMIx_Put");
         check(PMIx_Commit(), "PMIx_Commit");
+    }
+    if (connected()) {
         const pmix_info_t collect = switched_on(PMIX_COLLECT_DATA);
         check(PMIx_Fence(nullptr, 0, &collect, 1), "PMIx_Fence");
     }
@@ -166,6 +168,28 @@ std::vector<std::byte> Launcher::look_up(Round round, int pe) const {
     const auto value = get(job_name_, static_cast<pmix_rank_t>(pe), key_of(round).c_str());
     const auto* const bytes = reinterpret_cast<const std::byte*>(value->data.bo.bytes);
     return {bytes, bytes + value->data.bo.size};
+}
+
+// Each look-up is a round trip to the server. In all but small jobs PE 0 makes them for everyone, which takes
+// a second exchange but keeps their number linear in that of the PEs.
+void Launcher::gather_bytes(std::span<std::byte> cards, std::size_t card_size) {
+    constexpr int most_pes_looking_up_all = 4;
+    const auto card_of = [&](int pe) {
+        return cards.subspan(static_cast<std::size_t>(pe) * card_size, card_size);
+    };
+    const bool relayed = n_pes_ > most_pes_looking_up_all;
+    const Round round = publish(card_of(my_pe_));
+    for (int pe = 0; pe < n_pes_ && (my_pe_ == 0 || !relayed); ++pe) {
+        if (pe != my_pe_) {
+            look_up_exactly(round, pe, card_of(pe));
+        }
+    }
+    if (relayed) {
+        const Round relay = publish(my_pe_ == 0 ? cards : cards.first(0));
+        if (my_pe_ != 0) {
+            look_up_exactly(relay, 0, cards);
+        }
+    }
 }
 
 void Launcher::look_up_exactly(Round round, int pe, std::span<std::byte> bytes) const {

@@ -44,12 +44,7 @@ public:
         requires std::is_trivially_copyable_v<Card>
     std::vector<Card> gather(const Card& mine) {
         std::vector<Card> cards(static_cast<std::size_t>(n_pes_), mine);
-        const Round round = publish(std::as_bytes(std::span(&mine, 1)));
-        for (int pe = 0; pe < n_pes_; ++pe) {
-            if (pe != my_pe_) {
-                look_up_exactly(round, pe, std::as_writable_bytes(std::span(&cards[std::size_t(pe)], 1)));
-            }
-        }
+        gather_bytes(std::as_writable_bytes(std::span(cards)), sizeof mine);
         return cards;
     }
 
@@ -62,6 +57,7 @@ public:
 private:
     Launcher();
 
+    void gather_bytes(std::span<std::byte> cards, std::size_t card_size);
     void look_up_exactly(Round round, int pe, std::span<std::byte> bytes) const;
 
     std::string job_name_;

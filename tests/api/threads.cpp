@@ -119,6 +119,26 @@ TEST_CASE("Threads run collectives and splits on different teams at once", "[thr
     REQUIRE(buffers[0] == (scaled(200) - 1) * threads * pes);
 }
 
+TEST_CASE("Quiet returns while another thread keeps sending signals", "[threads]") {
+    const Symmetric<long> payload;
+    const Symmetric<std::uint64_t> signal;
+    std::atomic<std::uint64_t> sent = 0;
+    {
+        const std::jthread sender([&](const std::stop_token& stop) {
+            static const long one = 1;
+            for (; !stop.stop_requested(); ++sent) {
+                shmem_long_put_signal_nbi(payload, &one, 1, signal, 1, SHMEM_SIGNAL_ADD, next_pe());
+            }
+        });
+        while (sent < 100) {
+            std::this_thread::yield();
+        }
+        shmem_quiet();
+    }
+    shmem_barrier_all();
+    REQUIRE(shmem_uint64_g(signal, next_pe()) == sent);
+}
+
 TEST_CASE("Threads hold different locks at once", "[threads]") {
     constexpr int threads = 3;
     const long rounds = scaled(200);
