@@ -81,7 +81,9 @@ def _compare(given: Arguments) -> int:
 def main() -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # unwinding stops the running job
     try:
-        return _compare(arguments.parse())
+        options = arguments.parse()
+        machine.isolate()
+        return _compare(options)
     except (SetupError, OSError) as error:
         _say(str(error))
         return 2

@@ -66,7 +66,6 @@ class OpenMpi(Library):
             "OSHMEM_CC": compiler,
             "PATH": f"{self.prefix / 'bin'}{os.pathsep}{os.environ.get('PATH', os.defpath)}",
             "PRTE_MCA_prte_if_include": "lo",
-            "PRTE_MCA_oob_tcp_if_include": "lo",
             "OMPI_MCA_oob_tcp_if_include": "lo",
             "OMPI_MCA_btl_tcp_if_include": "lo",
         }

@@ -3,8 +3,13 @@
 import os
 import platform
 import re
+import shutil
+import subprocess
+import sys
 import time
 from pathlib import Path
+
+ISOLATED = "ISOSHMEM_COMPARE_ISOLATED"
 
 
 def one_cpu_per_core() -> list[int]:
@@ -14,6 +19,19 @@ def one_cpu_per_core() -> list[int]:
         siblings = Path(f"/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list")
         cores.setdefault(siblings.read_text() if siblings.exists() else str(cpu), cpu)
     return list(cores.values())
+
+
+def isolate() -> None:
+    """Starts this program again in a network namespace that has only loopback, where that is allowed.
+
+    No traffic can then leave the machine, and Open MPI 5 accepts loopback only if there is no other interface.
+    """
+    if os.environ.get(ISOLATED) or not shutil.which("unshare"):
+        return
+    user = [] if os.geteuid() == 0 else ["--map-root-user"]
+    enter = ["unshare", "--net", *user, "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+    if subprocess.run([*enter, "true"], capture_output=True).returncode == 0:
+        os.execvpe(enter[0], [*enter, sys.executable, *sys.argv], {**os.environ, ISOLATED: "1"})
 
 
 def describe() -> str:
