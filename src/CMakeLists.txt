@@ -18,6 +18,7 @@ add_library(isoshmem_core STATIC
     job/topology.cpp
     heap/allocator.cpp
     heap/executable.cpp
+    heap/heap_pages.cpp
     heap/mapping.cpp
     heap/memory_file.cpp
     heap/node_memory.cpp

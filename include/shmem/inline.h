@@ -32,7 +32,8 @@ ISOSHMEM_INLINE int isoshmem_find(const volatile void* address, int pe, int atom
     const unsigned entry = (unsigned)pe % ISOSHMEM_INLINE_PEERS;
     const uintptr_t in_heap = (uintptr_t)address - (uintptr_t)table->segments[0].base;
     uintptr_t in_statics;
-    if (__builtin_expect((uintptr_t)table->peers[entry].tag != (unsigned)pe, 0)) {
+    const isoshmem_span_t tag = __atomic_load_n(&table->peers[entry].tag, __ATOMIC_RELAXED);
+    if (__builtin_expect((uintptr_t)tag != (unsigned)pe, 0)) {
         return 0;
     }
     if (__builtin_expect(in_heap < (uintptr_t)table->segments[0].limit[atomic], 1)) {

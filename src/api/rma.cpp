@@ -19,6 +19,13 @@ template <Mode mode>
     }
 }
 
+template <class Word>
+[[gnu::noinline]] void checked_put_word(shmem_ctx_t ctx, void* dest, Word value, int pe) {
+    Context& context = context_of(ctx);
+    pe = context.world_pe(pe);
+    put_value(context, context.segments().locate("dest", dest, sizeof value, Access::write), value, pe);
+}
+
 template <Mode mode>
 [[gnu::noinline]] void checked_get(shmem_ctx_t ctx, void* dest, const void* source, std::size_t size,
                                    int pe) {
@@ -71,7 +78,11 @@ struct Shape {
 
 template <class T>
 void shmem_p(shmem_ctx_t ctx, T* dest, T value, int pe) {
-    checked_put<Mode::blocking>(ctx, dest, &value, sizeof value, pe);
+    if constexpr (sizeof value <= sizeof(std::uint64_t)) {
+        checked_put_word(ctx, dest, value, pe);
+    } else {
+        checked_put<Mode::blocking>(ctx, dest, &value, sizeof value, pe);
+    }
 }
 
 template <class T>

@@ -2,7 +2,7 @@
 
 namespace isoshmem {
 
-void network_atomic(Context& context, Location target, const AtomicOp& op, void* result, int pe, Mode mode,
+void network_atomic(Context& context, Location target, AtomicOp op, void* result, int pe, Mode mode,
                     Urgency urgency) {
     Completion arrived;
     Completion* const waiter = mode == Mode::blocking && result != nullptr ? &arrived : nullptr;

@@ -6,15 +6,18 @@
 namespace isoshmem {
 
 /// Waits for the old value if the mode is blocking and there is a `result` to put it in.
-void network_atomic(Context& context, Location target, const AtomicOp& op, void* result, int pe, Mode mode,
+void network_atomic(Context& context, Location target, AtomicOp op, void* result, int pe, Mode mode,
                     Urgency urgency);
 
 /// `result` takes the old value, and may be null.
-inline void perform_atomic(Context& context, Location target, const AtomicOp& op, void* result, int pe,
-                           Mode mode = Mode::blocking, Urgency urgency = Urgency::batched) {
+[[gnu::always_inline]] inline void perform_atomic(Context& context, Location target, const AtomicOp& op,
+                                                  void* result, int pe, Mode mode = Mode::blocking,
+                                                  Urgency urgency = Urgency::batched) {
     if (std::byte* const mapped = context.mapped_for_atomics(target, pe)) {
         apply_atomic(op, mapped, result);
-    } else {
+    } else if (result != nullptr || urgency == Urgency::now ||
+               !context.channel()->try_append(pe, Traffic::atomic,
+                                              [&](am::Encoder& batch) { batch.atomic(target, op, false); })) {
         network_atomic(context, target, op, result, pe, mode, urgency);
     }
 }

@@ -21,7 +21,7 @@ namespace detail {
 
 // Acquire and release pair with those of waits, and put a signal after its payload.
 template <class Word>
-void apply_atomic(const AtomicOp& op, std::byte* target, void* result) {
+[[gnu::always_inline]] inline void apply_atomic(const AtomicOp& op, std::byte* target, void* result) {
     constexpr std::memory_order order = std::memory_order_acq_rel;
     const std::atomic_ref word(*reinterpret_cast<Word*>(target));
     const auto operand = static_cast<Word>(op.operand);
@@ -61,7 +61,7 @@ void apply_atomic(const AtomicOp& op, std::byte* target, void* result) {
 } // namespace detail
 
 /// Stores the old value at `result`, unless that is null.
-inline void apply_atomic(const AtomicOp& op, std::byte* target, void* result) {
+[[gnu::always_inline]] inline void apply_atomic(const AtomicOp& op, std::byte* target, void* result) {
     if (op.width == sizeof(std::uint64_t)) {
         detail::apply_atomic<std::uint64_t>(op, target, result);
     } else {

@@ -5,6 +5,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <cstdint>
 
 namespace isoshmem {
 
@@ -20,17 +21,24 @@ inline void cpu_relax() {
 
 class Backoff {
 public:
+    /// Whether a look is a load, or takes a system call.
+    enum class Looks { quick, slow };
+
     /// On a crowded core the awaited thread may need this very core, so spinning is skipped.
-    explicit Backoff(bool crowded) : crowded_(crowded) {}
+    explicit Backoff(bool crowded, Looks looks = Looks::slow)
+        : crowded_(crowded), looks_(looks == Looks::quick && !crowded ? 0 : eager_looks) {}
 
     void pause() {
-        if (++looks_ % looks_per_clock_reading == 0 || asleep()) {
+        if (++looks_ <= eager_looks) {
+            return;
+        }
+        if (looks_ % looks_per_clock_reading == 0 || asleep()) {
             read_clock();
         }
-        if (phase_ == Phase::spin && !crowded_) {
-            cpu_relax();
-        } else {
+        if (phase_ != Phase::spin || crowded_) {
             give_way();
+        } else {
+            cpu_relax();
         }
     }
 
@@ -43,12 +51,15 @@ private:
     enum class Phase { spin, yield, sleep };
     static constexpr unsigned looks_per_clock_reading = 64;
 
+    /// A pause instruction, or a look at the clock, takes a good part of a cache line's trip between cores.
+    static constexpr unsigned eager_looks = 256;
+
     void read_clock();
     void give_way() const;
 
     bool crowded_;
+    std::uint64_t looks_;
     Phase phase_ = Phase::spin;
-    unsigned looks_ = 0;
     Clock::time_point start_;
     Clock::duration waited_{};
 };

@@ -90,6 +90,10 @@ constexpr std::array table = {
         "SHMEM_SYMMETRIC_SIZE", "SMA_SYMMETRIC_SIZE", "a size up to 16T, such as 512M or 1.5G",
         "Each PE's heap. By default its share of the node's memory and at least 2G, committed when touched;\n"
         "    where a NIC pins it, a quarter of that share and at most 2G."),
+    size<&Settings::huge_pages, 0, max_segment_size>(
+        "SHMEM_HUGE_PAGES", nullptr, "a size, such as 0 or 8G",
+        "How much of the heap may be put on huge pages, which are committed when a block is allocated. By\n"
+        "    default 1/32 of the PE's share of memory, and at most 128M."),
     choice<&Settings::transport, transport_words>(
         "SHMEM_TRANSPORT", "auto, rma or am",
         "The route between nodes. auto takes rma where the NIC does RDMA, and am elsewhere."),

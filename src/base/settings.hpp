@@ -22,6 +22,7 @@ struct Settings {
     bool info = false;
     bool debug = false;
     std::optional<std::size_t> symmetric_size;
+    std::optional<std::size_t> huge_pages;
     TransportChoice transport = TransportChoice::automatic;
     AtomicsChoice atomics = AtomicsChoice::automatic;
     std::size_t am_batch_size = 32 * kib;

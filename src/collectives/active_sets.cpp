@@ -40,9 +40,8 @@ Progression ActiveSets::check(int start, int log_stride, int size) const {
 }
 
 Group& ActiveSets::find_or_make(Progression pes, std::uint64_t key) {
-    std::unique_lock lock(mutex_);
+    const std::scoped_lock lock(mutex_);
     std::unique_ptr<Group>& group = groups_[key];
-    lock.unlock(); // making a group waits for other PEs
     if (!group) {
         BoardDirectory::Claim board = terms_.boards.claim(key);
         if (!board) {

@@ -14,7 +14,7 @@ public:
     ActiveSets(const GroupTerms& terms, std::uint64_t job, bool threads)
         : terms_(terms), job_(job), threads_(threads) {}
 
-    /// Checks the arguments. The first call for a set is collective.
+    /// Checks the arguments.
     Group& group_of(int start, int log_stride, int size, const long* sync);
 
 private:

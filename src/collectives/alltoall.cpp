@@ -103,12 +103,19 @@ void alltoall(Group& group, Strided<Location> dest, Strided<Location> source, Bl
     }
 
     // Each member fetches its blocks, starting from a different neighbour so that none is swamped.
-    sync_within_collective(group);
     const Strided<Location> for_me = source.skip(static_cast<std::size_t>(group.rank()) * elements.count);
-    for (int step = 1; step <= group.size(); ++step) {
-        const int rank = (group.rank() + step) % group.size();
+    const auto fetch_from = [&](int rank) {
         const Location from_them = dest.skip(static_cast<std::size_t>(rank) * elements.count).start;
         transfers.get_blocks({transfers.local(from_them), dest.stride}, for_me, elements, rank);
+    };
+    if (group.n_runs() == 1) {
+        group.sync_run([&] { fetch_from(group.rank()); });
+    } else {
+        fetch_from(group.rank());
+        sync_within_collective(group);
+    }
+    for (int step = 1; step < group.size(); ++step) {
+        fetch_from(group.rank() + step - (group.rank() + step < group.size() ? 0 : group.size()));
     }
     transfers.finish();
     sync_within_collective(group);

@@ -5,7 +5,8 @@ namespace isoshmem {
 Group::Group(const GroupTerms& terms, PeRange members, std::uint64_t key, BoardDirectory::Claim board)
     : context_(terms.context), members_(members), key_(key),
       rank_(members.rank_of(context_.terms().layout.my_pe())),
-      has_every_pe_(members.size() == context_.pes().size()), board_(std::move(board)) {
+      has_every_pe_(members.size() == context_.pes().size()), boards_(terms.boards),
+      board_(std::move(board)) {
     const Layout& layout = context_.terms().layout;
     for (int rank = 0; rank < size(); ++rank) {
         if (rank == 0 || layout.node_of(members.pe(rank)) != layout.node_of(members.pe(rank - 1))) {
@@ -18,9 +19,8 @@ Group::Group(const GroupTerms& terms, PeRange members, std::uint64_t key, BoardD
     }
     my_run_ = run_of(rank_);
     place_ = rank_ - run_start(my_run_);
-    for (int mate = 0; mate < run_size(my_run_); ++mate) {
-        mates_.push_back(terms.boards.find(mate_pe(mate), key));
-    }
+    mates_.resize(static_cast<std::size_t>(run_size(my_run_)));
+    mates_[static_cast<std::size_t>(place_)] = boards_.find(members.pe(rank_), key);
 }
 
 int Group::run_of(int rank) const {
@@ -31,7 +31,7 @@ int Group::run_of(int rank) const {
 // goes back, so that is harmless.
 void Group::leave() {
     begin({Signature::Kind::destroy});
-    ++round_;
+    start_round(n_mates());
     post({});
     for (const BoardView& mate : mates_) {
         const std::atomic_ref round(mate.post(round_).round);

@@ -17,7 +17,7 @@ struct GroupTerms {
 
 class Group {
 public:
-    /// `key` is the same on all members, and `board` was claimed for it. Waits for the claims of the run.
+    /// `key` is the same on all members, and `board` was claimed for it.
     Group(const GroupTerms& terms, PeRange members, std::uint64_t key, BoardDirectory::Claim board);
 
     Context& context() const { return context_; }
@@ -53,7 +53,7 @@ public:
 
     /// A round in which every mate posts and waits for all. Their payloads are then in posted_by.
     void exchange(std::span<const std::byte> payload = {}) {
-        ++round_;
+        start_round(n_mates());
         post(payload);
         await_mates();
     }
@@ -62,7 +62,7 @@ public:
     /// finds its own payload in the buffer that it is given, and leaves there what is returned to every mate.
     template <class Lead>
     const std::byte* through_leader(std::span<const std::byte> payload, const Lead& lead) {
-        ++round_;
+        start_round(place_ != 0 ? 1 : n_mates());
         if (place_ != 0) {
             post(payload);
             await(0);
@@ -82,6 +82,18 @@ public:
         } else {
             through_leader({}, [](std::byte*) {});
         }
+    }
+
+    /// The same, with something to do while this PE's post is on its way.
+    void sync_run(const auto& meanwhile) {
+        if (!is_flat()) {
+            meanwhile();
+            return sync_run();
+        }
+        start_round(n_mates());
+        post({});
+        meanwhile();
+        await_mates();
     }
 
     /// Valid until the next round.
@@ -104,6 +116,19 @@ public:
 
 private:
     static constexpr int most_mates_read_by_all = 32;
+
+    // A board is looked up only if it will be read, since in a long run most PEs read only their leader's.
+    // That happens before this PE posts, because afterwards its owner may be through and give it up.
+    void find_boards(int count) {
+        for (; boards_found_ < count; ++boards_found_) {
+            mates_[static_cast<std::size_t>(boards_found_)] = boards_.find(mate_pe(boards_found_), key_);
+        }
+    }
+
+    void start_round(int boards_to_read) {
+        find_boards(boards_to_read);
+        ++round_;
+    }
 
     const BoardView& board_of(int mate) const { return mates_[static_cast<std::size_t>(mate)]; }
     Post& own_post() const { return board_of(place_).post(round_); }
@@ -144,7 +169,9 @@ private:
     Awaited awaited_ = Awaited::some_pe;
     std::uint64_t round_ = 0;
     Signature signature_{};
+    BoardDirectory& boards_;
     std::vector<BoardView> mates_;
+    int boards_found_ = 0;
     std::vector<int> run_starts_; ///< and the group's size
     BoardDirectory::Claim board_;
     unsigned one_way_collectives_ = 0;

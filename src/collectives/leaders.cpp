@@ -65,14 +65,23 @@ private:
     std::size_t count_ = 0;
 };
 
-void merge(Merge how, std::byte* ours, const std::byte* theirs, std::size_t size,
+void merge(Merge how, std::byte* result, const std::byte* ours, const std::byte* theirs, std::size_t size,
            const Reduction* reduction) {
     if (how == Merge::replace) {
-        std::copy_n(theirs, size, ours);
-    } else if (reduction != nullptr) {
+        std::copy_n(theirs, size, result);
+    } else if (how != Merge::fill && reduction != nullptr) {
         const bool before = how == Merge::combine_before;
-        reduction->combine(ours, before ? theirs : ours, before ? ours : theirs,
+        reduction->combine(result, before ? theirs : ours, before ? ours : theirs,
                            size / reduction->element_size);
+    }
+}
+
+void copy_untouched_blocks(const Step& step, int n_blocks, std::byte* data, const std::byte* origin,
+                           const BlockOffsets& offsets) {
+    for (int block = 0; block < n_blocks; ++block) {
+        if (!step.sent.covers(block, n_blocks) && !step.received.covers(block, n_blocks)) {
+            std::copy(origin + offsets(block), origin + offsets(block + 1), data + offsets(block));
+        }
     }
 }
 
@@ -86,29 +95,35 @@ BlockOffsets even_blocks(const Group& group, std::size_t count, std::size_t elem
 }
 
 void run_schedule(Group& group, const Schedule& schedule, std::byte* data, const BlockOffsets& offsets,
-                  const Reduction* reduction) {
+                  const Reduction* reduction, const std::byte* origin) {
     Scratch scratch;
+    const std::byte* ours = origin != nullptr ? origin : data;
     for (const Step& step : schedule) {
         const Pieces received(step.from, step.received, group.n_runs(), offsets);
-        const bool in_place = step.merge == Merge::fill;
-        std::byte* const arrivals = scratch.at_least(in_place ? 0 : received.bytes());
+        const bool in_place = step.merge == Merge::fill || ours != data;
+        std::byte* const spare = scratch.at_least(in_place ? 0 : received.bytes());
+        const auto arrival_of = [&](const Piece& piece) {
+            return in_place ? data + piece.offset
+                            : spare + (&piece == received.begin() ? 0 : received.begin()->size);
+        };
 
         Messages messages(group);
-        for (std::size_t used = 0; const Piece piece : received) {
-            messages.receive(step.from, {in_place ? data + piece.offset : arrivals + used, piece.size});
-            used += piece.size;
+        for (const Piece& piece : received) {
+            messages.receive(step.from, {arrival_of(piece), piece.size});
         }
-        for (const Piece piece : Pieces(step.to, step.sent, group.n_runs(), offsets)) {
-            messages.send(step.to, {data + piece.offset, piece.size});
+        for (const Piece& piece : Pieces(step.to, step.sent, group.n_runs(), offsets)) {
+            messages.send(step.to, {ours + piece.offset, piece.size});
+        }
+        if (ours != data) {
+            copy_untouched_blocks(step, group.n_runs(), data, ours, offsets);
         }
         messages.await();
 
-        for (std::size_t used = 0; const Piece piece : received) {
-            if (!in_place) {
-                merge(step.merge, data + piece.offset, arrivals + used, piece.size, reduction);
-            }
-            used += piece.size;
+        for (const Piece& piece : received) {
+            merge(step.merge, data + piece.offset, ours + piece.offset, arrival_of(piece), piece.size,
+                  reduction);
         }
+        ours = data;
     }
 }
 

@@ -22,9 +22,10 @@ constexpr std::size_t part_start(std::size_t count, int parts, int index) {
 /// Cuts `count` elements into one block for each run.
 BlockOffsets even_blocks(const Group& group, std::size_t count, std::size_t element_size);
 
-/// `reduction` is needed if the schedule combines, and there is data.
+/// `reduction` is needed if the schedule combines, and there is data. With `origin`, the operand starts out
+/// there instead of in `data`; the schedule's first step must then combine.
 void run_schedule(Group& group, const Schedule& schedule, std::byte* data, const BlockOffsets& offsets,
-                  const Reduction* reduction = nullptr);
+                  const Reduction* reduction = nullptr, const std::byte* origin = nullptr);
 
 /// Sends to one run's leader while receiving from another's.
 void swap_with_leaders(Group& group, int to, std::span<const std::byte> sent, int from,

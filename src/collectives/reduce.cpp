@@ -75,6 +75,12 @@ void reduce(Group& group, Location dest, Location source, std::size_t count, con
                             reduction);
     }
     group.begin(signature);
+    if (group.n_mates() == 1 && group.n_runs() > 1 && size >= shortest_scattered) {
+        // Alone on its node, a PE has no need to copy its source to dest first.
+        return run_schedule(group, long_reduce_schedule(group.my_run(), group.n_runs()),
+                            transfers.local(dest), even_blocks(group, count, reduction.element_size),
+                            &reduction, transfers.local(source));
+    }
     group.sync_run();
     reduce_slice(group, transfers, dest, source, size, reduction, group.n_runs() == 1 ? group.n_mates() : 1);
     if (group.n_runs() > 1) {

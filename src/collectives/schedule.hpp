@@ -12,6 +12,7 @@ struct BlockRange {
     int first = 0;
     int count = 0;
 
+    bool covers(int block, int size) const { return block - first + (block < first ? size : 0) < count; }
     bool operator==(const BlockRange&) const = default;
 };
 

@@ -48,7 +48,9 @@ void Waiting::announce_leaving() {
 }
 
 Waiting::Wait::Wait(Waiting& waiting, Awaited awaited, Channel* channel)
-    : waiting_(waiting), awaited_(awaited), channel_(channel), backoff_(waiting.terms_.crowded) {
+    : waiting_(waiting), awaited_(awaited), channel_(channel),
+      backoff_(waiting.terms_.crowded,
+               waiting.network_ == nullptr ? Backoff::Looks::quick : Backoff::Looks::slow) {
     if (channel_ == nullptr && waiting.network_ != nullptr) {
         channel_ = &waiting.network_->service();
     }

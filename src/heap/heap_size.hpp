@@ -1,4 +1,4 @@
-// The size of the heap when the user has not stated one.
+// How much memory the heap takes when the user has not said.
 #pragma once
 
 #include "base/bytes.hpp"
@@ -25,6 +25,11 @@ constexpr std::size_t default_heap_size(const MemoryBudget& budget) {
         size = std::min(size, *budget.address_space / 4 / budget.pes_on_node);
     }
     return std::max(round_down(size, huge_page_size), huge_page_size);
+}
+
+/// How much of the heap may be committed ahead of use, in huge pages.
+constexpr std::size_t default_huge_page_budget(const MemoryBudget& budget) {
+    return std::min(budget.memory / budget.pes_on_machine / 32, 128 * mib);
 }
 
 } // namespace isoshmem

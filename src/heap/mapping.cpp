@@ -34,25 +34,15 @@ Mapping Mapping::anonymous(std::size_t size) {
     return {map(0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS), size};
 }
 
-Mapping Mapping::shared(const Descriptor& file, std::size_t size, std::size_t alignment,
-                        std::uintptr_t wish) {
-    size = round_up(size, page_size());
-    const std::size_t slack = alignment > page_size() ? alignment : 0;
-    std::uintptr_t start = wish;
-    int placement = 0;
-    Mapping before;
-    Mapping after;
-    if (slack != 0) {
-        // Reserve more than is needed; the two ends are given back on return.
-        void* const room = map(wish, size + slack, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS);
-        start = round_up(reinterpret_cast<std::uintptr_t>(room), alignment);
-        before = {room, start - reinterpret_cast<std::uintptr_t>(room)};
-        after = {reinterpret_cast<void*>(start + size), slack - before.bytes().size()};
-        placement = MAP_FIXED;
-    }
-    Mapping mapping(map(start, size, PROT_READ | PROT_WRITE, MAP_SHARED | placement, file.number()), size);
-    madvise(mapping.data(), size, MADV_DONTDUMP);
-    return mapping;
+Mapping Mapping::reserve(std::size_t size, std::uintptr_t wish) {
+    return {map(wish, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS), size};
+}
+
+void map_file_at(std::byte* address, std::size_t size, const Descriptor& file) {
+    map(reinterpret_cast<std::uintptr_t>(address), size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
+        file.number());
+    // A core dump would commit every page of a sparse file.
+    madvise(address, size, MADV_DONTDUMP);
 }
 
 } // namespace isoshmem

@@ -25,10 +25,8 @@ public:
     /// Private zeros, committed when touched.
     static Mapping anonymous(std::size_t size);
 
-    /// The start of a file, shared, at a multiple of `alignment`, and at `wish` if that is free. It is left
-    /// out of core dumps, which would otherwise commit all of it.
-    static Mapping shared(const Descriptor& file, std::size_t size, std::size_t alignment,
-                          std::uintptr_t wish = 0);
+    /// Address space with nothing in it yet, at `wish` if that is free.
+    static Mapping reserve(std::size_t size, std::uintptr_t wish);
 
     std::span<std::byte> bytes() const { return bytes_; }
     std::byte* data() const { return bytes_.data(); }
@@ -39,5 +37,8 @@ private:
 
     std::span<std::byte> bytes_;
 };
+
+/// Maps the start of a file, shared, over part of a reservation, which goes on owning it.
+void map_file_at(std::byte* address, std::size_t size, const Descriptor& file);
 
 } // namespace isoshmem

@@ -11,6 +11,13 @@
 #include <cerrno>
 
 namespace isoshmem {
+namespace {
+
+std::string path_of(const FileTicket& ticket) {
+    return fmt::format("/proc/{}/fd/{}", ticket.process, ticket.descriptor);
+}
+
+} // namespace
 
 Descriptor create_memory_file(const char* name) {
     const Descriptor file(memfd_create(name, MFD_CLOEXEC));
@@ -41,18 +48,18 @@ FileTicket ticket_for(const Descriptor& file) {
     return {getpid(), file.number(), status.st_ino};
 }
 
-Descriptor open_memory_file(const FileTicket& ticket) {
-    // With /proc of another PID namespace the path could lead anywhere, so look before opening.
-    const std::string path = fmt::format("/proc/{}/fd/{}", ticket.process, ticket.descriptor);
+bool leads_to_memory_file(const FileTicket& ticket) {
     struct stat status{};
-    if (stat(path.c_str(), &status) != 0 || status.st_ino != ticket.inode || status.st_nlink != 0) {
-        return {};
-    }
-    Descriptor file(open(path.c_str(), O_RDWR | O_CLOEXEC));
+    return stat(path_of(ticket).c_str(), &status) == 0 && status.st_ino == ticket.inode &&
+           status.st_nlink == 0;
+}
+
+Descriptor open_memory_file(const FileTicket& ticket) {
+    Descriptor file(open(path_of(ticket).c_str(), O_RDWR | O_CLOEXEC));
     if (!file && errno == EMFILE) {
         fail_with_errno("cannot open another PE's memory");
     }
-    return file;
+    return file && ticket_for(file).inode == ticket.inode ? std::move(file) : Descriptor();
 }
 
 } // namespace isoshmem

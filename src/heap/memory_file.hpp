@@ -23,7 +23,10 @@ void resize_memory_file(const Descriptor& file, std::size_t size);
 
 FileTicket ticket_for(const Descriptor& file);
 
-/// Empty if the kernel does not let this process at it, or the ticket leads to some other file.
+/// With /proc of another PID namespace a ticket could lead anywhere, so ask this before trusting tickets.
+bool leads_to_memory_file(const FileTicket& ticket);
+
+/// Empty if the kernel does not let this process at it, or the file is not the ticket's.
 Descriptor open_memory_file(const FileTicket& ticket);
 
 } // namespace isoshmem

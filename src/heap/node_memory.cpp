@@ -12,31 +12,30 @@ namespace {
 // Old programs send heap addresses to other PEs, so all ask for the same one, far from anything else.
 constexpr std::uintptr_t heap_address = 0x2000'0000'0000;
 
-// An empty heap still needs an address.
-std::size_t mapped_size(std::size_t size) {
-    return round_up(std::max(size, std::size_t{1}), page_size());
+std::byte* align_up(std::byte* address, std::size_t alignment) {
+    return reinterpret_cast<std::byte*>(round_up(reinterpret_cast<std::uintptr_t>(address), alignment));
 }
 
 } // namespace
 
 NodeMemory::NodeMemory(std::size_t control_size)
-    : control_size_(control_size), heap_file_(create_memory_file("isoshmem-heap")),
-      control_file_(create_memory_file("isoshmem-control")),
-      tickets_{ticket_for(heap_file_), share_static_data(), ticket_for(control_file_)} {
-    resize_memory_file(control_file_, control_size);
+    : heap_start_(round_up(control_size, huge_page_size)), file_(create_memory_file("isoshmem-heap")),
+      tickets_{ticket_for(file_), share_static_data()} {
+    resize_memory_file(file_, heap_start_);
 }
 
 bool NodeMemory::can_map(const MemoryTickets& tickets) {
-    return static_cast<bool>(open_memory_file(tickets.heap));
+    return leads_to_memory_file(tickets.heap) && open_memory_file(tickets.heap);
 }
 
 void NodeMemory::map_own(const Layout& layout, std::size_t heap_size, std::optional<int> other_executable) {
     segments_ = Segments(layout.n_pes());
-    segments_.set_local(Segment::control,
-                        {keep(Mapping::shared(control_file_, control_size_, 1)), control_size_});
-    resize_memory_file(heap_file_, mapped_size(heap_size));
-    std::byte* const heap =
-        keep(Mapping::shared(heap_file_, mapped_size(heap_size), max_heap_alignment, heap_address));
+    file_size_ = heap_start_ + round_up(heap_size, page_size());
+    resize_memory_file(file_, file_size_);
+    own_room_ = Mapping::reserve(file_size_ + max_heap_alignment, heap_address - heap_start_);
+    std::byte* const heap = align_up(own_room_.data() + heap_start_, max_heap_alignment);
+    map_file_at(heap - heap_start_, file_size_, file_);
+    segments_.set_local(Segment::control, {heap - heap_start_, heap_start_});
     segments_.set_local(Segment::heap, {heap, heap_size});
     if (other_executable) {
         segments_.note_other_executable(*other_executable);
@@ -50,31 +49,52 @@ void NodeMemory::map_own(const Layout& layout, std::size_t heap_size, std::optio
     }
 }
 
-void NodeMemory::map_mate(int pe, const MemoryTickets& tickets) {
-    const auto map = [&](Segment segment, const FileTicket& ticket, std::size_t alignment) {
+void NodeMemory::place_mates(std::vector<Mate> mates) {
+    mates_ = std::move(mates);
+    const std::size_t statics_size = segments_.local(Segment::statics).size();
+    const std::size_t room = round_up(file_size_ + statics_size, huge_page_size);
+    mates_room_ = Mapping::reserve(room * mates_.size() + huge_page_size, 0);
+    std::byte* next = align_up(mates_room_.data(), huge_page_size);
+    for (const Mate& mate : mates_) {
+        segments_.set_mapped(Segment::control, mate.pe, next);
+        segments_.set_mapped(Segment::heap, mate.pe, next + heap_start_);
+        if (mate.tickets.statics && statics_size != 0) {
+            segments_.set_mapped(Segment::statics, mate.pe, next + file_size_);
+        }
+        segments_.defer_mapping(mate.pe);
+        next += room;
+    }
+    segments_.set_mapper([this](int pe) { map_mate(pe); });
+}
+
+void NodeMemory::map_mate(int pe) {
+    const std::scoped_lock lock(mapping_mutex_);
+    if (!segments_.is_deferred(pe)) {
+        return;
+    }
+    const auto map = [&](Segment first, std::size_t size, const FileTicket& ticket) {
         const Descriptor file = open_memory_file(ticket);
         if (!file) {
             fail("cannot open the memory of PE {}, which has probably ended. Look for its error.", pe);
         }
-        const std::size_t size = mapped_size(segments_.local(segment).size());
-        segments_.set_mapped(segment, pe, keep(Mapping::shared(file, size, alignment)));
+        map_file_at(segments_.base(first, pe), size, file);
     };
-    map(Segment::heap, tickets.heap, huge_page_size);
-    map(Segment::control, tickets.control, 1);
-    if (tickets.statics && !segments_.local(Segment::statics).empty()) {
-        map(Segment::statics, tickets.statics, 1);
+    const MemoryTickets& tickets = std::ranges::lower_bound(mates_, pe, {}, &Mate::pe)->tickets;
+    map(Segment::control, file_size_, tickets.heap);
+    if (segments_.base(Segment::statics, pe) != nullptr) {
+        map(Segment::statics, segments_.local(Segment::statics).size(), tickets.statics);
+    }
+    segments_.note_mapped(pe);
+    if (after_mapping_ != nullptr) {
+        after_mapping_(pe);
     }
 }
 
 void NodeMemory::purge(std::size_t offset, std::size_t size) const {
-    if (fallocate(heap_file_.number(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, static_cast<off_t>(offset),
-                  static_cast<off_t>(size)) != 0) {
+    if (fallocate(file_.number(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+                  static_cast<off_t>(heap_start_ + offset), static_cast<off_t>(size)) != 0) {
         fail_with_errno("cannot release heap pages");
     }
-}
-
-std::byte* NodeMemory::keep(Mapping mapping) {
-    return mappings_.emplace_back(std::move(mapping)).data();
 }
 
 } // namespace isoshmem

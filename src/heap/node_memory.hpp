@@ -7,7 +7,7 @@
 #include "heap/segments.hpp"
 #include "job/layout.hpp"
 
-#include <vector>
+#include <mutex>
 
 namespace isoshmem {
 
@@ -16,9 +16,8 @@ constexpr std::size_t max_heap_alignment = gib;
 
 /// What a PE of the same node needs to map another's segments.
 struct MemoryTickets {
-    FileTicket heap;
+    FileTicket heap;    ///< the control segment comes first in the same file
     FileTicket statics; ///< empty if the static data could not be shared
-    FileTicket control;
 };
 
 class NodeMemory {
@@ -33,21 +32,32 @@ public:
     /// `other_executable` names a PE whose static data does not match ours, if there is one.
     void map_own(const Layout& layout, std::size_t heap_size, std::optional<int> other_executable);
 
-    /// The other PE need not have called map_own yet.
-    void map_mate(int pe, const MemoryTickets& tickets);
+    struct Mate {
+        int pe;
+        MemoryTickets tickets;
+    };
+
+    /// Sets aside addresses for these, which are in ascending order. Each is mapped when it is first used.
+    void place_mates(std::vector<Mate> mates);
+
+    void call_after_mapping(void (*observer)(int pe)) { after_mapping_ = observer; }
 
     /// Zeroes part of the heap, and gives its whole pages back to the system. Never for memory that a NIC
     /// knows.
     void purge(std::size_t offset, std::size_t size) const;
 
 private:
-    std::byte* keep(Mapping mapping);
+    void map_mate(int pe);
 
-    std::size_t control_size_;
-    Descriptor heap_file_;
-    Descriptor control_file_;
+    std::size_t heap_start_;
+    std::size_t file_size_ = 0;
+    Descriptor file_;
     MemoryTickets tickets_;
-    std::vector<Mapping> mappings_;
+    Mapping own_room_;
+    Mapping mates_room_;
+    std::vector<Mate> mates_;
+    std::mutex mapping_mutex_;
+    void (*after_mapping_)(int pe) = nullptr;
     Segments segments_;
 };
 

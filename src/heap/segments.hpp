@@ -2,9 +2,11 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <vector>
@@ -37,12 +39,22 @@ enum class Access { read, write };
 
 class Segments {
 public:
-    explicit Segments(int n_pes = 1) : mapped_(static_cast<std::size_t>(n_pes)) {}
+    explicit Segments(int n_pes = 1) : peers_(static_cast<std::size_t>(n_pes)) {}
 
     void set_local(Segment segment, std::span<std::byte> bytes) { local_[index_of(segment)] = bytes; }
-    void set_mapped(Segment segment, int pe, std::byte* base) {
-        mapped_[std::size_t(pe)][index_of(segment)] = base;
-    }
+    void set_mapped(Segment segment, int pe, std::byte* base) { peer(pe).bases[index_of(segment)] = base; }
+
+    /// Until note_mapped, this PE's addresses have nothing behind them, and their first use calls the mapper.
+    /// Mapping all mates at once would make start-up quadratic in the PEs of a node.
+    void defer_mapping(int pe) { peer(pe).deferred = true; }
+    void set_mapper(std::function<void(int pe)> mapper) { mapper_ = std::move(mapper); }
+
+    // The release pairs with the acquire.
+    void note_mapped(int pe) { peer(pe).deferred.store(false, std::memory_order_release); }
+    bool is_deferred(int pe) const { return peer(pe).deferred.load(std::memory_order_acquire); }
+
+    /// Where pe's copy of a segment is or will be mapped, or null.
+    std::byte* base(Segment segment, int pe) const { return peer(pe).bases[index_of(segment)]; }
 
     /// Records why static data is not symmetric in this job.
     void note_other_executable(int pe) { other_executable_ = pe; }
@@ -55,8 +67,14 @@ public:
         if (location.segment == Segment::constants) [[unlikely]] {
             return local(location);
         }
-        std::byte* const base = mapped_[static_cast<std::size_t>(pe)][index_of(location.segment)];
-        return base != nullptr ? base + location.offset : nullptr;
+        std::byte* const start = base(location.segment, pe);
+        if (start == nullptr) {
+            return nullptr;
+        }
+        if (is_deferred(pe)) [[unlikely]] {
+            mapper_(pe);
+        }
+        return start + location.offset;
     }
 
     std::optional<Location> find(const void* address, std::size_t bytes, Access access) const {
@@ -89,6 +107,14 @@ public:
     }
 
 private:
+    struct Peer {
+        std::array<std::byte*, index_of(Segment::constants)> bases{};
+        std::atomic<bool> deferred = false;
+    };
+
+    Peer& peer(int pe) { return peers_[static_cast<std::size_t>(pe)]; }
+    const Peer& peer(int pe) const { return peers_[static_cast<std::size_t>(pe)]; }
+
     static std::size_t offset_in(std::span<std::byte> range, const void* address) {
         return reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(range.data());
     }
@@ -97,7 +123,8 @@ private:
     [[noreturn]] static void reject_misaligned(const char* name, const void* address, std::size_t width);
 
     std::array<std::span<std::byte>, segment_count> local_;
-    std::vector<std::array<std::byte*, index_of(Segment::constants)>> mapped_;
+    std::vector<Peer> peers_;
+    std::function<void(int pe)> mapper_;
     std::optional<int> other_executable_;
 };
 

@@ -19,6 +19,9 @@ constexpr pmix_status_t exit_event = PMIX_EXTERNAL_ERR_BASE - 1;
 // Set once PMIx_Init has succeeded. A forked child inherits the socket but must not speak on it.
 std::atomic<pid_t> connected_process = 0;
 
+// The announcer hears its own event, but its exit does the flushing.
+std::atomic<bool> announced_exit = false;
+
 bool connected() {
     return connected_process == getpid();
 }
@@ -78,10 +81,12 @@ pmix_info_t switched_on(const char* key) {
 void flush_streams(std::size_t, pmix_status_t, const pmix_proc_t*, pmix_info_t*, std::size_t, pmix_info_t*,
                    std::size_t, pmix_event_notification_cbfunc_fn_t done, void* data) {
     // A stream that another thread holds must not block PMIx's thread, which the caller's abort needs.
-    std::thread([] {
-        std::fflush(stdout);
-        std::fflush(nullptr);
-    }).detach();
+    if (!announced_exit) {
+        std::thread([] {
+            std::fflush(stdout);
+            std::fflush(nullptr);
+        }).detach();
+    }
     if (done != nullptr) {
         done(PMIX_EVENT_ACTION_COMPLETE, nullptr, 0, nullptr, nullptr, data);
     }
@@ -224,6 +229,7 @@ void Launcher::announce_exit() const {
     if (!connected() || n_pes_ == 1) {
         return;
     }
+    announced_exit = true;
     // Static, because PMIx reads it after the call has returned.
     static pmix_info_t only_handlers = switched_on(PMIX_EVENT_NON_DEFAULT);
     PMIx_Notify_event(

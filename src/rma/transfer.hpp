@@ -22,6 +22,18 @@ inline void put(Context& context, Location dest, const void* source, std::size_t
     }
 }
 
+/// A blocking put of one value.
+template <class T>
+[[gnu::always_inline]] inline void put_value(Context& context, Location dest, T value, int pe) {
+    const auto append = [&](am::Encoder& batch) { batch.put(dest, &value, sizeof value); };
+    if (std::byte* const mapped = context.segments().mapped(dest, pe)) {
+        copy_bytes(mapped, &value, sizeof value);
+    } else if (!context.channel()->try_append(pe, Traffic::data, append)) [[unlikely]] {
+        const T copy = value; // so that only this path needs the value in memory
+        network_put(context, dest, &copy, sizeof copy, pe, Mode::blocking);
+    }
+}
+
 inline void get(Context& context, void* dest, Location source, std::size_t size, int pe, Mode mode) {
     if (const std::byte* const mapped = context.segments().mapped(source, pe)) {
         copy_bytes(dest, mapped, size);

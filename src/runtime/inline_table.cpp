@@ -12,6 +12,22 @@ isoshmem_span_t span_of(std::uintptr_t number) {
     return reinterpret_cast<isoshmem_span_t>(number);
 }
 
+// The PE that each entry is for. Any other with the same entry takes the exported routines.
+std::array<int, ISOSHMEM_INLINE_PEERS> owners;
+
+std::size_t entry_of(int pe) {
+    return static_cast<std::size_t>(pe) % ISOSHMEM_INLINE_PEERS;
+}
+
+// The rest of the entry was written at init, and the system call that mapped the PE has returned, so the tag
+// publishes nothing and needs no order.
+void enable_peer(int pe) {
+    if (owners.at(entry_of(pe)) == pe) {
+        std::atomic_ref(isoshmem_inline_v1.peers[entry_of(pe)].tag)
+            .store(span_of(static_cast<std::uintptr_t>(pe)), std::memory_order_relaxed);
+    }
+}
+
 // Only contexts in the first slots get an entry, so no two ever compete for one.
 void set_context(Handle handle, Handle entry) {
     if (const Handle slot = slot_of(handle); slot < ISOSHMEM_INLINE_CONTEXTS) {
@@ -24,16 +40,23 @@ void set_context(Handle handle, Handle entry) {
 void fill(const Job& job) {
     isoshmem_inline_table& table = isoshmem_inline_v1;
     const Segments& segments = job.segments();
+    owners.fill(-1);
     for (auto& peer : table.peers) {
         peer.tag = span_of(UINTPTR_MAX);
     }
     for (const int pe : job.layout->node_mates()) {
-        auto& peer = table.peers[pe % ISOSHMEM_INLINE_PEERS];
-        peer.tag = span_of(static_cast<std::uintptr_t>(pe));
-        for (const Segment segment : {Segment::heap, Segment::statics}) {
-            peer.mapped[index_of(segment)] = reinterpret_cast<char*>(segments.mapped({segment, 0}, pe));
+        if (int& owner = owners.at(entry_of(pe)); owner < 0) {
+            owner = pe;
+            for (const Segment segment : {Segment::heap, Segment::statics}) {
+                table.peers[entry_of(pe)].mapped[index_of(segment)] =
+                    reinterpret_cast<char*>(segments.base(segment, pe));
+            }
+        }
+        if (!segments.is_deferred(pe)) {
+            enable_peer(pe);
         }
     }
+    job.memory->call_after_mapping(enable_peer);
     for (const Segment segment : {Segment::heap, Segment::statics}) {
         const std::span<std::byte> bytes = segments.local(segment);
         const bool usable =

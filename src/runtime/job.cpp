@@ -68,21 +68,24 @@ struct Findings {
     bool can_map_mates;
     std::size_t heap_size;
     std::size_t pinned_heap_size;
+    std::size_t huge_page_budget;
 };
 
+// Trying one mate each is enough, since every PE of a node is then tried.
 Findings investigate(const Introductions& all, const Introduction& me) {
     MemoryBudget budget{usable_memory(), 0, 0, resource_limit(RLIMIT_AS)};
-    bool can_map = true;
+    const Introduction* next_mate = nullptr;
     for (const Introduction& other : all) {
         budget.pes_on_machine += other.machine == me.machine ? 1 : 0;
         if (other.node == me.node) {
             ++budget.pes_on_node;
-            can_map = can_map && (&other == &me || NodeMemory::can_map(other.tickets));
+            next_mate = next_mate == nullptr || (next_mate <= &me && &other > &me) ? &other : next_mate;
         }
     }
+    const bool can_map = next_mate == nullptr || next_mate == &me || NodeMemory::can_map(next_mate->tickets);
     const std::size_t heap_size = default_heap_size(budget);
     budget.pinned = true;
-    return {can_map, heap_size, default_heap_size(budget)};
+    return {can_map, heap_size, default_heap_size(budget), default_huge_page_budget(budget)};
 }
 
 // Where some PE of a would-be node cannot map another, each of them becomes a node of its own.
@@ -165,7 +168,9 @@ Job join_job(bool multithreaded) {
 
     const Introductions all = introduce(launcher, job.settings, *job.memory, multithreaded);
     const Introduction& me = all[static_cast<std::size_t>(launcher.my_pe())];
-    const std::vector<Findings> findings = launcher.gather(investigate(all, me));
+    const Findings mine = investigate(all, me);
+    const std::vector<Findings> findings = launcher.gather(mine);
+    job.huge_page_budget = job.settings.huge_pages.value_or(mine.huge_page_budget);
     job.id = all.front().random;
     job.layout = lay_out(launcher.my_pe(), all, findings);
     job.some_pe_has_threads = std::ranges::any_of(all, &Introduction::multithreaded);
@@ -188,12 +193,15 @@ Job join_job(bool multithreaded) {
     job.memory->map_own(*job.layout, agree_on_heap_size(job.settings, findings, pinned), other_executable);
     const Topology topology;
     topology.keep_local(job.segments().local(Segment::heap));
+    std::vector<NodeMemory::Mate> mates;
     for (const int pe : job.layout->node_mates()) {
         if (const Introduction& mate = all[static_cast<std::size_t>(pe)]; &mate != &me) {
-            job.memory->map_mate(pe, mate.tickets);
+            mates.push_back({pe, mate.tickets});
             job.statics_mapped = job.statics_mapped && !hides_statics(mate);
         }
     }
+
+    job.memory->place_mates(std::move(mates));
 
     const CpuUse cpus = survey_cpus(all, me);
     if (job.network) {

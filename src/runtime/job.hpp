@@ -16,6 +16,7 @@ struct Job {
     std::unique_ptr<Network> network; ///< null if all PEs map all of each other's memory
     AtomicPolicy atomics;
     WaitTerms wait_terms;
+    std::size_t huge_page_budget = 0;
     bool statics_mapped = true;       ///< those of every PE of this node
     bool some_pe_has_threads = false; ///< SHMEM_THREAD_MULTIPLE
 

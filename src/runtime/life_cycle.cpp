@@ -20,7 +20,8 @@ namespace {
 
 enum class Phase { before_init, running, finalized, exiting, global_exit, forked };
 
-constexpr std::chrono::seconds longest_exit{5};
+constexpr std::chrono::seconds longest_exit{4};
+constexpr std::chrono::seconds longest_flush{1};
 
 // Nothing here has a destructor, so all of it can be used until the process is gone.
 constinit std::mutex mutex;
@@ -174,7 +175,9 @@ void global_exit(int status) {
     // An exit handler may join a thread that waits for other PEs, and they end only when this one says so.
     std::thread([] {
         std::this_thread::sleep_for(longest_exit);
-        end_global_exit();
+        std::thread(end_global_exit).detach();
+        std::this_thread::sleep_for(longest_flush);
+        Launcher::abort(global_status, "");
     }).detach();
     std::exit(status);
 }

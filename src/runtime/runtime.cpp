@@ -32,7 +32,9 @@ Runtime::Runtime(bool multithreaded)
       world_(teams_.insert_predefined(make_team(all_pes(), mix_hash(0, "world")))),
       last_meeting_(make_team(all_pes(), mix_hash(0, "finalize"))),
       active_sets_({default_context_, boards_}, job_.id, job_.some_pe_has_threads),
-      heap_(*job_.memory, world_.group(), !job_.network || !job_.network->nic_has_keys()) {
+      heap_(job_.segments().local(Segment::heap),
+            {*job_.memory, job_.network && job_.network->nic_has_keys(), job_.huge_page_budget},
+            world_.group()) {
     const std::span<const int> mates = job_.layout->node_mates();
     teams_.insert_predefined(
         make_team(PeRange(mates), mix_hash(static_cast<std::uint64_t>(mates.front()), "shared")));

@@ -7,12 +7,6 @@
 namespace isoshmem {
 namespace {
 
-// Smaller blocks keep their pages when freed, since programs that allocate in a loop will want them again.
-constexpr std::size_t smallest_purged_block = 64 * mib;
-
-// From this size on, calloc drops pages instead of writing them, so a block costs only what is touched.
-constexpr std::size_t smallest_lazily_zeroed_block = mib;
-
 // Large blocks start on a page, which copies and registration like, unless that keeps them from fitting.
 constexpr std::size_t smallest_page_aligned_block = 64 * kib;
 
@@ -43,9 +37,8 @@ struct SymmetricHeap::Request {
     }
 };
 
-SymmetricHeap::SymmetricHeap(const NodeMemory& memory, Group& world, bool may_purge)
-    : memory_(memory), base_(memory.segments().local(Segment::heap).data()), world_(world),
-      may_purge_(may_purge), allocator_(memory.segments().local(Segment::heap).size()) {}
+SymmetricHeap::SymmetricHeap(std::span<std::byte> bytes, HeapPages pages, Group& world)
+    : base_(bytes.data()), pages_(std::move(pages)), world_(world), allocator_(bytes.size()) {}
 
 void* SymmetricHeap::allocate(std::size_t size, std::size_t alignment, Fill fill) {
     if (size == 0) {
@@ -54,7 +47,10 @@ void* SymmetricHeap::allocate(std::size_t size, std::size_t alignment, Fill fill
     const bool possible = std::has_single_bit(alignment) && alignment <= max_heap_alignment;
     const std::optional<std::size_t> offset = possible ? place(size, alignment) : std::nullopt;
     if (offset && fill == Fill::zeros) {
-        zero(*offset, size); // before the barrier, or it could wipe a faster PE's put
+        pages_.zero(*offset, size); // before the barrier, or it could wipe a faster PE's put
+    }
+    if (offset) {
+        pages_.prepare(*offset, size);
     }
     agree(Request::of(Request::Action::allocate, alignment, size));
     if (!offset && possible) {
@@ -82,8 +78,9 @@ void* SymmetricHeap::reallocate(void* block, std::size_t size) {
         hint_at_exhaustion(size);
         return nullptr;
     }
+    pages_.prepare(*offset, size);
     std::memcpy(base_ + *offset, block, allocator_.size_of(old_offset).value_or(0));
-    release(old_offset);
+    pages_.release(old_offset, allocator_.free(old_offset));
     agree(request); // no put to the new block comes before the copy
     return base_ + *offset;
 }
@@ -92,7 +89,7 @@ void SymmetricHeap::free(void* block) {
     if (block != nullptr) {
         const std::size_t offset = offset_of(block);
         agree(Request::of(Request::Action::free, offset, 0));
-        release(offset);
+        pages_.release(offset, allocator_.free(offset));
     }
 }
 
@@ -149,21 +146,6 @@ std::size_t SymmetricHeap::offset_of(const void* block) const {
              static_cast<const void*>(base_ + *start));
     }
     return offset;
-}
-
-void SymmetricHeap::release(std::size_t offset) {
-    const std::size_t size = allocator_.free(offset);
-    if (may_purge_ && size >= smallest_purged_block) {
-        memory_.purge(offset, size);
-    }
-}
-
-void SymmetricHeap::zero(std::size_t offset, std::size_t size) {
-    if (may_purge_ && size >= smallest_lazily_zeroed_block) {
-        memory_.purge(offset, size);
-    } else {
-        std::memset(base_ + offset, 0, size);
-    }
 }
 
 void SymmetricHeap::hint_at_exhaustion(std::size_t size) {

@@ -4,14 +4,13 @@
 
 #include "collectives/group.hpp"
 #include "heap/allocator.hpp"
-#include "heap/node_memory.hpp"
+#include "heap/heap_pages.hpp"
 
 namespace isoshmem {
 
 class SymmetricHeap {
 public:
-    /// Unless `may_purge`, pages are never given back, because a NIC may have keys for them.
-    SymmetricHeap(const NodeMemory& memory, Group& world, bool may_purge);
+    SymmetricHeap(std::span<std::byte> bytes, HeapPages pages, Group& world);
 
     enum class Fill { anything, zeros };
 
@@ -25,14 +24,11 @@ private:
     std::optional<std::size_t> place(std::size_t size, std::size_t alignment);
     void agree(const Request& request);
     std::size_t offset_of(const void* block) const;
-    void release(std::size_t offset);
-    void zero(std::size_t offset, std::size_t size);
     void hint_at_exhaustion(std::size_t size);
 
-    const NodeMemory& memory_;
     std::byte* base_;
+    HeapPages pages_;
     Group& world_;
-    bool may_purge_;
     bool has_hinted_ = false;
     Allocator allocator_;
 };

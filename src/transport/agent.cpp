@@ -12,7 +12,8 @@ using namespace std::chrono_literals;
 namespace {
 
 // The longest that a batch stays open, and that a request waits once the program has stopped serving.
-constexpr Clock::duration tick = 500us;
+// Each tick interrupts the program if the two share a core, so it is no shorter than that calls for.
+constexpr Clock::duration tick = 800us;
 
 // Ticking goes on for this long after the last activity, so that steady traffic never rings the doorbell.
 constexpr Clock::duration linger = 10ms;
@@ -28,6 +29,7 @@ Agent::Agent(ChannelPool& channels, Channel& service, Doorbell& doorbell, bool h
              const Topology& topology, const CpuSet& spare)
     : channels_(channels), service_(service), doorbell_(doorbell), heartbeats_(heartbeats),
       next_heartbeat_(Clock::now() + heartbeat_interval) {
+
     check(ucx().worker_get_efd(service.worker(), &events_), "get an event descriptor");
 
     // The program's signals are for the program's threads. Faults stay, or they would bypass its handlers.

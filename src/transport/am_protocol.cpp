@@ -2,6 +2,8 @@
 
 #include "base/settings.hpp"
 
+#include <utility>
+
 namespace isoshmem::am {
 namespace {
 
@@ -9,6 +11,14 @@ constexpr std::size_t word_size = sizeof(std::uint64_t);
 
 // Below this, a copy is cheaper than lending the segment to UCX.
 constexpr std::size_t shortest_result_in_place = 4 * kib;
+
+constexpr unsigned bit_of(AtomicKind kind) {
+    return 1U << (int(Opcode::first_atomic) + int(kind));
+}
+
+constexpr unsigned short_opcodes = 1U << int(Opcode::put_word) | bit_of(AtomicKind::swap) |
+                                   bit_of(AtomicKind::add) | bit_of(AtomicKind::bit_and) |
+                                   bit_of(AtomicKind::bit_or) | bit_of(AtomicKind::bit_xor);
 
 struct Record {
     Descriptor descriptor{};
@@ -21,9 +31,6 @@ struct Record {
     Opcode opcode() const { return descriptor.opcode(); }
     bool is_atomic() const { return opcode() >= Opcode::first_atomic; }
     bool is_get() const { return opcode() == Opcode::get || opcode() == Opcode::get_blocks; }
-    AtomicKind atomic_kind() const {
-        return static_cast<AtomicKind>(int(opcode()) - int(Opcode::first_atomic));
-    }
 };
 
 class Decoder {
@@ -32,6 +39,34 @@ public:
 
     bool finished() const { return rest_.empty(); }
 
+    /// Streams consist of records of two words that give no result. This takes the next record if it is one.
+    [[gnu::always_inline]] bool next_short(Descriptor& descriptor, std::uint64_t& value) {
+        if (rest_.size() < 2 * word_size) {
+            return false;
+        }
+        std::memcpy(&descriptor.bits, rest_.data(), word_size);
+        if ((short_opcodes >> int(descriptor.opcode()) & 1) == 0 || descriptor.fetches()) {
+            return false;
+        }
+        std::memcpy(&value, rest_.data() + word_size, word_size);
+        rest_ = rest_.subspan(2 * word_size);
+        return true;
+    }
+
+    /// Overlaps the cache misses of random updates. It guesses that the records in between are short too, and
+    /// a wrong guess does no harm.
+    [[gnu::always_inline]] void prefetch_ahead(const Segments& segments) const {
+        constexpr std::size_t distance = 2 * word_size * 24;
+        if (Descriptor ahead{}; rest_.size() >= distance + word_size) {
+            std::memcpy(&ahead.bits, rest_.data() + distance, word_size);
+            const Location at = ahead.location();
+            const std::byte* const base =
+                segments.local(at.segment == Segment::heap ? Segment::heap : Segment::statics).data();
+            __builtin_prefetch(
+                reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(base) + at.offset), 1);
+        }
+    }
+
     /// False if the record is truncated or has no meaning.
     [[gnu::always_inline]] bool next(Record& record) {
         if (!read(record.descriptor.bits)) {
@@ -39,8 +74,8 @@ public:
         }
         record.blocks.size = record.descriptor.width();
         if (record.is_atomic()) {
-            return record.atomic_kind() <= AtomicKind::bit_xor && read(record.operand) &&
-                   (record.atomic_kind() != AtomicKind::compare_swap || read(record.comparand));
+            return record.descriptor.atomic_kind() <= AtomicKind::bit_xor && read(record.operand) &&
+                   (record.descriptor.atomic_kind() != AtomicKind::compare_swap || read(record.comparand));
         }
         switch (record.opcode()) {
         case Opcode::put_word:
@@ -106,6 +141,43 @@ private:
            at.offset - extent->before <= size - extent->size;
 }
 
+[[gnu::always_inline]] inline bool short_record_in_range(Descriptor descriptor, const Segments& segments) {
+    const Location at = descriptor.location();
+    const std::size_t width = descriptor.width();
+    return at.segment <= Segment::statics && at.offset + width <= segments.local(at.segment).size() &&
+           (descriptor.opcode() == Opcode::put_word ||
+            (width >= sizeof(std::uint32_t) && (at.offset & (width - 1)) == 0));
+}
+
+[[gnu::always_inline]] inline void execute_short(Descriptor descriptor, std::uint64_t value,
+                                                 const Segments& segments) {
+    std::byte* const target = segments.local(descriptor.location());
+    const auto width = static_cast<std::uint8_t>(descriptor.width());
+    keep_order();
+    if (descriptor.opcode() == Opcode::put_word) {
+        copy_bytes(target, &value, width);
+    } else {
+        apply_atomic({descriptor.atomic_kind(), width, value}, target, nullptr);
+    }
+}
+
+void execute_long(const Record& record, const Segments& segments, std::byte*& results) {
+    std::byte* const target = segments.local(record.descriptor.location());
+    const Blocks blocks = record.blocks;
+    const auto packed = static_cast<std::ptrdiff_t>(blocks.size);
+    keep_order();
+    if (record.is_atomic()) {
+        const AtomicOp op{record.descriptor.atomic_kind(), static_cast<std::uint8_t>(blocks.size),
+                          record.operand, record.comparand};
+        apply_atomic(op, target,
+                     record.descriptor.fetches() ? std::exchange(results, results + blocks.size) : nullptr);
+    } else if (record.is_get()) {
+        copy_blocks(std::exchange(results, results + blocks.bytes()), packed, target, record.stride, blocks);
+    } else if (record.opcode() != Opcode::bulk_put) {
+        copy_blocks(target, record.stride, record.payload, packed, blocks);
+    }
+}
+
 } // namespace
 
 std::optional<Header> read_header(Bytes bytes, std::uint64_t job, int n_pes) {
@@ -121,13 +193,18 @@ std::optional<Plan> inspect(Bytes records, std::optional<std::size_t> bulk_size,
     Plan plan;
     bool first = true;
     for (Decoder decoder(records); !decoder.finished(); first = false) {
+        Descriptor descriptor{};
+        if (std::uint64_t value = 0; decoder.next_short(descriptor, value)) {
+            if (!short_record_in_range(descriptor, segments)) {
+                return std::nullopt;
+            }
+            continue;
+        }
         Record record;
         if (!decoder.next(record) || !in_range(record, segments)) {
             return std::nullopt;
         }
         std::byte* const target = segments.local(record.descriptor.location());
-        // A batch of random updates misses the cache once for each. This overlaps the misses.
-        __builtin_prefetch(target, 1);
         if (record.opcode() == Opcode::bulk_put) {
             if (!first || bulk_size != record.blocks.size) {
                 return std::nullopt;
@@ -147,25 +224,13 @@ std::optional<Plan> inspect(Bytes records, std::optional<std::size_t> bulk_size,
 }
 
 void execute(Bytes records, const Segments& segments, std::byte* results) {
-    Decoder decoder(records);
-    for (Record record; decoder.next(record); record = {}) {
-        std::byte* const target = segments.local(record.descriptor.location());
-        const Blocks blocks = record.blocks;
-        const auto packed = static_cast<std::ptrdiff_t>(blocks.size);
-        keep_order();
-        if (record.is_atomic()) {
-            const AtomicOp op{record.atomic_kind(), static_cast<std::uint8_t>(blocks.size), record.operand,
-                              record.comparand};
-            apply_atomic(op, target, record.descriptor.fetches() ? results : nullptr);
-            results += record.descriptor.fetches() ? blocks.size : 0;
-        } else if (record.is_get()) {
-            copy_blocks(results, packed, target, record.stride, blocks);
-            results += blocks.bytes();
-        } else if (record.opcode() == Opcode::put_blocks) {
-            copy_blocks(target, record.stride, record.payload, packed, blocks);
-        } else if (record.opcode() != Opcode::bulk_put) {
-
-            copy_bytes(target, record.payload, blocks.size);
+    for (Decoder decoder(records); !decoder.finished();) {
+        Descriptor descriptor{};
+        if (std::uint64_t value = 0; decoder.next_short(descriptor, value)) {
+            decoder.prefetch_ahead(segments);
+            execute_short(descriptor, value, segments);
+        } else if (Record record; decoder.next(record)) {
+            execute_long(record, segments, results);
         }
     }
 }

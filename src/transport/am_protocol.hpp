@@ -52,6 +52,9 @@ struct Descriptor {
     }
 
     Opcode opcode() const { return static_cast<Opcode>(bits & 0xf); }
+    AtomicKind atomic_kind() const {
+        return static_cast<AtomicKind>(int(opcode()) - int(Opcode::first_atomic));
+    }
     std::size_t width() const { return std::size_t{1} << (bits >> 4 & 3); }
     bool fetches() const { return (bits >> 6 & 1) != 0; }
     Location location() const { return {static_cast<Segment>(bits >> 7 & 0x1fff), bits >> 20}; }
@@ -71,11 +74,12 @@ public:
     Bytes written() const { return {begin_, cursor_}; }
 
     void put(Location at, const void* source, std::size_t size) {
-        if (size <= sizeof(std::uint64_t) && std::has_single_bit(size)) {
-            write(Descriptor::of(Opcode::put_word, at, size).bits);
-        } else {
-            write(Descriptor::of(Opcode::put, at).bits, size);
+        if (size == 8 || size == 4 || size == 2 || size == 1) {
+            std::uint64_t word = 0;
+            std::memcpy(&word, source, size);
+            return write(Descriptor::of(Opcode::put_word, at, size).bits, word);
         }
+        write(Descriptor::of(Opcode::put, at).bits, size);
         copy_bytes(payload(size), source, size);
     }
 
@@ -104,9 +108,12 @@ public:
 
 private:
     void write(auto... values) {
-        const std::uint64_t words[] = {static_cast<std::uint64_t>(values)...};
-        std::memcpy(cursor_, words, sizeof words);
-        cursor_ += sizeof words;
+        std::byte* next = cursor_;
+        for (const std::uint64_t word : {static_cast<std::uint64_t>(values)...}) {
+            std::memcpy(next, &word, sizeof word);
+            next += sizeof word;
+        }
+        cursor_ = next;
     }
 
     // Zeroes the last word first, so that no stale memory leaves as padding.

@@ -54,6 +54,7 @@ public:
     }
 
     bool has_open_batch() const { return open_ != nullptr; }
+    Encoder* open_batch_with_room() { return encoder_.room() >= Encoder::overhead ? &encoder_ : nullptr; }
     void send_open_batch() { send_batch(false); }
 
     /// Hastens the completion of all operations so far. `done`, if given, tells when they are complete.

@@ -19,8 +19,8 @@ Channel* Channel::last_used(std::uint64_t job) {
 }
 
 Channel::Channel(Fabric& fabric, const NetworkTerms& terms, Doorbell& doorbell, std::uint16_t number)
-    : fabric_(fabric), terms_(terms), doorbell_(doorbell), number_(number), worker_(fabric.create_worker()),
-      links_(static_cast<std::size_t>(terms.n_pes)) {
+    : fabric_(fabric), terms_(terms), doorbell_(doorbell), number_(number), outbox_(fabric.has_rdma_device()),
+      worker_(fabric.create_worker()), links_(static_cast<std::size_t>(terms.n_pes)) {
     am::listen<&Channel::receive_reply>(worker_.get(), am::reply_id, this);
 }
 

@@ -57,6 +57,25 @@ public:
         return true;
     }
 
+    /// The short way for an operation that only adds a small record to a batch that is open already, as
+    /// nearly all in a stream do. `record` is called with the batch's encoder. False if it takes try_issue.
+    template <class Record>
+    [[gnu::always_inline]] bool try_append(int pe, Traffic traffic, const Record& record) {
+        if (!lock_.try_lock()) [[unlikely]] {
+            return false;
+        }
+        Link* const link = links_[static_cast<std::size_t>(pe)].get();
+        am::Encoder* const batch = link != nullptr && chores_.load(std::memory_order_relaxed) == 0
+                                       ? link->open_batch_for(traffic, fences_)
+                                       : nullptr;
+        if (batch != nullptr) [[likely]] {
+            record(*batch);
+            ++am_operations_;
+        }
+        lock_.unlock();
+        return batch != nullptr;
+    }
+
     Route route(int pe, Traffic traffic);
 
     /// Orders later operations to each PE after earlier ones. Links pay for it when they are next used.

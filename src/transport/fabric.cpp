@@ -61,10 +61,13 @@ Fabric::Fabric(Launcher& launcher, bool loopback_only) : launcher_(launcher) {
     parameters.features = UCP_FEATURE_AM | UCP_FEATURE_TAG | UCP_FEATURE_RMA | UCP_FEATURE_AMO32 |
                           UCP_FEATURE_AMO64 | UCP_FEATURE_WAKEUP;
     parameters.mt_workers_shared = 1;
+
     parameters.estimated_num_eps = static_cast<std::size_t>(launcher.n_pes());
     ucp_context_h context = nullptr;
     check(ucx().init_version(UCP_API_MAJOR, UCP_API_MINOR, &parameters, config, &context), "start");
     context_.reset(context);
+    has_rdma_device_ =
+        context_has_rdma_device(printed_by([&](FILE* stream) { ucx().context_print_info(context, stream); }));
 }
 
 Worker Fabric::create_worker() const {
@@ -74,11 +77,6 @@ Worker Fabric::create_worker() const {
     ucp_worker_h worker = nullptr;
     check(ucx().worker_create(context_.get(), &parameters, &worker), "create a worker");
     return Worker(worker);
-}
-
-bool Fabric::has_rdma_device() const {
-    return context_has_rdma_device(
-        printed_by([this](FILE* stream) { ucx().context_print_info(context_.get(), stream); }));
 }
 
 NicReport Fabric::examine(ucp_worker_h worker) const {

@@ -28,7 +28,7 @@ public:
 
     Worker create_worker() const;
 
-    bool has_rdma_device() const;
+    bool has_rdma_device() const { return has_rdma_device_; }
     NicReport examine(ucp_worker_h worker) const;
 
     /// Registers the heap and the static data, for good.
@@ -58,6 +58,7 @@ private:
 
     Launcher& launcher_;
     UcxContext context_;
+    bool has_rdma_device_ = false;
     std::array<Registration, registered_segments> registrations_;
     Launcher::Round round_ = 0;
     std::mutex cards_mutex_;

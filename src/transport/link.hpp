@@ -36,6 +36,12 @@ public:
         return route == Route::am ? am_.has_room() : rma_.has_room();
     }
 
+    /// The open batch, if a record of one word can join it with no more ado.
+    am::Encoder* open_batch_for(Traffic traffic, std::uint64_t fences) {
+        const bool in_order = fences == fences_passed_ || (rma_.is_complete() && !draining_);
+        return in_order && route(traffic) == Route::am ? am_.open_batch_with_room() : nullptr;
+    }
+
     void complete(Completion* done);
     bool is_complete() const { return am_.is_complete() && rma_.is_complete(); }
 

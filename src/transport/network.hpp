@@ -30,7 +30,7 @@ public:
 
     /// Whether a NIC may hold keys for pages of the heap, which must then stay in place. On the am route too,
     /// UCX registers what a long message touches.
-    bool nic_has_keys() const { return nic_has_keys_; }
+    bool nic_has_keys() const { return fabric_.has_rdma_device(); }
 
 private:
     bool registers_memory() const { return terms_.settings.transport != TransportChoice::am; }
@@ -42,7 +42,7 @@ private:
     std::unique_ptr<am::Server> server_; ///< outlives the worker that calls it
     ChannelPool channels_;
     Channel& service_;
-    bool nic_has_keys_ = fabric_.has_rdma_device();
+
     std::unique_ptr<Agent> agent_;
 };
 

@@ -1,6 +1,7 @@
 // Buffers for outgoing active messages, kept until UCX has finished with them.
 #pragma once
 
+#include "base/bytes.hpp"
 #include "base/scratch.hpp"
 #include "transport/am_protocol.hpp"
 #include "transport/completion.hpp"
@@ -78,6 +79,8 @@ public:
         MessageId id;
     };
 
+    explicit Outbox(bool has_rdma) : has_rdma_(has_rdma) {}
+
     Packet& take();
 
     /// Sends data that lies in the packet's buffer, and takes the packet back afterwards.
@@ -96,6 +99,7 @@ private:
 
     static void post(const Envelope& to, Packet& packet, Bytes data, unsigned flags);
 
+    bool has_rdma_;
     std::vector<std::unique_ptr<Packet>> packets_;
     std::vector<Packet*> idle_;
 };

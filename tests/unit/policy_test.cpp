@@ -76,6 +76,11 @@ TEST_CASE("the default heap is a share of memory, within limits", "[policy]") {
     CHECK(default_heap_size({4 * gib, 4, 4, std::nullopt, true}) == 256 * mib);
 }
 
+TEST_CASE("huge pages take a small part of a PE's memory", "[policy]") {
+    CHECK(default_huge_page_budget({24 * gib, 2, 2, std::nullopt, false}) == 128 * mib);
+    CHECK(default_huge_page_budget({4 * gib, 16, 16, std::nullopt, false}) == 8 * mib);
+}
+
 TEST_CASE("nodes are numbered by their first PEs", "[policy]") {
     const std::vector<std::uint64_t> keys = {70, 30, 70, 70, 10, 30};
     const Layout layout(2, keys);

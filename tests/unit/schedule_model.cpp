@@ -82,9 +82,7 @@ private:
     bool is_broadcast() const {
         return algorithm_ == Algorithm::short_broadcast || algorithm_ == Algorithm::long_broadcast;
     }
-    bool covers(BlockRange range, int block) const {
-        return block - range.first + (block < range.first ? size_ : 0) < range.count;
-    }
+    bool covers(BlockRange range, int block) const { return range.covers(block, size_); }
 
     Schedule schedule_of(int rank) const {
         switch (algorithm_) {

@@ -1,0 +1,73 @@
+#include "heap/heap_pages.hpp"
+
+#include "heap/heap_size.hpp"
+
+#include <sys/mman.h>
+
+#include <cerrno>
+#include <cstring>
+
+namespace isoshmem {
+namespace {
+
+// Smaller blocks keep their pages when freed, since programs that allocate in a loop will want them again.
+constexpr std::size_t smallest_purged_block = 64 * mib;
+
+// From this size on, zeroing drops pages instead of writing them, so a block costs only what is touched.
+constexpr std::size_t smallest_lazily_zeroed_block = mib;
+
+// MADV_POPULATE_WRITE and MADV_COLLAPSE, which older headers lack. The second works from Linux 6.1 on, even
+// where huge pages for shared memory are switched off.
+constexpr int populate = 23;
+constexpr int collapse = 25;
+
+} // namespace
+
+HeapPages::HeapPages(const NodeMemory& memory, bool fixed, std::size_t huge_page_budget)
+    : memory_(memory), heap_(memory.segments().local(Segment::heap)), fixed_(fixed),
+      most_huge_pages_(fixed ? 0 : huge_page_budget / huge_page_size) {}
+
+void HeapPages::prepare(std::size_t offset, std::size_t size) {
+    if (size < huge_page_size) {
+        return;
+    }
+    const std::size_t first = offset / huge_page_size;
+    const std::size_t end = std::min(round_up(offset + size, huge_page_size), heap_.size()) / huge_page_size;
+    const auto already =
+        static_cast<std::size_t>(std::distance(huge_pages_.lower_bound(first), huge_pages_.lower_bound(end)));
+    if (huge_pages_.size() + (end - first - already) > most_huge_pages_) {
+        return;
+    }
+    for (std::size_t number = first; number < end; ++number) {
+        // The kernel collapses only a range that has a page.
+        std::byte* const page = heap_.data() + number * huge_page_size;
+        if (huge_pages_.insert(number).second &&
+            (madvise(page, page_size(), populate) != 0 || madvise(page, huge_page_size, collapse) != 0) &&
+            errno != EAGAIN) {
+            most_huge_pages_ = 0; // this kernel cannot, or has none left; small pages do as well
+            return;
+        }
+    }
+}
+
+void HeapPages::zero(std::size_t offset, std::size_t size) {
+    if (!fixed_ && size >= smallest_lazily_zeroed_block) {
+        purge(offset, size);
+    } else {
+        std::memset(heap_.data() + offset, 0, size);
+    }
+}
+
+void HeapPages::release(std::size_t offset, std::size_t size) {
+    if (!fixed_ && size >= smallest_purged_block) {
+        purge(offset, size);
+    }
+}
+
+void HeapPages::purge(std::size_t offset, std::size_t size) {
+    memory_.purge(offset, size);
+    huge_pages_.erase(huge_pages_.lower_bound(offset / huge_page_size),
+                      huge_pages_.upper_bound((offset + size - 1) / huge_page_size));
+}
+
+} // namespace isoshmem
