@@ -38,6 +38,10 @@ std::size_t private_resident_bytes() {
     return status_field("RssAnon:") * 1024;
 }
 
+std::size_t shared_resident_bytes() {
+    return status_field("RssShmem:") * 1024;
+}
+
 std::chrono::nanoseconds cpu_time() {
     timespec time{};
     clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);

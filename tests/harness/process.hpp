@@ -12,6 +12,9 @@ namespace isoshmem::test {
 /// This process's resident memory, leaving out pages that it shares.
 std::size_t private_resident_bytes();
 
+/// The shared memory that this process has touched.
+std::size_t shared_resident_bytes();
+
 /// The processor time that all threads of this process have used.
 std::chrono::nanoseconds cpu_time();
 

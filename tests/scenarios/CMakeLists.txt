@@ -17,6 +17,9 @@ add_job_tests(scenario.init_after_finalize LAYOUTS ${every_route} ENVIRONMENT SH
     COMMAND scenario init_after_finalize)
 add_job_tests(scenario.exit_after_broadcast LAYOUTS auto-4on2 COMMAND scenario exit_after_broadcast)
 add_job_tests(scenario.empty_heap LAYOUTS ${every_route} ENVIRONMENT SHMEM_SYMMETRIC_SIZE=0 COMMAND scenario empty_heap)
+add_job_tests(scenario.memory_follows_use LAYOUTS ${every_route} COMMAND scenario memory_follows_use)
+add_job_tests(scenario.heap_is_numa_local LAYOUTS direct-2 COMMAND scenario heap_is_numa_local)
+set_tests_properties(scenario.heap_is_numa_local.direct-2 PROPERTIES SKIP_REGULAR_EXPRESSION "Skipped: ")
 add_job_tests(scenario.3_gib_block LAYOUTS direct-2 am-2on2 rma-2on2 COMMAND scenario one_block 3221225472)
 add_job_tests(scenario.target_makes_no_call LAYOUTS ${networks} COMMAND scenario target_makes_no_call)
 add_job_tests(scenario.lone_put_arrives LAYOUTS ${networks} COMMAND scenario lone_put_arrives)
@@ -24,7 +27,7 @@ add_job_tests(scenario.back_pressure LAYOUTS am-2on2 COMMAND scenario back_press
 add_job_tests(scenario.back_pressure LAYOUTS rma-2on2 COMMAND scenario back_pressure 100000)
 add_job_tests(scenario.one_node_needs_no_network LAYOUTS direct-2 COMMAND scenario one_node_needs_no_network)
 add_job_tests(scenario.more_pes_than_cores LAYOUTS direct-16 COMMAND scenario more_pes_than_cores)
-add_job_tests(scenario.large_job LAYOUTS auto-128on4 LABELS large COMMAND scenario large_job)
+add_job_tests(scenario.large_job LAYOUTS direct-256 auto-128on4 LABELS large COMMAND scenario large_job)
 set_tests_properties(scenario.large_job.auto-128on4 PROPERTIES RUN_SERIAL ON)
 
 add_library(library_global SHARED programs/library_global.c)

@@ -1,7 +1,11 @@
 // Programs at the limits of memory, descriptors and job size.
+#include "harness/process.hpp"
 #include "scenarios/programs/scenario.hpp"
 
+#include <linux/mempolicy.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <bit>
@@ -34,6 +38,50 @@ SCENARIO(one_block) {
     auto* const block = static_cast<char*>(shmem_malloc(size));
     touch_sparsely(block, size);
     shmem_free(block);
+}
+
+SCENARIO(memory_follows_use) {
+    const Job job;
+    const std::size_t before = shared_resident_bytes();
+    const auto growth_is_below = [&](std::size_t limit) { return shared_resident_bytes() < before + limit; };
+    auto* const block = static_cast<char*>(shmem_calloc(1, GiB));
+    touch_sparsely(block, GiB);
+    expect(growth_is_below(8 * MiB), "a block that is barely touched stays cheap");
+    shmem_barrier_all();
+    std::memset(block, 1, 32 * MiB);
+    expect(!growth_is_below(32 * MiB), "what is touched is committed");
+    shmem_free(block);
+    shmem_barrier_all();
+    expect(growth_is_below(8 * MiB), "a freed block goes back to the system");
+
+    // These get huge pages where the kernel has them, and lose parts of them again.
+    for (const std::size_t size : {5 * MiB, 3 * MiB + 1, 6 * MiB}) {
+        auto* const zeros = static_cast<char*>(shmem_calloc(size, 1));
+        expect(std::count(zeros, zeros + size, 0) == static_cast<std::ptrdiff_t>(size), "calloc gives zeros");
+        std::memset(zeros, 1, size);
+        shmem_barrier_all();
+        touch_sparsely(zeros, size);
+        shmem_free(zeros);
+    }
+}
+
+// The policy belongs to the pages, so it holds for whichever PE touches them first.
+SCENARIO(heap_is_numa_local) {
+    const Job job;
+    const Symmetric<long> word;
+    for (void* const address : {static_cast<void*>(word), shmem_ptr(word, next_pe())}) {
+        int policy = MPOL_DEFAULT;
+        std::array<unsigned long, 16> nodes{};
+        if (syscall(SYS_get_mempolicy, &policy, nodes.data(), 1024UL, address, MPOL_F_ADDR) != 0) {
+            std::puts("Skipped: this kernel or container offers no NUMA policies.");
+            return;
+        }
+        unsigned my_node = 0;
+        syscall(SYS_getcpu, nullptr, &my_node, nullptr);
+        expect(policy != MPOL_DEFAULT, "the heap has a NUMA policy");
+        expect(address != word || (nodes.at(my_node / 64) >> my_node % 64 & 1) != 0,
+               "it prefers its PE's node");
+    }
 }
 
 SCENARIO(fill_256_mib) {
