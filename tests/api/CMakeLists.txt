@@ -14,7 +14,8 @@ add_job_tests(api.contexts LAYOUTS ${one_node} ${networks} COMMAND api_tests [co
 add_job_tests(api.batching LAYOUTS am-2on2 auto-4on2 COMMAND api_tests [batching])
 add_job_tests(api.teams LAYOUTS ${one_node} ${networks} ${uneven} COMMAND api_tests [teams])
 add_job_tests(api.team-limits LAYOUTS direct-1 direct-3 am-2on2 COMMAND api_tests [team-limits])
-add_job_tests(api.collectives LAYOUTS ${one_node} ${networks} ${uneven} COMMAND api_tests [collectives])
+# Beyond 32 PEs, those of a node meet through a leader.
+add_job_tests(api.collectives LAYOUTS direct-34 ${one_node} ${networks} ${uneven} COMMAND api_tests [collectives])
 add_job_tests(api.threads LAYOUTS ${one_node} ${networks} LABELS threads COMMAND api_tests [threads])
 
 add_executable(api_model model.cpp)

@@ -2,8 +2,7 @@
 add_library(oshrun_policy STATIC
     binding.cpp environment.cpp hand_over.cpp hosts.cpp lines.cpp options.cpp path_search.cpp verdict.cpp)
 target_include_directories(oshrun_policy PUBLIC ${PROJECT_SOURCE_DIR}/tools)
-target_compile_definitions(oshrun_policy PRIVATE OSHRUN_VERSION="${PROJECT_VERSION}")
-target_link_libraries(oshrun_policy PUBLIC fmt::fmt PRIVATE CLI11::CLI11)
+target_link_libraries(oshrun_policy PUBLIC isoshmem_base PRIVATE CLI11::CLI11)
 
 add_executable(oshrun
     guard.cpp job.cpp main.cpp output.cpp pmix_server.cpp process_tree.cpp processes.cpp topology.cpp)

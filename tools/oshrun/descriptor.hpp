@@ -1,6 +1,7 @@
-// Owners of file descriptors.
+// Pipes and events, on descriptors that have one owner.
 #pragma once
 
+#include "base/descriptor.hpp"
 #include "oshrun/error.hpp"
 
 #include <fcntl.h>
@@ -9,7 +10,6 @@
 
 #include <cerrno>
 #include <cstring>
-#include <utility>
 
 namespace isoshmem::oshrun {
 
@@ -22,28 +22,6 @@ inline int checked(int result, const char* call) {
     }
     return result;
 }
-
-class Descriptor {
-public:
-    Descriptor() = default;
-    explicit Descriptor(int number) : number_(number) {}
-    Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
-    Descriptor& operator=(Descriptor other) noexcept {
-        std::swap(number_, other.number_);
-        return *this;
-    }
-    ~Descriptor() {
-        if (number_ >= 0) {
-            close(number_);
-        }
-    }
-
-    int get() const { return number_; }
-    explicit operator bool() const { return number_ >= 0; }
-
-private:
-    int number_ = -1;
-};
 
 struct Pipe {
     Descriptor reader;
@@ -61,13 +39,13 @@ inline Pipe open_pipe() {
 /// Lets one thread wake another out of poll.
 class Doorbell {
 public:
-    int descriptor() const { return event_.get(); }
-    void ring() const { eventfd_write(event_.get(), 1); }
+    int descriptor() const { return event_.number(); }
+    void ring() const { eventfd_write(event_.number(), 1); }
 
     /// Returns whether it has rung since the last call.
     bool answer() const {
         eventfd_t rings = 0;
-        return eventfd_read(event_.get(), &rings) == 0;
+        return eventfd_read(event_.number(), &rings) == 0;
     }
 
 private:

@@ -124,7 +124,7 @@ std::vector<Host> read_host_file(const std::string& file) {
     std::string text;
     while (text.size() <= largest_file) {
         char block[65536];
-        const ssize_t count = input ? read(input.get(), block, sizeof block) : -1;
+        const ssize_t count = input ? read(input.number(), block, sizeof block) : -1;
         if (count < 0) {
             throw Error(status_usage, "cannot read the host file {}: {}. Check the path after --hostfile.",
                         file, std::strerror(errno));

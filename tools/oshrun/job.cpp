@@ -118,7 +118,7 @@ private:
     }
 
     void await_news(Clock::time_point deadline) {
-        pollfd watched[] = {{.fd = signals_.get(), .events = POLLIN, .revents = 0},
+        pollfd watched[] = {{.fd = signals_.number(), .events = POLLIN, .revents = 0},
                             {.fd = server_.news().descriptor(), .events = POLLIN, .revents = 0},
                             {.fd = output_.news().descriptor(), .events = POLLIN, .revents = 0}};
         const auto wait =
@@ -147,7 +147,7 @@ private:
 
     void take_signals() {
         signalfd_siginfo info{};
-        while (read(signals_.get(), &info, sizeof info) > 0) {
+        while (read(signals_.number(), &info, sizeof info) > 0) {
             const auto signal = static_cast<int>(info.ssi_signo);
             if (signal == SIGUSR1 || signal == SIGUSR2) {
                 processes_.signal_pes(signal);

@@ -93,7 +93,7 @@ void describe(CLI::App& app, Options& options) {
                                                   {"mpirun", Launcher::mpirun}});
     });
     app.add_flag("--dry-run", options.dry_run, "Show what would be started, and start nothing");
-    app.set_version_flag("-V,--version", "oshrun (Isoshmem) " OSHRUN_VERSION, "Print the version and exit");
+    app.set_version_flag("-V,--version", "oshrun (Isoshmem) " ISOSHMEM_VERSION, "Print the version and exit");
     // Scripts written for Open MPI pass these to get what oshrun does anyway.
     app.add_flag("--oversubscribe,--allow-run-as-root")->group("");
 }

@@ -26,15 +26,16 @@ bool same_file(int first, int second) {
 Pipe open_terminal() {
     constexpr int flags = O_RDWR | O_NOCTTY | O_CLOEXEC;
     Descriptor reader(posix_openpt(flags | O_NONBLOCK));
-    Descriptor writer(reader && unlockpt(reader.get()) == 0 ? ioctl(reader.get(), TIOCGPTPEER, flags) : -1);
+    Descriptor writer(reader && unlockpt(reader.number()) == 0 ? ioctl(reader.number(), TIOCGPTPEER, flags)
+                                                               : -1);
     termios modes{};
-    if (!writer || tcgetattr(writer.get(), &modes) != 0) {
+    if (!writer || tcgetattr(writer.number(), &modes) != 0) {
         return open_pipe();
     }
     cfmakeraw(&modes);
-    tcsetattr(writer.get(), TCSANOW, &modes);
+    tcsetattr(writer.number(), TCSANOW, &modes);
     if (winsize size{}; ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0) {
-        ioctl(writer.get(), TIOCSWINSZ, &size);
+        ioctl(writer.number(), TIOCSWINSZ, &size);
     }
     return {.reader = std::move(reader), .writer = std::move(writer)};
 }
@@ -97,7 +98,7 @@ void OutputForwarder::forward_until_finish() {
     while (!finishing_) {
         watched.clear();
         for (const Stream& stream : streams_) {
-            watched.push_back({.fd = stream.source.get(), .events = POLLIN, .revents = 0});
+            watched.push_back({.fd = stream.source.number(), .events = POLLIN, .revents = 0});
         }
         watched.push_back({.fd = wake_.descriptor(), .events = POLLIN, .revents = 0});
         const int patience = std::ranges::any_of(streams_, holds_prompt) ? prompt_delay_ms : -1;
@@ -120,7 +121,7 @@ std::size_t OutputForwarder::read_from(std::size_t stream) {
         return 0;
     }
     char block[65536];
-    const ssize_t count = read(source.get(), block, sizeof block);
+    const ssize_t count = read(source.number(), block, sizeof block);
     if (count > 0) {
         emit(stream, streams_[stream].buffer.add({block, static_cast<std::size_t>(count)}));
         return static_cast<std::size_t>(count);

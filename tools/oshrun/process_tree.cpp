@@ -32,7 +32,7 @@ bool proc_shows_our_namespace() {
 std::optional<ProcessStatus> status_of(pid_t pid) {
     const Descriptor file(open(fmt::format("/proc/{}/stat", pid).c_str(), O_RDONLY | O_CLOEXEC));
     char text[512] = {};
-    if (!file || read(file.get(), text, sizeof text - 1) <= 0) {
+    if (!file || read(file.number(), text, sizeof text - 1) <= 0) {
         return std::nullopt;
     }
     // The name may hold anything. After it come state, parent, group, session, terminal, its group and flags.

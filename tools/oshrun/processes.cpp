@@ -66,10 +66,10 @@ void Processes::start(int pe, const Executable& executable, const Cpus& cpus, De
         _exit(status_failed);
     }
     if (pe != 0) {
-        dup2(no_input_.get(), STDIN_FILENO);
+        dup2(no_input_.number(), STDIN_FILENO);
     }
-    dup2(out.get(), STDOUT_FILENO);
-    dup2(err.get(), STDERR_FILENO);
+    dup2(out.number(), STDOUT_FILENO);
+    dup2(err.number(), STDERR_FILENO);
     if (!mask.empty()) {
         // Where a sandbox forbids this, the PE runs unbound, which costs only speed.
         sched_setaffinity(0, mask.size() * sizeof(cpu_set_t), mask.data());
@@ -79,7 +79,7 @@ void Processes::start(int pe, const Executable& executable, const Cpus& cpus, De
     sigprocmask(SIG_SETMASK, &none, nullptr);
 
     const int error = executable.execute();
-    std::ignore = write(exec_errors_.writer.get(), &error, sizeof error);
+    std::ignore = write(exec_errors_.writer.number(), &error, sizeof error);
     _exit(status_cannot_execute);
 }
 
@@ -113,7 +113,7 @@ std::vector<Exit> Processes::reap_exiting() {
 
 int Processes::exec_error() const {
     int error = 0;
-    return read(exec_errors_.reader.get(), &error, sizeof error) > 0 ? error : 0;
+    return read(exec_errors_.reader.number(), &error, sizeof error) > 0 ? error : 0;
 }
 
 void Processes::signal_pes(int signal) const {
