@@ -180,6 +180,10 @@ bool Channel::is_settled() const {
     return outbox_.in_use() == 0 && std::ranges::none_of(connected_, &Link::is_busy);
 }
 
+void Channel::expect_hang_ups() {
+    std::ranges::for_each(connected_, &Link::expect_hang_up);
+}
+
 void Channel::close(Completion& closed) {
     for (Link* const link : connected_) {
         link->close(closed);

@@ -115,6 +115,7 @@ public:
     ucp_worker_h worker() const { return worker_.get(); }
     am::Outbox& outbox() { return outbox_; }
     bool is_settled() const;
+    void expect_hang_ups();
     void close(Completion& closed);
 
     /// Keeps up a heartbeat with this PE even when there is no traffic.

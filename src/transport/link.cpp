@@ -9,20 +9,11 @@ std::string describe(ucp_ep_h endpoint) {
     return printed_by([endpoint](FILE* stream) { ucx().ep_print_info(endpoint, stream); });
 }
 
-ucp_ep_h connect(ucp_worker_h worker, const PeerCard& card, int pe) {
-    ucp_ep_params_t parameters{};
-    parameters.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS;
-    parameters.address = reinterpret_cast<const ucp_address_t*>(card.worker_address.data());
-    ucp_ep_h endpoint = nullptr;
-    check(ucx().ep_create(worker, &parameters, &endpoint), fmt::format("connect to PE {}", pe));
-    return endpoint;
-}
-
 } // namespace
 
 Link::Link(Fabric& fabric, ucp_worker_h worker, am::Outbox& outbox, const NetworkTerms& terms,
            std::uint16_t channel, int pe)
-    : pe_(pe), routes_(terms.routes), endpoint_(connect(worker, fabric.card_of(pe), pe)),
+    : pe_(pe), routes_(terms.routes), endpoint_(connect(worker, fabric.card_of(pe))),
       offloaded_(endpoint_does_rdma(describe(endpoint_))),
       am_(worker, outbox, {endpoint_, pe, am::request_id}, {terms.job, 0, terms.my_pe, channel, 0},
           terms.settings.am_batch_size),
@@ -31,6 +22,24 @@ Link::Link(Fabric& fabric, ucp_worker_h worker, am::Outbox& outbox, const Networ
         report(fmt::format("channel {} connected to PE {}, {} RDMA", channel, pe,
                            offloaded_ ? "with" : "without"));
     }
+}
+
+ucp_ep_h Link::connect(ucp_worker_h worker, const PeerCard& card) {
+    ucp_ep_params_t parameters{};
+    parameters.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS | UCP_EP_PARAM_FIELD_ERR_HANDLER;
+    parameters.address = reinterpret_cast<const ucp_address_t*>(card.worker_address.data());
+    // UCX's mode for surviving a peer stays off, since it rules out some transports. A broken connection is
+    // reported all the same, sooner than a heartbeat would and before UCX trips over the operations left on
+    // it.
+    parameters.err_handler.arg = this;
+    parameters.err_handler.cb = [](void* self, ucp_ep_h, ucs_status_t status) noexcept {
+        if (const Link& link = *static_cast<Link*>(self); !link.expects_hang_up_) {
+            check_traffic(status, link.pe_);
+        }
+    };
+    ucp_ep_h endpoint = nullptr;
+    check(ucx().ep_create(worker, &parameters, &endpoint), fmt::format("connect to PE {}", pe_));
+    return endpoint;
 }
 
 bool Link::passes_fence(Route route, std::uint64_t fences) {

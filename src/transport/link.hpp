@@ -54,6 +54,8 @@ public:
     /// Once a second. Ends the job if the peer has been silent for too long.
     void heartbeat(int timeout);
 
+    void expect_hang_up() { expects_hang_up_ = true; }
+
     /// Closing may need the peer, so it is done ahead of destruction.
     void close(Completion& closed);
 
@@ -62,10 +64,12 @@ public:
     bool listed_open = false;
 
 private:
+    ucp_ep_h connect(ucp_worker_h worker, const PeerCard& card);
     bool passes_fence(Route route, std::uint64_t fences);
     void closed(ucs_status_t status);
 
     int pe_;
+    bool expects_hang_up_ = false;
     RoutePolicy routes_;
     ucp_ep_h endpoint_; ///< the worker destroys it if close has not
     bool offloaded_;

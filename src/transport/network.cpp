@@ -29,7 +29,7 @@ void Network::open(const Segments& segments, const Layout& layout, bool atomics_
 }
 
 void Network::close() {
-    agent_.reset();
+    agent_->stop();
     // A peer may need our progress at each of these steps, so none of them blocks.
     Backoff backoff(true);
     const auto progress = [&] {
@@ -50,6 +50,7 @@ void Network::close() {
     do {
         progress();
     } while (!settled());
+    channels_.for_each([](Channel& channel) { channel.expect_hang_ups(); });
     launcher_.barrier(progress);
 
     Completion closed;
