@@ -14,6 +14,11 @@ void* Ucx::load() {
     if (void* const already = dlopen(name, RTLD_NOW | RTLD_NOLOAD)) {
         return already;
     }
+    // UCX's hooks on mmap and its kin crash in a sanitizer's versions of those. Only its registration cache
+    // needs them.
+    if (dlsym(RTLD_DEFAULT, "__sanitizer_set_report_path") != nullptr) {
+        setenv("UCX_MEM_EVENTS", "no", 0);
+    }
     // The UCX that we were built against, or else whichever the system has.
     void* library = dlopen(fmt::format("{}/{}", ISOSHMEM_UCX_LIBRARY_DIR, name).c_str(), RTLD_NOW);
     if (library == nullptr) {
