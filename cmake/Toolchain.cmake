@@ -9,7 +9,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-Wall -Wextra -Wconversion $<$<BOOL:${ISOSHMEM_WERROR}>:-Werror>)
 
 if(ISOSHMEM_SANITIZE)
-    add_compile_options(-fsanitize=${ISOSHMEM_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -g1)
+    add_compile_options(-fsanitize=${ISOSHMEM_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -O1 -g1)
     add_link_options(-fsanitize=${ISOSHMEM_SANITIZE})
     if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
         # Our fences order stores between processes, which ThreadSanitizer does not see in any case.

@@ -13,7 +13,9 @@ target_include_directories(test_command PUBLIC ${PROJECT_SOURCE_DIR}/tests)
 
 add_library(test_layout STATIC layout.cpp process.cpp)
 target_include_directories(test_layout PUBLIC ${PROJECT_SOURCE_DIR}/tests)
-target_compile_definitions(test_layout PUBLIC $<$<BOOL:${ISOSHMEM_SANITIZE}>:ISOSHMEM_SANITIZED>)
+if(ISOSHMEM_SANITIZE)
+    target_compile_definitions(test_layout PUBLIC ISOSHMEM_SANITIZED)
+endif()
 
 add_library(test_pe STATIC pe.cpp)
 target_link_libraries(test_pe PUBLIC test_layout shmem Threads::Threads)
