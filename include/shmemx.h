@@ -4,6 +4,11 @@
 
 #include "shmem.h"
 
+#include "shmem/errors.h"
+#include "shmem/local.h"
+#include "shmem/packets.h"
+#include "shmem/registration.h"
 #include "shmem/routes.h"
+#include "shmem/windows.h"
 
 #endif

@@ -1,0 +1,24 @@
+/* Extension: registering private buffers with the NIC, and what the library knows of its memory. */
+#ifndef ISOSHMEM_REGISTRATION_H
+#define ISOSHMEM_REGISTRATION_H
+
+#include "constants.h"
+#include "errors.h"
+
+/* Registers writable memory for use as the local side of puts and gets, which changes only their speed. It
+ * must stay mapped until it is deregistered. Not collective. Returns 0 or a SHMEMX_ERR_ code. */
+ISOSHMEM_EXPORT int shmemx_register(void* base, size_t size);
+
+/* Completes this PE's operations and ends the registration that starts at base. */
+ISOSHMEM_EXPORT void shmemx_deregister(void* base);
+
+typedef struct {
+    size_t size;
+    size_t in_use; /* each block counts as a multiple of 64 bytes */
+    size_t largest_free;
+} shmemx_heap_usage_t;
+
+/* The state of the symmetric heap, in bytes. Not collective. */
+ISOSHMEM_EXPORT void shmemx_heap_usage(shmemx_heap_usage_t* usage);
+
+#endif
