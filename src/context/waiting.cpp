@@ -63,12 +63,16 @@ Waiting::Wait::Wait(Waiting& waiting, Awaited awaited, Channel* channel)
     }
 }
 
+void Waiting::Wait::set_serving(bool serving) {
+    if (serving != std::exchange(serving_, serving)) {
+        Agent& agent = waiting_.network_->agent();
+        serving ? agent.stand_aside() : agent.step_in();
+    }
+}
+
 // True if the condition should be looked at again at once.
 bool Waiting::Wait::serve() {
-    Network& network = *waiting_.network_;
-    if (channel_ == &network.service() && !backoff_.asleep()) {
-        network.agent().stand_aside();
-    }
+    set_serving(channel_ == &waiting_.network_->service() && !backoff_.asleep());
     if (other_channel_ != nullptr && other_channel_->needs_attention()) {
         other_channel_->poll();
     }

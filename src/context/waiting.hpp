@@ -74,6 +74,9 @@ private:
         Wait(const Wait&) = delete;
         Wait& operator=(const Wait&) = delete;
         ~Wait() {
+            if (serving_) {
+                set_serving(false);
+            }
             if (sleeps_ != 0) {
                 wake();
             }
@@ -89,6 +92,7 @@ private:
         }
 
     private:
+        void set_serving(bool serving);
         bool serve();
         void after_sleep();
         void publish_blocked();
@@ -103,6 +107,7 @@ private:
         std::uint64_t sleeps_ = 0;
         std::uint64_t agent_activity_ = 0;
         std::uint64_t traffic_ = 0; ///< since the status was last published
+        bool serving_ = false;
         bool neighbour_missed_ = false;
     };
 

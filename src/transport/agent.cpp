@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include <csignal>
+#include <utility>
 
 namespace isoshmem {
 
@@ -16,7 +17,7 @@ namespace {
 constexpr Clock::duration tick = 800us;
 
 // Ticking goes on for this long after the last activity, so that steady traffic never rings the doorbell.
-constexpr Clock::duration linger = 10ms;
+constexpr Clock::duration linger = 2ms;
 
 constexpr Clock::duration heartbeat_interval = 1s;
 
@@ -62,32 +63,41 @@ void Agent::stop() {
 
 void Agent::run() {
     Clock::time_point last_busy = Clock::now();
-    while (!stopping_) {
+    for (std::uint64_t turns_before = 0; !stopping_;) {
         const Clock::time_point now = Clock::now();
-        const bool program_serves = program_is_serving_.exchange(false);
-        if (tend_channels(now) || program_serves) {
+        const std::uint64_t turns = turns_;
+        const bool in_and_out = turns / one_more_turn != std::exchange(turns_before, turns) / one_more_turn;
+        if (tend_channels(now) || in_and_out) {
             last_busy = now;
         }
-        if (program_serves) {
+        const bool lingers = now - last_busy < linger;
+        if (in_and_out || (program_serves(turns) && lingers)) {
             sleep(tick, false);
+        } else if (program_serves(turns)) {
+            sleep_until_needed(turns, now);
         } else if (!serve()) {
             sleep(tick / 8, false); // the program holds the service channel, and will not for long
         } else if (!service_.try_arm()) {
             sched_yield();
-        } else if (now - last_busy < linger) {
+        } else if (lingers) {
             sleep(next_tick_ - now, true);
         } else {
-            doorbell_.set_asleep(true);
-            bool wanted = program_is_serving_;
-            channels_.for_each([&](const Channel& channel) { wanted = wanted || channel.needs_attention(); });
-            if (!wanted) {
-                sleep(next_heartbeat_ - now, true);
-            }
-            doorbell_.set_asleep(false);
-            // Whatever batch rang the bell gets a whole tick to fill.
-            next_tick_ = Clock::now() + tick;
+            sleep_until_needed(turns, now);
         }
     }
+}
+
+// The long sleep, from which the program wakes the agent when it has work for it, or starts or stops serving.
+void Agent::sleep_until_needed(std::uint64_t turns, Clock::time_point now) {
+    doorbell_.set_asleep(true);
+    bool needed = turns_ != turns;
+    channels_.for_each([&](const Channel& channel) { needed = needed || channel.needs_attention(); });
+    if (!needed) {
+        sleep(next_heartbeat_ - now, !program_serves(turns));
+    }
+    doorbell_.set_asleep(false);
+    // Whatever batch rang the bell gets a whole tick to fill.
+    next_tick_ = Clock::now() + tick;
 }
 
 // Returns whether any channel has work under way.
@@ -113,7 +123,7 @@ bool Agent::tend_channels(Clock::time_point now) {
 bool Agent::serve() {
     const Clock::time_point start = Clock::now();
     Clock::time_point spin_until = start;
-    for (Clock::time_point now = start; now - start < tick && !program_is_serving_; now = Clock::now()) {
+    for (Clock::time_point now = start; now - start < tick && !program_serves(turns_); now = Clock::now()) {
         const Channel::Poll found = service_.poll();
         if (found == Channel::Poll::in_other_hands) {
             service_.request(Channel::send_stale_batches); // which makes the holder serve

@@ -20,13 +20,16 @@ public:
 
     void stop();
 
-    /// A waiting thread of the program is serving requests itself. The agent then stays off the worker's
-    /// descriptor, since being woken for each message would slow both of them.
+    /// Between these calls a waiting thread of the program serves requests itself. The agent then stays off
+    /// the worker's descriptor, since being woken for each message would slow both of them.
     void stand_aside() {
-        if (!program_is_serving_.load(std::memory_order_relaxed)) {
-            program_is_serving_.store(true);
-            doorbell_.ring_if_asleep();
-        }
+        turns_.fetch_add(one_more_turn + 1);
+        doorbell_.ring_if_asleep();
+    }
+
+    void step_in() {
+        turns_.fetch_sub(1);
+        doorbell_.ring_if_asleep();
     }
 
     /// Grows whenever the agent has served something.
@@ -35,7 +38,14 @@ public:
     bool has_own_core() const { return has_own_core_; }
 
 private:
+    /// The low half of turns_ counts the threads that are serving, and the high half the times that one
+    /// began.
+    static constexpr std::uint64_t one_more_turn = std::uint64_t{1} << 32;
+
+    static bool program_serves(std::uint64_t turns) { return turns % one_more_turn != 0; }
+
     void run();
+    void sleep_until_needed(std::uint64_t turns, Clock::time_point now);
     bool tend_channels(Clock::time_point now);
     bool serve();
     void sleep(Clock::duration longest, bool until_traffic);
@@ -48,7 +58,7 @@ private:
     Clock::time_point next_tick_;
     Clock::time_point next_heartbeat_;
 
-    std::atomic<bool> program_is_serving_ = false;
+    std::atomic<std::uint64_t> turns_ = 0;
     std::atomic<bool> stopping_ = false;
     std::atomic<bool> has_own_core_ = false;
     std::atomic<std::uint64_t> activity_ = 0;
