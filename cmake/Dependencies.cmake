@@ -20,6 +20,9 @@ isoshmem_require("${PMIX_FOUND}" "PMIx 4 or later" libpmix-dev)
 pkg_check_modules(HWLOC QUIET IMPORTED_TARGET hwloc>=2)
 isoshmem_require("${HWLOC_FOUND}" "hwloc 2" libhwloc-dev)
 
+pkg_check_modules(JEMALLOC QUIET IMPORTED_TARGET jemalloc>=5)
+isoshmem_require("${JEMALLOC_FOUND}" "jemalloc 5" libjemalloc-dev)
+
 find_package(fmt QUIET)
 isoshmem_require("${fmt_FOUND}" "{fmt}" libfmt-dev)
 

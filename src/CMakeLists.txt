@@ -5,7 +5,8 @@ add_library(isoshmem_base STATIC
     base/bytes.cpp
     base/copy.cpp
     base/error.cpp
-    base/settings.cpp)
+    base/settings.cpp
+    base/thread.cpp)
 target_include_directories(isoshmem_base PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(isoshmem_base PUBLIC ISOSHMEM_VERSION="${PROJECT_VERSION}")
 target_link_libraries(isoshmem_base PUBLIC fmt::fmt Threads::Threads)
@@ -16,7 +17,9 @@ add_library(isoshmem_core STATIC
     job/layout.cpp
     job/machine.cpp
     job/topology.cpp
+    heap/address_space.cpp
     heap/allocator.cpp
+    heap/cross_memory.cpp
     heap/executable.cpp
     heap/heap_pages.cpp
     heap/mapping.cpp
@@ -24,6 +27,7 @@ add_library(isoshmem_core STATIC
     heap/node_memory.cpp
     heap/segments.cpp
     heap/static_data.cpp
+    heap/window_table.cpp
     transport/agent.cpp
     transport/am_protocol.cpp
     transport/am_sender.cpp
@@ -31,19 +35,25 @@ add_library(isoshmem_core STATIC
     transport/channel.cpp
     transport/fabric.cpp
     transport/link.cpp
+    transport/mailbox.cpp
     transport/messages.cpp
     transport/network.cpp
     transport/outbox.cpp
+    transport/packet_pool.cpp
+    transport/registry.cpp
     transport/rma_sender.cpp
     transport/routes.cpp
     transport/ucx.cpp
     context/context.cpp
+    context/mail_sender.cpp
     context/waiting.cpp
     rma/transfer.cpp
+    rma/within_node.cpp
     atomics/atomic.cpp
     sync/lock.cpp
     sync/signal.cpp
     collectives/active_sets.cpp
+    collectives/allgather.cpp
     collectives/alltoall.cpp
     collectives/board.cpp
     collectives/broadcast.cpp
@@ -62,37 +72,55 @@ target_link_libraries(isoshmem_core PUBLIC isoshmem_base PRIVATE PkgConfig::PMIX
 target_compile_options(isoshmem_core PUBLIC -fopenmp-simd -ffp-contract=off)
 
 add_library(shmem SHARED
+    runtime/buffers.cpp
     runtime/departure.cpp
     runtime/inline_table.cpp
     runtime/interposition.cpp
     runtime/job.cpp
     runtime/life_cycle.cpp
+    runtime/local_area.cpp
     runtime/runtime.cpp
     runtime/summary.cpp
     runtime/symmetric_heap.cpp
+    runtime/windows.cpp
     api/atomics.cpp
     api/collectives.cpp
     api/contexts.cpp
     api/memory.cpp
+    api/packets.cpp
     api/rma.cpp
     api/setup.cpp
     api/signals.cpp
     api/sync.cpp
-    api/teams.cpp)
+    api/teams.cpp
+    api/windows.cpp)
 target_include_directories(shmem PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 target_link_libraries(shmem PRIVATE isoshmem_core INTERFACE Threads::Threads)
-# Exit and fork handlers point into the library, so dlclose must not unload it.
-target_link_options(shmem PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,nodelete)
-set_target_properties(shmem PROPERTIES
-    VERSION ${PROJECT_VERSION}
-    SOVERSION 1
-    LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map
-    LIBRARY_OUTPUT_DIRECTORY ${ISOSHMEM_LIB_DIR})
 
-set_target_properties(isoshmem_base isoshmem_core shmem PROPERTIES
+# jemalloc is a dependency of this library only, never of the program, so it comes after the C and C++ libraries
+# in the search for malloc and operator new. libshmem.so must be loaded with it, though no symbol says so.
+add_library(shmem_local SHARED local/arenas.cpp local/exports.cpp local/ranges.cpp)
+target_link_libraries(shmem_local PUBLIC shmem PRIVATE isoshmem_core stdc++ PkgConfig::JEMALLOC)
+target_link_options(shmem_local PRIVATE LINKER:--no-as-needed)
+set_target_properties(shmem_local PROPERTIES OUTPUT_NAME shmem-local)
+
+# Exit and fork handlers point into the libraries, so dlclose must not unload them.
+function(isoshmem_export target map)
+    target_link_options(${target} PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/${map} LINKER:-z,nodelete)
+    set_target_properties(${target} PROPERTIES
+        VERSION ${PROJECT_VERSION}
+        SOVERSION 1
+        LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/${map}
+        LIBRARY_OUTPUT_DIRECTORY ${ISOSHMEM_LIB_DIR})
+    install(TARGETS ${target} LIBRARY DESTINATION lib)
+endfunction()
+
+isoshmem_export(shmem exports.map)
+isoshmem_export(shmem_local local/exports.map)
+
+set_target_properties(isoshmem_base isoshmem_core shmem shmem_local PROPERTIES
     POSITION_INDEPENDENT_CODE ON
     CXX_VISIBILITY_PRESET hidden
     VISIBILITY_INLINES_HIDDEN ON)
 
-install(TARGETS shmem LIBRARY DESTINATION lib)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ DESTINATION include)

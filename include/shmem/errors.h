@@ -9,7 +9,7 @@ enum {
     SHMEMX_ERR_TEAM = -1,        /* the team is SHMEM_TEAM_INVALID */
     SHMEMX_ERR_UNMAPPED = -2,    /* part of the range is not mapped */
     SHMEMX_ERR_READ_ONLY = -3,   /* part of the range cannot be written */
-    SHMEMX_ERR_OVERLAP = -4,     /* the range overlaps a segment or a registered buffer */
+    SHMEMX_ERR_OVERLAP = -4,     /* the range overlaps symmetric memory or a window */
     SHMEMX_ERR_LIMIT = -5,       /* too many windows are open, or the range is over 16 TiB */
     SHMEMX_ERR_REGISTRATION = -6 /* the NIC does not accept the range */
 };

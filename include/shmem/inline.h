@@ -30,22 +30,26 @@ extern "C" {
 ISOSHMEM_INLINE int isoshmem_find(const volatile void* address, int pe, int atomic, char** remote) {
     const struct isoshmem_inline_table* table = &isoshmem_inline_v1;
     const unsigned entry = (unsigned)pe % ISOSHMEM_INLINE_PEERS;
-    const uintptr_t in_heap = (uintptr_t)address - (uintptr_t)table->segments[0].base;
-    uintptr_t in_statics;
+    uintptr_t offset;
     const isoshmem_span_t tag = __atomic_load_n(&table->peers[entry].tag, __ATOMIC_RELAXED);
     if (__builtin_expect((uintptr_t)tag != (unsigned)pe, 0)) {
         return 0;
     }
-    if (__builtin_expect(in_heap < (uintptr_t)table->segments[0].limit[atomic], 1)) {
-        *remote = table->peers[entry].mapped[0] + in_heap;
-        return 1;
+#define ISOSHMEM_TRY_SEGMENT(segment) \
+    offset = (uintptr_t)address - (uintptr_t)table->segments[segment].base; \
+    if (__builtin_expect(offset < (uintptr_t)table->segments[segment].limit[atomic], 1)) { \
+        *remote = table->peers[entry].mapped[segment] + offset; \
+        return 1; \
     }
-    in_statics = (uintptr_t)address - (uintptr_t)table->segments[1].base;
-    if (__builtin_expect(in_statics < (uintptr_t)table->segments[1].limit[atomic], 1)) {
-        *remote = table->peers[entry].mapped[1] + in_statics;
-        return 1;
-    }
+    ISOSHMEM_TRY_SEGMENT(0)
+    ISOSHMEM_TRY_SEGMENT(1)
+    ISOSHMEM_TRY_SEGMENT(2)
+#undef ISOSHMEM_TRY_SEGMENT
     return 0;
+}
+
+ISOSHMEM_INLINE int isoshmem_all_direct(void) {
+    return __builtin_expect(__atomic_load_n(&isoshmem_inline_v1.all_direct, __ATOMIC_RELAXED) != 0, 1);
 }
 
 ISOSHMEM_INLINE int isoshmem_is_world_context(shmem_ctx_t ctx) {
@@ -167,9 +171,9 @@ ISOSHMEM_OLD_AMO_TABLE(ISOSHMEM_INLINE_ROW)
 
 /* Fence keeps earlier stores ahead of later ones; quiet keeps them ahead of later loads as well. */
 #define ISOSHMEM_INLINE_ORDERING(stem, order) \
-    ISOSHMEM_INLINE_IF(__builtin_expect(isoshmem_inline_v1.all_direct != 0, 1), \
+    ISOSHMEM_INLINE_IF(isoshmem_all_direct(), \
                        ISOSHMEM_THREAD_FENCE(order); return;, void, shmem##stem, (void), ()) \
-    ISOSHMEM_INLINE_IF(isoshmem_inline_v1.all_direct != 0 && isoshmem_is_world_context(ctx), \
+    ISOSHMEM_INLINE_IF(isoshmem_all_direct() && isoshmem_is_world_context(ctx), \
                        ISOSHMEM_THREAD_FENCE(order); return;, void, shmem_ctx##stem, (shmem_ctx_t ctx), (ctx))
 
 ISOSHMEM_INLINE_ORDERING(_fence, __ATOMIC_RELEASE)

@@ -6,7 +6,7 @@
 #include "constants.h"
 #include "declare.h"
 
-#define ISOSHMEM_INLINE_SEGMENTS 2 /* the heap, then static data */
+#define ISOSHMEM_INLINE_SEGMENTS 3 /* the heap, static data, the local area */
 #define ISOSHMEM_INLINE_PEERS 1024
 #define ISOSHMEM_INLINE_CONTEXTS 512
 #define ISOSHMEM_INLINE_BYTES 64 /* the longest inlined transfer */
@@ -23,7 +23,8 @@ struct isoshmem_inline_table {
         isoshmem_span_t limit[2]; /* for data, and for atomics */
     } segments[ISOSHMEM_INLINE_SEGMENTS];
 
-    /* Nonzero when every peer is reached by loads and stores, so that fence and quiet only order those. */
+    /* Nonzero while all that can be incomplete is loads and stores, so that fence and quiet only order those.
+     */
     isoshmem_span_t all_direct;
 
     /* Entry pe % ISOSHMEM_INLINE_PEERS holds that PE's segments as mapped here, if its tag is pe. The tag
@@ -31,7 +32,6 @@ struct isoshmem_inline_table {
     struct {
         isoshmem_span_t tag;
         char* mapped[ISOSHMEM_INLINE_SEGMENTS];
-        char* unused;
     } peers[ISOSHMEM_INLINE_PEERS];
 
     /* Entry ctx % ISOSHMEM_INLINE_CONTEXTS equals ctx if that is alive and numbers PEs as the world does. */

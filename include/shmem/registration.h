@@ -13,6 +13,14 @@ ISOSHMEM_EXPORT int shmemx_register(void* base, size_t size);
 ISOSHMEM_EXPORT void shmemx_deregister(void* base);
 
 typedef struct {
+    size_t made;   /* by the library since init: segments, packets, windows and buffers */
+    size_t cached; /* the regions that are in UCX's caches now */
+} shmemx_registrations_t;
+
+/* Counts this PE's registrations. There are none in a job of one node. */
+ISOSHMEM_EXPORT void shmemx_registrations(shmemx_registrations_t* counts);
+
+typedef struct {
     size_t size;
     size_t in_use; /* each block counts as a multiple of 64 bytes */
     size_t largest_free;

@@ -15,8 +15,8 @@ template <AtomicKind kind, class Word, Mode mode>
                                       Word comparand, int pe) {
     Context& context = context_of(ctx);
     pe = context.world_pe(pe);
-    const Location at =
-        context.segments().locate_word(kind == AtomicKind::fetch ? "source" : "dest", target, sizeof(Word));
+    const Location at = context.segments().locate_word(kind == AtomicKind::fetch ? "source" : "dest", target,
+                                                       sizeof(Word), pe);
     perform_atomic(context, at, {kind, sizeof(Word), operand, comparand}, result, pe, mode);
 }
 

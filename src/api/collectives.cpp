@@ -4,6 +4,7 @@
 
 #include <shmem/collectives.h>
 #include <shmem/deprecated.h>
+#include <shmem/local.h>
 
 namespace isoshmem::api {
 namespace {
@@ -53,11 +54,13 @@ struct Operands {
     if (operands.count != 0) {
         const auto members = static_cast<std::size_t>(operands.group.size());
         const std::size_t element = operands.element_size;
+        const int me = operands.group.members().pe(operands.group.rank());
         const Blocks all{element, byte_count(members, operands.size()) / element};
         alltoall(
             operands.group,
-            locate_strided(operands.segments(), "dest", operands.dest, dst, element, all, Access::write),
-            locate_strided(operands.segments(), "source", operands.source, sst, element, all, Access::read),
+            locate_strided(operands.segments(), "dest", operands.dest, dst, element, all, Access::write, me),
+            locate_strided(operands.segments(), "source", operands.source, sst, element, all, Access::read,
+                           me),
             {element, operands.count});
     }
     return 0;
@@ -78,8 +81,15 @@ struct Operands {
     return 0;
 }
 
+void checked_allgather(Group& group, void* dest, const void* source, std::size_t size) {
+    if (byte_count(static_cast<std::size_t>(group.size()), size) != 0) {
+        allgather(group, Signature::Kind::collect, static_cast<std::byte*>(required("dest", dest)),
+                  static_cast<const std::byte*>(required("source", source)), size);
+    }
+}
+
 void barrier(Group& group) {
-    group.context().complete_network_operations();
+    group.context().complete_indirect_operations();
     sync(group);
 }
 
@@ -196,6 +206,8 @@ using namespace isoshmem::api;
 ISOSHMEM_DEFINE_AS(void, shmem_barrier_all, (), barrier(runtime().world()))
 ISOSHMEM_DEFINE_AS(void, shmem_sync_all, (), sync(runtime().world()))
 ISOSHMEM_DEFINE_AS(int, shmem_team_sync, (shmem_team_t team), (sync(team_of(team).group()), 0))
+ISOSHMEM_DEFINE_EXTENSION(void, shmemx_allgather, (shmem_team_t team, void* dest, const void* source, size_t size),
+                          checked_allgather(team_of(team).group(), dest, source, size))
 ISOSHMEM_COLLECTIVE_TABLE(ISOSHMEM_DEFINE)
 
 #define ISOSHMEM_DEFINE_OLD(result, stem, family, element, parameters, arguments) \

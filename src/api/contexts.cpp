@@ -77,6 +77,10 @@ std::uint64_t read_counter(shmem_ctx_t ctx, shmemx_counter_t counter) {
         return counts.am_messages;
     case SHMEMX_COUNTER_RMA_OPERATIONS:
         return counts.rma_operations;
+    case SHMEMX_COUNTER_INLINE_PUTS:
+    case SHMEMX_COUNTER_PACKET_PUTS:
+    case SHMEMX_COUNTER_ZERO_COPY_PUTS:
+        return counts.puts.at(static_cast<std::size_t>(counter - SHMEMX_COUNTER_INLINE_PUTS));
     }
     fail("counter {} does not exist. Use one of the SHMEMX_COUNTER_ constants.", static_cast<int>(counter));
 }
@@ -104,8 +108,7 @@ ISOSHMEM_DEFINE_AS(void, shmem_pe_quiet, (const int* target_pes, size_t npes),
                    quiet_some(SHMEM_CTX_DEFAULT, target_pes, npes))
 ISOSHMEM_DEFINE_AS(void, shmem_ctx_pe_quiet, (shmem_ctx_t ctx, const int* target_pes, size_t npes),
                    quiet_some(ctx, target_pes, npes))
-// clang-format on
 
-uint64_t shmemx_ctx_counter(shmem_ctx_t ctx, shmemx_counter_t counter) {
-    return guarded(__func__, [&] { return read_counter(ctx, counter); });
-}
+ISOSHMEM_DEFINE_EXTENSION(uint64_t, shmemx_ctx_counter, (shmem_ctx_t ctx, shmemx_counter_t counter),
+                          read_counter(ctx, counter))
+// clang-format on

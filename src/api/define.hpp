@@ -51,6 +51,12 @@ T* required(const char* name, T* pointer) {
     }                                                                                                        \
     extern "C" __attribute__((weak, alias("p" #name))) result name parameters;
 
+/// The same for an extension, which has no twin.
+#define ISOSHMEM_DEFINE_EXTENSION(result, name, parameters, ...)                                             \
+    result name parameters {                                                                                 \
+        return isoshmem::api::guarded(#name, [&] { return __VA_ARGS__; });                                   \
+    }
+
 /// Defines a row of a table as a call of api::shmem<family><element>.
 #define ISOSHMEM_DEFINE(result, stem, family, element, parameters, arguments)                                \
     ISOSHMEM_DEFINE_AS(result, shmem##stem, parameters, isoshmem::api::shmem##family<element> arguments)

@@ -1,7 +1,9 @@
 #include "api/define.hpp"
 
 #include <shmem/deprecated.h>
+#include <shmem/local.h>
 #include <shmem/memory.h>
+#include <shmem/registration.h>
 #include <shmem/routes.h>
 #include <shmem/teams.h>
 
@@ -28,7 +30,7 @@ void release(void* block) {
 }
 
 std::optional<Location> find(const void* address, const PeRange& pes, int pe) {
-    return pes.has_rank(pe) ? runtime().segments().find(address, 1, Access::read) : std::nullopt;
+    return pes.has_rank(pe) ? runtime().segments().find(address, 1, Access::read, pes.pe(pe)) : std::nullopt;
 }
 
 void* pointer_to(const void* address, shmem_team_t team, int pe) {
@@ -46,10 +48,42 @@ shmemx_route_t route_to(const void* address, int pe, Traffic traffic) {
     if (!at) {
         return SHMEMX_ROUTE_NONE;
     }
-    const Route route = context.route(*at, pe, traffic);
-    return route == Route::direct ? SHMEMX_ROUTE_DIRECT
-           : route == Route::rma  ? SHMEMX_ROUTE_RMA
-                                  : SHMEMX_ROUTE_AM;
+    constexpr std::array routes{SHMEMX_ROUTE_DIRECT, SHMEMX_ROUTE_RMA, SHMEMX_ROUTE_AM, SHMEMX_ROUTE_CMA};
+    return routes.at(static_cast<std::size_t>(context.route(*at, pe, traffic)));
+}
+
+// An offset is a location, with the segment's number plus one above the bits that the largest segment needs.
+constexpr unsigned segment_shift = 48;
+
+shmemx_offset_t offset_of(const void* address) {
+    const std::optional<Location> at = runtime().segments().find(address, 1, Access::read, identity().my_pe);
+    return at ? (index_of(at->segment) + 1) << segment_shift | at->offset : 0;
+}
+
+void* address_of(shmemx_offset_t offset) {
+    if (offset == 0) {
+        return nullptr;
+    }
+    const Segments& segments = runtime().segments();
+    const Location at{static_cast<Segment>((offset >> segment_shift) - 1),
+                      offset & ((std::uint64_t{1} << segment_shift) - 1)};
+    // Another member's part of a window may be longer than this PE's.
+    const bool exists = is_window(at.segment) ? segments.windows().window(at.segment) != nullptr
+                                              : at.segment != Segment::control &&
+                                                    at.offset <= segments.local(at.segment).size();
+    if (!exists) {
+        fail("offset {:#x} names no symmetric memory here. Pass what shmemx_offset_of gave, and for a "
+             "window, do "
+             "so on a member while it is open.",
+             offset);
+    }
+    return reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(segments.local(at.segment).data()) +
+                                   at.offset);
+}
+
+shmemx_heap_usage_t heap_usage() {
+    const Allocator& allocator = runtime().heap().allocator();
+    return {allocator.capacity(), allocator.in_use(), allocator.largest_free()};
 }
 
 } // namespace
@@ -75,12 +109,12 @@ ISOSHMEM_DEFINE_AS(void*, shmem_ptr, (const void* dest, int pe), pointer_to(dest
 ISOSHMEM_DEFINE_AS(void*, shmem_team_ptr, (shmem_team_t team, const void* dest, int pe), pointer_to(dest, team, pe))
 ISOSHMEM_DEFINE_AS(int, shmem_addr_accessible, (const void* addr, int pe),
                    find(addr, runtime().world().members(), pe) ? 1 : 0)
+
+ISOSHMEM_DEFINE_EXTENSION(shmemx_route_t, shmemx_data_route, (const void* addr, int pe), route_to(addr, pe, Traffic::data))
+ISOSHMEM_DEFINE_EXTENSION(shmemx_route_t, shmemx_atomic_route, (const void* addr, int pe),
+                          route_to(addr, pe, Traffic::atomic))
+ISOSHMEM_DEFINE_EXTENSION(shmemx_offset_t, shmemx_offset_of, (const void* addr), offset_of(addr))
+ISOSHMEM_DEFINE_EXTENSION(void*, shmemx_address_of, (shmemx_offset_t offset), address_of(offset))
+ISOSHMEM_DEFINE_EXTENSION(void, shmemx_heap_usage, (shmemx_heap_usage_t* usage),
+                          void(*required("usage", usage) = heap_usage()))
 // clang-format on
-
-shmemx_route_t shmemx_data_route(const void* addr, int pe) {
-    return guarded(__func__, [&] { return route_to(addr, pe, Traffic::data); });
-}
-
-shmemx_route_t shmemx_atomic_route(const void* addr, int pe) {
-    return guarded(__func__, [&] { return route_to(addr, pe, Traffic::atomic); });
-}

@@ -14,7 +14,7 @@ template <Mode mode>
     Context& context = context_of(ctx);
     pe = context.world_pe(pe);
     if (size != 0) {
-        const Location to = context.segments().locate("dest", dest, size, Access::write);
+        const Location to = context.segments().locate("dest", dest, size, Access::write, pe);
         put(context, to, required("source", source), size, pe, mode);
     }
 }
@@ -23,7 +23,7 @@ template <class Word>
 [[gnu::noinline]] void checked_put_word(shmem_ctx_t ctx, void* dest, Word value, int pe) {
     Context& context = context_of(ctx);
     pe = context.world_pe(pe);
-    put_value(context, context.segments().locate("dest", dest, sizeof value, Access::write), value, pe);
+    put_value(context, context.segments().locate("dest", dest, sizeof value, Access::write, pe), value, pe);
 }
 
 template <Mode mode>
@@ -32,7 +32,7 @@ template <Mode mode>
     Context& context = context_of(ctx);
     pe = context.world_pe(pe);
     if (size != 0) {
-        const Location from = context.segments().locate("source", source, size, Access::read);
+        const Location from = context.segments().locate("source", source, size, Access::read, pe);
         get(context, required("dest", dest), from, size, pe, mode);
     }
 }
@@ -57,7 +57,7 @@ struct Shape {
     pe = context.world_pe(pe);
     if (const Blocks blocks = shape.blocks(); blocks.bytes() != 0) {
         const auto to = locate_strided(context.segments(), "dest", dest, shape.dst, shape.element_size,
-                                       blocks, Access::write);
+                                       blocks, Access::write, pe);
         const auto* const from = static_cast<const std::byte*>(required("source", source));
         put_blocks(context, to, {from, stride_in_bytes("source", shape.sst, shape.element_size)}, blocks, pe);
     }
@@ -69,7 +69,7 @@ struct Shape {
     pe = context.world_pe(pe);
     if (const Blocks blocks = shape.blocks(); blocks.bytes() != 0) {
         const auto from = locate_strided(context.segments(), "source", source, shape.sst, shape.element_size,
-                                         blocks, Access::read);
+                                         blocks, Access::read, pe);
         auto* const to = static_cast<std::byte*>(required("dest", dest));
         get_blocks(context, {to, stride_in_bytes("dest", shape.dst, shape.element_size)}, from, blocks, pe,
                    Mode::blocking);

@@ -1,18 +1,10 @@
 #include "api/define.hpp"
-#include "sync/signal.hpp"
+#include "api/signal_of.hpp"
 
 #include <shmem/signals.h>
 
 namespace isoshmem::api {
 namespace {
-
-Signal signal_of(const Context& context, const std::uint64_t* address, std::uint64_t value, int op) {
-    if (op != SHMEM_SIGNAL_SET && op != SHMEM_SIGNAL_ADD) {
-        fail("sig_op {} is not an operator. Use SHMEM_SIGNAL_SET or SHMEM_SIGNAL_ADD.", op);
-    }
-    return {context.segments().locate_word("sig_addr", address, sizeof value),
-            {op == SHMEM_SIGNAL_SET ? AtomicKind::swap : AtomicKind::add, sizeof value, value}};
-}
 
 // Out of line, so that each of the many typed routines is little more than a jump.
 template <Mode mode>
@@ -20,11 +12,11 @@ template <Mode mode>
                                   std::uint64_t* sig_addr, std::uint64_t value, int sig_op, int pe) {
     Context& context = context_of(ctx);
     pe = context.world_pe(pe);
-    const Signal signal = signal_of(context, sig_addr, value, sig_op);
+    const Signal signal = signal_of(context, sig_addr, value, sig_op, pe);
     if (size == 0) {
         return send_signal(context, signal, pe);
     }
-    const Location to = context.segments().locate("dest", dest, size, Access::write);
+    const Location to = context.segments().locate("dest", dest, size, Access::write, pe);
     put_with_signal(context, to, required("source", source), size, signal, pe, mode);
 }
 

@@ -17,7 +17,7 @@ inline std::ptrdiff_t stride_in_bytes(const char* name, std::ptrdiff_t stride, s
 /// Strides of 0 and below are not standard, but old programs use them and they have an obvious meaning.
 inline Strided<Location> locate_strided(const Segments& segments, const char* name, const void* address,
                                         std::ptrdiff_t stride, std::size_t element_size, Blocks blocks,
-                                        Access access) {
+                                        Access access, int pe) {
     const std::ptrdiff_t step = stride_in_bytes(name, stride, element_size);
     const std::optional<Extent> extent = extent_of(blocks, step);
     if (!extent) {
@@ -26,7 +26,7 @@ inline Strided<Location> locate_strided(const Segments& segments, const char* na
     }
     const auto* const lowest =
         reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(address) - extent->before);
-    return {segments.locate(name, lowest, extent->size, access) + extent->before, step};
+    return {segments.locate(name, lowest, extent->size, access, pe) + extent->before, step};
 }
 
 } // namespace isoshmem::api

@@ -2,8 +2,16 @@
 
 namespace isoshmem {
 
-void network_atomic(Context& context, Location target, AtomicOp op, void* result, int pe, Mode mode,
-                    Urgency urgency) {
+void indirect_atomic(Context& context, Location target, AtomicOp op, void* result, int pe, Mode mode,
+                     Urgency urgency) {
+    if (atomics_go_by_mail(context, pe)) {
+        const auto write = [&](am::Encoder& request) { request.atomic(target, op, result != nullptr); };
+        if (result == nullptr) {
+            return context.mail().send(pe, write);
+        }
+        return context.mail().ask(pe, write,
+                                  [&](const std::byte* old) { std::memcpy(result, old, op.width); });
+    }
     Completion arrived;
     Completion* const waiter = mode == Mode::blocking && result != nullptr ? &arrived : nullptr;
     context.issue(pe, Traffic::atomic, urgency,

@@ -5,9 +5,14 @@
 
 namespace isoshmem {
 
+/// Whether an atomic on pe's memory goes to its mailbox, given that the memory is not mapped.
+inline bool atomics_go_by_mail(const Context& context, int pe) {
+    return context.is_mate(pe) && !context.terms().atomics_by_nic;
+}
+
 /// Waits for the old value if the mode is blocking and there is a `result` to put it in.
-void network_atomic(Context& context, Location target, AtomicOp op, void* result, int pe, Mode mode,
-                    Urgency urgency);
+void indirect_atomic(Context& context, Location target, AtomicOp op, void* result, int pe, Mode mode,
+                     Urgency urgency);
 
 /// `result` takes the old value, and may be null.
 [[gnu::always_inline]] inline void perform_atomic(Context& context, Location target, const AtomicOp& op,
@@ -15,10 +20,10 @@ void network_atomic(Context& context, Location target, AtomicOp op, void* result
                                                   Urgency urgency = Urgency::batched) {
     if (std::byte* const mapped = context.mapped_for_atomics(target, pe)) {
         apply_atomic(op, mapped, result);
-    } else if (result != nullptr || urgency == Urgency::now ||
+    } else if (result != nullptr || urgency == Urgency::now || context.channel() == nullptr ||
                !context.channel()->try_append(pe, Traffic::atomic,
                                               [&](am::Encoder& batch) { batch.atomic(target, op, false); })) {
-        network_atomic(context, target, op, result, pe, mode, urgency);
+        indirect_atomic(context, target, op, result, pe, mode, urgency);
     }
 }
 

@@ -45,7 +45,7 @@ constexpr Setting size(const char* name, const char* old_name, const char* synta
             }};
 }
 
-template <int Settings::* member, int least>
+template <int Settings::* member, int least, int most = INT_MAX>
 constexpr Setting number(const char* name, const char* syntax, const char* help) {
     return {name,
             nullptr,
@@ -54,7 +54,8 @@ constexpr Setting number(const char* name, const char* syntax, const char* help)
             [](Settings& settings, std::string_view text) {
                 const char* const end = text.data() + text.size();
                 const auto [rest, error] = std::from_chars(text.data(), end, settings.*member);
-                return error == std::errc{} && rest == end && settings.*member >= least;
+                return error == std::errc{} && rest == end &&
+                       std::clamp(settings.*member, least, most) == settings.*member;
             },
             [](const Settings& settings) { return std::to_string(settings.*member); }};
 }
@@ -77,6 +78,19 @@ constexpr Setting choice(const char* name, const char* syntax, const char* help)
             }};
 }
 
+template <bool Settings::* member>
+constexpr Setting toggle(const char* name, const char* help) {
+    return {name,
+            nullptr,
+            "on or off",
+            help,
+            [](Settings& settings, std::string_view text) {
+                settings.*member = text == "on" || text == "1";
+                return settings.*member || text == "off" || text == "0";
+            },
+            flag<member>(name, nullptr, help).show};
+}
+
 constexpr std::array<std::string_view, 3> transport_words = {"auto", "rma", "am"};
 constexpr std::array<std::string_view, 3> atomics_words = {"auto", "cpu", "nic"};
 
@@ -94,6 +108,14 @@ constexpr std::array table = {
         "SHMEM_HUGE_PAGES", nullptr, "a size, such as 0 or 8G",
         "How much of the heap may be put on huge pages, which are committed when a block is allocated. By\n"
         "    default 1/32 of the PE's share of memory, and at most 128M."),
+    size<&Settings::local_size, 0, max_segment_size>(
+        "SHMEM_LOCAL_SIZE", nullptr, "a size up to 16T",
+        "The area for shmemx_malloc_local, in programs that call it. The default is the heap's default."),
+    toggle<&Settings::touch_pages>(
+        "SHMEM_TOUCH_PAGES", "Commit a block's pages when it is allocated, and not at their first use."),
+    toggle<&Settings::cross_memory>(
+        "SHMEM_CROSS_MEMORY",
+        "Let the kernel copy to and from windows within a node. Otherwise the target's agent does."),
     choice<&Settings::transport, transport_words>(
         "SHMEM_TRANSPORT", "auto, rma or am",
         "The route between nodes. auto takes rma where the NIC does RDMA, and am elsewhere."),
@@ -102,8 +124,26 @@ constexpr std::array table = {
         "Who performs atomics in a job of several nodes: the CPUs, or UCX for every one of them. auto takes\n"
         "    nic if all NICs offload them or SHMEM_TRANSPORT is rma."),
     size<&Settings::am_batch_size, kib, max_am_batch_size>(
-        "SHMEM_AM_BATCH_SIZE", nullptr, "a size from 1K to 256K",
-        "The largest batch on the am route. A payload of over half this size travels alone, uncopied."),
+        "SHMEM_AM_BATCH_SIZE", nullptr, "a size from 1K to 256K", "The largest batch on the am route."),
+    size<&Settings::inline_limit, 8, max_am_batch_size>(
+        "SHMEM_INLINE_LIMIT", nullptr, "a size from 8 to 256K",
+        "The longest put that travels inline. By default 128 on the rma route, and on the am route the most\n"
+        "    that it allows, half a batch."),
+    size<&Settings::packet_limit, 0, max_packet_size>("SHMEM_PACKET_LIMIT", nullptr, "a size up to 64M",
+                                                      "The longest put that is copied into a packet, if it "
+                                                      "fits; longer ones are zero-copy. By default 8K."),
+    size<&Settings::packet_size, cache_line, max_packet_size>(
+        "SHMEM_PACKET_SIZE", nullptr, "a size from 64 to 64M", "The size of each registered packet."),
+    number<&Settings::packet_count, 0, 65536>("SHMEM_PACKET_COUNT", "a whole number up to 65536",
+                                              "The packets in each PE's pool."),
+    toggle<&Settings::registration_cache>(
+        "SHMEM_REGISTRATION_CACHE",
+        "Let UCX keep the private buffers of transfers registered until they are freed."),
+    toggle<&Settings::on_demand_paging>(
+        "SHMEM_ON_DEMAND_PAGING", "Register memory without pinning it, where the NIC can fault pages in."),
+    toggle<&Settings::prefetch>(
+        "SHMEM_PREFETCH",
+        "With on-demand paging, have the NIC map each block, window and buffer ahead of use."),
     number<&Settings::peer_timeout, 0>(
         "SHMEM_PEER_TIMEOUT", "a whole number of seconds",
         "End the job when a PE on another node has not answered for this long. 0 waits for ever, as a PE\n"

@@ -16,6 +16,7 @@ enum class AtomicsChoice : std::uint8_t { automatic, cpu, nic };
 /// The most that a segment can hold, since offsets travel in 44 bits.
 constexpr std::size_t max_segment_size = std::size_t{1} << 44;
 constexpr std::size_t max_am_batch_size = 256 * kib;
+constexpr std::size_t max_packet_size = 64 * mib;
 
 struct Settings {
     bool version = false;
@@ -23,9 +24,19 @@ struct Settings {
     bool debug = false;
     std::optional<std::size_t> symmetric_size;
     std::optional<std::size_t> huge_pages;
+    std::optional<std::size_t> local_size;
+    bool touch_pages = false;
+    bool cross_memory = true;
     TransportChoice transport = TransportChoice::automatic;
     AtomicsChoice atomics = AtomicsChoice::automatic;
     std::size_t am_batch_size = 32 * kib;
+    std::optional<std::size_t> inline_limit;
+    std::optional<std::size_t> packet_limit;
+    std::size_t packet_size = 32 * kib;
+    int packet_count = 128;
+    bool registration_cache = true;
+    bool on_demand_paging = true;
+    bool prefetch = false;
     int peer_timeout = 60;
     int virtual_nodes = 1;
 };

@@ -5,11 +5,17 @@
 namespace isoshmem {
 
 std::string Signature::describe() const {
-    constexpr std::array names = {"a barrier",      "an allocation or free",
-                                  "a team split",   "shmem_team_destroy",
-                                  "shmem_finalize", "a broadcast",
-                                  "a collect",      "an alltoall",
-                                  "a reduction",    "a scan"};
+    constexpr std::array names = {"a barrier",
+                                  "an allocation or free",
+                                  "a team split",
+                                  "shmem_team_destroy",
+                                  "shmem_finalize",
+                                  "a broadcast",
+                                  "a collect",
+                                  "an alltoall",
+                                  "a reduction",
+                                  "a scan",
+                                  "a window's creation or destruction"};
     const char* const name = names.at(static_cast<std::size_t>(kind));
     return bytes == 0 ? name : fmt::format("{} of {} bytes", name, std::size_t{bytes});
 }

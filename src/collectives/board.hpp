@@ -6,6 +6,7 @@
 #include "base/bytes.hpp"
 #include "context/waiting.hpp"
 #include "heap/segments.hpp"
+#include "transport/mailbox.hpp"
 
 #include <memory>
 
@@ -24,7 +25,8 @@ struct Signature {
         collect,
         alltoall,
         reduce,
-        scan
+        scan,
+        window
     };
 
     Kind kind : 8;
@@ -59,10 +61,13 @@ struct ControlSegment {
     };
 
     PeStatus status;
+    alignas(Mailbox::offset) Mailbox mailbox;
     alignas(cache_line) std::uint64_t entries_used;
     std::array<Entry, max_boards> directory;
     std::array<Board, max_boards> boards;
 };
+
+static_assert(offsetof(ControlSegment, mailbox) == Mailbox::offset);
 
 /// A board and the number of the round before its group's first.
 struct BoardView {

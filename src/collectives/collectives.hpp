@@ -31,6 +31,10 @@ enum class Shares { equal, unequal };
 
 void collect(Group& group, void* dest, Share share, Shares shares);
 
+/// A collect of equal shares in any memory, which goes through the boards. `source` may lie in `dest`.
+void allgather(Group& group, Signature::Kind kind, std::byte* dest, const std::byte* source,
+               std::size_t size);
+
 /// `elements` go to each member. Those for the next member follow at the same stride.
 void alltoall(Group& group, Strided<Location> dest, Strided<Location> source, Blocks elements);
 

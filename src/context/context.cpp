@@ -3,7 +3,7 @@
 namespace isoshmem {
 
 Context::Context(const ContextTerms& terms, PeRange pes, Channel* channel)
-    : terms_(terms), pes_(pes), channel_(channel),
+    : terms_(terms), pes_(pes), channel_(channel), mail_(terms.segments, terms.waiting, terms.mail_observer),
       earlier_counts_(channel != nullptr ? channel->counts() : TrafficCounts{}) {}
 
 void Context::reject_pe(int pe) const {
@@ -14,7 +14,13 @@ void Context::reject_pe(int pe) const {
 Route Context::route(Location at, int pe, Traffic traffic) const {
     const std::byte* const mapped =
         traffic == Traffic::atomic ? mapped_for_atomics(at, pe) : segments().mapped(at, pe);
-    return mapped != nullptr ? Route::direct : channel_->route(pe, traffic);
+    if (mapped != nullptr) {
+        return Route::direct;
+    }
+    if (!is_mate(pe) || (traffic == Traffic::atomic && terms_.atomics_by_nic)) {
+        return channel_->route(pe, traffic);
+    }
+    return traffic != Traffic::atomic && terms_.cross_memory.reaches(at, pe) ? Route::cma : Route::am;
 }
 
 void Context::await(const Completion& completion) {
@@ -22,12 +28,12 @@ void Context::await(const Completion& completion) {
 }
 
 void Context::fence() {
+    mail_.complete(); // a later store to a mate passes through nothing that could hold it back
     if (channel_ != nullptr && channel_->may_be_incomplete()) {
         channel_->fence();
-        if (terms_.network_within_node) {
-            // A later direct store to such a PE passes through no link that could hold it back.
+        if (terms_.atomics_by_nic) { // likewise
             Completion done;
-            channel_->complete(done, [this](int pe) { return terms_.layout.on_my_node(pe); });
+            channel_->complete(done, [this](int pe) { return is_mate(pe); });
             await(done);
         }
     }
@@ -35,7 +41,8 @@ void Context::fence() {
     std::atomic_thread_fence(std::memory_order_release);
 }
 
-void Context::complete_network_operations() {
+void Context::complete_indirect_operations() {
+    mail_.complete();
     if (channel_ != nullptr && channel_->may_be_incomplete()) {
         Completion done;
         channel_->complete(done);
@@ -44,12 +51,15 @@ void Context::complete_network_operations() {
 }
 
 void Context::quiet() {
-    complete_network_operations();
+    complete_indirect_operations();
     // Completion also means visible before this thread's next load, which takes a full fence.
     std::atomic_thread_fence(std::memory_order_seq_cst);
 }
 
 void Context::quiet(std::span<const int> pes) {
+    for (const int pe : pes) {
+        mail_.complete(pe);
+    }
     if (channel_ != nullptr) {
         Completion done;
         for (const int pe : pes) {
@@ -68,9 +78,12 @@ void Context::set_batching(bool batching) {
 }
 
 TrafficCounts Context::counts() const {
-    const TrafficCounts all = channel_ != nullptr ? channel_->counts() : TrafficCounts{};
-    return {all.am_operations - earlier_counts_.am_operations, all.am_messages - earlier_counts_.am_messages,
-            all.rma_operations - earlier_counts_.rma_operations};
+    TrafficCounts counts = channel_ != nullptr ? channel_->counts() : TrafficCounts{};
+    counts.am_operations -= earlier_counts_.am_operations;
+    counts.am_messages -= earlier_counts_.am_messages;
+    counts.rma_operations -= earlier_counts_.rma_operations;
+    std::ranges::transform(counts.puts, earlier_counts_.puts, counts.puts.begin(), std::minus());
+    return counts;
 }
 
 } // namespace isoshmem

@@ -1,11 +1,12 @@
 // A context: a stream of operations with its own ordering and completion.
 #pragma once
 
-#include "context/waiting.hpp"
-#include "heap/segments.hpp"
+#include "context/mail_sender.hpp"
+#include "heap/cross_memory.hpp"
 #include "job/layout.hpp"
 #include "job/pe_range.hpp"
 #include "transport/channel.hpp"
+#include "transport/packet_pool.hpp"
 
 namespace isoshmem {
 
@@ -14,8 +15,12 @@ struct ContextTerms {
     const Segments& segments;
     const Layout& layout;
     Waiting& waiting;
+    CrossMemory& cross_memory;
+    PacketPool& packets;
+    const Registry* registry; ///< null if nothing is registered
+    MailSender::Observer mail_observer;
+    ProtocolPolicy protocols;
     bool atomics_by_nic;
-    bool network_within_node; ///< some operations to PEs of this node go by the network
     std::size_t am_batch_size;
 };
 
@@ -28,6 +33,11 @@ public:
     const ContextTerms& terms() const { return terms_; }
     const PeRange& pes() const { return pes_; }
     Channel* channel() const { return channel_; }
+    MailSender& mail() { return mail_; }
+
+    /// What is not mapped is reached by cross-memory attach or by mail on a mate, and by the network
+    /// elsewhere.
+    bool is_mate(int pe) const { return terms_.layout.on_my_node(pe); }
 
     /// Turns the program's PE argument into the world's number, which all other functions take.
     int world_pe(int pe) const {
@@ -37,7 +47,7 @@ public:
         return pes_.pe(pe);
     }
 
-    /// Where to perform an atomic with the CPU, or null if it takes the network.
+    /// Where to perform an atomic with the CPU, or null if it takes another route.
     std::byte* mapped_for_atomics(Location at, int pe) const {
         return terms_.atomics_by_nic ? nullptr : segments().mapped(at, pe);
     }
@@ -58,7 +68,7 @@ public:
     void quiet(std::span<const int> pes);
 
     /// Quiet for the start of a barrier, whose own post publishes direct stores.
-    void complete_network_operations();
+    void complete_indirect_operations();
 
     /// In a batch session the program accepts later delivery in return for fewer messages.
     void set_batching(bool batching);
@@ -74,6 +84,7 @@ private:
     ContextTerms terms_;
     PeRange pes_;
     Channel* channel_;
+    MailSender mail_;
     std::atomic<bool> batching_ = false;
     TrafficCounts earlier_counts_; ///< of the contexts that had the channel before
 };

@@ -1,5 +1,6 @@
 #include "context/waiting.hpp"
 
+#include "transport/mailbox.hpp"
 #include "transport/network.hpp"
 
 #include <cerrno>
@@ -32,6 +33,9 @@ void Waiting::after_failed_test() {
             }
         }
     }
+    if (MailServer* const mail = mail_.load(std::memory_order_acquire)) {
+        mail->serve();
+    }
     if (terms_.crowded) {
         sched_yield();
     }
@@ -43,12 +47,20 @@ Channel* Waiting::other_channel_in_use() const {
                                                                                                : nullptr;
 }
 
+void Waiting::start_serving(MailServer& mail) {
+    const std::scoped_lock lock(status_mutex_);
+    ++terms_.library_threads;
+    mail_.store(&mail, std::memory_order_release); // pairs with the acquire of each wait
+}
+
 void Waiting::announce_leaving() {
     publish(status_.has_left, 1);
 }
 
 Waiting::Wait::Wait(Waiting& waiting, Awaited awaited, Channel* channel)
     : waiting_(waiting), awaited_(awaited), channel_(channel),
+      mail_(waiting.mail_.load(std::memory_order_acquire)),
+      looks_(waiting.terms_.crowded ? looks_before_mail : 0),
       backoff_(waiting.terms_.crowded,
                waiting.network_ == nullptr ? Backoff::Looks::quick : Backoff::Looks::slow) {
     if (channel_ == nullptr && waiting.network_ != nullptr) {
@@ -61,6 +73,26 @@ Waiting::Wait::Wait(Waiting& waiting, Awaited awaited, Channel* channel)
             other_channel_->send_open_batches();
         }
     }
+}
+
+void Waiting::Wait::set_attending(bool attending) {
+    if (attending != std::exchange(attending_, attending)) {
+        attending ? mail_->attend() : mail_->leave();
+    }
+}
+
+// A thread that keeps giving up its core cannot promise to look again soon.
+bool Waiting::Wait::serve_mail() {
+    set_attending(!waiting_.terms_.crowded && !backoff_.asleep());
+    if (!mail_->serve()) {
+        return false;
+    }
+    ++traffic_;
+    backoff_.restart();
+    if (channel_ != nullptr) {
+        serve();
+    }
+    return true;
 }
 
 void Waiting::Wait::set_serving(bool serving) {

@@ -14,6 +14,7 @@
 namespace isoshmem {
 
 class Channel;
+class MailServer;
 class Network;
 
 /// What has to happen for a wait to end.
@@ -65,6 +66,9 @@ public:
     /// For a test that has failed: the program is probably polling, and what it polls for needs a chance.
     void after_failed_test();
 
+    /// From now on, waits serve the mailbox too.
+    void start_serving(MailServer& mail);
+
     void announce_leaving();
 
 private:
@@ -74,6 +78,9 @@ private:
         Wait(const Wait&) = delete;
         Wait& operator=(const Wait&) = delete;
         ~Wait() {
+            if (attending_) {
+                set_attending(false);
+            }
             if (serving_) {
                 set_serving(false);
             }
@@ -83,6 +90,9 @@ private:
         }
 
         void pause() {
+            if (mail_ != nullptr && ++looks_ > looks_before_mail && serve_mail()) [[unlikely]] {
+                return;
+            }
             if (channel_ == nullptr || !serve()) {
                 backoff_.pause();
                 if (backoff_.asleep()) [[unlikely]] {
@@ -92,6 +102,11 @@ private:
         }
 
     private:
+        /// Most barriers are over sooner, and so pay nothing for the mailbox.
+        static constexpr std::uint64_t looks_before_mail = 32;
+
+        void set_attending(bool attending);
+        bool serve_mail();
         void set_serving(bool serving);
         bool serve();
         void after_sleep();
@@ -103,11 +118,14 @@ private:
         Awaited awaited_;
         Channel* channel_;
         Channel* other_channel_ = nullptr;
+        MailServer* mail_;
+        std::uint64_t looks_;
         Backoff backoff_;
         std::uint64_t sleeps_ = 0;
         std::uint64_t agent_activity_ = 0;
         std::uint64_t traffic_ = 0; ///< since the status was last published
         bool serving_ = false;
+        bool attending_ = false;
         bool neighbour_missed_ = false;
     };
 
@@ -116,6 +134,7 @@ private:
 
     WaitTerms terms_;
     Network* network_;
+    std::atomic<MailServer*> mail_ = nullptr;
     PeStatus& status_;
 
     std::mutex status_mutex_;

@@ -1,8 +1,10 @@
 #include "heap/executable.hpp"
 
 #include "base/bytes.hpp"
+#include "heap/location.hpp"
 #include "heap/mapping.hpp"
 
+#include <dlfcn.h>
 #include <link.h>
 
 #include <algorithm>
@@ -70,6 +72,28 @@ Executable inspect_executable() {
         },
         &image);
     return inspect(image);
+}
+
+// Such a variable is a dynamic symbol of the executable that a library defines too.
+bool is_in_adopted_variable(std::span<const std::byte> range) {
+    Dl_info place{};
+    ElfW(Sym)* symbol = nullptr;
+    link_map* image = nullptr;
+    if (dladdr1(range.data(), &place, reinterpret_cast<void**>(&image), RTLD_DL_LINKMAP) == 0 ||
+        image->l_prev != nullptr ||
+        dladdr1(range.data(), &place, reinterpret_cast<void**>(&symbol), RTLD_DL_SYMENT) == 0 ||
+        symbol == nullptr ||
+        !covers({static_cast<std::byte*>(place.dli_saddr), symbol->st_size}, range.data(), range.size())) {
+        return false;
+    }
+    bool defined = false;
+    while (!defined && (image = image->l_next) != nullptr) {
+        if (void* const library = dlopen(image->l_name, RTLD_LAZY | RTLD_NOLOAD)) {
+            defined = dlsym(library, place.dli_sname) != nullptr;
+            dlclose(library);
+        }
+    }
+    return defined;
 }
 
 } // namespace isoshmem

@@ -16,4 +16,8 @@ struct Executable {
 
 Executable inspect_executable();
 
+/// Whether the range is within a shared library's variable that the linker has moved into the executable's
+/// static data, as it does when the executable names the variable.
+bool is_in_adopted_variable(std::span<const std::byte> range);
+
 } // namespace isoshmem

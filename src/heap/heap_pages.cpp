@@ -16,18 +16,26 @@ constexpr std::size_t smallest_purged_block = 64 * mib;
 // From this size on, zeroing drops pages instead of writing them, so a block costs only what is touched.
 constexpr std::size_t smallest_lazily_zeroed_block = mib;
 
-// MADV_POPULATE_WRITE and MADV_COLLAPSE, which older headers lack. The second works from Linux 6.1 on, even
-// where huge pages for shared memory are switched off.
-constexpr int populate = 23;
+// MADV_COLLAPSE, which older headers lack. It works from Linux 6.1 on, even where huge pages for shared
+// memory are switched off.
 constexpr int collapse = 25;
 
 } // namespace
 
-HeapPages::HeapPages(const NodeMemory& memory, bool fixed, std::size_t huge_page_budget)
+HeapPages::HeapPages(const NodeMemory& memory, bool fixed, std::size_t huge_page_budget, Warmer warm)
     : memory_(memory), heap_(memory.segments().local(Segment::heap)), fixed_(fixed),
-      most_huge_pages_(fixed ? 0 : huge_page_budget / huge_page_size) {}
+      most_huge_pages_(fixed ? 0 : huge_page_budget / huge_page_size), warm_(std::move(warm)) {}
 
 void HeapPages::prepare(std::size_t offset, std::size_t size) {
+    use_huge_pages(offset, size);
+    if (warm_) {
+        warm_(heap_.subspan(offset, size));
+    }
+}
+
+// Huge pages make first touch and random access faster, but are committed at once. So a block gets them only
+// if all of it fits in what is left of the budget, and a vast sparse block stays cheap.
+void HeapPages::use_huge_pages(std::size_t offset, std::size_t size) {
     if (size < huge_page_size) {
         return;
     }
@@ -42,8 +50,7 @@ void HeapPages::prepare(std::size_t offset, std::size_t size) {
         // The kernel collapses only a range that has a page.
         std::byte* const page = heap_.data() + number * huge_page_size;
         if (huge_pages_.insert(number).second &&
-            (madvise(page, page_size(), populate) != 0 || madvise(page, huge_page_size, collapse) != 0) &&
-            errno != EAGAIN) {
+            (!touch_pages({page, 1}) || madvise(page, huge_page_size, collapse) != 0) && errno != EAGAIN) {
             most_huge_pages_ = 0; // this kernel cannot, or has none left; small pages do as well
             return;
         }

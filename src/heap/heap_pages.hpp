@@ -7,13 +7,15 @@
 
 namespace isoshmem {
 
+/// Readies newly allocated memory for its first use. Empty if the settings ask for nothing of the kind.
+using Warmer = std::function<void(std::span<std::byte>)>;
+
 class HeapPages {
 public:
     /// Pages that a NIC may have keys for are `fixed`: they are never replaced or given back.
-    HeapPages(const NodeMemory& memory, bool fixed, std::size_t huge_page_budget);
+    HeapPages(const NodeMemory& memory, bool fixed, std::size_t huge_page_budget, Warmer warm);
 
-    /// Huge pages make first touch and random access faster, but are committed at once. So a block gets them
-    /// only if all of it fits in what is left of the budget, and a vast sparse block stays cheap.
+    /// For a block that has been allocated.
     void prepare(std::size_t offset, std::size_t size);
 
     void zero(std::size_t offset, std::size_t size);
@@ -22,12 +24,14 @@ public:
     void release(std::size_t offset, std::size_t size);
 
 private:
+    void use_huge_pages(std::size_t offset, std::size_t size);
     void purge(std::size_t offset, std::size_t size);
 
     const NodeMemory& memory_;
     std::span<std::byte> heap_;
     bool fixed_;
     std::size_t most_huge_pages_;
+    Warmer warm_;
     std::set<std::size_t> huge_pages_; ///< by number
 };
 

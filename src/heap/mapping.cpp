@@ -4,6 +4,8 @@
 
 #include <sys/mman.h>
 
+#include <cerrno>
+
 namespace isoshmem {
 namespace {
 
@@ -43,6 +45,22 @@ void map_file_at(std::byte* address, std::size_t size, const Descriptor& file) {
         file.number());
     // A core dump would commit every page of a sparse file.
     madvise(address, size, MADV_DONTDUMP);
+}
+
+bool touch_pages(std::span<std::byte> range) {
+    constexpr int populate_write = 23; // MADV_POPULATE_WRITE, which older headers lack
+    const std::size_t before = reinterpret_cast<std::uintptr_t>(range.data()) % page_size();
+    if (madvise(range.data() - before, before + range.size(), populate_write) == 0) {
+        return true;
+    }
+    if (errno != EINVAL) {
+        return false;
+    }
+    // Before Linux 5.14. Reading a page of a memory file commits it too.
+    for (std::size_t offset = 0; offset < before + range.size(); offset += page_size()) {
+        static_cast<void>(*static_cast<volatile std::byte*>(range.data() - before + offset));
+    }
+    return true;
 }
 
 } // namespace isoshmem

@@ -41,4 +41,7 @@ private:
 /// Maps the start of a file, shared, over part of a reservation, which goes on owning it.
 void map_file_at(std::byte* address, std::size_t size, const Descriptor& file);
 
+/// Commits the pages of a writable range without changing what they hold. False if that fails.
+bool touch_pages(std::span<std::byte> range);
+
 } // namespace isoshmem

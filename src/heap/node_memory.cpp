@@ -20,7 +20,8 @@ std::byte* align_up(std::byte* address, std::size_t alignment) {
 
 NodeMemory::NodeMemory(std::size_t control_size)
     : heap_start_(round_up(control_size, huge_page_size)), file_(create_memory_file("isoshmem-heap")),
-      tickets_{ticket_for(file_), share_static_data()} {
+      tickets_{ticket_for(file_), share_static_data(),
+               reinterpret_cast<std::uintptr_t>(inspect_executable().writable.data())} {
     resize_memory_file(file_, heap_start_);
 }
 
@@ -28,15 +29,20 @@ bool NodeMemory::can_map(const MemoryTickets& tickets) {
     return leads_to_memory_file(tickets.heap) && open_memory_file(tickets.heap);
 }
 
-void NodeMemory::map_own(const Layout& layout, std::size_t heap_size, std::optional<int> other_executable) {
-    segments_ = Segments(layout.n_pes());
-    file_size_ = heap_start_ + round_up(heap_size, page_size());
+void NodeMemory::map_own(const Layout& layout, std::size_t heap_size, std::size_t local_size,
+                         std::optional<int> other_executable) {
+    segments_ = Segments(layout.my_pe(), layout.n_pes());
+    // The gap keeps an access just past the heap from passing for one to the local area.
+    local_start_ =
+        heap_start_ + (local_size != 0 ? round_up(heap_size, huge_page_size) + huge_page_size : heap_size);
+    file_size_ = round_up(local_start_ + local_size, page_size());
     resize_memory_file(file_, file_size_);
     own_room_ = Mapping::reserve(file_size_ + max_heap_alignment, heap_address - heap_start_);
     std::byte* const heap = align_up(own_room_.data() + heap_start_, max_heap_alignment);
     map_file_at(heap - heap_start_, file_size_, file_);
     segments_.set_local(Segment::control, {heap - heap_start_, heap_start_});
     segments_.set_local(Segment::heap, {heap, heap_size});
+    segments_.set_local(Segment::local, {heap - heap_start_ + local_start_, local_size});
     if (other_executable) {
         segments_.note_other_executable(*other_executable);
     } else {
@@ -44,27 +50,31 @@ void NodeMemory::map_own(const Layout& layout, std::size_t heap_size, std::optio
         segments_.set_local(Segment::statics, executable.writable);
         segments_.set_local(Segment::constants, executable.read_only);
     }
-    for (const Segment segment : {Segment::heap, Segment::statics, Segment::control}) {
+    for (const Segment segment : {Segment::heap, Segment::statics, Segment::local, Segment::control}) {
         segments_.set_mapped(segment, layout.my_pe(), segments_.local(segment).data());
     }
 }
 
-void NodeMemory::place_mates(std::vector<Mate> mates) {
+void NodeMemory::place_mates(std::vector<Mate> mates, bool may_attach) {
     mates_ = std::move(mates);
     const std::size_t statics_size = segments_.local(Segment::statics).size();
     const std::size_t room = round_up(file_size_ + statics_size, huge_page_size);
     mates_room_ = Mapping::reserve(room * mates_.size() + huge_page_size, 0);
     std::byte* next = align_up(mates_room_.data(), huge_page_size);
+    std::vector<CrossMemory::Mate> processes;
     for (const Mate& mate : mates_) {
         segments_.set_mapped(Segment::control, mate.pe, next);
         segments_.set_mapped(Segment::heap, mate.pe, next + heap_start_);
+        segments_.set_mapped(Segment::local, mate.pe, next + local_start_);
         if (mate.tickets.statics && statics_size != 0) {
             segments_.set_mapped(Segment::statics, mate.pe, next + file_size_);
         }
         segments_.defer_mapping(mate.pe);
         next += room;
+        processes.push_back({mate.pe, mate.tickets.heap.process, mate.tickets.statics_address});
     }
     segments_.set_mapper([this](int pe) { map_mate(pe); });
+    cross_memory_ = std::make_unique<CrossMemory>(segments_, std::move(processes), may_attach);
 }
 
 void NodeMemory::map_mate(int pe) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/bytes.hpp"
+#include "heap/cross_memory.hpp"
 #include "heap/mapping.hpp"
 #include "heap/memory_file.hpp"
 #include "heap/segments.hpp"
@@ -16,8 +17,9 @@ constexpr std::size_t max_heap_alignment = gib;
 
 /// What a PE of the same node needs to map another's segments.
 struct MemoryTickets {
-    FileTicket heap;    ///< the control segment comes first in the same file
+    FileTicket heap;    ///< the control segment comes first in the same file, and the local area last
     FileTicket statics; ///< empty if the static data could not be shared
+    std::uintptr_t statics_address;
 };
 
 class NodeMemory {
@@ -30,7 +32,8 @@ public:
     static bool can_map(const MemoryTickets& tickets);
 
     /// `other_executable` names a PE whose static data does not match ours, if there is one.
-    void map_own(const Layout& layout, std::size_t heap_size, std::optional<int> other_executable);
+    void map_own(const Layout& layout, std::size_t heap_size, std::size_t local_size,
+                 std::optional<int> other_executable);
 
     struct Mate {
         int pe;
@@ -38,7 +41,10 @@ public:
     };
 
     /// Sets aside addresses for these, which are in ascending order. Each is mapped when it is first used.
-    void place_mates(std::vector<Mate> mates);
+    void place_mates(std::vector<Mate> mates, bool may_attach);
+
+    /// For the mates' memory that cannot be mapped.
+    CrossMemory& cross_memory() const { return *cross_memory_; }
 
     void call_after_mapping(void (*observer)(int pe)) { after_mapping_ = observer; }
 
@@ -50,6 +56,7 @@ private:
     void map_mate(int pe);
 
     std::size_t heap_start_;
+    std::size_t local_start_ = 0;
     std::size_t file_size_ = 0;
     Descriptor file_;
     MemoryTickets tickets_;
@@ -59,6 +66,7 @@ private:
     std::mutex mapping_mutex_;
     void (*after_mapping_)(int pe) = nullptr;
     Segments segments_;
+    std::unique_ptr<CrossMemory> cross_memory_;
 };
 
 } // namespace isoshmem

@@ -22,16 +22,41 @@ std::span<std::byte> stack_of_this_thread() {
 
 } // namespace
 
-void Segments::reject(const char* name, const void* address, std::size_t bytes) const {
-    const auto within = [address](std::span<std::byte> range) {
-        return offset_in(range, address) < range.size();
-    };
-    for (const Segment segment : {Segment::heap, Segment::statics}) {
+bool Segments::overlaps_fixed_segment(std::span<const std::byte> range) const {
+    return std::ranges::any_of(local_, [&](std::span<std::byte> segment) { return overlap(segment, range); });
+}
+
+std::optional<Location> Segments::find_in_window(const void* address, std::size_t bytes, int pe) const {
+    // An access that starts in another segment and runs off it is not one to a window.
+    return overlaps_fixed_segment({static_cast<const std::byte*>(address), 1})
+               ? std::nullopt
+               : windows_->find(address, bytes, pe);
+}
+
+std::uintptr_t Segments::address_in_window(Location location, std::size_t bytes, int pe) const {
+    const Window* const window = windows_->window(location.segment);
+    const Window::Part* const part = window != nullptr ? window->part_of(pe) : nullptr;
+    if (part == nullptr || location.offset > part->size || bytes > part->size - location.offset) {
+        fail(
+            "PE {} does not have {} bytes at offset {} of this window. All members of a collective must pass "
+            "the same place in the same window.",
+            pe, bytes, location.offset);
+    }
+    return part->base + location.offset;
+}
+
+void Segments::reject(const char* name, const void* address, std::size_t bytes, int pe) const {
+    const auto within = [address](std::span<std::byte> range) { return covers(range, address); };
+    for (const auto& [segment, title] :
+         {std::pair{Segment::heap, "symmetric heap"}, std::pair{Segment::statics, "static data"},
+          std::pair{Segment::local, "area for local allocation"}}) {
         if (const std::span<std::byte> range = local(segment); within(range)) {
             fail("{} {} with {} bytes runs {} bytes past the end of the {}. Check the count.", name, address,
-                 bytes, bytes - (range.size() - offset_in(range, address)),
-                 segment == Segment::heap ? "symmetric heap" : "static data");
+                 bytes, bytes - (range.size() - offset_in(range, address)), title);
         }
+    }
+    if (const std::string reason = windows_->explain(address, bytes, pe); !reason.empty()) {
+        fail("{} {} {}", name, address, reason);
     }
     const Executable executable = inspect_executable();
     if (other_executable_ && (within(executable.writable) || within(executable.read_only))) {
@@ -54,8 +79,9 @@ void Segments::reject(const char* name, const void* address, std::size_t bytes) 
     fail("{} {} {}, not in symmetric memory. Use shmem_malloc or a global.", name, address, place);
 }
 
-void Segments::reject_misaligned(const char* name, const void* address, std::size_t width) {
-    fail("{} {} is not aligned to {} bytes. Align it to the size of its type.", name, address, width);
+void Segments::reject_misaligned(const char* name, const void* address, std::size_t width, int pe) {
+    fail("{} {} is not aligned to {} bytes on PE {}. Align it to the size of its type.", name, address, width,
+         pe);
 }
 
 } // namespace isoshmem

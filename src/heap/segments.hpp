@@ -1,45 +1,20 @@
 // Address translation: from a local address to a segment and an offset, and from those to a peer's mapping.
 #pragma once
 
-#include <array>
-#include <atomic>
-#include <concepts>
-#include <cstddef>
-#include <cstdint>
+#include "heap/window_table.hpp"
+
 #include <functional>
-#include <optional>
-#include <span>
-#include <vector>
 
 namespace isoshmem {
-
-enum class Segment : std::uint16_t {
-    heap,
-    statics,
-    control,   ///< the library's own flags; no address of the program's leads here
-    constants, ///< the executable's read-only data: every PE's copy is the same, so ours stands for all
-};
-
-constexpr std::size_t segment_count = 4;
-
-constexpr std::size_t index_of(Segment segment) {
-    return static_cast<std::size_t>(segment);
-}
-
-struct Location {
-    Segment segment;
-    std::size_t offset;
-
-    Location operator+(std::integral auto bytes) const {
-        return {segment, offset + static_cast<std::size_t>(bytes)};
-    }
-};
 
 enum class Access { read, write };
 
 class Segments {
 public:
-    explicit Segments(int n_pes = 1) : peers_(static_cast<std::size_t>(n_pes)) {}
+    explicit Segments(int my_pe = 0, int n_pes = 1)
+        : my_pe_(my_pe), peers_(static_cast<std::size_t>(n_pes)) {}
+
+    WindowTable& windows() const { return *windows_; }
 
     void set_local(Segment segment, std::span<std::byte> bytes) { local_[index_of(segment)] = bytes; }
     void set_mapped(Segment segment, int pe, std::byte* base) { peer(pe).bases[index_of(segment)] = base; }
@@ -59,13 +34,16 @@ public:
     /// Records why static data is not symmetric in this job.
     void note_other_executable(int pe) { other_executable_ = pe; }
 
-    std::span<std::byte> local(Segment segment) const { return local_[index_of(segment)]; }
+    /// Empty for a number that is no segment's.
+    std::span<std::byte> local(Segment segment) const {
+        return is_window(segment) ? windows_->local(segment) : local_[index_of(segment)];
+    }
     std::byte* local(Location location) const { return local(location.segment).data() + location.offset; }
 
     /// Where pe's copy is mapped here, or null.
     std::byte* mapped(Location location, int pe) const {
-        if (location.segment == Segment::constants) [[unlikely]] {
-            return local(location);
+        if (location.segment >= Segment::constants) [[unlikely]] {
+            return location.segment == Segment::constants || pe == my_pe_ ? local(location) : nullptr;
         }
         std::byte* const start = base(location.segment, pe);
         if (start == nullptr) {
@@ -77,34 +55,48 @@ public:
         return start + location.offset;
     }
 
-    std::optional<Location> find(const void* address, std::size_t bytes, Access access) const {
-        for (const Segment segment : {Segment::heap, Segment::statics, Segment::constants}) {
-            const std::span<std::byte> range = local(segment);
-            const std::size_t offset = offset_in(range, address);
-            if (offset < range.size() && bytes <= range.size() - offset &&
-                (segment != Segment::constants || access == Access::read)) {
-                return Location{segment, offset};
+    /// The address that a place in a window has in pe's own process. Throws an Error if it is not there.
+    std::uintptr_t address_in_window(Location location, std::size_t bytes, int pe) const;
+
+    /// The place that an address stands for, if pe has `bytes` there. Only windows differ between PEs.
+    std::optional<Location> find(const void* address, std::size_t bytes, Access access, int pe) const {
+        for (const Segment segment : {Segment::heap, Segment::statics, Segment::local, Segment::constants}) {
+            const std::span<std::byte> range = local_[index_of(segment)];
+            if (covers(range, address, bytes) && (segment != Segment::constants || access == Access::read)) {
+                return Location{segment, offset_in(range, address)};
             }
         }
-        return std::nullopt;
+        return find_in_window(address, bytes, pe);
     }
 
     /// As find, but throws an Error that says what the argument called `name` points to instead.
-    Location locate(const char* name, const void* address, std::size_t bytes, Access access) const {
-        if (const std::optional<Location> location = find(address, bytes, access)) [[likely]] {
+    Location locate(const char* name, const void* address, std::size_t bytes, Access access, int pe) const {
+        if (const std::optional<Location> location = find(address, bytes, access, pe)) [[likely]] {
             return *location;
         }
-        reject(name, address, bytes);
+        reject(name, address, bytes, pe);
     }
 
     /// As locate, for a variable that must also be aligned to its width.
-    Location locate_word(const char* name, const void* address, std::size_t width) const {
-        const Location location = locate(name, address, width, Access::write);
-        if ((location.offset & (width - 1)) != 0) [[unlikely]] {
-            reject_misaligned(name, address, width);
+    Location locate_word(const char* name, const void* address, std::size_t width, int pe) const {
+        const Location at = locate(name, address, width, Access::write, pe);
+        if (((is_window(at.segment) ? address_in_window(at, width, pe) : at.offset) & (width - 1)) != 0)
+            [[unlikely]] {
+            reject_misaligned(name, address, width, pe);
         }
-        return location;
+        return at;
     }
+
+    // The same for this PE's own copy.
+    Location locate(const char* name, const void* address, std::size_t bytes, Access access) const {
+        return locate(name, address, bytes, access, my_pe_);
+    }
+    Location locate_word(const char* name, const void* address, std::size_t width) const {
+        return locate_word(name, address, width, my_pe_);
+    }
+
+    /// Whether the range shares a byte with any segment but a window.
+    bool overlaps_fixed_segment(std::span<const std::byte> range) const;
 
 private:
     struct Peer {
@@ -115,14 +107,14 @@ private:
     Peer& peer(int pe) { return peers_[static_cast<std::size_t>(pe)]; }
     const Peer& peer(int pe) const { return peers_[static_cast<std::size_t>(pe)]; }
 
-    static std::size_t offset_in(std::span<std::byte> range, const void* address) {
-        return reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(range.data());
-    }
+    std::optional<Location> find_in_window(const void* address, std::size_t bytes, int pe) const;
+    [[noreturn]] void reject(const char* name, const void* address, std::size_t bytes, int pe) const;
+    [[noreturn]] static void reject_misaligned(const char* name, const void* address, std::size_t width,
+                                               int pe);
 
-    [[noreturn]] void reject(const char* name, const void* address, std::size_t bytes) const;
-    [[noreturn]] static void reject_misaligned(const char* name, const void* address, std::size_t width);
-
-    std::array<std::span<std::byte>, segment_count> local_;
+    std::array<std::span<std::byte>, index_of(Segment::first_window)> local_;
+    int my_pe_;
+    std::unique_ptr<WindowTable> windows_ = std::make_unique<WindowTable>();
     std::vector<Peer> peers_;
     std::function<void(int pe)> mapper_;
     std::optional<int> other_executable_;

@@ -1,5 +1,8 @@
 #include "rma/transfer.hpp"
 
+#include "rma/staging.hpp"
+#include "rma/within_node.hpp"
+
 namespace isoshmem {
 namespace {
 
@@ -32,12 +35,16 @@ void issue_packed(Context& context, int pe, const std::invocable<am::Sender&> au
     });
 }
 
+void start_piece(Context& context, Location dest, const Payload& payload, int pe) {
+    issue_put(context, pe, Traffic::data, Urgency::batched, payload,
+              [&](auto& sender, const Payload& staged) { sender.put(dest, staged); });
+}
+
 void start_put(Context& context, Location dest, const std::byte* source, std::size_t size, int pe,
                Completion* reusable) {
     for (std::size_t done = 0; done < size; done += longest_network_piece) {
-        context.issue(pe, Traffic::data, Urgency::batched, [&](auto& sender) {
-            sender.put(dest + done, source + done, std::min(size - done, longest_network_piece), reusable);
-        });
+        start_piece(context, dest + done,
+                    {source + done, std::min(size - done, longest_network_piece), reusable}, pe);
     }
 }
 
@@ -52,14 +59,27 @@ void start_get(Context& context, std::byte* dest, Location source, std::size_t s
 
 } // namespace
 
-void network_put(Context& context, Location dest, const void* source, std::size_t size, int pe, Mode mode) {
+void put_packet(Context& context, Location dest, PacketPool::Packet& packet, std::size_t size, int pe) {
+    if (context.is_mate(pe)) {
+        return put(context, dest, packet.data(), size, pe, Mode::blocking);
+    }
+    start_piece(context, dest, {packet.data(), size, &packet.leaving, Protocol::packet}, pe);
+}
+
+void indirect_put(Context& context, Location dest, const void* source, std::size_t size, int pe, Mode mode) {
+    if (context.is_mate(pe)) {
+        return put_to_mate(context, {dest, 0}, {static_cast<const std::byte*>(source), 0}, {size, 1}, pe);
+    }
     Completion reusable;
     start_put(context, dest, static_cast<const std::byte*>(source), size, pe,
               mode == Mode::blocking ? &reusable : nullptr);
     context.await(reusable);
 }
 
-void network_get(Context& context, void* dest, Location source, std::size_t size, int pe, Mode mode) {
+void indirect_get(Context& context, void* dest, Location source, std::size_t size, int pe, Mode mode) {
+    if (context.is_mate(pe)) {
+        return get_from_mate(context, {static_cast<std::byte*>(dest), 0}, {source, 0}, {size, 1}, pe);
+    }
     Completion arrived;
     start_get(context, static_cast<std::byte*>(dest), source, size, pe,
               mode == Mode::blocking ? &arrived : nullptr);
@@ -73,6 +93,9 @@ void put_blocks(Context& context, Strided<Location> dest, Strided<const std::byt
     }
     if (std::byte* const mapped = context.segments().mapped(dest.start, pe)) {
         return copy_blocks(mapped, dest.stride, source.start, source.stride, blocks);
+    }
+    if (context.is_mate(pe)) {
+        return put_to_mate(context, dest, source, blocks, pe);
     }
     const std::size_t step = blocks_per_operation(context, dest.start, blocks, pe);
     Completion reusable;
@@ -99,6 +122,9 @@ void get_blocks(Context& context, Strided<std::byte*> dest, Strided<Location> so
     if (const std::byte* const mapped = context.segments().mapped(source.start, pe)) {
         copy_blocks(dest.start, dest.stride, mapped, source.stride, blocks);
         return std::atomic_thread_fence(std::memory_order_acquire); // as in get
+    }
+    if (context.is_mate(pe)) {
+        return get_from_mate(context, dest, source, blocks, pe);
     }
     const std::size_t step = blocks_per_operation(context, source.start, blocks, pe);
     for (std::size_t done = 0; done < blocks.count; done += std::max(step, std::size_t{1})) {

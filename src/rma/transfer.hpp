@@ -11,14 +11,17 @@ enum class Mode { blocking, non_blocking };
 /// Longer transfers go in pieces, so that a peer that is receiving one still answers heartbeats.
 constexpr std::size_t longest_network_piece = 64 * mib;
 
-void network_put(Context& context, Location dest, const void* source, std::size_t size, int pe, Mode mode);
-void network_get(Context& context, void* dest, Location source, std::size_t size, int pe, Mode mode);
+void indirect_put(Context& context, Location dest, const void* source, std::size_t size, int pe, Mode mode);
+void indirect_get(Context& context, void* dest, Location source, std::size_t size, int pe, Mode mode);
+
+/// A non-blocking put of the first `size` bytes of a packet, which are not copied.
+void put_packet(Context& context, Location dest, PacketPool::Packet& packet, std::size_t size, int pe);
 
 inline void put(Context& context, Location dest, const void* source, std::size_t size, int pe, Mode mode) {
     if (std::byte* const mapped = context.segments().mapped(dest, pe)) {
         copy_bytes(mapped, source, size);
     } else {
-        network_put(context, dest, source, size, pe, mode);
+        indirect_put(context, dest, source, size, pe, mode);
     }
 }
 
@@ -28,9 +31,10 @@ template <class T>
     const auto append = [&](am::Encoder& batch) { batch.put(dest, &value, sizeof value); };
     if (std::byte* const mapped = context.segments().mapped(dest, pe)) {
         copy_bytes(mapped, &value, sizeof value);
-    } else if (!context.channel()->try_append(pe, Traffic::data, append)) [[unlikely]] {
+    } else if (context.channel() == nullptr || !context.channel()->try_append(pe, Traffic::data, append))
+        [[unlikely]] {
         const T copy = value; // so that only this path needs the value in memory
-        network_put(context, dest, &copy, sizeof copy, pe, Mode::blocking);
+        indirect_put(context, dest, &copy, sizeof copy, pe, Mode::blocking);
     }
 }
 
@@ -40,7 +44,7 @@ inline void get(Context& context, void* dest, Location source, std::size_t size,
         // What the program reads next is no older. Pairs with the writer's fence.
         std::atomic_thread_fence(std::memory_order_acquire);
     } else {
-        network_get(context, dest, source, size, pe, mode);
+        indirect_get(context, dest, source, size, pe, mode);
     }
 }
 

@@ -12,6 +12,10 @@ isoshmem_span_t span_of(std::uintptr_t number) {
     return reinterpret_cast<isoshmem_span_t>(number);
 }
 
+constexpr std::array inlined_segments{Segment::heap, Segment::statics, Segment::local};
+
+bool all_direct_without_mail = false;
+
 // The PE that each entry is for. Any other with the same entry takes the exported routines.
 std::array<int, ISOSHMEM_INLINE_PEERS> owners;
 
@@ -47,7 +51,7 @@ void fill(const Job& job) {
     for (const int pe : job.layout->node_mates()) {
         if (int& owner = owners.at(entry_of(pe)); owner < 0) {
             owner = pe;
-            for (const Segment segment : {Segment::heap, Segment::statics}) {
+            for (const Segment segment : inlined_segments) {
                 table.peers[entry_of(pe)].mapped[index_of(segment)] =
                     reinterpret_cast<char*>(segments.base(segment, pe));
             }
@@ -57,21 +61,23 @@ void fill(const Job& job) {
         }
     }
     job.memory->call_after_mapping(enable_peer);
-    for (const Segment segment : {Segment::heap, Segment::statics}) {
+    for (const Segment segment : inlined_segments) {
         const std::span<std::byte> bytes = segments.local(segment);
         const bool usable =
-            bytes.size() >= ISOSHMEM_INLINE_BYTES && (segment == Segment::heap || job.statics_mapped);
+            bytes.size() >= ISOSHMEM_INLINE_BYTES && (segment != Segment::statics || job.statics_mapped);
         const std::size_t limit = usable ? bytes.size() - ISOSHMEM_INLINE_BYTES + 1 : 0;
         table.segments[index_of(segment)] = {reinterpret_cast<const char*>(bytes.data()),
                                              {span_of(limit), span_of(job.atomics.by_nic ? 0 : limit)}};
     }
-    table.all_direct = span_of(job.network ? 0 : 1);
+    all_direct_without_mail = !job.network;
+    table.all_direct = span_of(all_direct_without_mail ? 1 : 0);
     // An empty entry is null, which must not pass for SHMEM_CTX_INVALID.
     table.contexts[0] = SHMEM_CTX_DEFAULT;
     add_context(reinterpret_cast<Handle>(SHMEM_CTX_DEFAULT));
 }
 
 void clear() {
+    all_direct_without_mail = false;
     isoshmem_inline_v1 = {};
 }
 
@@ -81,6 +87,18 @@ void add_context(Handle handle) {
 
 void remove_context(Handle handle) {
     set_context(handle, 0);
+}
+
+// A thread whose quiet must cover another's mail has synchronised with that thread, so it sees the store.
+void note_mail(bool incomplete) {
+    static constinit SpinLock lock;
+    static int contexts_with_mail = 0;
+    const std::scoped_lock guard(lock);
+    contexts_with_mail += incomplete ? 1 : -1;
+    if (all_direct_without_mail) {
+        std::atomic_ref(isoshmem_inline_v1.all_direct)
+            .store(span_of(contexts_with_mail == 0 ? 1 : 0), std::memory_order_release);
+    }
 }
 
 } // namespace isoshmem::inline_table

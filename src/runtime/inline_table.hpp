@@ -15,4 +15,7 @@ void clear();
 void add_context(Handle handle);
 void remove_context(Handle handle);
 
+/// A MailSender::Observer. While any context has incomplete mail, fence and quiet have more to do.
+void note_mail(bool incomplete);
+
 } // namespace isoshmem::inline_table

@@ -3,6 +3,7 @@
 #include "collectives/board.hpp"
 #include "heap/executable.hpp"
 #include "heap/heap_size.hpp"
+#include "runtime/local_area.hpp"
 
 #include <sys/resource.h>
 
@@ -20,21 +21,23 @@ struct Introduction {
     std::uint64_t loopback;
     std::uint64_t node;
     std::uint64_t executable;
-    std::array<std::uint64_t, 4> shared_settings;
+    std::array<std::uint64_t, 5> shared_settings;
     MemoryTickets tickets;
     CpuSet cpus;
     bool multithreaded;
+    bool allocates_locally;
 };
 
 using Introductions = std::vector<Introduction>;
 
 // PEs that differed in these would lay out memory or route operations differently.
-constexpr std::array shared_setting_names = {"SHMEM_SYMMETRIC_SIZE", "SHMEM_TRANSPORT", "SHMEM_ATOMICS",
-                                             "SHMEM_VIRTUAL_NODES"};
+constexpr std::array shared_setting_names = {"SHMEM_SYMMETRIC_SIZE", "SHMEM_LOCAL_SIZE", "SHMEM_TRANSPORT",
+                                             "SHMEM_ATOMICS", "SHMEM_VIRTUAL_NODES"};
 
-std::array<std::uint64_t, 4> shared_settings(const Settings& settings) {
-    return {settings.symmetric_size.value_or(SIZE_MAX), static_cast<std::uint64_t>(settings.transport),
-            static_cast<std::uint64_t>(settings.atomics), static_cast<std::uint64_t>(settings.virtual_nodes)};
+std::array<std::uint64_t, 5> shared_settings(const Settings& settings) {
+    return {settings.symmetric_size.value_or(SIZE_MAX), settings.local_size.value_or(SIZE_MAX),
+            static_cast<std::uint64_t>(settings.transport), static_cast<std::uint64_t>(settings.atomics),
+            static_cast<std::uint64_t>(settings.virtual_nodes)};
 }
 
 Introductions introduce(Launcher& launcher, const Settings& settings, const NodeMemory& memory,
@@ -51,6 +54,7 @@ Introductions introduce(Launcher& launcher, const Settings& settings, const Node
         .tickets = memory.tickets(),
         .cpus = cpus_of(0),
         .multithreaded = multithreaded,
+        .allocates_locally = local_allocator() != nullptr,
     });
     for (std::size_t pe = 0; pe < all.size(); ++pe) {
         for (std::size_t i = 0; i < shared_setting_names.size(); ++i) {
@@ -106,9 +110,10 @@ std::unique_ptr<Layout> lay_out(int my_pe, const Introductions& all, const std::
     return std::make_unique<Layout>(my_pe, keys);
 }
 
-std::size_t agree_on_heap_size(const Settings& settings, const std::vector<Findings>& findings, bool pinned) {
-    if (settings.symmetric_size) {
-        return round_up(*settings.symmetric_size, cache_line);
+std::size_t agree_on_size(std::optional<std::size_t> setting, const std::vector<Findings>& findings,
+                          bool pinned) {
+    if (setting) {
+        return round_up(*setting, cache_line);
     }
     const auto size = pinned ? &Findings::pinned_heap_size : &Findings::heap_size;
     return std::ranges::min(findings, {}, size).*size;
@@ -175,37 +180,41 @@ Job join_job(bool multithreaded) {
     job.layout = lay_out(launcher.my_pe(), all, findings);
     job.some_pe_has_threads = std::ranges::any_of(all, &Introduction::multithreaded);
 
-    const std::optional<int> other_executable = find_other_executable(all, me);
-    const auto hides_statics = [&](const Introduction& pe) {
-        return !other_executable && !pe.tickets.statics;
-    };
+    job.packets =
+        std::make_unique<PacketPool>(job.settings.packet_size, std::size_t(job.settings.packet_count));
     bool pinned = false;
-    if (job.layout->n_nodes() > 1 || (all.size() > 1 && std::ranges::any_of(all, hides_statics))) {
+    if (job.layout->n_nodes() > 1) {
         const bool one_host =
             std::ranges::all_of(all, [&](const Introduction& pe) { return pe.loopback == me.loopback; });
         job.network = std::make_unique<Network>(launcher, job.settings, job.id, one_host);
         const std::vector<NicReport> reports = launcher.gather(job.network->examine());
-        job.atomics = job.layout->n_nodes() > 1 ? choose_atomic_policy(job.settings, reports)
-                                                : AtomicPolicy{false, "the job has one node"};
+        job.atomics = choose_atomic_policy(job.settings, reports);
         pinned = std::ranges::any_of(reports, &NicReport::pins);
     }
 
-    job.memory->map_own(*job.layout, agree_on_heap_size(job.settings, findings, pinned), other_executable);
+    const std::optional<int> other_executable = find_other_executable(all, me);
+    const bool has_local_area = std::ranges::any_of(all, &Introduction::allocates_locally);
+    job.memory->map_own(*job.layout, agree_on_size(job.settings.symmetric_size, findings, pinned),
+                        has_local_area ? agree_on_size(job.settings.local_size, findings, pinned) : 0,
+                        other_executable);
     const Topology topology;
     topology.keep_local(job.segments().local(Segment::heap));
+    topology.keep_local(job.segments().local(Segment::local));
     std::vector<NodeMemory::Mate> mates;
     for (const int pe : job.layout->node_mates()) {
         if (const Introduction& mate = all[static_cast<std::size_t>(pe)]; &mate != &me) {
             mates.push_back({pe, mate.tickets});
-            job.statics_mapped = job.statics_mapped && !hides_statics(mate);
+            job.statics_mapped =
+                job.statics_mapped && (other_executable || (mate.tickets.statics && me.tickets.statics));
         }
     }
-
-    job.memory->place_mates(std::move(mates));
+    job.memory->place_mates(std::move(mates), job.settings.cross_memory);
 
     const CpuUse cpus = survey_cpus(all, me);
+    job.spare_cpus = cpus.spare;
     if (job.network) {
-        job.network->open(job.segments(), *job.layout, job.atomics.by_nic, topology, cpus.spare);
+        job.network->open(job.segments(), job.packets->bytes(), *job.layout, job.atomics.by_nic, topology,
+                          cpus.spare);
     }
     job.wait_terms = {cpus.crowded, multithreaded, thread_count() - program_threads,
                       next_mate(*job.layout, all)};

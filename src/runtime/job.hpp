@@ -5,6 +5,7 @@
 #include "context/waiting.hpp"
 #include "heap/node_memory.hpp"
 #include "transport/network.hpp"
+#include "transport/packet_pool.hpp"
 
 namespace isoshmem {
 
@@ -13,14 +14,18 @@ struct Job {
     std::uint64_t id = 0; ///< random, and new at each init
     std::unique_ptr<Layout> layout;
     std::unique_ptr<NodeMemory> memory;
-    std::unique_ptr<Network> network; ///< null if all PEs map all of each other's memory
+    std::unique_ptr<PacketPool> packets;
+    std::unique_ptr<Network> network; ///< null in a job of one node
     AtomicPolicy atomics;
     WaitTerms wait_terms;
+    CpuSet spare_cpus; ///< those that the job was given and no PE was
     std::size_t huge_page_budget = 0;
     bool statics_mapped = true;       ///< those of every PE of this node
     bool some_pe_has_threads = false; ///< SHMEM_THREAD_MULTIPLE
 
     const Segments& segments() const { return memory->segments(); }
+    Registry* registry() const { return network ? network->registry() : nullptr; }
+    bool pages_are_fixed() const { return network && network->nic_has_keys(); }
 };
 
 /// Collective.

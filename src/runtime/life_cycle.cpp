@@ -67,6 +67,9 @@ void at_exit(int status, void*) {
 // The child has no agent and no connection, so it is no PE.
 void after_fork_in_child() {
     stop_accepting_calls(Phase::forked);
+    if (local_allocator() != nullptr) {
+        local_allocator()->abandon();
+    }
 }
 
 [[noreturn]] void end_global_exit() {
@@ -78,6 +81,7 @@ void after_fork_in_child() {
 [[gnu::constructor]] void on_load() {
     set_reporting_pe(Launcher::announced_pe());
     set_abort_handler(Launcher::abort);
+    local_allocator();
     share_static_data();
 }
 

@@ -9,9 +9,29 @@ ContextTerms context_terms_of(const Job& job, Waiting& waiting) {
     return {job.segments(),
             *job.layout,
             waiting,
+            job.memory->cross_memory(),
+            *job.packets,
+            job.registry(),
+            inline_table::note_mail,
+            ProtocolPolicy(job.settings),
             job.atomics.by_nic,
-            job.atomics.by_nic || !job.statics_mapped,
             job.settings.am_batch_size};
+}
+
+Warmer warmer_for(const Job& job) {
+    const bool touches = job.settings.touch_pages;
+    const Registry* const prefetcher = job.settings.prefetch ? job.registry() : nullptr;
+    if (!touches && prefetcher == nullptr) {
+        return {};
+    }
+    return [=](std::span<std::byte> bytes) {
+        if (touches) {
+            touch_pages(bytes);
+        }
+        if (prefetcher != nullptr) {
+            prefetcher->prefetch(bytes);
+        }
+    };
 }
 
 PeStatus& own_status(const Job& job) {
@@ -33,8 +53,9 @@ Runtime::Runtime(bool multithreaded)
       last_meeting_(make_team(all_pes(), mix_hash(0, "finalize"))),
       active_sets_({default_context_, boards_}, job_.id, job_.some_pe_has_threads),
       heap_(job_.segments().local(Segment::heap),
-            {*job_.memory, job_.network && job_.network->nic_has_keys(), job_.huge_page_budget},
-            world_.group()) {
+            {*job_.memory, job_.pages_are_fixed(), job_.huge_page_budget, warmer_for(job_)}, world_.group()),
+      local_area_({job_.segments().local(Segment::local), job_.pages_are_fixed(), warmer_for(job_)}),
+      buffers_(job_, waiting_), windows_(job_, waiting_, buffers_) {
     const std::span<const int> mates = job_.layout->node_mates();
     teams_.insert_predefined(
         make_team(PeRange(mates), mix_hash(static_cast<std::uint64_t>(mates.front()), "shared")));

@@ -5,7 +5,9 @@
 #include "collectives/team.hpp"
 #include "runtime/handles.hpp"
 #include "runtime/job.hpp"
+#include "runtime/local_area.hpp"
 #include "runtime/symmetric_heap.hpp"
+#include "runtime/windows.hpp"
 
 namespace isoshmem {
 
@@ -29,6 +31,8 @@ public:
     const Segments& segments() const { return context_terms_.segments; }
     Waiting& waiting() { return waiting_; }
     SymmetricHeap& heap() { return heap_; }
+    Buffers& buffers() { return buffers_; }
+    Windows& windows() { return windows_; }
     ActiveSets& active_sets() { return active_sets_; }
     Context& default_context() { return default_context_; }
     Group& world() { return world_.group(); }
@@ -75,6 +79,9 @@ private:
     std::unique_ptr<Team> last_meeting_;
     ActiveSets active_sets_;
     SymmetricHeap heap_;
+    LocalAreaLoan local_area_;
+    Buffers buffers_;
+    Windows windows_;
 };
 
 } // namespace isoshmem

@@ -4,7 +4,8 @@ namespace isoshmem {
 namespace {
 
 const char* name_of(Route route) {
-    return route == Route::direct ? "direct" : route == Route::rma ? "rma" : "am";
+    constexpr std::array names{"direct", "rma", "am", "cma"};
+    return names.at(static_cast<std::size_t>(route));
 }
 
 std::string routes_to(const Context& context, int pe, Segment segment) {
@@ -22,7 +23,7 @@ std::string describe_routes(Runtime& runtime) {
     text += fmt::format("Route within a node: {}\n", routes_to(context, layout.my_pe(), Segment::heap));
     if (!job.statics_mapped) {
         text +=
-            "Static data within a node takes the network: the library was loaded after threads had started\n";
+            "Static data is served like a window, because the library was loaded after threads had started\n";
     }
     if (layout.n_nodes() > 1) {
         int remote = 0;

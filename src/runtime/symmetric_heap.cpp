@@ -119,7 +119,7 @@ void SymmetricHeap::agree(const Request& request) {
                     same ? right.dissenting_pe : right.first_pe};
         }
     };
-    world_.context().complete_network_operations();
+    world_.context().complete_indirect_operations();
     const Poll poll = reduce_value(world_, Signature::Kind::allocation,
                                    Poll{request, request, world_.rank(), world_.rank()});
     if (poll.dissent != poll.first) {

@@ -18,6 +18,8 @@ public:
     void* reallocate(void* block, std::size_t size);
     void free(void* block);
 
+    const Allocator& allocator() const { return allocator_; }
+
 private:
     struct Request;
 

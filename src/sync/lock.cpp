@@ -9,11 +9,21 @@ static_assert(sizeof(long) == 2 * sizeof(std::uint32_t));
 Lock::Lock(Context& context, long* address)
     : context_(context), address_(address),
       tail_(context.segments().locate_word("lock", address, sizeof(long))),
-      place_(tail_ + sizeof(std::uint32_t)), me_(context.terms().layout.my_pe()),
-      // Spreads an array of locks over the PEs.
-      home_(static_cast<int>(
-          (mix_hash(0, tail_.offset) >> 32) * static_cast<std::uint64_t>(context.pes().size()) >> 32)),
+      place_(tail_ + sizeof(std::uint32_t)), me_(context.terms().layout.my_pe()), home_(find_home()),
       ticket_(static_cast<std::uint32_t>(me_) + 1) {}
+
+// Spreads an array of locks over the PEs that have it.
+int Lock::find_home() const {
+    const Segments& segments = context_.segments();
+    const bool in_window = is_window(tail_.segment);
+    const PeRange& pes = in_window ? segments.windows().window(tail_.segment)->members : context_.pes();
+    const int home =
+        pes.pe(static_cast<int>((mix_hash(0, tail_.offset) >> 32) * std::uint64_t(pes.size()) >> 32));
+    if (in_window) {
+        segments.locate_word("lock", address_, sizeof(long), home);
+    }
+    return home;
+}
 
 void Lock::acquire() {
     if (const std::uint32_t place = my_place(); place != 0) {

@@ -22,6 +22,7 @@ private:
     /// A place holds this bit, and the ticket of the next PE. A PE's ticket is its number plus one.
     static constexpr std::uint32_t held = 1U << 31;
 
+    int find_home() const;
     std::uint32_t my_place() const;
     std::uint32_t fetch(Location at, AtomicKind kind, std::uint32_t operand, std::uint32_t comparand, int pe);
     void mark_place(std::uint32_t ticket, std::uint32_t bits);

@@ -1,6 +1,17 @@
 #include "sync/signal.hpp"
 
+#include "rma/staging.hpp"
+
 namespace isoshmem {
+namespace {
+
+// Payload and signal take the signal's route together, which keeps their order.
+void start_last_piece(Context& context, Location dest, const Payload& payload, const Signal& signal, int pe) {
+    issue_put(context, pe, Traffic::atomic, context.signal_urgency(), payload,
+              [&](auto& sender, const Payload& staged) { sender.put_signal(dest, staged, signal); });
+}
+
+} // namespace
 
 void send_signal(Context& context, const Signal& signal, int pe) {
     perform_atomic(context, signal.at, signal.op, nullptr, pe, Mode::non_blocking, context.signal_urgency());
@@ -8,26 +19,36 @@ void send_signal(Context& context, const Signal& signal, int pe) {
 
 void put_with_signal(Context& context, Location dest, const void* source, std::size_t size,
                      const Signal& signal, int pe, Mode mode) {
-    if (std::byte* const mapped = context.segments().mapped(dest, pe)) {
-        copy_bytes(mapped, source, size);
-        // Keeps the payload ahead of a signal that takes the network. Pairs with the waiter's acquire.
+    if (context.is_mate(pe)) {
+        put(context, dest, source, size, pe, Mode::blocking);
+        // The payload may lie in the mailbox, where only a signal that follows it there cannot overtake it.
+        if (context.segments().mapped(dest, pe) == nullptr &&
+            (context.segments().mapped(signal.at, pe) != nullptr || !atomics_go_by_mail(context, pe))) {
+            context.mail().complete(pe);
+        }
+        // Keeps the payload ahead of a signal that takes another route. Pairs with the waiter's acquire.
         std::atomic_thread_fence(std::memory_order_release);
         return send_signal(context, signal, pe);
     }
-    // Payload and signal take the signal's route together, which keeps their order.
     Completion reusable;
     Completion* const waiter = mode == Mode::blocking ? &reusable : nullptr;
     const auto* const bytes = static_cast<const std::byte*>(source);
     std::size_t done = 0;
     for (; size - done > longest_network_piece; done += longest_network_piece) {
         context.issue(pe, Traffic::atomic, Urgency::batched, [&](auto& sender) {
-            sender.put(dest + done, bytes + done, longest_network_piece, waiter);
+            sender.put(dest + done, {bytes + done, longest_network_piece, waiter});
         });
     }
-    context.issue(pe, Traffic::atomic, context.signal_urgency(), [&](auto& sender) {
-        sender.put_signal(dest + done, bytes + done, size - done, signal, waiter);
-    });
+    start_last_piece(context, dest + done, {bytes + done, size - done, waiter}, signal, pe);
     context.await(reusable);
+}
+
+void put_packet_with_signal(Context& context, Location dest, PacketPool::Packet& packet, std::size_t size,
+                            const Signal& signal, int pe) {
+    if (context.is_mate(pe)) {
+        return put_with_signal(context, dest, packet.data(), size, signal, pe, Mode::blocking);
+    }
+    start_last_piece(context, dest, {packet.data(), size, &packet.leaving, Protocol::packet}, signal, pe);
 }
 
 } // namespace isoshmem

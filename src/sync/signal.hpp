@@ -13,4 +13,8 @@ void send_signal(Context& context, const Signal& signal, int pe);
 void put_with_signal(Context& context, Location dest, const void* source, std::size_t size,
                      const Signal& signal, int pe, Mode mode);
 
+/// The same, as put_packet.
+void put_packet_with_signal(Context& context, Location dest, PacketPool::Packet& packet, std::size_t size,
+                            const Signal& signal, int pe);
+
 } // namespace isoshmem

@@ -1,9 +1,9 @@
 #include "transport/agent.hpp"
 
-#include <poll.h>
-#include <pthread.h>
+#include "base/thread.hpp"
 
-#include <csignal>
+#include <poll.h>
+
 #include <utility>
 
 namespace isoshmem {
@@ -32,24 +32,7 @@ Agent::Agent(ChannelPool& channels, Channel& service, Doorbell& doorbell, bool h
       next_heartbeat_(Clock::now() + heartbeat_interval) {
 
     check(ucx().worker_get_efd(service.worker(), &events_), "get an event descriptor");
-
-    // The program's signals are for the program's threads. Faults stay, or they would bypass its handlers.
-    sigset_t blocked{};
-    sigset_t before{};
-    sigfillset(&blocked);
-    for (const int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE}) {
-        sigdelset(&blocked, fault);
-    }
-    pthread_sigmask(SIG_BLOCK, &blocked, &before);
-    thread_ = std::thread([this] {
-        try {
-            run();
-        } catch (const std::exception& error) {
-            abort_job(error.what());
-        }
-    });
-    pthread_sigmask(SIG_SETMASK, &before, nullptr);
-    pthread_setname_np(thread_.native_handle(), "isoshmem-agent");
+    thread_ = start_thread("isoshmem-agent", [this] { run(); });
     has_own_core_ = topology.bind_nearby(thread_, spare);
 }
 

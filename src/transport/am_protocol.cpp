@@ -60,8 +60,7 @@ public:
         if (Descriptor ahead{}; rest_.size() >= distance + word_size) {
             std::memcpy(&ahead.bits, rest_.data() + distance, word_size);
             const Location at = ahead.location();
-            const std::byte* const base =
-                segments.local(at.segment == Segment::heap ? Segment::heap : Segment::statics).data();
+            const std::byte* const base = segments.local(at.segment).data();
             __builtin_prefetch(
                 reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(base) + at.offset), 1);
         }
@@ -125,14 +124,22 @@ private:
     Bytes rest_;
 };
 
+bool is_writable(Segment segment) {
+    return segment < Segment::control || is_window(segment);
+}
+
+// By its address, since a window may start anywhere.
+[[gnu::always_inline]] inline bool suits_atomic(Location at, std::size_t width, const Segments& segments) {
+    const auto base = reinterpret_cast<std::uintptr_t>(segments.local(at.segment).data());
+    return width >= sizeof(std::uint32_t) && ((base + at.offset) & (width - 1)) == 0;
+}
+
 [[gnu::always_inline]] inline bool in_range(const Record& record, const Segments& segments) {
     const Location at = record.descriptor.location();
-    if (at.segment != Segment::heap && at.segment != Segment::statics &&
-        (at.segment != Segment::control || !record.is_get())) {
+    if (!is_writable(at.segment) && (at.segment != Segment::control || !record.is_get())) {
         return false;
     }
-    const std::size_t width = record.blocks.size;
-    if (record.is_atomic() && (width < sizeof(std::uint32_t) || (at.offset & (width - 1)) != 0)) {
+    if (record.is_atomic() && !suits_atomic(at, record.blocks.size, segments)) {
         return false;
     }
     const std::size_t size = segments.local(at.segment).size();
@@ -144,9 +151,8 @@ private:
 [[gnu::always_inline]] inline bool short_record_in_range(Descriptor descriptor, const Segments& segments) {
     const Location at = descriptor.location();
     const std::size_t width = descriptor.width();
-    return at.segment <= Segment::statics && at.offset + width <= segments.local(at.segment).size() &&
-           (descriptor.opcode() == Opcode::put_word ||
-            (width >= sizeof(std::uint32_t) && (at.offset & (width - 1)) == 0));
+    return is_writable(at.segment) && at.offset + width <= segments.local(at.segment).size() &&
+           (descriptor.opcode() == Opcode::put_word || suits_atomic(at, width, segments));
 }
 
 [[gnu::always_inline]] inline void execute_short(Descriptor descriptor, std::uint64_t value,

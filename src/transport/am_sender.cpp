@@ -11,13 +11,13 @@ Sender::Sender(ucp_worker_h worker, Outbox& outbox, const Outbox::Envelope& to, 
                std::size_t batch_size)
     : batch_size_(batch_size), worker_(worker), outbox_(outbox), to_(to), identity_(identity) {}
 
-void Sender::put_signal(Location at, const void* source, std::size_t size, const Signal& signal,
-                        Completion* reusable) {
-    if (travels_alone(size)) {
-        return bulk_put(at, source, size, &signal, reusable);
+void Sender::put_signal(Location at, const Payload& payload, const Signal& signal) {
+    count(payload.protocol);
+    if (payload.protocol != Protocol::in_line) {
+        return bulk_put(at, payload, &signal);
     }
-    Encoder& encoder = batch(size + Encoder::overhead, 0);
-    encoder.put(at, source, size);
+    Encoder& encoder = batch(payload.size + Encoder::overhead, 0);
+    encoder.put(at, payload.data, payload.size);
     encoder.atomic(signal.at, signal.op, false);
 }
 
@@ -26,12 +26,11 @@ void Sender::put_blocks(Location at, std::ptrdiff_t stride, const std::byte* sou
     batch(blocks.bytes(), 0).put_blocks(at, stride, source, source_stride, blocks);
 }
 
-void Sender::bulk_put(Location at, const void* source, std::size_t size, const Signal* signal,
-                      Completion* reusable) {
+void Sender::bulk_put(Location at, const Payload& payload, const Signal* signal) {
     send_batch(false);
     Packet& packet = outbox_.take();
     Encoder encoder(packet.bulk_records);
-    encoder.bulk_put(at, size);
+    encoder.bulk_put(at, payload.size);
     if (signal != nullptr) {
         encoder.atomic(signal->at, signal->op, false);
     }
@@ -40,12 +39,12 @@ void Sender::bulk_put(Location at, const void* source, std::size_t size, const S
     stamp(packet, Header::bulk | Header::wants_reply);
     last_operation_ = sent_;
     ++messages_;
-    outbox_.send_in_place(to_, packet, {static_cast<const std::byte*>(source), size}, reusable);
+    outbox_.send_in_place(to_, packet, {payload.data, payload.size}, payload.reusable);
 }
 
 void Sender::get(void* dest, Location at, std::size_t size, Completion* arrived) {
     // Alone in its request, a get is answered straight from the segment into dest.
-    const bool alone = travels_alone(size);
+    const bool alone = size > batch_size_ / 2;
     if (alone) {
         send_batch(false);
     }

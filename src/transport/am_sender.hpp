@@ -5,6 +5,7 @@
 #pragma once
 
 #include "transport/outbox.hpp"
+#include "transport/protocols.hpp"
 
 #include <deque>
 
@@ -18,6 +19,8 @@ struct Signal {
 
 class Sender {
 public:
+    static constexpr Route route = Route::am;
+
     /// `identity` is the header of every request, but for its sequence number and flags.
     Sender(ucp_worker_h worker, Outbox& outbox, const Outbox::Envelope& to, const Header& identity,
            std::size_t batch_size);
@@ -28,16 +31,15 @@ public:
     /// Whether flow control allows another operation.
     bool has_room() const { return sent_ - acknowledged_ < window; }
 
-    /// `reusable`, if given, tells when the source may change again.
-    void put(Location at, const void* source, std::size_t size, Completion* reusable) {
-        if (travels_alone(size)) [[unlikely]] {
-            return bulk_put(at, source, size, nullptr, reusable);
+    void put(Location at, const Payload& payload) {
+        count(payload.protocol);
+        if (payload.protocol != Protocol::in_line) [[unlikely]] {
+            return bulk_put(at, payload, nullptr);
         }
-        batch(size, 0).put(at, source, size);
+        batch(payload.size, 0).put(at, payload.data, payload.size);
     }
 
-    void put_signal(Location at, const void* source, std::size_t size, const Signal& signal,
-                    Completion* reusable);
+    void put_signal(Location at, const Payload& payload, const Signal& signal);
     void put_blocks(Location at, std::ptrdiff_t stride, const std::byte* source, std::ptrdiff_t source_stride,
                     Blocks blocks);
 
@@ -71,6 +73,7 @@ public:
 
     /// The messages that have carried operations.
     std::uint64_t messages() const { return messages_; }
+    const ProtocolCounts& puts() const { return puts_; }
 
 private:
     /// Requests that may be unacknowledged, and how often one asks for a reply to keep that window moving.
@@ -94,7 +97,7 @@ private:
         void land(ucs_status_t status);
     };
 
-    bool travels_alone(std::size_t size) const { return size > batch_size_ / 2; }
+    void count(Protocol protocol) { ++puts_[static_cast<std::size_t>(protocol)]; }
 
     /// The open batch, or a new one if a record with this payload and result would not fit.
     Encoder& batch(std::size_t payload, std::size_t result) {
@@ -107,8 +110,7 @@ private:
 
     void start_batch();
     void send_batch(bool wants_reply);
-    void bulk_put(Location at, const void* source, std::size_t size, const Signal* signal,
-                  Completion* reusable);
+    void bulk_put(Location at, const Payload& payload, const Signal* signal);
     void fetching_atomic(Location at, const AtomicOp& op, void* result, Completion* arrived);
     void expect_result(const Result& result, Completion* arrived);
     void stamp(Packet& packet, std::uint16_t flags);
@@ -124,6 +126,7 @@ private:
     std::uint64_t acknowledged_ = 0;
     std::uint64_t last_operation_ = 0; ///< the last request that was not empty
     std::uint64_t messages_ = 0;
+    ProtocolCounts puts_{};
     std::deque<AwaitedReply> awaited_;
 
     ucp_worker_h worker_;

@@ -125,12 +125,22 @@ bool Channel::progress() {
 
 TrafficCounts Channel::counts() {
     const std::scoped_lock lock(lock_);
-    TrafficCounts counts{am_operations_};
+    TrafficCounts counts{.am_operations = am_operations_ + appended_puts_, .puts = {appended_puts_}};
     for (Link* const link : connected_) {
         counts.am_messages += link->am().messages();
         counts.rma_operations += link->rma().issued();
+        for (std::size_t protocol = 0; protocol < counts.puts.size(); ++protocol) {
+            counts.puts.at(protocol) += link->am().puts().at(protocol) + link->rma().puts().at(protocol);
+        }
     }
     return counts;
+}
+
+void Channel::drop_keys(Segment window) {
+    const std::scoped_lock lock(lock_);
+    for (Link* const link : connected_) {
+        link->rma().drop_key(window);
+    }
 }
 
 void Channel::request(Chore chore) {

@@ -19,6 +19,7 @@ struct TrafficCounts {
     std::uint64_t am_operations = 0;
     std::uint64_t am_messages = 0;
     std::uint64_t rma_operations = 0;
+    ProtocolCounts puts{};
 };
 
 class alignas(cache_line) Channel {
@@ -70,7 +71,7 @@ public:
                                        : nullptr;
         if (batch != nullptr) [[likely]] {
             record(*batch);
-            ++am_operations_;
+            ++(traffic == Traffic::data ? appended_puts_ : am_operations_);
         }
         lock_.unlock();
         return batch != nullptr;
@@ -102,6 +103,9 @@ public:
     }
 
     TrafficCounts counts();
+
+    /// For a window on which no operation is incomplete.
+    void drop_keys(Segment window);
 
     // For the agent.
     bool needs_attention() const { return needs_attention_.load(); }
@@ -145,6 +149,7 @@ private:
     std::atomic<bool> open_flag_ = false;
     std::uint64_t fences_ = 0;
     std::uint64_t am_operations_ = 0;
+    std::uint64_t appended_puts_ = 0; ///< operations too, but counted only here
 
     Fabric& fabric_;
     const NetworkTerms& terms_;

@@ -4,21 +4,22 @@ namespace isoshmem {
 
 Network::Network(Launcher& launcher, const Settings& settings, std::uint64_t job, bool loopback_only)
     : launcher_(launcher), terms_{job, launcher.my_pe(), launcher.n_pes(), {settings.transport}, settings},
-      fabric_(launcher, loopback_only), channels_(fabric_, terms_, doorbell_), service_(channels_.take()) {}
+      fabric_(launcher, settings, loopback_only), channels_(fabric_, terms_, doorbell_),
+      service_(channels_.take()) {}
 
 NicReport Network::examine() const {
     return registers_memory() ? fabric_.examine(service_.worker()) : NicReport{};
 }
 
-void Network::open(const Segments& segments, const Layout& layout, bool atomics_by_nic,
-                   const Topology& topology, const CpuSet& spare_cpus) {
+void Network::open(const Segments& segments, std::span<std::byte> packets, const Layout& layout,
+                   bool atomics_by_nic, const Topology& topology, const CpuSet& spare_cpus) {
     terms_.routes.atomics_by_nic = atomics_by_nic;
     if (registers_memory()) {
-        fabric_.register_segments(segments);
+        fabric_.registry().add_for_good(packets);
     }
     server_ = std::make_unique<am::Server>(service_.worker(), service_.outbox(), segments,
                                            am::Header{terms_.job, 0, terms_.my_pe, 0, 0}, terms_.n_pes);
-    fabric_.publish(service_.worker());
+    fabric_.publish(service_.worker(), segments, registers_memory());
 
     // Each PE watches the next, so that a node which is cut off is missed even if nobody talks to it.
     if (const int next = (terms_.my_pe + 1) % terms_.n_pes; !layout.on_my_node(next)) {

@@ -15,9 +15,10 @@ public:
 
     NicReport examine() const;
 
-    /// Collective. Registers the segments, exchanges addresses and keys, and starts the agent.
-    void open(const Segments& segments, const Layout& layout, bool atomics_by_nic, const Topology& topology,
-              const CpuSet& spare_cpus);
+    /// Collective. Registers the segments and the packets, exchanges addresses and keys, and starts the
+    /// agent.
+    void open(const Segments& segments, std::span<std::byte> packets, const Layout& layout,
+              bool atomics_by_nic, const Topology& topology, const CpuSet& spare_cpus);
 
     /// Collective. All operations must be complete.
     void close();
@@ -31,6 +32,9 @@ public:
     /// Whether a NIC may hold keys for pages of the heap, which must then stay in place. On the am route too,
     /// UCX registers what a long message touches.
     bool nic_has_keys() const { return fabric_.has_rdma_device(); }
+
+    /// Null if no transfer can use a registration.
+    Registry* registry() { return registers_memory() ? &fabric_.registry() : nullptr; }
 
 private:
     bool registers_memory() const { return terms_.settings.transport != TransportChoice::am; }

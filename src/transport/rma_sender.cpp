@@ -34,17 +34,21 @@ Sender::Sender(Fabric& fabric, ucp_ep_h endpoint, int pe, std::string_view descr
     : fabric_(fabric), card_(fabric.card_of(pe)), endpoint_(endpoint), pe_(pe),
       own_cpu_atomics_(endpoint_has_own_cpu_atomics(description)) {}
 
-void Sender::put(Location at, const void* source, std::size_t size, Completion* reusable) {
-    Slot& slot = next_slot(reusable);
-    const ucp_request_param_t parameters = parameters_for(slot, source, size);
-    track(ucx().put(endpoint_, source, size, address(at), key(at.segment), &parameters), slot);
+void Sender::put(Location at, const Payload& payload) {
+    ++puts_[static_cast<std::size_t>(payload.protocol)];
+    const std::uint64_t target = address(at, payload.size);
+    Slot& slot = next_slot(payload.reusable);
+    // Given no registration, UCX puts a short payload into the request itself.
+    const ucp_request_param_t parameters = payload.protocol == Protocol::in_line
+                                               ? calling<&Slot::finished_later>(&slot)
+                                               : parameters_for(slot, payload.data, payload.size);
+    track(ucx().put(endpoint_, payload.data, payload.size, target, key(at.segment), &parameters), slot);
 }
 
-void Sender::put_signal(Location at, const void* source, std::size_t size, const am::Signal& signal,
-                        Completion* reusable) {
+void Sender::put_signal(Location at, const Payload& payload, const am::Signal& signal) {
     // UCX may carry a put and an atomic on different lanes, so only a flush puts them in order. The signal
     // leaves from the flush's callback, and the caller does not wait for it.
-    put(at, source, size, reusable);
+    put(at, payload);
     ++deferred_signals_;
     start_flush(signal, {});
 }
@@ -52,7 +56,7 @@ void Sender::put_signal(Location at, const void* source, std::size_t size, const
 void Sender::get(void* dest, Location at, std::size_t size, Completion* arrived) {
     Slot& slot = next_slot(arrived);
     const ucp_request_param_t parameters = parameters_for(slot, dest, size);
-    track(ucx().get(endpoint_, dest, size, address(at), key(at.segment), &parameters), slot);
+    track(ucx().get(endpoint_, dest, size, address(at, size), key(at.segment), &parameters), slot);
 }
 
 void Sender::atomic(Location at, const AtomicOp& op, void* result, Completion* arrived) {
@@ -60,7 +64,7 @@ void Sender::atomic(Location at, const AtomicOp& op, void* result, Completion* a
     if (own_cpu_atomics_) {
         // What UCX's self transport would do, except that Debian's 1.13.1 gets fetching and, or and xor
         // wrong.
-        apply_atomic(op, reinterpret_cast<std::byte*>(address(at)), result);
+        apply_atomic(op, reinterpret_cast<std::byte*>(address(at, op.width)), result);
         return track(UCS_STATUS_PTR(UCS_OK), slot);
     }
     const bool compares = op.kind == AtomicKind::compare_swap;
@@ -79,8 +83,8 @@ void Sender::atomic(Location at, const AtomicOp& op, void* result, Completion* a
         parameters.op_attr_mask |= UCP_OP_ATTR_FIELD_REPLY_BUFFER;
         parameters.reply_buffer = result;
     }
-    track(ucx().atomic_op(endpoint_, opcode_of(op.kind), &slot.operand, 1, address(at), key(at.segment),
-                          &parameters),
+    track(ucx().atomic_op(endpoint_, opcode_of(op.kind), &slot.operand, 1, address(at, op.width),
+                          key(at.segment), &parameters),
           slot);
 }
 
@@ -110,7 +114,7 @@ Sender::Slot& Sender::next_slot(Completion* waiter) {
 
 ucp_request_param_t Sender::parameters_for(Slot& slot, const void* buffer, std::size_t size) const {
     ucp_request_param_t parameters = calling<&Slot::finished_later>(&slot);
-    if (ucp_mem_h registration = fabric_.registration_of(buffer, size)) {
+    if (ucp_mem_h registration = fabric_.registry().handle_for(buffer, size)) {
         parameters.op_attr_mask |= UCP_OP_ATTR_FIELD_MEMH;
         parameters.memh = registration;
     }
@@ -161,12 +165,19 @@ void Sender::Flush::finished(ucs_status_t status) {
     }
 }
 
+std::uint64_t Sender::address(Location at, std::size_t size) const {
+    return is_window(at.segment) ? fabric_.segments().address_in_window(at, size, pe_)
+                                 : card_.bases.at(index_of(at.segment)) + at.offset;
+}
+
 ucp_rkey_h Sender::key(Segment segment) {
-    RemoteKey& key = keys_.at(index_of(segment));
+    RemoteKey& key = keys_[segment];
     if (!key) {
+        const std::byte* const packed = is_window(segment)
+                                            ? fabric_.segments().windows().window(segment)->key_of(pe_)
+                                            : card_.packed_keys.at(index_of(segment)).data();
         ucp_rkey_h unpacked = nullptr;
-        check_traffic(ucx().rkey_unpack(endpoint_, card_.packed_keys.at(index_of(segment)).data(), &unpacked),
-                      pe_);
+        check_traffic(ucx().rkey_unpack(endpoint_, packed, &unpacked), pe_);
         key.reset(unpacked);
     }
     return key.get();

@@ -11,6 +11,8 @@ namespace isoshmem::rma {
 /// The operations are those of am::Sender, with the same meaning.
 class Sender {
 public:
+    static constexpr Route route = Route::rma;
+
     /// `description` is what ucp_ep_print_info says of the endpoint.
     Sender(Fabric& fabric, ucp_ep_h endpoint, int pe, std::string_view description);
 
@@ -19,9 +21,8 @@ public:
         return issued_ - flushed_ + deferred_signals_ < window && waiting_for_signals_.empty();
     }
 
-    void put(Location at, const void* source, std::size_t size, Completion* reusable);
-    void put_signal(Location at, const void* source, std::size_t size, const am::Signal& signal,
-                    Completion* reusable);
+    void put(Location at, const Payload& payload);
+    void put_signal(Location at, const Payload& payload, const am::Signal& signal);
     void get(void* dest, Location at, std::size_t size, Completion* arrived);
     void atomic(Location at, const AtomicOp& op, void* result, Completion* arrived);
 
@@ -33,9 +34,11 @@ public:
     /// Grows while the peer takes part.
     std::uint64_t progress() const { return flushed_ + finished_later_; }
     std::uint64_t issued() const { return issued_; }
+    const ProtocolCounts& puts() const { return puts_; }
 
-    /// Keys must go before their endpoint does.
-    void drop_keys() { keys_ = {}; }
+    /// Keys must go before their endpoint does, and a window's before its number is used again.
+    void drop_keys() { keys_.clear(); }
+    void drop_key(Segment segment) { keys_.erase(segment); }
 
 private:
     /// Operations that may be unflushed. Emulation would otherwise queue without bound.
@@ -66,17 +69,18 @@ private:
     void track(ucs_status_ptr_t request, Slot& slot);
     void start_flush(std::optional<am::Signal> then_signal, std::vector<Completion*> waiters);
     ucp_rkey_h key(Segment segment);
-    std::uint64_t address(Location at) const { return card_.bases.at(index_of(at.segment)) + at.offset; }
+    std::uint64_t address(Location at, std::size_t size) const;
 
     Fabric& fabric_;
     const PeerCard& card_;
     ucp_ep_h endpoint_;
     int pe_;
     bool own_cpu_atomics_;
-    std::array<RemoteKey, registered_segments> keys_;
+    std::map<Segment, RemoteKey> keys_;
     std::vector<Slot> slots_;
 
     std::uint64_t issued_ = 0;
+    ProtocolCounts puts_{};
     std::uint64_t flush_started_ = 0;
     std::uint64_t flushed_ = 0;
     std::uint64_t finished_later_ = 0; ///< operations that did not complete at once

@@ -8,7 +8,7 @@
 
 namespace isoshmem {
 
-enum class Route { direct, rma, am };
+enum class Route { direct, rma, am, cma };
 
 /// The kinds of operation that may take different routes to one peer.
 enum class Traffic {

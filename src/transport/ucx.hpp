@@ -4,6 +4,8 @@
 #pragma once
 
 #include <ucp/api/ucp.h>
+#include <ucs/datastruct/string_buffer.h>
+#include <ucs/vfs/base/vfs_obj.h>
 
 #include <cstdio>
 #include <functional>
@@ -30,6 +32,11 @@ class Ucx {
 
 public:
     decltype(&ucs_status_string) status_string = find("ucs_status_string");
+    decltype(&ucs_string_buffer_init) string_init = find("ucs_string_buffer_init");
+    decltype(&ucs_string_buffer_cstr) string_text = find("ucs_string_buffer_cstr");
+    decltype(&ucs_string_buffer_cleanup) string_cleanup = find("ucs_string_buffer_cleanup");
+    decltype(&ucs_vfs_path_list_dir) vfs_list = find("ucs_vfs_path_list_dir");
+    decltype(&ucs_vfs_path_read_file) vfs_read = find("ucs_vfs_path_read_file");
     decltype(&ucp_get_version_string) version = find("ucp_get_version_string");
     decltype(&ucp_config_read) config_read = find("ucp_config_read");
     decltype(&ucp_config_modify) config_modify = find("ucp_config_modify");
@@ -39,6 +46,7 @@ public:
     decltype(&ucp_context_print_info) context_print_info = find("ucp_context_print_info");
     decltype(&ucp_mem_map) mem_map = find("ucp_mem_map");
     decltype(&ucp_mem_unmap) mem_unmap = find("ucp_mem_unmap");
+    decltype(&ucp_mem_advise) mem_advise = find("ucp_mem_advise");
     decltype(&ucp_rkey_pack) rkey_pack = find("ucp_rkey_pack");
     decltype(&ucp_rkey_buffer_release) rkey_buffer_release = find("ucp_rkey_buffer_release");
     decltype(&ucp_ep_rkey_unpack) rkey_unpack = find("ucp_ep_rkey_unpack");

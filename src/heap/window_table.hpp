@@ -1,0 +1,119 @@
+// The windows that are open on this PE. A window has the same segment number on all its members.
+//
+// Threads may open and close some windows while they and the agent use others. Finding one takes no lock.
+#pragma once
+
+#include "heap/location.hpp"
+#include "job/pe_range.hpp"
+
+#include <array>
+#include <atomic>
+#include <bitset>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace isoshmem {
+
+/// What each member has put into a window.
+struct Window {
+    struct Part {
+        std::uintptr_t base;
+        std::size_t size;
+    };
+
+    PeRange members;
+    std::vector<Part> parts;       ///< by rank
+    std::vector<std::byte> keys{}; ///< the members' packed keys by rank, padded to one size
+
+    /// Null for a PE that is not a member.
+    const Part* part_of(int pe) const {
+        const int rank = members.rank_of(pe);
+        return rank >= 0 ? &parts[static_cast<std::size_t>(rank)] : nullptr;
+    }
+
+    const std::byte* key_of(int pe) const {
+        return keys.data() + keys.size() / parts.size() * static_cast<std::size_t>(members.rank_of(pe));
+    }
+};
+
+class WindowTable {
+public:
+    static constexpr std::size_t capacity = 4096;
+
+    using Slots = std::bitset<capacity>;
+
+    static Segment segment_of(std::size_t slot) {
+        return static_cast<Segment>(index_of(Segment::first_window) + slot);
+    }
+
+    Slots free_slots() const;
+
+    enum class Claim { granted, slot_taken, overlaps };
+
+    /// From here on, requests for the segment are served.
+    Claim claim(Segment segment, std::span<std::byte> bytes);
+
+    /// From here on, addresses lead to it too.
+    void open(Segment segment, Window window);
+
+    /// Undoes claim, and open if that came after it.
+    void close(Segment segment);
+
+    /// Empty for any number that is not claimed, however large.
+    std::span<std::byte> local(Segment segment) const {
+        if (slot_of(segment) >= capacity) {
+            return {};
+        }
+        const Slot& slot = slots_[slot_of(segment)];
+        const std::size_t size = slot.size.load(std::memory_order_acquire); // pairs with the release in claim
+        return {slot.base.load(std::memory_order_relaxed), size};
+    }
+
+    /// Null unless it is open.
+    const Window* window(Segment segment) const {
+        return slot_of(segment) < capacity ? slots_[slot_of(segment)].window.get() : nullptr;
+    }
+
+    /// Where `bytes` at this address lie in pe's part of a window, if they all do. They may lie past the end
+    /// of this PE's own part, provided that no other window can be meant.
+    std::optional<Location> find(const void* address, std::size_t bytes, int pe) const;
+
+    /// Why find has failed, with the remedy. Empty if the address has nothing to do with a window.
+    std::string explain(const void* address, std::size_t bytes, int pe) const;
+
+private:
+    /// Enough to explain a stale pointer, and no burden on a program that makes windows in a loop.
+    static constexpr std::size_t most_closed_remembered = 64;
+
+    struct Slot {
+        std::atomic<std::byte*> base = nullptr;
+        std::atomic<std::size_t> size = 0;
+        std::unique_ptr<Window> window;
+    };
+
+    static std::size_t slot_of(Segment segment) {
+        return index_of(segment) - index_of(Segment::first_window);
+    }
+
+    std::optional<Location> find_in_own_part(const void* address) const;
+    std::vector<Location> find_past_own_parts(const void* address, int pe, std::size_t slack) const;
+    bool was_closed(const void* address) const;
+    void write_index();
+
+    mutable std::mutex mutex_;
+    Slots claimed_;
+    std::vector<Segment> open_; ///< by address
+    std::deque<std::span<std::byte>> closed_;
+    std::array<Slot, capacity> slots_;
+
+    // A copy of open_, without the empty ones, under a sequence lock. The version is odd during a change.
+    std::atomic<std::uint64_t> version_ = 0;
+    std::atomic<std::size_t> index_size_ = 0;
+    std::array<std::atomic<Segment>, capacity> index_{};
+};
+
+} // namespace isoshmem

@@ -1,0 +1,57 @@
+#include "rma/within_node.hpp"
+
+namespace isoshmem {
+namespace {
+
+constexpr std::size_t most_bytes_a_request = Mailbox::capacity - am::Encoder::overhead;
+
+// Cuts blocks into pieces that fit a request: several blocks, or a part of one. `visit` is given a piece, the
+// number of its first block and its offset in that.
+void for_each_piece(Blocks blocks, const auto& visit) {
+    const std::size_t step = std::max(most_bytes_a_request / blocks.size, std::size_t{1});
+    for (std::size_t first = 0; first < blocks.count; first += step) {
+        for (std::size_t offset = 0; offset < blocks.size; offset += most_bytes_a_request) {
+            visit(Blocks{std::min(most_bytes_a_request, blocks.size - offset),
+                         std::min(step, blocks.count - first)},
+                  first, offset);
+        }
+    }
+}
+
+} // namespace
+
+void put_to_mate(Context& context, Strided<Location> dest, Strided<const std::byte*> source, Blocks blocks,
+                 int pe) {
+    auto* const only_read = const_cast<std::byte*>(source.start);
+    if (context.terms().cross_memory.perform(
+            {Access::write, dest.start, dest.stride, only_read, source.stride, blocks}, pe)) {
+        return;
+    }
+    for_each_piece(blocks, [&](Blocks piece, std::size_t first, std::size_t offset) {
+        context.mail().send(pe, [&](am::Encoder& request) {
+            request.put_blocks(dest.skip(first).start + offset, dest.stride,
+                               source.skip(first).start + offset, source.stride, piece);
+        });
+    });
+}
+
+void get_from_mate(Context& context, Strided<std::byte*> dest, Strided<Location> source, Blocks blocks,
+                   int pe) {
+    if (context.terms().cross_memory.perform(
+            {Access::read, source.start, source.stride, dest.start, dest.stride, blocks}, pe)) {
+        return std::atomic_thread_fence(std::memory_order_acquire); // as in get
+    }
+    for_each_piece(blocks, [&](Blocks piece, std::size_t first, std::size_t offset) {
+        context.mail().ask(
+            pe,
+            [&](am::Encoder& request) {
+                request.get_blocks(source.skip(first).start + offset, source.stride, piece);
+            },
+            [&](const std::byte* packed) {
+                copy_blocks(dest.skip(first).start + offset, dest.stride, packed,
+                            static_cast<std::ptrdiff_t>(piece.size), piece);
+            });
+    });
+}
+
+} // namespace isoshmem

@@ -1,0 +1,187 @@
+#include "runtime/windows.hpp"
+
+#include "collectives/collectives.hpp"
+#include "heap/executable.hpp"
+
+#include <shmem/errors.h>
+
+namespace isoshmem {
+namespace {
+
+constexpr std::size_t not_static = SIZE_MAX;
+
+/// What each member tells all others about its part. Its key follows.
+struct Card {
+    Window::Part part;
+    WindowTable::Claim claim;
+};
+
+} // namespace
+
+/// What each member can offer, and once merged, what all can.
+struct Windows::Proposal {
+    int error;
+    std::size_t static_offset; ///< of a library's variable that lies in the executable's static data
+    std::size_t key_size;
+    WindowTable::Slots free_slots;
+
+    static Proposal merged(const Proposal& left, const Proposal& right) {
+        const int mismatch = left.static_offset != right.static_offset ? SHMEMX_ERR_OVERLAP : 0;
+        return {left.error != 0    ? left.error
+                : right.error != 0 ? right.error
+                                   : mismatch,
+                left.static_offset, std::max(left.key_size, right.key_size),
+                left.free_slots & right.free_slots};
+    }
+};
+
+Windows::Windows(Job& job, Waiting& waiting, const Buffers& buffers)
+    : job_(job), waiting_(waiting), buffers_(buffers) {
+    if (!job.statics_mapped) {
+        start_mail_server();
+    }
+}
+
+void Windows::start_mail_server() {
+    std::call_once(mail_started_, [this] {
+        job_.memory->cross_memory().admit_mates();
+        mail_server_ = std::make_unique<MailServer>(job_.segments(), job_.layout->my_pe(),
+                                                    job_.wait_terms.crowded, job_.spare_cpus);
+        waiting_.start_serving(*mail_server_);
+    });
+}
+
+int Windows::create(Team& team, std::span<std::byte> bytes, Handle& handle) {
+    const Progression everyone{0, 1, team.group().size()};
+    const bool reserved = open_.reserve(1);
+    auto teams = team.split({&everyone, 1}, reserved);
+    if (!teams) {
+        open_.unreserve(reserved ? 1 : 0);
+        return SHMEMX_ERR_LIMIT;
+    }
+    auto window = std::make_unique<OpenWindow>();
+    window->team = std::move(teams->front());
+    if (const int error = open(*window, bytes); error != 0) {
+        buffers_.retire(std::move(window->registration));
+        window->team->group().leave();
+        open_.unreserve(1);
+        return error;
+    }
+    handle = open_.insert(std::move(window));
+    return 0;
+}
+
+Windows::Proposal Windows::propose(OpenWindow& window, std::span<std::byte> bytes) {
+    const Segments& segments = job_.segments();
+    Proposal mine{0, not_static, 0, segments.windows().free_slots()};
+    if (bytes.size() > max_segment_size) {
+        mine.error = SHMEMX_ERR_LIMIT;
+    } else if (const auto statics = segments.local(Segment::statics);
+               covers(statics, bytes.data(), bytes.size()) && is_in_adopted_variable(bytes)) {
+        mine.static_offset = offset_in(statics, bytes.data());
+    } else if (segments.overlaps_fixed_segment(bytes) &&
+               !overlap(segments.local(Segment::constants), bytes)) {
+        mine.error = SHMEMX_ERR_OVERLAP;
+    } else {
+        const bool needs_key = window.team->group().n_runs() > 1 || job_.atomics.by_nic;
+        mine.error = buffers_.admit(bytes, needs_key, window.registration);
+        mine.key_size = window.registration.packed_key().size();
+    }
+    if (mine.error != 0 && job_.settings.debug) {
+        report(fmt::format("{} bytes at {}: {}", bytes.size(), static_cast<void*>(bytes.data()),
+                           shmemx_error_string(mine.error)));
+    }
+    return mine;
+}
+
+int Windows::open(OpenWindow& window, std::span<std::byte> bytes) {
+    Group& group = window.team->group();
+    Proposal mine = propose(window, bytes);
+    for (std::uint64_t attempt = 0;; ++attempt) {
+        const Proposal agreed = reduce_value(group, Signature::Kind::window, mine);
+        if (agreed.error != 0 || agreed.static_offset != not_static) {
+            return agreed.error;
+        }
+        if (agreed.free_slots.none()) {
+            return SHMEMX_ERR_LIMIT;
+        }
+        // Other threads may be creating windows on other teams. Starting at random keeps out of their way.
+        std::size_t slot = mix_hash(group.key(), attempt) % WindowTable::capacity;
+        while (!agreed.free_slots[slot]) {
+            slot = (slot + 1) % WindowTable::capacity;
+        }
+        if (const std::optional<int> result = try_slot(window, bytes, agreed, slot)) {
+            return *result;
+        }
+        mine.free_slots = job_.segments().windows().free_slots();
+    }
+}
+
+// Gives nothing if some member has lost the slot to another thread.
+std::optional<int> Windows::try_slot(OpenWindow& window, std::span<std::byte> bytes, const Proposal& agreed,
+                                     std::size_t slot) {
+    Group& group = window.team->group();
+    WindowTable& table = job_.segments().windows();
+    const Segment segment = WindowTable::segment_of(slot);
+
+    // A member that has all cards may use the window at once, so this one must be serving it before it posts.
+    const auto is_member = [&](int pe) { return group.members().rank_of(pe) >= 0; };
+    if (std::ranges::count_if(job_.layout->node_mates(), is_member) > 1) {
+        start_mail_server();
+    }
+    const Card mine{{reinterpret_cast<std::uintptr_t>(bytes.data()), bytes.size()},
+                    table.claim(segment, bytes)};
+    const std::size_t card_size = sizeof(Card) + agreed.key_size;
+    std::vector<std::byte> posted(card_size);
+    std::memcpy(posted.data(), &mine, sizeof mine);
+    std::ranges::copy(window.registration.packed_key(), posted.begin() + sizeof mine);
+    std::vector<std::byte> cards(card_size * static_cast<std::size_t>(group.size()));
+    allgather(group, Signature::Kind::window, cards.data(), posted.data(), card_size);
+
+    Window shape{group.members(), {}};
+    auto worst = WindowTable::Claim::granted;
+    for (const std::byte* next = cards.data(); next != cards.data() + cards.size(); next += card_size) {
+        Card card{};
+        std::memcpy(&card, next, sizeof card);
+        worst = std::max(worst, card.claim);
+        shape.parts.push_back(card.part);
+        shape.keys.insert(shape.keys.end(), next + sizeof card, next + card_size);
+    }
+    if (worst == WindowTable::Claim::granted) {
+        table.open(segment, std::move(shape));
+        window.segment = segment;
+        return 0;
+    }
+    if (mine.claim == WindowTable::Claim::granted) {
+        table.close(segment);
+    }
+    return worst == WindowTable::Claim::overlaps ? std::optional<int>(SHMEMX_ERR_OVERLAP) : std::nullopt;
+}
+
+void Windows::destroy(Handle handle) {
+    OpenWindow* const window = open_.find(handle);
+    if (window == nullptr) {
+        fail("window {:#x} has been destroyed, or is not a window. Destroy each window once.", handle);
+    }
+    Group& group = window->team->group();
+    buffers_.complete_every_channel();
+    group.begin({Signature::Kind::window});
+    sync_within_collective(group);
+
+    // All mail for the window has been posted by now, whichever context it came from.
+    if (Mailbox& mailbox = Mailbox::of(job_.segments(), job_.layout->my_pe()); mailbox.tickets_taken() != 0) {
+        const Mailbox::Ticket last = mailbox.tickets_taken() - 1;
+        waiting_.until([&] { return mailbox.has_served(last); }, Awaited::transfer);
+    }
+    if (const std::optional<Segment> segment = window->segment) {
+        if (job_.network) {
+            job_.network->channels().for_each([&](Channel& channel) { channel.drop_keys(*segment); });
+        }
+        job_.segments().windows().close(*segment);
+    }
+    buffers_.retire(std::move(window->registration));
+    group.leave();
+    open_.remove(handle);
+}
+
+} // namespace isoshmem

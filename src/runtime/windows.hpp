@@ -1,0 +1,41 @@
+// Creating and destroying windows. An int result is 0 or a SHMEMX_ERR_ code, the same on all members.
+#pragma once
+
+#include "collectives/team.hpp"
+#include "runtime/buffers.hpp"
+#include "runtime/handles.hpp"
+
+namespace isoshmem {
+
+class Windows {
+public:
+    Windows(Job& job, Waiting& waiting, const Buffers& buffers);
+
+    // Both are collective.
+    int create(Team& team, std::span<std::byte> bytes, Handle& handle);
+    void destroy(Handle handle);
+
+private:
+    struct OpenWindow {
+        std::unique_ptr<Team> team;     ///< its own, which outlives the program's and shares no order with it
+        std::optional<Segment> segment; ///< none for memory that is symmetric already
+        Registry::Registration registration;
+    };
+
+    struct Proposal;
+
+    Proposal propose(OpenWindow& window, std::span<std::byte> bytes);
+    int open(OpenWindow& window, std::span<std::byte> bytes);
+    std::optional<int> try_slot(OpenWindow& window, std::span<std::byte> bytes, const Proposal& agreed,
+                                std::size_t slot);
+    void start_mail_server();
+
+    Job& job_;
+    Waiting& waiting_;
+    const Buffers& buffers_;
+    HandleTable<OpenWindow, WindowTable::capacity + 1> open_;
+    std::once_flag mail_started_;
+    std::unique_ptr<MailServer> mail_server_;
+};
+
+} // namespace isoshmem
