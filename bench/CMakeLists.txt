@@ -1,6 +1,6 @@
 # These builds are for profiling and for the tests. bench/compare makes its own, with each oshcc.
 
-add_library(bench_harness STATIC harness/cores.c harness/measure.c harness/options.c harness/workload.c)
+add_library(bench_harness STATIC harness/cores.c harness/duo.c harness/measure.c harness/options.c harness/workload.c)
 target_compile_definitions(bench_harness PUBLIC _GNU_SOURCE)
 # A loop of one nanosecond changes speed with its alignment.
 target_compile_options(bench_harness PUBLIC -falign-loops=64)
@@ -11,12 +11,14 @@ target_link_libraries(bench_job PUBLIC bench_harness shmem Threads::Threads)
 add_library(bench_pair STATIC floor/pair.c)
 target_link_libraries(bench_pair PUBLIC bench_harness)
 
-set(programs latency rate bandwidth collectives threads footprint)
+set(programs latency rate bandwidth collectives threads footprint window local)
 foreach(program IN LISTS programs)
     add_executable(bench_${program} ${program}.c)
     target_link_libraries(bench_${program} PRIVATE bench_job)
     set_target_properties(bench_${program} PROPERTIES OUTPUT_NAME ${program})
 endforeach()
+
+target_link_libraries(bench_local PRIVATE shmem_local)
 
 set(floors memory sockets)
 foreach(floor IN LISTS floors)

@@ -35,6 +35,16 @@ static void run_put_stream(Trial trial) {
     }
 }
 
+static void run_put_burst(Trial trial) {
+    const int pe = target_pe();
+    for (long left = is_origin() ? trial.count : 0; left-- > 0;) {
+        shmem_putmem(remote, local, trial.bytes, pe);
+        if (left % STREAM_WINDOW == 0) {
+            shmem_quiet();
+        }
+    }
+}
+
 static bool check_put(Trial trial) {
     return !is_target() || holds_pattern(remote, trial.bytes / sizeof(long), 1, trial);
 }
@@ -67,6 +77,8 @@ static const Measurement measurements[] = {
     {"get", "shmem_getmem", 8, SWEEP_MAX_BYTES, .prepare = prepare_get, .run = run_get, .check = check_get},
     {"put_stream", "shmem_putmem_nbi, with shmem_quiet after every 64", 8, SWEEP_MAX_BYTES,
      .prepare = prepare_put, .run = run_put_stream, .check = check_put},
+    {"put_burst", "the same with shmem_putmem", 8, SWEEP_MAX_BYTES, .prepare = prepare_put,
+     .run = run_put_burst, .check = check_put},
     {0},
 };
 

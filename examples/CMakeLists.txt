@@ -3,3 +3,6 @@ foreach(example hello gups heat_stencil bucket_sort)
     target_link_libraries(${example} PRIVATE shmem)
 endforeach()
 target_link_libraries(heat_stencil PRIVATE m)
+
+add_executable(vector_halos vector_halos.cpp)
+target_link_libraries(vector_halos PRIVATE shmem)

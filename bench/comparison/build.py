@@ -13,7 +13,7 @@ from .probe import Layout
 
 SOURCES = Path(__file__).resolve().parent.parent
 FLAGS = ("-std=gnu11", "-O2", "-g", "-falign-loops=64", "-D_GNU_SOURCE", "-pthread")
-HARNESS = ("harness/cores.c", "harness/measure.c", "harness/options.c", "harness/workload.c")
+HARNESS = tuple(f"harness/{name}.c" for name in ("cores", "duo", "measure", "options", "workload"))
 TIMEOUT_SECONDS = 120
 
 
@@ -30,7 +30,7 @@ def _compile(compiler: str, environment: Mapping[str, str], programs: Mapping[Pa
 
 
 def build_programs(library: Library, programs: Iterable[str], folder: Path) -> None:
-    sources = {folder / program: (f"{program}.c", "harness/job.c") for program in programs}
+    sources = {folder / program: library.sources(program) for program in programs}
     _compile(library.oshcc, library.environment(), sources)
 
 

@@ -25,9 +25,9 @@ def _find(given: Iterable[Installation], find: Callable[[str, Path], Library], r
         raise SetupError(f"{error}. {remedy}") from error
 
 
-def _enter(library: Library, given: Arguments) -> Entrant:
+def _enter(library: Library, given: Arguments, *, ours: bool) -> Entrant:
     _say(f"building with {library.name}")
-    probes = [row.probe for section in given.sections for row in section.rows]
+    probes = [row.probe for section in given.sections for row in section.rows if ours or row.probe.peers]
     folder = given.output / "programs" / library.name
     uses_ucx = any(probe.layout.nodes > 1 for probe in probes)
     build.build_programs(library, {probe.program for probe in probes} | {"footprint"}, folder)
@@ -53,7 +53,10 @@ def _compare(given: Arguments) -> int:
         raise SetupError(f"other work is using {busy:.1f} cores. Wait for it to end, or pass --allow-busy.")
 
     build.build_floors(given.output / "programs" / FLOOR)
-    field = Field(tuple(_enter(each, given) for each in ours), tuple(_enter(each, given) for each in peers))
+    field = Field(
+        tuple(_enter(each, given, ours=True) for each in ours),
+        tuple(_enter(each, given, ours=False) for each in peers),
+    )
     for stale in given.output.glob("*-node*-*.svg"):
         stale.unlink()
 

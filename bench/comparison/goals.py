@@ -79,6 +79,15 @@ class Under:
 
 
 @dataclass(frozen=True)
+class Quicker:
+    limit_ns: float
+
+    def judge(self, probe: Probe, field: Field, results: Results) -> Verdict:
+        summary = results.summary((probe, field.ours[0].name))
+        return Verdict(f"under {self.limit_ns:g} ns", summary.median < self.limit_ns if summary else None)
+
+
+@dataclass(frozen=True)
 class BeatOwn:
     baseline: Probe
     factor: float

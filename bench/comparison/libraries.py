@@ -32,6 +32,9 @@ class Library(ABC):
         """For the compiler and the launcher."""
         return {}
 
+    def sources(self, program: str) -> tuple[str, ...]:
+        return (f"{program}.c", "harness/job.c")
+
     @abstractmethod
     def options(self, layout: Layout) -> list[str]: ...
 
@@ -51,13 +54,17 @@ class Isoshmem(Library):
     """Runs with its defaults, apart from what keeps traffic on loopback TCP."""
 
     def options(self, layout: Layout) -> list[str]:
-        options = _exports(UCX_NET_DEVICES="lo")
+        options = _exports(UCX_NET_DEVICES="lo", **dict(layout.settings))
         if layout.nodes > 1:
             options += ["--virtual-nodes", str(layout.nodes), *_exports(UCX_TLS="tcp,self")]
         return options if layout.bound else [*options, "--bind-to", "none"]
 
 
 class OpenMpi(Library):
+    def sources(self, program: str) -> tuple[str, ...]:
+        # Its OpenSHMEM has no windows, but its oshcc links MPI too.
+        return ("window_mpi.c",) if program == "window" else super().sources(program)
+
     def environment(self) -> dict[str, str]:
         # conda-forge's wrapper would call a compiler of its own. All should use the same one anyway.
         compiler = os.environ.get("CC", "cc")

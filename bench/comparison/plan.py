@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from . import units
-from .goals import BeatOwn, BeatPeers, Goal, GrowLinearly, MatchPeersOnSameUcx, NearFloor, Runs, Under
+from .goals import BeatOwn, BeatPeers, Goal, GrowLinearly, MatchPeersOnSameUcx, NearFloor, Quicker, Runs, Under
 from .probe import KIB, MIB, START_TO_EXIT, Layout, Probe
 
 ONE_NODE = Layout()
@@ -91,6 +91,34 @@ def _two_nodes() -> tuple[Row, ...]:
     )
 
 
+def _own_memory() -> tuple[Row, ...]:
+    one_thread = Probe("local", "one_thread", Layout(bound=False), peers=False)
+    two_threads = replace(one_thread, name="two_threads")
+    heap_put = Probe("latency", "put_quiet", ONE_NODE, peers=False)
+    return (
+        _row("1 MiB put to a window", Probe("window", "put", ONE_NODE, MIB), BeatPeers(1)),
+        _row("8-byte put to a window", Probe("window", "put", ONE_NODE, 8)),
+        _row("fetch-add on a window", Probe("window", "fetch_add", ONE_NODE)),
+        _row("heap put + quiet, no window", heap_put),
+        _row("heap put + quiet, a window open", replace(heap_put, program="window", name="heap_put")),
+        _row("local allocate + free", one_thread, Quicker(50)),
+        _row("the same, two threads", two_threads, BeatOwn(one_thread, 1.8, "one thread")),
+    )
+
+
+def _protocols() -> tuple[Row, ...]:
+    limits = {"inline": ("16K", "0"), "packet": ("8", "16K"), "zero-copy": ("8", "0")}
+    rows = []
+    for route in ("am", "rma"):
+        for size in (64, KIB, 4 * KIB, 16 * KIB):
+            for protocol, (inline, packet) in limits.items():
+                settings = {"TRANSPORT": route, "INLINE_LIMIT": inline, "PACKET_LIMIT": packet}
+                layout = Layout(nodes=2, settings=tuple((f"SHMEM_{k}", v) for k, v in settings.items()))
+                probe = Probe("bandwidth", "put_burst", layout, size, peers=False)
+                rows.append(_row(f"`{route}`, {units.size(size)}, {protocol}", probe))
+    return tuple(rows)
+
+
 def _transfer(name: str, layout: Layout, size: int) -> Probe:
     return Probe("bandwidth", name, layout, size, floor=name)
 
@@ -121,6 +149,8 @@ def _scale() -> tuple[Row, ...]:
 SECTIONS = (
     Section("one-node", "One node", _one_node()),
     Section("two-nodes", "Two nodes, loopback TCP", _two_nodes()),
+    Section("own-memory", "Windows and local allocation, one node", _own_memory()),
+    Section("protocols", "A blocking put in a burst, by protocol, loopback TCP", _protocols()),
     Section("scale", "Many PEs on one node", _scale()),
     Section("one-node-sizes", "One node, by size", _sweep(ONE_NODE), sweep=True),
     Section("two-nodes-sizes", "Two nodes, loopback TCP, by size", _sweep(TWO_NODES), sweep=True),

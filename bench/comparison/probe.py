@@ -17,6 +17,7 @@ class Layout:
     nodes: int = 1
     cores: int | None = None  # confine the whole job to this many
     bound: bool = True
+    settings: tuple[tuple[str, str], ...] = ()  # of Isoshmem
 
 
 @dataclass(frozen=True)

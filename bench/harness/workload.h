@@ -8,6 +8,7 @@
 enum {
     PAGE_BYTES = 4096,
     SWEEP_MAX_BYTES = 64 << 20,
+    WINDOW_BYTES = 1 << 20,
     SLOTS = 512, // streams of small operations cycle over this many longs, which stay in the L1 cache
     STRIDED_ELEMENTS = 1024,
     STRIDE = 2, // of the destination, in elements; the source is contiguous

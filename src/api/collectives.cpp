@@ -210,8 +210,10 @@ ISOSHMEM_DEFINE_EXTENSION(void, shmemx_allgather, (shmem_team_t team, void* dest
                           checked_allgather(team_of(team).group(), dest, source, size))
 ISOSHMEM_COLLECTIVE_TABLE(ISOSHMEM_DEFINE)
 
+// NOLINTBEGIN(bugprone-macro-parentheses): as in ISOSHMEM_DEFINE
 #define ISOSHMEM_DEFINE_OLD(result, stem, family, element, parameters, arguments) \
     ISOSHMEM_DEFINE_AS(result, shmem##stem, parameters, old::shmem##family<element> arguments)
+// NOLINTEND(bugprone-macro-parentheses)
 
 ISOSHMEM_DEFINE_AS(void, shmem_barrier, (ISOSHMEM_ACTIVE_SET, long* pSync),
                    barrier(old::group_of(PE_start, logPE_stride, PE_size, pSync)))

@@ -58,8 +58,10 @@ T* required(const char* name, T* pointer) {
     }
 
 /// Defines a row of a table as a call of api::shmem<family><element>.
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and whole argument lists
 #define ISOSHMEM_DEFINE(result, stem, family, element, parameters, arguments)                                \
     ISOSHMEM_DEFINE_AS(result, shmem##stem, parameters, isoshmem::api::shmem##family<element> arguments)
+// NOLINTEND(bugprone-macro-parentheses)
 
 /// The same for a row that has a form with a context. The function takes the context first.
 #define ISOSHMEM_DEFINE_ON_DEFAULT_CTX(result, stem, family, element, parameters, arguments)                 \

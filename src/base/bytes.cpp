@@ -4,13 +4,14 @@
 #include <cctype>
 #include <charconv>
 #include <cmath>
+#include <memory>
 
 namespace isoshmem {
 
 std::optional<std::size_t> parse_size(std::string_view text) {
     double number = 0;
     const char* const end = text.data() + text.size();
-    const auto [suffix, error] = std::from_chars(text.data(), end, number);
+    const auto [suffix, error] = std::from_chars(std::to_address(text.begin()), end, number);
     if (error != std::errc{} || std::signbit(number)) {
         return std::nullopt;
     }

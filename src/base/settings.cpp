@@ -4,6 +4,7 @@
 #include <array>
 #include <charconv>
 #include <climits>
+#include <memory>
 
 namespace isoshmem {
 namespace {
@@ -53,7 +54,8 @@ constexpr Setting number(const char* name, const char* syntax, const char* help)
             help,
             [](Settings& settings, std::string_view text) {
                 const char* const end = text.data() + text.size();
-                const auto [rest, error] = std::from_chars(text.data(), end, settings.*member);
+                const auto [rest, error] =
+                    std::from_chars(std::to_address(text.begin()), end, settings.*member);
                 return error == std::errc{} && rest == end &&
                        std::clamp(settings.*member, least, most) == settings.*member;
             },

@@ -28,6 +28,7 @@ std::optional<std::vector<std::unique_ptr<Team>>> Team::split(std::span<const Pr
         return std::nullopt;
     }
     std::vector<std::unique_ptr<Team>> teams;
+    teams.reserve(my_teams.size());
     for (std::size_t i = 0; i < my_teams.size(); ++i) {
         teams.push_back(
             std::make_unique<Team>(terms_, members().select(my_teams[i]), keys[i], std::move(boards[i])));

@@ -66,10 +66,11 @@ Waiting::Wait::Wait(Waiting& waiting, Awaited awaited, Channel* channel)
     if (channel_ == nullptr && waiting.network_ != nullptr) {
         channel_ = &waiting.network_->service();
     }
-    if (channel_ != nullptr && awaited != Awaited::transfer) {
+    if (waiting.network_ != nullptr && awaited != Awaited::transfer) {
         // What this thread waits for may be the answer to what it has just issued.
         channel_->send_open_batches();
-        if ((other_channel_ = waiting.other_channel_in_use()) != nullptr) {
+        other_channel_ = waiting.other_channel_in_use();
+        if (other_channel_ != nullptr) {
             other_channel_->send_open_batches();
         }
     }

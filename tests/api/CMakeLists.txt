@@ -4,8 +4,9 @@ set(one_node direct-1 direct-2 direct-3 direct-8)
 set(networks am-2on2 rma-2on2 auto-4on2 mixed-3on2)
 set(uneven am-7on3 am-5on5 rma-3on2)
 
-add_executable(api_tests collectives.cpp contexts.cpp memory.cpp ordering.cpp teams.cpp threads.cpp waiting.cpp)
-target_link_libraries(api_tests PRIVATE test_pe_main)
+add_executable(api_tests collectives.cpp contexts.cpp local.cpp memory.cpp ordering.cpp packets.cpp teams.cpp threads.cpp
+    waiting.cpp windows.cpp)
+target_link_libraries(api_tests PRIVATE test_pe_main shmem_local library_global ${CMAKE_DL_LIBS})
 
 add_job_tests(api.memory LAYOUTS ${one_node} ${networks} COMMAND api_tests [memory])
 add_job_tests(api.ordering LAYOUTS ${one_node} ${networks} rma-4on2 COMMAND api_tests [ordering])
@@ -17,6 +18,12 @@ add_job_tests(api.team-limits LAYOUTS direct-1 direct-3 am-2on2 COMMAND api_test
 # Beyond 32 PEs, those of a node meet through a leader.
 add_job_tests(api.collectives LAYOUTS direct-34 ${one_node} ${networks} ${uneven} COMMAND api_tests [collectives])
 add_job_tests(api.threads LAYOUTS ${one_node} ${networks} LABELS threads COMMAND api_tests [threads])
+
+add_job_tests(api.windows LAYOUTS direct-34 ${one_node} ${networks} ${uneven} COMMAND api_tests [windows])
+add_job_tests(api.window-limits LAYOUTS direct-2 rma-2on2 COMMAND api_tests [window-limits])
+add_job_tests(api.local LAYOUTS ${one_node} ${networks} COMMAND api_tests [local])
+add_job_tests(api.packets LAYOUTS direct-3 ${networks} COMMAND api_tests [packets]
+    ENVIRONMENT SHMEM_INLINE_LIMIT=100 SHMEM_PACKET_LIMIT=3000 SHMEM_PACKET_SIZE=4K SHMEM_PACKET_COUNT=8)
 
 add_executable(api_model model.cpp)
 target_link_libraries(api_model PRIVATE test_pe)
@@ -30,3 +37,9 @@ set_source_files_properties(routines/inlined.c PROPERTIES COMPILE_OPTIONS -O2)
 add_job_tests(api.routines LAYOUTS ${one_node} ${networks} COMMAND api_routines exported inlined)
 # These spellings only choose a routine, which no route can affect.
 add_job_tests(api.spellings LAYOUTS direct-3 COMMAND api_routines twin generic overloaded)
+
+# Where the kernel does not copy for them, windows within a node go through the mailboxes.
+set(by_mail LAYOUTS direct-3 auto-4on2 rma-3on2 ENVIRONMENT SHMEM_CROSS_MEMORY=off)
+add_job_tests(api.by-mail ${by_mail} COMMAND api_tests [windows],[ordering],[waiting],[collectives])
+add_job_tests(api.model-by-mail ${by_mail} COMMAND api_model 3)
+add_job_tests(api.routines-by-mail ${by_mail} COMMAND api_routines exported)

@@ -59,11 +59,12 @@ struct Group {
 };
 
 // Calls check(group, count) on the world, on a reversed team with gaps, and on each node, with dest and
-// source in opposite segments.
+// source in different kinds of segment, which take turns.
 void for_each_group_and_count(auto check) {
     const std::size_t capacity = counts.back() * static_cast<std::size_t>(shmem_n_pes()) + 1;
     const Symmetric<Word> on_heap(capacity, Segment::heap);
     const Symmetric<Word> in_statics(capacity, Segment::statics);
+    const Symmetric<Word> in_window(capacity, Segment::window);
     const Team alternate(last_pe(), -2, (shmem_n_pes() + 1) / 2);
     for (shmem_team_t team : std::array<shmem_team_t, 3>{SHMEM_TEAM_WORLD, alternate, SHMEM_TEAM_SHARED}) {
         if (team == SHMEM_TEAM_INVALID) {
@@ -71,10 +72,11 @@ void for_each_group_and_count(auto check) {
         }
         Group group{team, members_of(team), static_cast<std::size_t>(shmem_team_my_pe(team)), on_heap,
                     in_statics};
+        Word* spare = in_window;
         for (const std::size_t count : counts) {
             CAPTURE(group.members, group.rank, count);
             check(group, count);
-            std::swap(group.dest, group.source);
+            spare = std::exchange(group.source, std::exchange(group.dest, spare));
         }
     }
 }

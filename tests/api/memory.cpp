@@ -114,7 +114,7 @@ TEST_CASE("shmem_align aligns the address itself, and refuses what is no power o
 }
 
 TEST_CASE("Symmetric addresses agree modulo the page size", "[memory]") {
-    for (const Segment segment : segments) {
+    for (const Segment segment : cross_mapped_segments) {
         const Symmetric<std::size_t> within_page(1, segment);
         *within_page = number(within_page) % 4096;
         shmem_barrier_all();
@@ -182,7 +182,7 @@ TEST_CASE("Blocks stay apart and symmetric through a random sequence of calls", 
 }
 
 TEST_CASE("shmem_ptr reaches exactly the PEs of SHMEM_TEAM_SHARED, which are those of the node", "[memory]") {
-    for (const Segment segment : segments) {
+    for (const Segment segment : cross_mapped_segments) {
         const Symmetric<int> owner(1, segment);
         *owner = shmem_my_pe();
         shmem_barrier_all();
@@ -219,4 +219,21 @@ TEST_CASE("Only symmetric addresses on real PEs are accessible", "[memory]") {
         REQUIRE(shmemx_data_route(address, next_pe()) == SHMEMX_ROUTE_NONE);
         REQUIRE(shmemx_atomic_route(address, next_pe()) == SHMEMX_ROUTE_NONE);
     }
+}
+
+TEST_CASE("The heap's usage follows allocation", "[memory]") {
+    const auto usage = [] {
+        shmemx_heap_usage_t now{};
+        shmemx_heap_usage(&now);
+        return now;
+    };
+    const shmemx_heap_usage_t before = usage();
+    void* const all_but_a_line = shmem_malloc(before.largest_free - 64);
+    REQUIRE(all_but_a_line != nullptr);
+    REQUIRE(usage().in_use == before.in_use + before.largest_free - 64);
+    REQUIRE(usage().largest_free <= before.size - usage().in_use);
+    shmem_free(all_but_a_line);
+    REQUIRE(usage().size == before.size);
+    REQUIRE(usage().in_use == before.in_use);
+    REQUIRE(usage().largest_free == before.largest_free);
 }

@@ -19,6 +19,7 @@ using Word = std::uint64_t;
 using Bytes = std::vector<std::byte>;
 
 constexpr std::size_t area_size = 3 * MiB;
+constexpr std::size_t areas = segments.size();
 constexpr std::size_t epochs = 12;
 constexpr std::size_t steps_per_pe = 150;
 
@@ -60,7 +61,7 @@ void store(std::byte* at, T value) {
 
 class Program {
 public:
-    explicit Program(Word seed) : seed_(seed), random_(seed), model_(2 * pes_, Bytes(area_size)) {
+    explicit Program(Word seed) : seed_(seed), random_(seed), model_(areas * pes_, Bytes(area_size)) {
         fill(noise_, seed);
     }
 
@@ -94,9 +95,11 @@ private:
         return lane.begin + below((below(2) == 0 ? std::min(room, 128UL) : room) + 1) / alignment * alignment;
     }
 
-    std::byte* memory(std::size_t area) const { return area == 0 ? heap_.data() : statics_.data(); }
+    std::byte* memory(std::size_t area) const {
+        return std::array{&heap_, &statics_, &window_}.at(area)->data();
+    }
     std::byte* modelled(int pe, std::size_t area) {
-        return model_[2 * static_cast<std::size_t>(pe) + area].data();
+        return model_[areas * static_cast<std::size_t>(pe) + area].data();
     }
     shmem_ctx_t handle(std::size_t context) const {
         return context == 0 ? SHMEM_CTX_DEFAULT : second_context_;
@@ -112,7 +115,7 @@ private:
     void deal_lanes() {
         lanes_.clear();
         for (int target = 0; target < shmem_n_pes(); ++target) {
-            for (std::size_t area = 0; area < 2; ++area) {
+            for (std::size_t area = 0; area < areas; ++area) {
                 const std::size_t cut = 64 * KiB + 8 * below(64 * KiB);
                 lanes_.push_back({any_pe(), target, area, 0, cut, {}});
                 lanes_.push_back({any_pe(), target, area, cut, area_size - cut, {}});
@@ -335,7 +338,7 @@ private:
     }
 
     void require_memory(const char* what) {
-        for (std::size_t area = 0; area < 2; ++area) {
+        for (std::size_t area = 0; area < areas; ++area) {
             require(std::memcmp(memory(area), modelled(me_, area), area_size) == 0, what);
         }
     }
@@ -346,6 +349,7 @@ private:
     const std::size_t pes_ = static_cast<std::size_t>(shmem_n_pes());
     const Symmetric<std::byte> heap_{area_size, Segment::heap};
     const Symmetric<std::byte> statics_{area_size, Segment::statics};
+    const Symmetric<std::byte> window_{area_size, Segment::window};
     const Symmetric<Word> signal_;
     const Symmetric<Word> tally_;
     const Context second_context_;
@@ -362,7 +366,7 @@ private:
     Bytes reused_ = Bytes(area_size); ///< A source that is spoiled as soon as a blocking put returns.
 };
 
-// One collective on a random team, from one area into the other.
+// One collective on a random team, from one area into another.
 void Program::collective() {
     enum Kind { broadcast, fcollect, alltoall, reduce, scan, kinds };
     const auto kind = static_cast<Kind>(below(kinds));
@@ -374,7 +378,8 @@ void Program::collective() {
     };
     const Team team(member(0), -static_cast<int>(stride), static_cast<int>(size));
 
-    const std::size_t from = below(2);
+    const std::size_t from = below(areas);
+    const std::size_t into = (from + 1 + below(areas - 1)) % areas;
     const std::size_t root = below(size);
     const std::size_t first_draw = any_size(area_size / size);
     const std::size_t length = std::max(first_draw, any_size(area_size / size));
@@ -386,7 +391,7 @@ void Program::collective() {
             sums[i] += load<Word>(source + i * sizeof(Word));
         }
         for (std::size_t peer = 0; peer < size; ++peer) {
-            std::byte* const dest = modelled(member(peer), 1 - from);
+            std::byte* const dest = modelled(member(peer), into);
             if (kind == broadcast && rank == root) {
                 std::copy_n(source, length, dest);
             } else if (kind == fcollect || kind == alltoall) {
@@ -398,7 +403,7 @@ void Program::collective() {
     }
 
     if (team.has_me()) {
-        auto* const dest = reinterpret_cast<Word*>(memory(1 - from));
+        auto* const dest = reinterpret_cast<Word*>(memory(into));
         const auto* const source = reinterpret_cast<const Word*>(memory(from));
         shmem_team_sync(team);
         if (kind == broadcast) {

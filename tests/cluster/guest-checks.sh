@@ -16,11 +16,15 @@ rdma link add rxe0 type rxe netdev wire
 ulimit -l unlimited
 
 # UCX 1.13 hangs on this device unless told which GID to use.
-export UCX_TLS=rc_verbs,ud_verbs UCX_NET_DEVICES=rxe0:1 UCX_IB_GID_INDEX=0 SHMEM_SYMMETRIC_SIZE=64M
+export UCX_TLS=rc_verbs,ud_verbs UCX_NET_DEVICES=rxe0:1 UCX_IB_GID_INDEX=0 SHMEM_SYMMETRIC_SIZE=64M SHMEM_LOCAL_SIZE=16M
 job=("$1/bin/oshrun" -n 2 --virtual-nodes 2 "$1/cluster/probe")
 
 expect succeeds "Soft-RoCE gets rma data with am atomics" "2 PEs on 2 nodes: correct" "${job[@]}" traffic rma am
 expect succeeds "put and get complete while the target is stopped" "stopped target: correct" "${job[@]}" stopped
+expect succeeds "the registration cache follows freed and reused addresses" "reused addresses: correct" \
+    "${job[@]}" reuse cached
+expect succeeds "so do transfers with the cache and paging off" "reused addresses: correct" \
+    env SHMEM_REGISTRATION_CACHE=off SHMEM_ON_DEMAND_PAGING=off SHMEM_PREFETCH=on "${job[@]}" reuse uncached
 # The limit leaves room for UCX's own buffers but not for the heap. It binds only without CAP_IPC_LOCK.
 expect fails "a low limit on locked memory is named" "ulimit -l" env SHMEM_SYMMETRIC_SIZE=512M \
     prlimit --memlock=$((256 << 20)) setpriv --bounding-set -ipc_lock --inh-caps -ipc_lock "${job[@]}" traffic rma am

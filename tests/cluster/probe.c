@@ -2,6 +2,7 @@
  *
  *   probe traffic DATA ATOMICS   puts, gets and atomics, by these routes (am, rma or any) between nodes
  *   probe stopped                PE 0 puts to and gets from PE 1 while that process is stopped
+ *   probe reuse cached|uncached  transfers from private buffers, whose addresses are freed and used again
  *   probe killed                 the last PE dies while the others wait for it
  *   probe cut COMMAND            PE 0 runs the command, which cuts the network, amid endless traffic
  */
@@ -14,12 +15,17 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 enum { block_length = 32768, rounds = 4, tickets = 25 };
 
 static long static_block[block_length];
 static long counter;
+
+/* A block of each kind, as this PE names them. */
+enum { heap, statics, window, local, kinds };
+static long* blocks[kinds];
 
 static void require(bool holds, const char* what) {
     if (!holds) {
@@ -54,6 +60,22 @@ static void require_pattern(const long* block, long seed) {
     }
 }
 
+static shmemx_offset_t local_offset;
+
+static void put_and_get_all(int pe, long seed) {
+    for (int kind = 0; kind < kinds; ++kind) {
+        long* const theirs =
+            kind == local ? shmemx_address_of(shmem_uint64_g(&local_offset, pe)) : blocks[kind];
+        put_and_get(theirs, pe, seed * (kind + 1));
+    }
+}
+
+static void require_patterns(long seed) {
+    for (int kind = 0; kind < kinds; ++kind) {
+        require_pattern(blocks[kind], seed * (kind + 1));
+    }
+}
+
 /* Each node has a run of PEs, and only its own PEs are within reach of loads and stores. */
 static int count_nodes(const long* heap_block) {
     static int nodes;
@@ -77,11 +99,9 @@ static void traffic(long* heap_block, const char* data_route, const char* atomic
     }
     for (int round = 1; round <= rounds; ++round) {
         const int target = (me + round) % pes;
-        put_and_get(heap_block, target, 100L * target + round);
-        put_and_get(static_block, target, -100L * target - round);
+        put_and_get_all(target, 100L * target + round);
         shmem_barrier_all();
-        require_pattern(heap_block, 100L * me + round);
-        require_pattern(static_block, -100L * me - round);
+        require_patterns(100L * me + round);
         shmem_barrier_all();
     }
 
@@ -129,23 +149,75 @@ static void stopped_target(long* heap_block) {
     if (shmem_my_pe() == 0) {
         require(shmemx_data_route(heap_block, 1) == SHMEMX_ROUTE_RMA, "data takes the rma route");
         /* Setting up the connection does need the target. */
-        put_and_get(heap_block, 1, 1);
-        put_and_get(static_block, 1, 2);
+        put_and_get_all(1, 1);
         const int target = shmem_int_g(&pid, 1);
         require(kill(target, SIGSTOP) == 0, "the target can be stopped");
         while (!is_stopped(target)) {
             usleep(1000);
         }
-        put_and_get(heap_block, 1, 3);
-        put_and_get(static_block, 1, 4);
+        put_and_get_all(1, 3);
         require(is_stopped(target), "the target has stayed stopped");
         kill(target, SIGCONT);
     }
     shmem_barrier_all();
     if (shmem_my_pe() == 1) {
-        require_pattern(heap_block, 3);
-        require_pattern(static_block, 4);
+        require_patterns(3);
         puts("stopped target: correct");
+    }
+}
+
+static shmemx_registrations_t registrations(void) {
+    shmemx_registrations_t counts;
+    shmemx_registrations(&counts);
+    return counts;
+}
+
+/* A stale registration would send the pages of an earlier round, and receive into them. */
+static void send_and_fetch(long* buffer, long* heap_block, long seed) {
+    const int pe = (shmem_my_pe() + 1) % shmem_n_pes();
+    for (long i = 0; i < block_length; ++i) {
+        buffer[i] = seed + i;
+    }
+    shmem_long_put(heap_block, buffer, block_length - 100, pe);
+    shmem_long_put(heap_block + block_length - 100, buffer + block_length - 100, 100, pe); /* in a packet */
+    shmem_barrier_all();
+    require_pattern(heap_block, seed);
+    memset(buffer, 0, sizeof static_block);
+    shmem_long_get(buffer, heap_block, block_length, pe);
+    require_pattern(buffer, seed);
+    shmem_barrier_all();
+}
+
+static void reuse(long* heap_block, bool cached) {
+    const size_t size = sizeof static_block;
+    void* address = NULL;
+    for (long round = 0; round < 6; ++round) {
+        long* const buffer = mmap(address, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        require(address == NULL || address == buffer, "the address is used again");
+        address = buffer;
+        const bool registers = round >= 4;
+        const shmemx_registrations_t before = registrations();
+        require(!registers || shmemx_register(buffer, size) == 0, "a buffer can be registered");
+        send_and_fetch(buffer, heap_block, 1000 * round);
+        require(registrations().made == before.made + registers, "only an explicit registration is ours");
+        if (round == 0) {
+            require((registrations().cached > before.cached) == cached, "the cache follows its setting");
+        }
+        if (registers) {
+            shmemx_deregister(buffer);
+        }
+        munmap(buffer, size);
+    }
+    for (long round = 0; round < 4; ++round) {
+        long* const buffer = malloc(size);
+        send_and_fetch(buffer, heap_block, -1000 * round);
+        free(buffer);
+    }
+    require(shmemx_ctx_counter(SHMEM_CTX_DEFAULT, SHMEMX_COUNTER_PACKET_PUTS) == 10 &&
+                shmemx_ctx_counter(SHMEM_CTX_DEFAULT, SHMEMX_COUNTER_ZERO_COPY_PUTS) == 10,
+            "the puts take the protocols of their sizes");
+    if (shmem_my_pe() == 0) {
+        puts("reused addresses: correct");
     }
 }
 
@@ -163,10 +235,20 @@ int main(int argc, char** argv) {
     shmem_init();
     long* heap_block = shmem_calloc(block_length, sizeof(long));
     require(heap_block != NULL, "the heap has room");
+    blocks[heap] = heap_block;
+    blocks[statics] = static_block;
+    blocks[window] = malloc(sizeof static_block);
+    blocks[local] = shmemx_malloc_local(sizeof static_block);
+    local_offset = shmemx_offset_of(blocks[local]);
+    shmemx_window_t handle;
+    require(shmemx_window_create(SHMEM_TEAM_WORLD, blocks[window], sizeof static_block, &handle) == 0,
+            "a window can be created");
     if (argc == 4 && strcmp(argv[1], "traffic") == 0) {
         traffic(heap_block, argv[2], argv[3]);
     } else if (argc == 3 && strcmp(argv[1], "cut") == 0) {
         cut(argv[2]);
+    } else if (argc == 3 && strcmp(argv[1], "reuse") == 0) {
+        reuse(heap_block, strcmp(argv[2], "cached") == 0);
     } else if (argc == 2 && strcmp(argv[1], "stopped") == 0) {
         stopped_target(heap_block);
     } else {
@@ -176,6 +258,7 @@ int main(int argc, char** argv) {
         }
         shmem_barrier_all();
     }
+    shmemx_window_destroy(handle);
     shmem_finalize();
     return 0;
 }

@@ -23,4 +23,6 @@ target_link_libraries(test_pe PUBLIC test_layout shmem Threads::Threads)
 add_library(test_pe_main STATIC pe_main.cpp)
 target_link_libraries(test_pe_main PUBLIC test_pe test_catch)
 
+add_library(library_global SHARED library_globals.c)
+
 include(Jobs.cmake)

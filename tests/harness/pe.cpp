@@ -24,25 +24,37 @@ bool failing() {
     return std::uncaught_exceptions() > 0;
 }
 
-shmemx_route_t expected_data_route(int pe) {
-    if (layout().node_of(pe) == layout().node_of(shmem_my_pe())) {
+bool is_mate(int pe) {
+    return layout().node_of(pe) == layout().node_of(shmem_my_pe());
+}
+
+bool is_mapped(Segment segment, int pe) {
+    return segment == Segment::window ? pe == shmem_my_pe() : is_mate(pe);
+}
+
+shmemx_route_t expected_data_route(Segment segment, int pe) {
+    if (is_mapped(segment, pe)) {
         return SHMEMX_ROUTE_DIRECT;
+    }
+    if (is_mate(pe)) {
+        return std::getenv("SHMEM_CROSS_MEMORY") != nullptr ? SHMEMX_ROUTE_AM : SHMEMX_ROUTE_CMA;
     }
     return layout().data_by_rma() ? SHMEMX_ROUTE_RMA : SHMEMX_ROUTE_AM;
 }
 
-shmemx_route_t expected_atomic_route(int pe) {
+shmemx_route_t expected_atomic_route(Segment segment, int pe) {
     if (layout().network == Network::rma) {
         return SHMEMX_ROUTE_RMA;
     }
-    return expected_data_route(pe) == SHMEMX_ROUTE_DIRECT ? SHMEMX_ROUTE_DIRECT : SHMEMX_ROUTE_AM;
+    return is_mapped(segment, pe) ? SHMEMX_ROUTE_DIRECT : SHMEMX_ROUTE_AM;
 }
 
 void expect_route(const char* kind, Segment segment, int pe, shmemx_route_t actual, shmemx_route_t expected) {
-    constexpr std::array names{"none", "direct", "rma", "am"};
+    constexpr std::array names{"none", "direct", "rma", "am", "cma"};
+    constexpr std::array places{"the heap", "the static data", "a window"};
     if (actual != expected) {
-        fail(std::string(kind) + " route to the " + (segment == Segment::heap ? "heap" : "static data") +
-             " of PE " + std::to_string(pe) + " is " + names.at(actual) + ", not " + names.at(expected));
+        fail(std::string(kind) + " route to " + places.at(static_cast<std::size_t>(segment)) + " of PE " +
+             std::to_string(pe) + " is " + names.at(actual) + ", not " + names.at(expected));
     }
 }
 
@@ -80,13 +92,14 @@ const Layout& layout() {
     return asked;
 }
 
-void expect_layout() {
+void expect_layout(std::span<const Segment> kinds) {
     expect(shmem_n_pes() == layout().pes, "the job has as many PEs as TEST_LAYOUT says");
-    for (const Segment segment : segments) {
+    for (const Segment segment : kinds) {
         const Symmetric<long> word(1, segment);
         for (int pe = 0; pe < shmem_n_pes(); ++pe) {
-            expect_route("data", segment, pe, shmemx_data_route(word, pe), expected_data_route(pe));
-            expect_route("atomic", segment, pe, shmemx_atomic_route(word, pe), expected_atomic_route(pe));
+            expect_route("data", segment, pe, shmemx_data_route(word, pe), expected_data_route(segment, pe));
+            expect_route("atomic", segment, pe, shmemx_atomic_route(word, pe),
+                         expected_atomic_route(segment, pe));
         }
     }
 }
@@ -130,10 +143,29 @@ bool holds(std::span<const std::byte> bytes, std::uint64_t key) {
     return same;
 }
 
+Window::Window(void* base, std::size_t size, shmem_team_t team) {
+    const int result = shmemx_window_create(team, base, size, &handle_);
+    expect(result == 0, shmemx_error_string(result));
+}
+
+Window::~Window() {
+    if (!failing()) {
+        shmemx_window_destroy(handle_);
+    }
+}
+
 SymmetricBytes::SymmetricBytes(std::size_t size, Segment segment) : segment_(segment) {
     if (segment == Segment::heap) {
         bytes_ = {static_cast<std::byte*>(shmem_calloc(1, padded(size))), size};
         expect(bytes_.data() != nullptr, "the heap has room");
+        return;
+    }
+    if (segment == Segment::window) {
+        // Its alignment and its size differ between neighbours.
+        const std::size_t skew = alignof(std::max_align_t) * static_cast<std::size_t>(shmem_my_pe() % 3);
+        behind_window_.resize(size + 2 * skew);
+        bytes_ = {behind_window_.data() + skew, size};
+        window_.emplace(bytes_.data(), size + skew);
         return;
     }
     expect(padded(size) <= sizeof static_pool - static_pool_used, "the pool of static data has room");
@@ -149,7 +181,7 @@ SymmetricBytes::~SymmetricBytes() {
     }
     if (segment_ == Segment::heap) {
         shmem_free(bytes_.data());
-    } else {
+    } else if (segment_ == Segment::statics) {
         shmem_barrier_all();
         static_pool_used -= padded(bytes_.size());
     }

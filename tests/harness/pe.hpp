@@ -8,6 +8,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <source_location>
 #include <span>
 #include <string_view>
@@ -33,10 +34,6 @@ inline void expect(bool holds, std::string_view what,
 /// The layout that this job was asked to have.
 const Layout& layout();
 
-/// Fails unless the job has that layout, with the routes it implies, for the heap and for static data.
-/// Collective.
-void expect_layout();
-
 /// The neighbours in a ring of all PEs. With several nodes, some neighbours are on different ones.
 int next_pe();
 int previous_pe();
@@ -54,8 +51,25 @@ std::uint64_t scramble(std::uint64_t a, std::uint64_t b = 0, std::uint64_t c = 0
 void fill(std::span<std::byte> bytes, std::uint64_t key);
 bool holds(std::span<const std::byte> bytes, std::uint64_t key);
 
-enum class Segment { heap, statics };
-inline constexpr std::array segments{Segment::heap, Segment::statics};
+enum class Segment { heap, statics, window };
+inline constexpr std::array cross_mapped_segments{Segment::heap, Segment::statics};
+inline constexpr std::array segments{Segment::heap, Segment::statics, Segment::window};
+
+/// Fails unless the job has the layout that it was asked to have, with the routes that it implies.
+/// Collective.
+void expect_layout(std::span<const Segment> kinds = segments);
+
+/// A window that is destroyed with its scope. Collective on the team.
+class Window {
+public:
+    Window(void* base, std::size_t size, shmem_team_t team = SHMEM_TEAM_WORLD);
+    Window(const Window&) = delete;
+    Window& operator=(const Window&) = delete;
+    ~Window();
+
+private:
+    shmemx_window_t handle_ = SHMEMX_WINDOW_INVALID;
+};
 
 /// Zeroed symmetric memory. Construction and destruction are collective, and each is a barrier.
 class SymmetricBytes {
@@ -70,6 +84,8 @@ public:
 private:
     std::span<std::byte> bytes_;
     Segment segment_;
+    std::vector<std::byte> behind_window_;
+    std::optional<Window> window_;
 };
 
 /// A symmetric array that stands in for a pointer to its first element.

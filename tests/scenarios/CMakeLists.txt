@@ -1,8 +1,11 @@
 # Whole jobs. Those that check themselves are plain job tests; scenario_tests judges the others from outside.
 
 add_executable(scenario programs/scenario.cpp programs/life_cycle.cpp programs/misuse.cpp programs/progress.cpp
-    programs/resources.cpp)
+    programs/resources.cpp programs/own_memory.cpp)
 target_link_libraries(scenario PRIVATE test_pe)
+# Apart, because linking the local allocator gives a job its area.
+add_executable(scenario_local programs/scenario.cpp programs/local.cpp)
+target_link_libraries(scenario_local PRIVATE test_pe shmem_local)
 # Misuse has to get past the inline forms in every kind of build.
 set_source_files_properties(programs/misuse.cpp PROPERTIES COMPILE_OPTIONS -O1)
 
@@ -21,7 +24,7 @@ add_job_tests(scenario.memory_follows_use LAYOUTS ${every_route} COMMAND scenari
 add_job_tests(scenario.heap_is_numa_local LAYOUTS direct-2 COMMAND scenario heap_is_numa_local)
 set_tests_properties(scenario.heap_is_numa_local.direct-2 PROPERTIES SKIP_REGULAR_EXPRESSION "Skipped: ")
 add_job_tests(scenario.3_gib_block LAYOUTS direct-2 am-2on2 rma-2on2 COMMAND scenario one_block 3221225472)
-add_job_tests(scenario.target_makes_no_call LAYOUTS ${networks} COMMAND scenario target_makes_no_call)
+add_job_tests(scenario.target_makes_no_call LAYOUTS direct-2 ${networks} COMMAND scenario target_makes_no_call)
 add_job_tests(scenario.lone_put_arrives LAYOUTS ${networks} COMMAND scenario lone_put_arrives)
 add_job_tests(scenario.back_pressure LAYOUTS am-2on2 COMMAND scenario back_pressure 20000000)
 add_job_tests(scenario.back_pressure LAYOUTS rma-2on2 COMMAND scenario back_pressure 100000)
@@ -30,7 +33,14 @@ add_job_tests(scenario.more_pes_than_cores LAYOUTS direct-16 COMMAND scenario mo
 add_job_tests(scenario.large_job LAYOUTS direct-256 auto-128on4 LABELS large COMMAND scenario large_job)
 set_tests_properties(scenario.large_job.auto-128on4 PROPERTIES RUN_SERIAL ON)
 
-add_library(library_global SHARED programs/library_global.c)
+add_job_tests(scenario.first_window_starts_the_agent LAYOUTS direct-2 COMMAND scenario first_window_starts_the_agent)
+add_job_tests(scenario.window_of_a_stopped_pe LAYOUTS direct-2 COMMAND scenario window_of_a_stopped_pe)
+add_job_tests(scenario.kernel_refuses_to_copy LAYOUTS direct-3 COMMAND scenario kernel_refuses_to_copy)
+add_job_tests(scenario.window_left_open LAYOUTS ${every_route} COMMAND scenario window_left_open)
+add_job_tests(scenario.pages_are_touched LAYOUTS ${every_route} ENVIRONMENT SHMEM_TOUCH_PAGES=on SHMEM_PREFETCH=on
+    SHMEM_HUGE_PAGES=0 COMMAND scenario_local pages_are_touched)
+add_job_tests(scenario.local_life_cycle LAYOUTS ${every_route} COMMAND scenario_local local_life_cycle)
+
 foreach(kind pie no-pie)
     add_executable(static_data_${kind} programs/static_data.c)
     target_compile_options(static_data_${kind} PRIVATE -f${kind})
@@ -65,8 +75,10 @@ target_compile_definitions(scenario_tests PRIVATE
     PROFILED_PROGRAM="$<TARGET_FILE:profiled>"
     PROFILED_WITH_TOOL_PROGRAM="$<TARGET_FILE:profiled_with_tool>"
     SCENARIO_PROGRAM="$<TARGET_FILE:scenario>"
+    SCENARIO_LOCAL_PROGRAM="$<TARGET_FILE:scenario_local>"
     STATIC_DATA_PROGRAM="$<TARGET_FILE:static_data_pie>")
-add_dependencies(scenario_tests oshrun tool api_routines api_tests profiled profiled_with_tool scenario static_data_pie)
+add_dependencies(scenario_tests oshrun tool api_routines api_tests profiled profiled_with_tool scenario scenario_local
+    static_data_pie)
 
 foreach(tag alone endings errors repeats reproducible settings symbols tools mpirun namespaces small-shm)
     add_test(NAME scenario.${tag} COMMAND scenario_tests [${tag}])
@@ -82,5 +94,6 @@ if(ISOSHMEM_EXAMPLES)
     add_job_tests(example.hello LAYOUTS ${layouts} MAY_PRINT COMMAND hello)
     add_job_tests(example.gups LAYOUTS ${layouts} MAY_PRINT COMMAND gups 12 5000)
     add_job_tests(example.heat_stencil LAYOUTS ${layouts} MAY_PRINT COMMAND heat_stencil 61 40)
+    add_job_tests(example.vector_halos LAYOUTS ${layouts} MAY_PRINT COMMAND vector_halos)
     add_job_tests(example.bucket_sort LAYOUTS ${layouts} MAY_PRINT COMMAND bucket_sort 20000)
 endif()

@@ -27,6 +27,19 @@ std::vector<Misuse> misuses() {
         {"put_off_the_heap", "shmem_putmem", {"70368744177664"}},
         {"get_off_static_data", "shmem_getmem", {"1073741824"}},
         {"stride_off_static_data", "shmem_long_iput"},
+        {"window_put_off_the_end", "shmem_long_put", {"24 bytes at offset 16", "32 bytes on PE 0"}},
+        {"window_atomic_off_the_end", "shmem_long_atomic_inc", {"past the end of the window", "PE 0"}},
+        {"window_stride_off_the_end", "shmem_long_iget", {"past the end of the window"}},
+        {"window_wait_off_the_end", "shmem_long_wait_until", {"64 bytes on PE 1"}},
+        {"window_misaligned", "shmem_long_atomic_inc", {"aligned", "PE 0"}},
+        {"window_outside_team", "shmem_long_p", {"PE 0 is not in that window's team"}},
+        {"window_destroyed", "shmem_long_p", {"destroyed"}},
+        {"window_destroyed_twice", "shmemx_window_destroy", {"destroyed"}},
+        {"packet_sent_twice", "shmemx_packet_return", {"already"}},
+        {"packet_foreign", "shmemx_packet_put", {"not a packet"}},
+        {"packet_overfull", "shmemx_packet_put", {"99999", "SHMEM_PACKET_SIZE"}},
+        {"deregister_unknown", "shmemx_deregister", {"not registered"}},
+        {"offset_names_nothing", "shmemx_address_of", {"0x3039"}},
         {"pe_too_large", "shmem_long_p", {"77"}},
         {"pe_beyond_inline_table", "shmem_long_p", {"1024"}},
         {"pe_negative", "shmem_long_atomic_fetch_add", {"-1"}},
@@ -86,7 +99,8 @@ TEST_CASE("Misuse on one node is diagnosed", "[errors]") {
 TEST_CASE("Misuse is diagnosed before it reaches the network", "[errors]") {
     const Layout layout = Layout::named(GENERATE("am-2on2", "rma-2on2"));
     for (const Misuse& misuse : misuses()) {
-        for (const char* const kind : {"_off_", "pe_too_large", "misaligned", "signal_on", "destroyed"}) {
+        for (const char* const kind :
+             {"_off_", "pe_too_large", "misaligned", "signal_on", "destroyed", "window_outside"}) {
             if (contains(misuse.scenario, kind)) {
                 require_diagnosis(layout, misuse);
             }
@@ -111,7 +125,7 @@ TEST_CASE("A malformed setting is named with its value", "[errors]") {
     const std::string setting =
         GENERATE("SHMEM_SYMMETRIC_SIZE=lots", "SHMEM_SYMMETRIC_SIZE=-5m", "SHMEM_SYMMETRIC_SIZE=99999999999t",
                  "SMA_SYMMETRIC_SIZE=lots", "SHMEM_TRANSPORT=pigeon", "SHMEM_ATOMICS=maybe",
-                 "SHMEM_PEER_TIMEOUT=soon");
+                 "SHMEM_PEER_TIMEOUT=soon", "SHMEM_PREFETCH=maybe", "SHMEM_PACKET_COUNT=99999999");
     const std::size_t equals = setting.find('=');
     require_failure(run(scenario(two_pes, {"greet"}, {setting})),
                     {"shmem_init", setting.substr(0, equals), setting.substr(equals + 1)});
@@ -124,6 +138,28 @@ TEST_CASE("An exhausted heap gives NULL on every PE and one hint, and the job go
     REQUIRE(outcome.status == 0);
     REQUIRE(lines_of(outcome.err).size() == 1);
     REQUIRE(contains(outcome.err, "SHMEM_SYMMETRIC_SIZE"));
+}
+
+TEST_CASE("An exhausted local area gives NULL and one hint, and the job goes on", "[errors]") {
+    const Outcome outcome =
+        run(job(two_pes, {SCENARIO_LOCAL_PROGRAM, "exhaust_local_area"}, {"SHMEM_LOCAL_SIZE=32M"}));
+    CAPTURE(outcome);
+    REQUIRE(outcome.status == 0);
+    REQUIRE(lines_of(outcome.err).size() == 1);
+    REQUIRE(contains(outcome.err, "SHMEM_LOCAL_SIZE"));
+}
+
+TEST_CASE("Misuse of the local allocator is named", "[errors]") {
+    const auto run_local = [](const char* name, const char* how) {
+        return run(job(two_pes, {SCENARIO_LOCAL_PROGRAM, name, how}));
+    };
+    for (const char* const how : {"small", "large", "inside"}) {
+        require_failure(run_local("free_local_wrongly", how),
+                        {"PE 1: shmemx_free_local", "not an allocated block"});
+    }
+    require_failure(run_local("free_local_wrongly", "foreign"),
+                    {"PE 1: shmemx_free_local", "not in this PE's local area"});
+    require_failure(run_local("malloc_local_before_init", ""), {"shmemx_malloc_local", "before shmem_init"});
 }
 
 TEST_CASE("A put to a shared library's global is refused", "[errors]") {

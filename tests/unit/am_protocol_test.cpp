@@ -17,14 +17,18 @@ struct Target {
     static constexpr std::size_t size = 8 * kib;
     static constexpr std::byte margin_byte{0xa5};
 
+    static constexpr std::array writable{Segment::heap, Segment::statics, Segment::local,
+                                         Segment::first_window};
+
     static std::size_t start_of(Segment segment) { return (2 * index_of(segment) + 1) * size; }
 
     Target() {
         for (const Segment segment :
-             {Segment::heap, Segment::statics, Segment::control, Segment::constants}) {
+             {Segment::heap, Segment::statics, Segment::local, Segment::control, Segment::constants}) {
             segments.set_local(segment, {&memory[start_of(segment)], size});
         }
-        for (const Segment segment : {Segment::heap, Segment::statics}) {
+        segments.windows().claim(Segment::first_window, {&memory[start_of(Segment::first_window)], size});
+        for (const Segment segment : writable) {
             std::ranges::fill(segments.local(segment), std::byte{0});
         }
     }
@@ -47,10 +51,16 @@ struct Target {
         const auto same = [&](std::size_t begin, std::size_t end) {
             return std::memcmp(&memory[begin], pristine.data(), end - begin) == 0;
         };
-        return same(0, size) && same(2 * size, 3 * size) && same(4 * size, memory.size());
+        std::size_t from = 0;
+        for (const Segment segment : writable) {
+            if (!same(std::exchange(from, start_of(segment) + size), start_of(segment))) {
+                return false;
+            }
+        }
+        return same(from, memory.size());
     }
 
-    Buffer memory = Buffer(9 * size, margin_byte);
+    Buffer memory = Buffer(13 * size, margin_byte);
     Segments segments;
 };
 
@@ -64,7 +74,7 @@ public:
     Bytes compose(Buffer& model, Buffer& results) {
         Encoder encoder(buffer_);
         for (std::size_t count = 1 + below(12); count > 0; --count) {
-            const Location at{below(2) == 0 ? Segment::heap : Segment::statics, 2 * kib + below(4 * kib)};
+            const Location at{Target::writable.at(below(Target::writable.size())), 2 * kib + below(4 * kib)};
             std::byte* const segment = &model[Target::start_of(at.segment)];
             if (below(3) == 0) {
                 add_atomic(encoder, at, segment, results);
@@ -180,6 +190,9 @@ TEST_CASE("the edges of a segment are exact", "[am_protocol]") {
     CHECK_FALSE(get({Segment::heap, 1}, size));
     CHECK_FALSE(get({Segment::heap, 8}, SIZE_MAX - 4));
     CHECK_FALSE(get({Segment::constants, 0}, 1));
+    CHECK(get({WindowTable::segment_of(0), 0}, size));
+    CHECK_FALSE(get({WindowTable::segment_of(0), 1}, size));
+    CHECK_FALSE(get({WindowTable::segment_of(1), 0}, 1));
     CHECK_FALSE(get({static_cast<Segment>(0x1fff), 0}, 1));
 
     const auto get_blocks = [](std::size_t offset, std::ptrdiff_t stride, Blocks blocks) {

@@ -4,6 +4,7 @@
 #include "harness/catch.hpp"
 #include "heap/heap_size.hpp"
 #include "job/layout.hpp"
+#include "transport/protocols.hpp"
 #include "transport/routes.hpp"
 
 #include <map>
@@ -168,4 +169,20 @@ TEST_CASE("offload is read from UCX's descriptions", "[policy]") {
     CHECK_FALSE(context_has_rdma_device(software));
     CHECK(context_has_rdma_device(software + "#  resource 2  :  md 2  dev 2  flags -- ud_verbs/rxe0:1\n"));
     CHECK(context_has_rdma_device("a form that is not known"));
+}
+
+TEST_CASE("A put's protocol follows its size, within what batches and packets hold", "[policy]") {
+    Settings settings;
+    settings.inline_limit = 20 * kib;
+    settings.packet_limit = mib;
+    const auto choose = [&](Route route, std::size_t size, bool gains_nothing = false) {
+        return ProtocolPolicy(settings).choose(route, size, [&] { return gains_nothing; });
+    };
+    CHECK(choose(Route::rma, 20 * kib) == Protocol::in_line);
+    CHECK(choose(Route::rma, 20 * kib + 1) == Protocol::packet);
+    CHECK(choose(Route::am, settings.am_batch_size / 2) == Protocol::in_line);
+    CHECK(choose(Route::am, settings.am_batch_size / 2 + 1) == Protocol::packet);
+    CHECK(choose(Route::rma, settings.packet_size) == Protocol::packet);
+    CHECK(choose(Route::rma, settings.packet_size, true) == Protocol::zero_copy);
+    CHECK(choose(Route::rma, settings.packet_size + 1) == Protocol::zero_copy);
 }

@@ -1,4 +1,4 @@
-// Calls every routine of the tables in the public headers, on the heap and on static data, and checks what it
+// Calls every routine of the tables in the public headers, in every kind of segment, and checks what it
 // does. The arguments choose the spellings: exported, inlined, twin, generic or overloaded.
 //
 // Thousands of checks are stamped out here, so this program does without Catch2, whose macros would take

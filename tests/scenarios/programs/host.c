@@ -65,6 +65,9 @@ int main(int argc, char** argv) {
         ((void (*)(long*, long, int))find("shmem_long_p"))(targets[i], 100 + next, next);
         ((void (*)(void))find("shmem_barrier_all"))();
         check(*targets[i] == 100 + me, "a put arrives");
+        check(((long (*)(long*, long, int))find("shmem_long_atomic_fetch_add"))(targets[i], 0, next) ==
+                  100 + next,
+              "an atomic arrives");
     }
 
     for (size_t i = 0; i < sizeof handled / sizeof *handled; ++i) {

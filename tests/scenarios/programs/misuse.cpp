@@ -29,6 +29,19 @@ shmem_ctx_t destroyed_context() {
     return Context();
 }
 
+shmemx_window_t destroyed_window(std::span<long> words) {
+    shmemx_window_t window = SHMEMX_WINDOW_INVALID;
+    shmemx_window_create(SHMEM_TEAM_WORLD, words.data(), words.size_bytes(), &window);
+    shmemx_window_destroy(window);
+    return window;
+}
+
+void* borrowed_packet() {
+    void* packet = nullptr;
+    shmemx_packet_borrow(&packet);
+    return packet;
+}
+
 shmem_team_t destroyed_team() {
     return Team(0, 1, shmem_n_pes());
 }
@@ -59,6 +72,38 @@ MISUSE(lock_on_stack, shmem_set_lock(offending(local)))
 MISUSE(put_off_the_heap, shmem_putmem(offending(block), local, std::size_t{1} << 46, 0))
 MISUSE(get_off_static_data, shmem_getmem(local, offending(global), GiB, 0))
 MISUSE(stride_off_static_data, shmem_long_iput(offending(global), local, std::ptrdiff_t{1} << 30, 1, 2, 0))
+
+// The same with a window, of which PE 0 has 4 longs and PE 1 all 8.
+#define WINDOW_MISUSE(name, ...)                                                                             \
+    SCENARIO(name) {                                                                                         \
+        const Job job;                                                                                       \
+        std::vector<long> words(8);                                                                          \
+        std::vector<long> gone(8);                                                                           \
+        std::vector<long> only_ours(8);                                                                      \
+        const Window window(words.data(), shmem_my_pe() == 0 ? 32 : 64);                                     \
+        const Team only_pe_1(1, 1, 1);                                                                       \
+        [[maybe_unused]] shmemx_window_t dead = destroyed_window(gone);                                      \
+        if (shmem_my_pe() == 1) {                                                                            \
+            const Window of_one(only_ours.data(), 64, only_pe_1);                                            \
+            __VA_ARGS__;                                                                                     \
+        }                                                                                                    \
+    }
+
+WINDOW_MISUSE(window_put_off_the_end, shmem_long_put(offending(&words[2]), global, 3, 0))
+WINDOW_MISUSE(window_atomic_off_the_end, shmem_long_atomic_inc(offending(&words[4]), 0))
+WINDOW_MISUSE(window_stride_off_the_end, shmem_long_iget(global, offending(words.data()), 1, 4, 2, 0))
+WINDOW_MISUSE(window_wait_off_the_end, shmem_long_wait_until(offending(words.data() + 8), SHMEM_CMP_EQ, 1))
+WINDOW_MISUSE(window_misaligned, shmem_long_atomic_inc(offending(misaligned(words.data())), 0))
+WINDOW_MISUSE(window_outside_team, shmem_long_p(offending(only_ours.data()), 1, 0))
+WINDOW_MISUSE(window_destroyed, shmem_long_p(offending(gone.data()), 1, 0))
+WINDOW_MISUSE(window_destroyed_twice, shmemx_window_destroy(dead))
+
+MISUSE(packet_sent_twice, void* const packet = offending(borrowed_packet());
+       shmemx_packet_put(SHMEM_CTX_DEFAULT, block, packet, 8, 0); shmemx_packet_return(packet))
+MISUSE(packet_foreign, shmemx_packet_put(SHMEM_CTX_DEFAULT, block, offending(local), 8, 0))
+MISUSE(packet_overfull, shmemx_packet_put(SHMEM_CTX_DEFAULT, block, borrowed_packet(), 99999, 0))
+MISUSE(deregister_unknown, shmemx_deregister(offending(local)))
+MISUSE(offset_names_nothing, shmemx_address_of(12345))
 
 MISUSE(pe_too_large, shmem_long_p(block, 1, 77))
 MISUSE(pe_beyond_inline_table, shmem_long_p(block, 1, ISOSHMEM_INLINE_PEERS))

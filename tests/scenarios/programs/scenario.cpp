@@ -25,7 +25,7 @@ const std::string& argument() {
 
 void start() {
     shmem_init();
-    expect_layout();
+    expect_layout(cross_mapped_segments); // a window would start an agent
 }
 
 void compute_for(std::chrono::milliseconds duration) {
