@@ -23,6 +23,10 @@ isoshmem_require("${HWLOC_FOUND}" "hwloc 2" libhwloc-dev)
 pkg_check_modules(JEMALLOC QUIET IMPORTED_TARGET jemalloc>=5)
 isoshmem_require("${JEMALLOC_FOUND}" "jemalloc 5" libjemalloc-dev)
 
+# Like UCX, it is loaded only when needed, so the build takes just its headers.
+pkg_check_modules(LIBDW QUIET libdw)
+isoshmem_require("${LIBDW_FOUND}" "libdw from elfutils" libdw-dev)
+
 find_package(fmt QUIET)
 isoshmem_require("${fmt_FOUND}" "{fmt}" libfmt-dev)
 

@@ -3,8 +3,10 @@
 add_library(isoshmem_base STATIC
     base/backoff.cpp
     base/bytes.cpp
+    base/call.cpp
     base/copy.cpp
     base/error.cpp
+    base/pe_groups.cpp
     base/settings.cpp
     base/thread.cpp)
 target_include_directories(isoshmem_base PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
@@ -25,6 +27,7 @@ add_library(isoshmem_core STATIC
     heap/mapping.cpp
     heap/memory_file.cpp
     heap/node_memory.cpp
+    heap/placement.cpp
     heap/segments.cpp
     heap/static_data.cpp
     heap/window_table.cpp
@@ -64,8 +67,19 @@ add_library(isoshmem_core STATIC
     collectives/scan.cpp
     collectives/schedule.cpp
     collectives/sync.cpp
-    collectives/team.cpp)
-target_include_directories(isoshmem_core SYSTEM PUBLIC ${UCX_INCLUDE_DIRS})
+    collectives/team.cpp
+    diagnostics/agreement.cpp
+    diagnostics/block_book.cpp
+    diagnostics/call_site.cpp
+    diagnostics/context_watch.cpp
+    diagnostics/deadlock.cpp
+    diagnostics/debug_info.cpp
+    diagnostics/diagnostics.cpp
+    diagnostics/late_delivery.cpp
+    diagnostics/late_queue.cpp
+    diagnostics/pacing.cpp
+    diagnostics/pending_sources.cpp)
+target_include_directories(isoshmem_core SYSTEM PUBLIC ${UCX_INCLUDE_DIRS} PRIVATE ${LIBDW_INCLUDE_DIRS})
 target_compile_definitions(isoshmem_core PRIVATE ISOSHMEM_UCX_LIBRARY_DIR="${UCX_LIBDIR}")
 target_link_libraries(isoshmem_core PUBLIC isoshmem_base PRIVATE PkgConfig::PMIX PkgConfig::HWLOC ${CMAKE_DL_LIBS})
 # Without contraction, reductions give the same bits whichever instructions a CPU has.

@@ -17,7 +17,10 @@ template <AtomicKind kind, class Word, Mode mode>
     pe = context.world_pe(pe);
     const Location at = context.segments().locate_word(kind == AtomicKind::fetch ? "source" : "dest", target,
                                                        sizeof(Word), pe);
-    perform_atomic(context, at, {kind, sizeof(Word), operand, comparand}, result, pe, mode);
+    const auto op = [&] { return AtomicOp{kind, sizeof(Word), operand, comparand}; };
+    if (!is_intercepted(context, [&] { return Operation::of_atomic(mode, pe, at, op(), result); })) {
+        perform_atomic(context, at, op(), result, pe, mode);
+    }
 }
 
 /// The three forms of an operation. They take the arguments of the C routine, after the context.

@@ -21,6 +21,17 @@ struct Operands {
     const Segments& segments() const { return group.context().segments(); }
     Location locate_dest() const { return segments().locate("dest", dest, size(), Access::write); }
     Location locate_source() const { return segments().locate("source", source, size(), Access::read); }
+
+    /// `dest_shares` says how many times size() each member receives.
+    [[gnu::always_inline]] void announce(CollectiveCall call = {}, int dest_shares = 1) const {
+        if_diagnosed([&](Diagnostics& diagnostics) {
+            call.count = static_cast<std::int64_t>(count);
+            call.dest = {dest,
+                         call.dest.size != 0 ? call.dest.size : byte_count(std::size_t(dest_shares), size())};
+            call.source = {source, call.source.size != 0 ? call.source.size : size()};
+            diagnostics.before_collective(group, call);
+        });
+    }
 };
 
 // These stay out of line, so that each of the many typed routines is little more than a jump. Where all
@@ -33,6 +44,7 @@ struct Operands {
              "{}.",
              root, group.size(), group.size() - 1);
     }
+    operands.announce({.root = root});
     if (operands.count != 0) {
         broadcast(group, operands.locate_dest(), operands.locate_source(), operands.size(), root, roots_dest);
     }
@@ -40,6 +52,8 @@ struct Operands {
 }
 
 [[gnu::noinline]] int checked_collect(const Operands& operands, Shares shares) {
+    operands.announce({.shares_differ = shares == Shares::unequal},
+                      shares == Shares::equal ? operands.group.size() : 1);
     if (operands.count != 0) {
         operands.locate_dest(); // its full size is known only later, but a bad address needs no wait
     }
@@ -51,22 +65,29 @@ struct Operands {
 }
 
 [[gnu::noinline]] int checked_alltoall(const Operands& operands, std::ptrdiff_t dst, std::ptrdiff_t sst) {
-    if (operands.count != 0) {
-        const auto members = static_cast<std::size_t>(operands.group.size());
-        const std::size_t element = operands.element_size;
-        const int me = operands.group.members().pe(operands.group.rank());
-        const Blocks all{element, byte_count(members, operands.size()) / element};
-        alltoall(
-            operands.group,
-            locate_strided(operands.segments(), "dest", operands.dest, dst, element, all, Access::write, me),
-            locate_strided(operands.segments(), "source", operands.source, sst, element, all, Access::read,
-                           me),
-            {element, operands.count});
+    if (operands.count == 0) {
+        operands.announce();
+        return 0;
     }
+    const auto members = static_cast<std::size_t>(operands.group.size());
+    const std::size_t element = operands.element_size;
+    const int me = operands.group.members().pe(operands.group.rank());
+    const Blocks all{element, byte_count(members, operands.size()) / element};
+    const auto dest =
+        locate_strided(operands.segments(), "dest", operands.dest, dst, element, all, Access::write, me);
+    const auto source =
+        locate_strided(operands.segments(), "source", operands.source, sst, element, all, Access::read, me);
+    const auto reach = [&](std::ptrdiff_t stride) {
+        const Extent extent = extent_of(all, stride).value_or(Extent{0, 0});
+        return CollectiveCall::Buffer{nullptr, extent.size - extent.before};
+    };
+    operands.announce({.strides = {dst, sst}, .dest = reach(dest.stride), .source = reach(source.stride)});
+    alltoall(operands.group, dest, source, {element, operands.count});
     return 0;
 }
 
 [[gnu::noinline]] int checked_reduce(const Operands& operands, const Reduction& reduction) {
+    operands.announce();
     if (operands.count != 0) {
         reduce(operands.group, operands.locate_dest(), operands.locate_source(), operands.count, reduction);
     }
@@ -74,6 +95,7 @@ struct Operands {
 }
 
 [[gnu::noinline]] int checked_scan(const Operands& operands, const Reduction& reduction, Scan kind) {
+    operands.announce();
     if (operands.count != 0) {
         scan(operands.group, operands.locate_dest(), operands.locate_source(), operands.count, reduction,
              kind);
@@ -82,6 +104,7 @@ struct Operands {
 }
 
 void checked_allgather(Group& group, void* dest, const void* source, std::size_t size) {
+    announce(group, {.count = static_cast<std::int64_t>(size)});
     if (byte_count(static_cast<std::size_t>(group.size()), size) != 0) {
         allgather(group, Signature::Kind::collect, static_cast<std::byte*>(required("dest", dest)),
                   static_cast<const std::byte*>(required("source", source)), size);
@@ -90,7 +113,15 @@ void checked_allgather(Group& group, void* dest, const void* source, std::size_t
 
 void barrier(Group& group) {
     group.context().complete_indirect_operations();
+    announce(group, {});
     sync(group);
+}
+
+// The specification has shmem_sync_all stand for shmem_team_sync on the world.
+int checked_sync(Group& group) {
+    announce(group, {.family = "sync"});
+    sync(group);
+    return 0;
 }
 
 // On teams.
@@ -204,8 +235,8 @@ using namespace isoshmem::api;
 
 // clang-format off
 ISOSHMEM_DEFINE_AS(void, shmem_barrier_all, (), barrier(runtime().world()))
-ISOSHMEM_DEFINE_AS(void, shmem_sync_all, (), sync(runtime().world()))
-ISOSHMEM_DEFINE_AS(int, shmem_team_sync, (shmem_team_t team), (sync(team_of(team).group()), 0))
+ISOSHMEM_DEFINE_AS(void, shmem_sync_all, (), void(checked_sync(runtime().world())))
+ISOSHMEM_DEFINE_AS(int, shmem_team_sync, (shmem_team_t team), checked_sync(team_of(team).group()))
 ISOSHMEM_DEFINE_EXTENSION(void, shmemx_allgather, (shmem_team_t team, void* dest, const void* source, size_t size),
                           checked_allgather(team_of(team).group(), dest, source, size))
 ISOSHMEM_COLLECTIVE_TABLE(ISOSHMEM_DEFINE)
@@ -218,6 +249,6 @@ ISOSHMEM_COLLECTIVE_TABLE(ISOSHMEM_DEFINE)
 ISOSHMEM_DEFINE_AS(void, shmem_barrier, (ISOSHMEM_ACTIVE_SET, long* pSync),
                    barrier(old::group_of(PE_start, logPE_stride, PE_size, pSync)))
 ISOSHMEM_DEFINE_AS(void, shmem_sync, (ISOSHMEM_ACTIVE_SET, long* pSync),
-                   sync(old::group_of(PE_start, logPE_stride, PE_size, pSync)))
+                   void(checked_sync(old::group_of(PE_start, logPE_stride, PE_size, pSync))))
 ISOSHMEM_OLD_COLLECTIVE_TABLE(ISOSHMEM_DEFINE_OLD)
 // clang-format on

@@ -11,13 +11,23 @@ int create(shmem_team_t team, long options, shmem_ctx_t* ctx) {
     *required("ctx", ctx) = SHMEM_CTX_INVALID;
     if (team != SHMEM_TEAM_INVALID &&
         (options & ~(SHMEM_CTX_SERIALIZED | SHMEM_CTX_PRIVATE | SHMEM_CTX_NOSTORE)) == 0) {
-        *ctx = reinterpret_cast<shmem_ctx_t>(runtime().create_context(handle_of(team)));
+        *ctx = reinterpret_cast<shmem_ctx_t>(
+            runtime().create_context(handle_of(team), (options & SHMEM_CTX_PRIVATE) != 0));
     }
     return *ctx != SHMEM_CTX_INVALID ? 0 : -1;
 }
 
+Context& context_of_this_thread(shmem_ctx_t ctx) {
+    Context& context = context_of(ctx);
+    if (const ContextWatch* const watch = ContextWatch::of(context)) [[unlikely]] {
+        watch->check_thread();
+    }
+    return context;
+}
+
 void destroy(shmem_ctx_t ctx) {
     if (ctx != SHMEM_CTX_INVALID && !is_exiting()) {
+        context_of_this_thread(ctx);
         runtime().destroy_context(handle_of(ctx));
     }
 }
@@ -30,7 +40,7 @@ int get_team(shmem_ctx_t ctx, shmem_team_t* team) {
 
 void unless_invalid(shmem_ctx_t ctx, const auto& action) {
     if (ctx != SHMEM_CTX_INVALID) {
-        action(context_of(ctx));
+        action(context_of_this_thread(ctx));
     }
 }
 

@@ -11,9 +11,29 @@
 
 namespace isoshmem::api {
 
+/// Marks the thread as being in a call.
+class CallScope {
+public:
+    [[gnu::always_inline]] CallScope(const char* routine, const void* site) {
+        current_call = {routine, site};
+        if (Diagnostics::instance() != nullptr) [[unlikely]] {
+            Diagnostics::instance()->enter_call();
+        }
+    }
+    CallScope(const CallScope&) = delete;
+    CallScope& operator=(const CallScope&) = delete;
+    [[gnu::always_inline]] ~CallScope() {
+        if (Diagnostics::instance() != nullptr) [[unlikely]] {
+            Diagnostics::instance()->leave_call();
+        }
+        current_call.site = nullptr;
+    }
+};
+
+// Once this is inlined, the return address is that of the exported routine.
 template <class Body>
 [[gnu::always_inline]] inline auto guarded(const char* routine, const Body& body) {
-    current_routine = routine;
+    const CallScope scope(routine, __builtin_return_address(0));
     try {
         return body();
     } catch (const std::exception& error) {
@@ -31,6 +51,27 @@ inline Context& context_of(shmem_ctx_t ctx) {
 
 inline Team& team_of(shmem_team_t team) {
     return runtime().team(handle_of(team));
+}
+
+/// Whether diagnostics take over the operation that `describe()` gives. It is called only if there are any.
+[[gnu::always_inline]] inline bool is_intercepted(const Context& context, const auto& describe) {
+    ContextWatch* const watch = ContextWatch::of(context);
+    if (watch == nullptr) [[likely]] {
+        return false;
+    }
+    return watch->intercept(describe());
+}
+
+/// Calls `tell` with the diagnostics, if there are any.
+[[gnu::always_inline]] inline void if_diagnosed(const auto& tell) {
+    if (Diagnostics* const diagnostics = Diagnostics::instance()) [[unlikely]] {
+        tell(*diagnostics);
+    }
+}
+
+/// Collective under the checker. Comes before each collective.
+[[gnu::always_inline]] inline void announce(Group& group, const CollectiveCall& call) {
+    if_diagnosed([&](Diagnostics& diagnostics) { diagnostics.before_collective(group, call); });
 }
 
 /// For a pointer to the caller's own memory.

@@ -12,20 +12,41 @@ namespace {
 
 using Fill = SymmetricHeap::Fill;
 
-void* allocate(std::size_t size, std::size_t alignment = Allocator::granule) {
-    return runtime().heap().allocate(size, alignment, Fill::anything);
+// The heap compares the arguments itself, and lets any allocation meet any other.
+void announce_allocation() {
+    announce(runtime().world(), {.family = "allocation"});
+}
+
+void* noted(const void* old_block, void* new_block, std::size_t size) {
+    if_diagnosed([&](Diagnostics& diagnostics) { diagnostics.after_allocation(old_block, new_block, size); });
+    return new_block;
+}
+
+void* allocate(std::size_t size, std::size_t alignment = Allocator::granule, Fill fill = Fill::anything) {
+    if (size != 0) {
+        announce_allocation();
+    }
+    return noted(nullptr, runtime().heap().allocate(size, alignment, fill), size);
 }
 
 // As in C, a size that overflows is one that cannot be had.
 void* allocate_zeros(std::size_t count, std::size_t size) {
     std::size_t bytes = 0;
-    return runtime().heap().allocate(__builtin_mul_overflow(count, size, &bytes) ? SIZE_MAX : bytes,
-                                     Allocator::granule, Fill::zeros);
+    return allocate(__builtin_mul_overflow(count, size, &bytes) ? SIZE_MAX : bytes, Allocator::granule,
+                    Fill::zeros);
+}
+
+void* reallocate(void* block, std::size_t size) {
+    if (block != nullptr || size != 0) {
+        announce_allocation();
+    }
+    void* const moved = runtime().heap().reallocate(block, size);
+    return noted(moved != nullptr || size == 0 ? block : nullptr, moved, size);
 }
 
 void release(void* block) {
     if (block != nullptr && !is_exiting()) {
-        runtime().heap().free(block);
+        reallocate(block, 0);
     }
 }
 
@@ -39,7 +60,11 @@ void* pointer_to(const void* address, shmem_team_t team, int pe) {
     }
     const PeRange& pes = team_of(team).members();
     const std::optional<Location> at = find(address, pes, pe);
-    return at ? runtime().segments().mapped(*at, pes.pe(pe)) : nullptr;
+    std::byte* const mapped = at ? runtime().segments().mapped(*at, pes.pe(pe)) : nullptr;
+    if (mapped != nullptr) {
+        if_diagnosed([&](Diagnostics& diagnostics) { diagnostics.note_pointer_to(pes.pe(pe)); });
+    }
+    return mapped;
 }
 
 shmemx_route_t route_to(const void* address, int pe, Traffic traffic) {
@@ -77,8 +102,15 @@ void* address_of(shmemx_offset_t offset) {
              "so on a member while it is open.",
              offset);
     }
-    return reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(segments.local(at.segment).data()) +
-                                   at.offset);
+    const std::span<std::byte> own = segments.local(at.segment);
+    void* const address = reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(own.data()) + at.offset);
+    if (at.offset > own.size() && segments.find(address, 1, Access::read, identity().my_pe)) {
+        fail("offset {:#x} is past the end of this PE's part of its window, at {}, which belongs to other "
+             "symmetric "
+             "memory. Reserve room behind each part for the largest.",
+             offset, address);
+    }
+    return address;
 }
 
 shmemx_heap_usage_t heap_usage() {
@@ -97,12 +129,12 @@ ISOSHMEM_DEFINE_AS(void*, shmem_malloc, (size_t size), allocate(size))
 ISOSHMEM_DEFINE_AS(void*, shmem_malloc_with_hints, (size_t size, long), allocate(size))
 ISOSHMEM_DEFINE_AS(void*, shmem_calloc, (size_t count, size_t size), allocate_zeros(count, size))
 ISOSHMEM_DEFINE_AS(void*, shmem_align, (size_t alignment, size_t size), allocate(size, alignment))
-ISOSHMEM_DEFINE_AS(void*, shmem_realloc, (void* ptr, size_t size), runtime().heap().reallocate(ptr, size))
+ISOSHMEM_DEFINE_AS(void*, shmem_realloc, (void* ptr, size_t size), reallocate(ptr, size))
 ISOSHMEM_DEFINE_AS(void, shmem_free, (void* ptr), release(ptr))
 
 ISOSHMEM_DEFINE_AS(void*, shmalloc, (size_t size), allocate(size))
 ISOSHMEM_DEFINE_AS(void*, shmemalign, (size_t alignment, size_t size), allocate(size, alignment))
-ISOSHMEM_DEFINE_AS(void*, shrealloc, (void* ptr, size_t size), runtime().heap().reallocate(ptr, size))
+ISOSHMEM_DEFINE_AS(void*, shrealloc, (void* ptr, size_t size), reallocate(ptr, size))
 ISOSHMEM_DEFINE_AS(void, shfree, (void* ptr), release(ptr))
 
 ISOSHMEM_DEFINE_AS(void*, shmem_ptr, (const void* dest, int pe), pointer_to(dest, SHMEM_TEAM_WORLD, pe))

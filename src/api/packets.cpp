@@ -37,12 +37,18 @@ void send(shmem_ctx_t ctx, void* dest, void* address, std::size_t size, std::opt
     }
     const Location to =
         size != 0 ? context.segments().locate("dest", dest, size, Access::write, pe) : Location{};
-    if (wanted) {
-        const Signal signal = signal_of(context, wanted->address, wanted->value, wanted->op, pe);
-        size != 0 ? put_packet_with_signal(context, to, packet, size, signal, pe)
-                  : send_signal(context, signal, pe);
-    } else if (size != 0) {
-        put_packet(context, to, packet, size, pe);
+    const auto signal =
+        wanted ? std::optional(signal_of(context, wanted->address, wanted->value, wanted->op, pe))
+               : std::nullopt;
+    // To diagnostics it is a blocking put, since the program has no source left to keep unchanged.
+    const auto describe = [&] { return Operation::of_put(Mode::blocking, pe, to, address, size, signal); };
+    if ((signal || size != 0) && !is_intercepted(context, describe)) {
+        if (!signal) {
+            put_packet(context, to, packet, size, pe);
+        } else {
+            size != 0 ? put_packet_with_signal(context, to, packet, size, *signal, pe)
+                      : send_signal(context, *signal, pe);
+        }
     }
     pool().give_back(packet);
 }

@@ -6,6 +6,8 @@
 namespace isoshmem::api {
 namespace {
 
+using Kind = Operation::Kind;
+
 // These stay out of line, so that each of the many typed routines is little more than a jump.
 
 template <Mode mode>
@@ -15,13 +17,21 @@ template <Mode mode>
     pe = context.world_pe(pe);
     if (size != 0) {
         const Location to = context.segments().locate("dest", dest, size, Access::write, pe);
-        put(context, to, required("source", source), size, pe, mode);
+        required("source", source);
+        if (!is_intercepted(context,
+                            [&] { return Operation::transfer(Kind::put, mode, pe, to, source, size); })) {
+            put(context, to, source, size, pe, mode);
+        }
     }
 }
 
 template <class Word>
 [[gnu::noinline]] void checked_put_word(shmem_ctx_t ctx, void* dest, Word value, int pe) {
     Context& context = context_of(ctx);
+    if (context.observer() != nullptr) [[unlikely]] {
+        const Word copy = value; // so that only this path needs the value in memory
+        return checked_put<Mode::blocking>(ctx, dest, &copy, sizeof copy, pe);
+    }
     pe = context.world_pe(pe);
     put_value(context, context.segments().locate("dest", dest, sizeof value, Access::write, pe), value, pe);
 }
@@ -33,7 +43,11 @@ template <Mode mode>
     pe = context.world_pe(pe);
     if (size != 0) {
         const Location from = context.segments().locate("source", source, size, Access::read, pe);
-        get(context, required("dest", dest), from, size, pe, mode);
+        required("dest", dest);
+        if (!is_intercepted(context,
+                            [&] { return Operation::transfer(Kind::get, mode, pe, from, dest, size); })) {
+            get(context, dest, from, size, pe, mode);
+        }
     }
 }
 
@@ -58,8 +72,12 @@ struct Shape {
     if (const Blocks blocks = shape.blocks(); blocks.bytes() != 0) {
         const auto to = locate_strided(context.segments(), "dest", dest, shape.dst, shape.element_size,
                                        blocks, Access::write, pe);
-        const auto* const from = static_cast<const std::byte*>(required("source", source));
-        put_blocks(context, to, {from, stride_in_bytes("source", shape.sst, shape.element_size)}, blocks, pe);
+        const Strided<std::byte*> from{static_cast<std::byte*>(const_cast<void*>(required("source", source))),
+                                       stride_in_bytes("source", shape.sst, shape.element_size)};
+        if (!is_intercepted(context,
+                            [&] { return Operation{Kind::put, Mode::blocking, pe, to, from, blocks}; })) {
+            put_blocks(context, to, {from.start, from.stride}, blocks, pe);
+        }
     }
 }
 
@@ -70,9 +88,12 @@ struct Shape {
     if (const Blocks blocks = shape.blocks(); blocks.bytes() != 0) {
         const auto from = locate_strided(context.segments(), "source", source, shape.sst, shape.element_size,
                                          blocks, Access::read, pe);
-        auto* const to = static_cast<std::byte*>(required("dest", dest));
-        get_blocks(context, {to, stride_in_bytes("dest", shape.dst, shape.element_size)}, from, blocks, pe,
-                   Mode::blocking);
+        const Strided<std::byte*> to{static_cast<std::byte*>(required("dest", dest)),
+                                     stride_in_bytes("dest", shape.dst, shape.element_size)};
+        if (!is_intercepted(context,
+                            [&] { return Operation{Kind::get, Mode::blocking, pe, from, to, blocks}; })) {
+            get_blocks(context, to, from, blocks, pe, Mode::blocking);
+        }
     }
 }
 

@@ -13,11 +13,13 @@ template <Mode mode>
     Context& context = context_of(ctx);
     pe = context.world_pe(pe);
     const Signal signal = signal_of(context, sig_addr, value, sig_op, pe);
-    if (size == 0) {
-        return send_signal(context, signal, pe);
+    const Location to =
+        size != 0 ? context.segments().locate("dest", dest, size, Access::write, pe) : Location{};
+    source = size != 0 ? required("source", source) : source;
+    if (!is_intercepted(context, [&] { return Operation::of_put(mode, pe, to, source, size, signal); })) {
+        size != 0 ? put_with_signal(context, to, source, size, signal, pe, mode)
+                  : send_signal(context, signal, pe);
     }
-    const Location to = context.segments().locate("dest", dest, size, Access::write, pe);
-    put_with_signal(context, to, required("source", source), size, signal, pe, mode);
 }
 
 template <class T>

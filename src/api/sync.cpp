@@ -28,8 +28,28 @@ Comparison comparison_of(int cmp) {
     }
 }
 
-void wait_for(const auto& condition) {
-    runtime().waiting().until(condition, Awaited::some_pe);
+/// Tells diagnostics, if there are any, what `wait()` is about, and returns what that does.
+[[gnu::always_inline]] inline auto expecting(const char* name, const void* address, std::size_t size,
+                                             const auto& describe, const auto& wait) {
+    std::optional<Expectation> expectation;
+    if_diagnosed([&](Diagnostics& diagnostics) {
+        diagnostics.before_wait(expectation.emplace(name, address, size, describe));
+    });
+    return wait();
+}
+
+// A test never blocks, so only its bounds matter.
+void check_bounds(const char* name, const void* address, std::size_t size) {
+    expecting(name, address, size, nullptr, [] {});
+}
+
+template <class T>
+void wait_for_array(const WatchedArray<T>& array, const auto& condition) {
+    const auto describe = [&](const std::string& first) {
+        return fmt::format("waits on {} variables from {}", array.count, first);
+    };
+    expecting("ivars", array.variables, 0, describe,
+              [&] { runtime().waiting().until(condition, Awaited::some_pe); });
 }
 
 bool test_for(const auto& condition) {
@@ -46,7 +66,14 @@ template <class T>
     runtime().segments().locate_word(name, variable, sizeof(T));
     const Comparison comparison = comparison_of(cmp);
     T value{};
-    wait_for([&] { return comparison.holds(value = observe(variable), wanted) != 0; });
+    const auto describe = [&](const std::string& subject) {
+        constexpr std::array symbols{"==", "!=", ">", ">=", "<", "<="};
+        return fmt::format("waits for {} {} {} (it is {})", subject,
+                           symbols.at(std::size_t(cmp - SHMEM_CMP_EQ)), wanted, value);
+    };
+    const auto holds = [&] { return comparison.holds(value = observe(variable), wanted) != 0; };
+    expecting(name, variable, sizeof(T), describe,
+              [&] { runtime().waiting().until(holds, Awaited::some_pe); });
     return value;
 }
 
@@ -63,11 +90,13 @@ void shmem_wait(T* ivar, T cmp_value) {
 template <class T>
 [[gnu::noinline]] int shmem_test(T* ivar, int cmp, T cmp_value) {
     runtime().segments().locate_word("ivar", ivar, sizeof(T));
+    check_bounds("ivar", ivar, sizeof(T));
     return test_for([&] { return comparison_of(cmp).holds(observe(ivar), cmp_value) != 0; }) ? 1 : 0;
 }
 
 std::uint64_t fetch_signal(const std::uint64_t* address) {
     runtime().segments().locate_word("sig_addr", address, sizeof *address);
+    check_bounds("sig_addr", address, sizeof *address);
     return observe(address);
 }
 
@@ -78,6 +107,7 @@ WatchedArray<T> watch(const T* ivars, std::size_t count, const int* status, int 
     if (count != 0) {
         segments.locate("ivars", ivars, byte_count(count, sizeof(T)), Access::write);
         segments.locate_word("ivars", ivars, sizeof(T));
+        check_bounds("ivars", ivars, count * sizeof(T));
     }
     if constexpr (std::is_pointer_v<Wanted>) {
         return {
@@ -94,7 +124,7 @@ template <class T>
 [[gnu::noinline]] void shmem_wait_until_all(T* ivars, std::size_t nelems, auto... rest) {
     const WatchedArray<T> array = watch(ivars, nelems, rest...);
     std::size_t next = 0;
-    wait_for([&] { return (next = array.first_unsatisfied(next)) == no_index; });
+    wait_for_array(array, [&] { return (next = array.first_unsatisfied(next)) == no_index; });
 }
 
 template <class T>
@@ -106,7 +136,7 @@ template <class T>
 [[gnu::noinline]] std::size_t shmem_wait_until_any(T* ivars, std::size_t nelems, auto... rest) {
     const WatchedArray<T> array = watch(ivars, nelems, rest...);
     std::size_t index = no_index;
-    wait_for([&] { return (index = array.any()) != no_index || array.is_empty(); });
+    wait_for_array(array, [&] { return (index = array.any()) != no_index || array.is_empty(); });
     return index;
 }
 
@@ -122,7 +152,8 @@ template <class T>
                                                     auto... rest) {
     const WatchedArray<T> array = watch(ivars, nelems, rest...);
     std::size_t found = 0;
-    wait_for([&] { return array.is_empty() || (found = array.some(required("indices", indices))) != 0; });
+    wait_for_array(
+        array, [&] { return array.is_empty() || (found = array.some(required("indices", indices))) != 0; });
     return found;
 }
 
@@ -145,7 +176,15 @@ template <class T> auto shmem_test_some_vector(auto... arguments) { return shmem
 // clang-format on
 
 Lock lock_at(long* address) {
+    check_bounds("lock", address, sizeof *address);
     return {runtime().default_context(), address};
+}
+
+void set_lock(long* address) {
+    Lock lock = lock_at(address);
+    expecting(
+        "lock", address, 0, [](const std::string& name) { return "waits for the lock " + name; },
+        [&] { lock.acquire(); });
 }
 
 } // namespace
@@ -162,7 +201,7 @@ ISOSHMEM_DEFINE_AS(uint64_t, shmem_signal_fetch, (const uint64_t* sig_addr), fet
 ISOSHMEM_DEFINE_AS(uint64_t, shmem_signal_wait_until, (uint64_t* sig_addr, int cmp, uint64_t cmp_value),
                    wait_for_value("sig_addr", sig_addr, cmp, cmp_value))
 
-ISOSHMEM_DEFINE_AS(void, shmem_set_lock, (long* lock), lock_at(lock).acquire())
+ISOSHMEM_DEFINE_AS(void, shmem_set_lock, (long* lock), set_lock(lock))
 ISOSHMEM_DEFINE_AS(int, shmem_test_lock, (long* lock), lock_at(lock).try_acquire() ? 0 : 1)
 ISOSHMEM_DEFINE_AS(void, shmem_clear_lock, (long* lock), lock_at(lock).release())
 // clang-format on

@@ -15,6 +15,7 @@ int create(shmem_team_t team, std::span<std::byte> bytes, shmemx_window_t* windo
     if (team == SHMEM_TEAM_INVALID) {
         return SHMEMX_ERR_TEAM;
     }
+    announce(team_of(team).group(), {});
     Handle handle = 0;
     const int result = runtime().windows().create(team_of(team), bytes, handle);
     *window = reinterpret_cast<shmemx_window_t>(handle);
@@ -22,13 +23,15 @@ int create(shmem_team_t team, std::span<std::byte> bytes, shmemx_window_t* windo
 }
 
 void destroy(shmemx_window_t window) {
-    if (window != SHMEMX_WINDOW_INVALID && !is_exiting()) {
+    if (window != SHMEMX_WINDOW_INVALID && !has_ended()) {
+        if_diagnosed([](Diagnostics& diagnostics) { diagnostics.deliver_all(); });
         runtime().windows().destroy(handle_of(window));
     }
 }
 
 void deregister(const void* base) {
-    if (!is_exiting()) {
+    if (!has_ended()) {
+        if_diagnosed([](Diagnostics& diagnostics) { diagnostics.deliver_all(); });
         runtime().buffers().remove(base);
     }
 }

@@ -6,8 +6,8 @@
 namespace isoshmem {
 
 /// Whether an atomic on pe's memory goes to its mailbox, given that the memory is not mapped.
-inline bool atomics_go_by_mail(const Context& context, int pe) {
-    return context.is_mate(pe) && !context.terms().atomics_by_nic;
+inline bool atomics_go_by_mail(const Context& context, Location at, int pe) {
+    return context.is_mate(pe) && !context.atomics_by_nic(at);
 }
 
 /// Waits for the old value if the mode is blocking and there is a `result` to put it in.

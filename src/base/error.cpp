@@ -9,15 +9,15 @@
 
 namespace isoshmem {
 
-constinit thread_local const char* current_routine = nullptr;
-
 namespace {
 
 std::atomic<AbortHandler> abort_handler = nullptr;
 std::atomic<int> reporting_pe = 0;
+std::atomic<std::string (*)()> caller_describer = nullptr;
 
 std::string line_for(std::string_view message) {
-    const std::string routine = current_routine != nullptr ? fmt::format("{}: ", current_routine) : "";
+    const std::string routine =
+        current_call.routine != nullptr ? fmt::format("{}: ", current_call.routine) : "";
     return fmt::format("isoshmem: PE {}: {}{}", reporting_pe.load(), routine, message);
 }
 
@@ -42,16 +42,24 @@ void set_reporting_pe(int pe) {
     reporting_pe = pe;
 }
 
+void set_caller_describer(std::string (*describe)()) {
+    caller_describer = describe;
+}
+
 void abort_job(std::string_view message) noexcept {
     // The first thread to fail speaks for the PE; the others wait for the end.
     static std::atomic_flag aborting;
     while (aborting.test_and_set()) {
         pause();
     }
-    if (const AbortHandler handler = abort_handler) {
-        handler(1, line_for(message));
+    std::string text(message);
+    if (const auto describe = caller_describer.load(); describe != nullptr && current_call.site != nullptr) {
+        text += fmt::format(" Called from {}.", describe());
     }
-    report(message);
+    if (const AbortHandler handler = abort_handler) {
+        handler(1, line_for(text));
+    }
+    report(text);
     _exit(1);
 }
 

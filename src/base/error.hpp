@@ -1,6 +1,8 @@
 // Errors, and the lines in which they and other news reach the user.
 #pragma once
 
+#include "base/call.hpp"
+
 #include <fmt/core.h>
 
 #include <stdexcept>
@@ -23,14 +25,14 @@ template <class... Args>
 /// Throws "<action>: <errno's text>", with the remedy if errno points to a resource limit.
 [[noreturn]] void fail_with_errno(std::string_view action);
 
-/// The API routine that this thread is in, or was in last.
-[[gnu::tls_model("initial-exec")]] extern constinit thread_local const char* current_routine;
-
 /// Ends all PEs. It is given the whole line, and does not return.
 using AbortHandler = void (*)(int status, const std::string& line);
 
 void set_abort_handler(AbortHandler handler);
 void set_reporting_pe(int pe);
+
+/// From now on, a fatal message ends with what `describe` says of the calling thread.
+void set_caller_describer(std::string (*describe)());
 
 /// Ends the job with "isoshmem: PE 3: routine: message". For places that cannot throw, and the API's edge.
 [[noreturn]] void abort_job(std::string_view message) noexcept;

@@ -46,20 +46,23 @@ constexpr Setting size(const char* name, const char* old_name, const char* synta
             }};
 }
 
-template <int Settings::* member, int least, int most = INT_MAX>
+template <auto member, int least, int most = INT_MAX>
 constexpr Setting number(const char* name, const char* syntax, const char* help) {
     return {name,
             nullptr,
             syntax,
             help,
             [](Settings& settings, std::string_view text) {
+                int value = 0;
                 const char* const end = text.data() + text.size();
-                const auto [rest, error] =
-                    std::from_chars(std::to_address(text.begin()), end, settings.*member);
-                return error == std::errc{} && rest == end &&
-                       std::clamp(settings.*member, least, most) == settings.*member;
+                const auto [rest, error] = std::from_chars(std::to_address(text.begin()), end, value);
+                settings.*member = value;
+                return error == std::errc{} && rest == end && std::clamp(value, least, most) == value;
             },
-            [](const Settings& settings) { return std::to_string(settings.*member); }};
+            [](const Settings& settings) {
+                const std::optional<int> value = settings.*member;
+                return value ? std::to_string(*value) : "off";
+            }};
 }
 
 // `words` are in the order of the enumeration.
@@ -102,6 +105,10 @@ constexpr std::array table = {
                           "Print the settings, the routes and the atomic policy at start-up."),
     flag<&Settings::debug>("SHMEM_DEBUG", "SMA_DEBUG",
                            "Each PE reports its memory and connections on stderr."),
+    toggle<&Settings::check>("SHMEM_CHECK", "Stop at the first error of the program's, and say where it is."),
+    number<&Settings::late_delivery, 0>(
+        "SHMEM_LATE_DELIVERY", "a whole number from 0, the seed",
+        "Deliver operations as late and as far out of order as the specification allows."),
     size<&Settings::symmetric_size, 0, max_segment_size>(
         "SHMEM_SYMMETRIC_SIZE", "SMA_SYMMETRIC_SIZE", "a size up to 16T, such as 512M or 1.5G",
         "Each PE's heap. By default its share of the node's memory and at least 2G, committed when touched;\n"

@@ -22,6 +22,8 @@ struct Settings {
     bool version = false;
     bool info = false;
     bool debug = false;
+    bool check = false;
+    std::optional<int> late_delivery; ///< the seed
     std::optional<std::size_t> symmetric_size;
     std::optional<std::size_t> huge_pages;
     std::optional<std::size_t> local_size;

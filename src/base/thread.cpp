@@ -4,9 +4,20 @@
 
 #include <pthread.h>
 
+#include <atomic>
 #include <csignal>
 
 namespace isoshmem {
+
+namespace {
+
+std::atomic<int> running = 0;
+
+} // namespace
+
+int own_thread_count() {
+    return running;
+}
 
 std::thread start_thread(const char* name, std::function<void()> body) {
     // Faults stay unblocked, or they would bypass the program's handlers.
@@ -23,9 +34,11 @@ std::thread start_thread(const char* name, std::function<void()> body) {
         } catch (const std::exception& error) {
             abort_job(error.what());
         }
+        --running;
     });
+    ++running;
     pthread_sigmask(SIG_SETMASK, &before, nullptr);
-    pthread_setname_np(thread.native_handle(), name);
+    pthread_setname_np(thread.native_handle(), fmt::format("{}{}", thread_name_prefix, name).c_str());
     return thread;
 }
 

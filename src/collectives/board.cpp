@@ -15,7 +15,8 @@ std::string Signature::describe() const {
                                   "an alltoall",
                                   "a reduction",
                                   "a scan",
-                                  "a window's creation or destruction"};
+                                  "a window's creation or destruction",
+                                  "the checker's comparison of arguments"};
     const char* const name = names.at(static_cast<std::size_t>(kind));
     return bytes == 0 ? name : fmt::format("{} of {} bytes", name, std::size_t{bytes});
 }

@@ -26,7 +26,8 @@ struct Signature {
         alltoall,
         reduce,
         scan,
-        window
+        window,
+        check
     };
 
     Kind kind : 8;
@@ -61,6 +62,7 @@ struct ControlSegment {
     };
 
     PeStatus status;
+    BlockedStatus blocked;
     alignas(Mailbox::offset) Mailbox mailbox;
     alignas(cache_line) std::uint64_t entries_used;
     std::array<Entry, max_boards> directory;

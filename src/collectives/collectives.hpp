@@ -56,6 +56,33 @@ T reduce_value(Group& group, Signature::Kind kind, T value) {
     return value;
 }
 
+/// The first member's answer, and the first that differs from it, each with its PE.
+template <class Answer>
+struct Poll {
+    Answer first;
+    Answer dissent;
+    int first_pe;
+    int dissenting_pe;
+
+    bool is_unanimous() const { return dissent == first; }
+
+    static Poll merged(const Poll& left, const Poll& right) {
+        if (!left.is_unanimous()) {
+            return left;
+        }
+        const bool same = right.first == left.first;
+        return {left.first, same ? right.dissent : right.first, left.first_pe,
+                same ? right.dissenting_pe : right.first_pe};
+    }
+};
+
+template <class Answer>
+Poll<Answer> take_poll(Group& group, Signature::Kind kind, const Answer& mine) {
+    static_assert(sizeof(Poll<Answer>) <= Post::capacity);
+    const int me = group.members().pe(group.rank());
+    return reduce_value(group, kind, Poll<Answer>{mine, mine, me, me});
+}
+
 enum class Scan { inclusive, exclusive };
 
 void scan(Group& group, Location dest, Location source, std::size_t count, const Reduction& reduction,

@@ -17,8 +17,8 @@ Route Context::route(Location at, int pe, Traffic traffic) const {
     if (mapped != nullptr) {
         return Route::direct;
     }
-    if (!is_mate(pe) || (traffic == Traffic::atomic && terms_.atomics_by_nic)) {
-        return channel_->route(pe, traffic);
+    if (!is_mate(pe) || (traffic == Traffic::atomic && atomics_by_nic(at))) {
+        return channel_->route(pe, traffic_to(at, traffic));
     }
     return traffic != Traffic::atomic && terms_.cross_memory.reaches(at, pe) ? Route::cma : Route::am;
 }
@@ -28,6 +28,9 @@ void Context::await(const Completion& completion) {
 }
 
 void Context::fence() {
+    if (observer_ != nullptr) [[unlikely]] {
+        observer_->before_fence();
+    }
     mail_.complete(); // a later store to a mate passes through nothing that could hold it back
     if (channel_ != nullptr && channel_->may_be_incomplete()) {
         channel_->fence();
@@ -42,6 +45,9 @@ void Context::fence() {
 }
 
 void Context::complete_indirect_operations() {
+    if (observer_ != nullptr) [[unlikely]] {
+        observer_->before_completion(std::nullopt);
+    }
     mail_.complete();
     if (channel_ != nullptr && channel_->may_be_incomplete()) {
         Completion done;
@@ -58,6 +64,9 @@ void Context::quiet() {
 
 void Context::quiet(std::span<const int> pes) {
     for (const int pe : pes) {
+        if (observer_ != nullptr) {
+            observer_->before_completion(pe);
+        }
         mail_.complete(pe);
     }
     if (channel_ != nullptr) {

@@ -24,6 +24,16 @@ struct ContextTerms {
     std::size_t am_batch_size;
 };
 
+/// Hears of a context's fences and quiets before they take effect.
+class ContextObserver {
+public:
+    virtual void before_fence() = 0;
+    virtual void before_completion(std::optional<int> only_pe) = 0;
+
+protected:
+    ~ContextObserver() = default;
+};
+
 class Context {
 public:
     /// `channel` is null in a job with no network.
@@ -49,7 +59,17 @@ public:
 
     /// Where to perform an atomic with the CPU, or null if it takes another route.
     std::byte* mapped_for_atomics(Location at, int pe) const {
-        return terms_.atomics_by_nic ? nullptr : segments().mapped(at, pe);
+        return atomics_by_nic(at) ? nullptr : segments().mapped(at, pe);
+    }
+
+    /// The job's policy, except that all atomics on memory with no keys are the CPUs'.
+    bool atomics_by_nic(Location at) const {
+        return terms_.atomics_by_nic && segments().has_keys(at.segment);
+    }
+
+    /// What to pass to issue for an operation of this kind on that memory.
+    Traffic traffic_to(Location at, Traffic kind) const {
+        return segments().has_keys(at.segment) ? kind : Traffic::keyless;
     }
 
     Route route(Location at, int pe, Traffic traffic) const;
@@ -76,6 +96,10 @@ public:
         return batching_.load(std::memory_order_relaxed) ? Urgency::batched : Urgency::now;
     }
 
+    /// Null unless the job has diagnostics.
+    ContextObserver* observer() const { return observer_; }
+    void set_observer(ContextObserver* observer) { observer_ = observer; }
+
     TrafficCounts counts() const;
 
 private:
@@ -84,6 +108,7 @@ private:
     ContextTerms terms_;
     PeRange pes_;
     Channel* channel_;
+    ContextObserver* observer_ = nullptr;
     MailSender mail_;
     std::atomic<bool> batching_ = false;
     TrafficCounts earlier_counts_; ///< of the contexts that had the channel before

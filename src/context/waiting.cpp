@@ -1,5 +1,6 @@
 #include "context/waiting.hpp"
 
+#include "base/thread.hpp"
 #include "transport/mailbox.hpp"
 #include "transport/network.hpp"
 
@@ -47,12 +48,6 @@ Channel* Waiting::other_channel_in_use() const {
                                                                                                : nullptr;
 }
 
-void Waiting::start_serving(MailServer& mail) {
-    const std::scoped_lock lock(status_mutex_);
-    ++terms_.library_threads;
-    mail_.store(&mail, std::memory_order_release); // pairs with the acquire of each wait
-}
-
 void Waiting::announce_leaving() {
     publish(status_.has_left, 1);
 }
@@ -63,6 +58,9 @@ Waiting::Wait::Wait(Waiting& waiting, Awaited awaited, Channel* channel)
       looks_(waiting.terms_.crowded ? looks_before_mail : 0),
       backoff_(waiting.terms_.crowded,
                waiting.network_ == nullptr ? Backoff::Looks::quick : Backoff::Looks::slow) {
+    if (waiting.observer_ != nullptr) [[unlikely]] {
+        waiting.observer_->wait_began(awaited);
+    }
     if (channel_ == nullptr && waiting.network_ != nullptr) {
         channel_ = &waiting.network_->service();
     }
@@ -129,12 +127,16 @@ void Waiting::Wait::after_sleep() {
             backoff_.restart();
         }
     }
+    enlist_thread();
     if (sleeps_++ == 0 && awaited_ != Awaited::transfer) {
         const std::scoped_lock lock(waiting_.status_mutex_);
         ++waiting_.blocked_threads_;
     }
     if (sleeps_ % sleeps_per_status == 0 && awaited_ != Awaited::transfer) {
         publish_blocked();
+        if (waiting_.observer_ != nullptr) {
+            waiting_.observer_->still_waiting();
+        }
     }
     if (sleeps_ % sleeps_per_neighbour_check == 0) {
         check_neighbour();
@@ -147,12 +149,13 @@ void Waiting::Wait::publish_blocked() {
     PeStatus& status = waiting_.status_;
     const bool needs_every_pe = awaited_ == Awaited::every_pe;
     const bool others_can_act =
-        terms.multithreaded && thread_count() - terms.library_threads > waiting_.blocked_threads_;
+        terms.multithreaded &&
+        thread_count() - terms.foreign_threads - own_thread_count() > waiting_.blocked_threads_;
     if (!needs_every_pe && (others_can_act || status.needs_every_pe != 0)) {
         return;
     }
     if (status.wait == 0 || std::exchange(traffic_, 0) >= heavy_traffic) {
-        std::strncpy(status.routine.data(), current_routine != nullptr ? current_routine : "",
+        std::strncpy(status.routine.data(), current_call.routine != nullptr ? current_call.routine : "",
                      status.routine.size() - 1);
         publish(status.wait, ++waiting_.waits_);
     }

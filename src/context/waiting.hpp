@@ -33,10 +33,30 @@ struct PeStatus {
     std::array<char, 64> routine;
 };
 
+/// The same for the checker, which has stricter conditions and more to say.
+struct BlockedStatus {
+    std::uint64_t wait;
+    std::uint64_t looks;
+    std::array<char, 496> description;
+};
+
+/// Hears of the waits of all threads, on the thread that waits. It may wait for transfers itself.
+class WaitObserver {
+public:
+    virtual void wait_began(Awaited awaited) = 0;
+    virtual void wait_ended(Awaited awaited) = 0;
+
+    /// About every 100 ms of a wait for other PEs, after a look that has failed.
+    virtual void still_waiting() = 0;
+
+protected:
+    ~WaitObserver() = default;
+};
+
 struct WaitTerms {
     bool crowded = false; ///< this PE shares its cores with others
     bool multithreaded = false;
-    int library_threads = 0;
+    int foreign_threads = 0; ///< those of PMIx and UCX
 
     /// A PE of this node whose death this one reports, for launchers that let the survivors run on.
     struct Neighbour {
@@ -66,8 +86,11 @@ public:
     /// For a test that has failed: the program is probably polling, and what it polls for needs a chance.
     void after_failed_test();
 
-    /// From now on, waits serve the mailbox too.
-    void start_serving(MailServer& mail);
+    /// From now on, waits serve the mailbox too. The release pairs with the acquire of each.
+    void start_serving(MailServer& mail) { mail_.store(&mail, std::memory_order_release); }
+
+    /// Before any thread waits.
+    void set_observer(WaitObserver* observer) { observer_ = observer; }
 
     void announce_leaving();
 
@@ -86,6 +109,9 @@ private:
             }
             if (sleeps_ != 0) {
                 wake();
+            }
+            if (waiting_.observer_ != nullptr) [[unlikely]] {
+                waiting_.observer_->wait_ended(awaited_);
             }
         }
 
@@ -135,6 +161,7 @@ private:
     WaitTerms terms_;
     Network* network_;
     std::atomic<MailServer*> mail_ = nullptr;
+    WaitObserver* observer_ = nullptr;
     PeStatus& status_;
 
     std::mutex status_mutex_;

@@ -4,7 +4,6 @@
 
 #include <sys/prctl.h>
 #include <sys/uio.h>
-#include <unistd.h>
 
 #include <cerrno>
 
@@ -61,11 +60,11 @@ ssize_t copy_some(const CrossMemory::Copy& copy, std::int32_t process, std::uint
 CrossMemory::CrossMemory(const Segments& segments, std::vector<Mate> mates, bool enabled)
     : segments_(segments), mates_(std::move(mates)), refused_(mates_.size()), enabled_(enabled) {}
 
-// Yama then admits the launcher and its descendants, and no other process. Without Yama this fails,
-// harmlessly.
+// Under Yama this admits the user's other processes, which can open the heap anyway. A process has one such
+// setting, and UCX and MPI rely on this value of it. Without Yama the call fails, harmlessly.
 void CrossMemory::admit_mates() const {
     if (enabled_) {
-        prctl(PR_SET_PTRACER, getppid(), 0, 0, 0);
+        prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY, 0, 0, 0);
     }
 }
 

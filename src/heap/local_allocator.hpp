@@ -26,7 +26,7 @@ struct LocalAllocator {
 
     // These two are libshmem.so's. An empty message stands for a call outside init and finalize.
     void (*report)(const char* routine, const char* message) = nullptr;
-    void (*abort)(const char* routine, const char* message) = nullptr;
+    void (*abort)(const char* routine, const void* site, const char* message) = nullptr;
 };
 
 } // namespace isoshmem

@@ -27,10 +27,14 @@ bool Segments::overlaps_fixed_segment(std::span<const std::byte> range) const {
 }
 
 std::optional<Location> Segments::find_in_window(const void* address, std::size_t bytes, int pe) const {
-    // An access that starts in another segment and runs off it is not one to a window.
-    return overlaps_fixed_segment({static_cast<const std::byte*>(address), 1})
-               ? std::nullopt
-               : windows_->find(address, bytes, pe);
+    if (windows_->find_in_own_part(address) ||
+        !overlaps_fixed_segment({static_cast<const std::byte*>(address), 1})) {
+        return windows_->find(address, bytes, pe);
+    }
+    const std::span<std::byte> statics = local(Segment::statics);
+    return covers(statics, address, bytes)
+               ? std::optional(Location{Segment::statics, offset_in(statics, address)})
+               : std::nullopt;
 }
 
 std::uintptr_t Segments::address_in_window(Location location, std::size_t bytes, int pe) const {
@@ -50,7 +54,8 @@ void Segments::reject(const char* name, const void* address, std::size_t bytes, 
     for (const auto& [segment, title] :
          {std::pair{Segment::heap, "symmetric heap"}, std::pair{Segment::statics, "static data"},
           std::pair{Segment::local, "area for local allocation"}}) {
-        if (const std::span<std::byte> range = local(segment); within(range)) {
+        if (const std::span<std::byte> range = local(segment);
+            within(range) && !windows_->find_in_own_part(address)) {
             fail("{} {} with {} bytes runs {} bytes past the end of the {}. Check the count.", name, address,
                  bytes, bytes - (range.size() - offset_in(range, address)), title);
         }

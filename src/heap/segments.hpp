@@ -55,6 +55,12 @@ public:
         return start + location.offset;
     }
 
+    /// Whether every PE has given out a key for the segment, if the job uses keys at all.
+    bool has_keys(Segment segment) const {
+        const Window* const window = is_window(segment) ? windows_->window(segment) : nullptr;
+        return segment != Segment::control && (window == nullptr || !window->keyless);
+    }
+
     /// The address that a place in a window has in pe's own process. Throws an Error if it is not there.
     std::uintptr_t address_in_window(Location location, std::size_t bytes, int pe) const;
 
@@ -62,7 +68,8 @@ public:
     std::optional<Location> find(const void* address, std::size_t bytes, Access access, int pe) const {
         for (const Segment segment : {Segment::heap, Segment::statics, Segment::local, Segment::constants}) {
             const std::span<std::byte> range = local_[index_of(segment)];
-            if (covers(range, address, bytes) && (segment != Segment::constants || access == Access::read)) {
+            if (covers(range, address, bytes) && (segment != Segment::constants || access == Access::read) &&
+                (segment != Segment::statics || !windows_->may_lie_in_statics())) {
                 return Location{segment, offset_in(range, address)};
             }
         }

@@ -26,6 +26,7 @@ struct Window {
     };
 
     PeRange members;
+    bool keyless;                  ///< some part is not registered, so no NIC is used for any
     std::vector<Part> parts;       ///< by rank
     std::vector<std::byte> keys{}; ///< the members' packed keys by rank, padded to one size
 
@@ -63,6 +64,12 @@ public:
     /// Undoes claim, and open if that came after it.
     void close(Segment segment);
 
+    /// A library's variable can be a window although the linker has moved it into the executable's static
+    /// data. From the first such window on, addresses there are looked up here first.
+    void allow_in_statics() { in_statics_.store(true, std::memory_order_relaxed); }
+    bool may_lie_in_statics() const { return in_statics_.load(std::memory_order_relaxed); }
+    std::optional<Location> find_in_own_part(const void* address) const;
+
     /// Empty for any number that is not claimed, however large.
     std::span<std::byte> local(Segment segment) const {
         if (slot_of(segment) >= capacity) {
@@ -99,11 +106,11 @@ private:
         return index_of(segment) - index_of(Segment::first_window);
     }
 
-    std::optional<Location> find_in_own_part(const void* address) const;
     std::vector<Location> find_past_own_parts(const void* address, int pe, std::size_t slack) const;
     bool was_closed(const void* address) const;
     void write_index();
 
+    std::atomic<bool> in_statics_ = false;
     mutable std::mutex mutex_;
     Slots claimed_;
     std::vector<Segment> open_; ///< by address

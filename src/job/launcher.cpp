@@ -1,20 +1,30 @@
 #include "job/launcher.hpp"
 
 #include "base/error.hpp"
+#include "base/inquiry.hpp"
+#include "base/thread.hpp"
 
 #include <pmix.h>
 #include <unistd.h>
 
+#include <array>
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
 #include <memory>
+#include <mutex>
 #include <thread>
 
 namespace isoshmem {
 namespace {
 
 constexpr pmix_status_t exit_event = PMIX_EXTERNAL_ERR_BASE - 1;
+constexpr pmix_status_t inquiry_event = PMIX_EXTERNAL_ERR_BASE - inquiry::event_offset;
+
+std::string (*inquiry_answer)() = nullptr;
+
+// Keeps the connection open while an answer is on its way.
+constinit std::mutex answering;
 
 // Set once PMIx_Init has succeeded. A forked child inherits the socket but must not speak on it.
 std::atomic<pid_t> connected_process = 0;
@@ -78,10 +88,23 @@ pmix_info_t switched_on(const char* key) {
     return info;
 }
 
-void flush_streams(std::size_t, pmix_status_t, const pmix_proc_t*, pmix_info_t*, std::size_t, pmix_info_t*,
-                   std::size_t, pmix_event_notification_cbfunc_fn_t done, void* data) {
-    // A stream that another thread holds must not block PMIx's thread, which the caller's abort needs.
-    if (!announced_exit) {
+void answer_inquiry() {
+    const std::string answer = inquiry_answer();
+    const std::scoped_lock lock(answering);
+    if (connected()) {
+        pmix_info_t info{};
+        PMIx_Info_load(&info, inquiry::answer_key, answer.c_str(), PMIX_STRING);
+        PMIx_Publish(&info, 1);
+        PMIX_INFO_DESTRUCT(&info);
+    }
+}
+
+// This is PMIx's thread, which an abort needs, so nothing may block it: not even a stream that another holds.
+void on_event(std::size_t, pmix_status_t event, const pmix_proc_t*, pmix_info_t*, std::size_t, pmix_info_t*,
+              std::size_t, pmix_event_notification_cbfunc_fn_t done, void* data) {
+    if (event == inquiry_event) {
+        start_thread("answer", answer_inquiry).detach();
+    } else if (!announced_exit) {
         std::thread([] {
             std::fflush(stdout);
             std::fflush(nullptr);
@@ -107,8 +130,9 @@ Launcher::Launcher() {
     n_pes_ = static_cast<int>(get(job_name_, PMIX_RANK_WILDCARD, PMIX_JOB_SIZE)->data.uint32);
 
     // A launcher that does not relay events only costs other PEs their buffered output at a global exit.
-    pmix_status_t event = exit_event;
-    PMIx_Register_event_handler(&event, 1, nullptr, 0, flush_streams, nullptr, nullptr);
+    std::array events{exit_event, inquiry_event};
+    PMIx_Register_event_handler(events.data(), under_oshrun() && inquiry_answer != nullptr ? 2 : 1, nullptr,
+                                0, on_event, nullptr, nullptr);
     if (under_oshrun()) {
         // Output goes to a pipe, where it would otherwise appear late, or never if another PE fails.
         std::setvbuf(stdout, nullptr, _IOLBF, 0);
@@ -144,9 +168,15 @@ void Launcher::abort(int status, const std::string& line) {
     _exit(status);
 }
 
+void Launcher::answer_inquiries_with(std::string (*answer)()) {
+    inquiry_answer = answer;
+}
+
 void Launcher::disconnect() {
     if (connected()) {
+        answering.lock();
         connected_process = -1;
+        answering.unlock();
         PMIx_Finalize(nullptr, 0);
     }
 }

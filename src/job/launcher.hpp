@@ -23,6 +23,9 @@ public:
     /// Ends the job with this status and one line, or silently if the line is empty.
     [[noreturn]] static void abort(int status, const std::string& line);
 
+    /// Sets what this PE tells oshrun when asked what it is doing. `answer` runs on a thread of its own.
+    static void answer_inquiries_with(std::string (*answer)());
+
     /// Says goodbye, if there is a connection. For the end of the process.
     static void disconnect();
 

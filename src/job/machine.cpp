@@ -2,13 +2,16 @@
 
 #include "base/bytes.hpp"
 
+#include <linux/futex.h>
 #include <sched.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 #include <fstream>
 #include <string>
@@ -99,6 +102,25 @@ int thread_count() {
     // The folder has a link from its parent, one from itself and one from each thread.
     struct stat status{};
     return stat("/proc/self/task", &status) == 0 ? static_cast<int>(status.st_nlink) - 2 : 0;
+}
+
+int parked_thread_count(std::string_view except_prefix) {
+    int parked = 0;
+    std::error_code error;
+    for (const auto& thread : std::filesystem::directory_iterator("/proc/self/task", error)) {
+        std::string name;
+        std::getline(std::ifstream(thread.path() / "comm"), name);
+        long number = -1;
+        std::array<unsigned long, 4> arguments{};
+        std::ifstream call(thread.path() / "syscall");
+        call >> number >> std::hex >> arguments[0] >> arguments[1] >> arguments[2] >> arguments[3];
+        const unsigned long operation = arguments[1] & static_cast<unsigned>(FUTEX_CMD_MASK);
+        if (call && number == SYS_futex && (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET) &&
+            arguments[3] == 0 && !name.starts_with(except_prefix)) {
+            ++parked;
+        }
+    }
+    return parked;
 }
 
 double free_descriptor_share() {

@@ -128,7 +128,12 @@ void release(void* block) {
     try {
         return body(routine);
     } catch (const std::exception& error) {
-        isoshmem_local_v1.abort(routine, error.what());
+        if (isoshmem_local_v1.abort == nullptr) {
+            current_call.routine = routine;
+            abort_job(
+                "libshmem-local.so was loaded after libshmem.so. Link it into the program, as oshcc does.");
+        }
+        isoshmem_local_v1.abort(routine, __builtin_return_address(0), error.what());
         __builtin_unreachable();
     }
 }

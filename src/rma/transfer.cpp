@@ -9,10 +9,6 @@ namespace {
 // From this size on, a NIC moves a block faster than two CPUs pack and unpack it.
 constexpr std::size_t shortest_unpacked_block = 512;
 
-Traffic traffic_to(Location at) {
-    return at.segment == Segment::control ? Traffic::control : Traffic::data;
-}
-
 bool is_dense(std::ptrdiff_t dest_stride, std::ptrdiff_t source_stride, Blocks blocks) {
     return blocks.count == 1 ||
            (dest_stride == source_stride && dest_stride == static_cast<std::ptrdiff_t>(blocks.size));
@@ -27,16 +23,17 @@ std::size_t blocks_per_operation(Context& context, Location at, Blocks blocks, i
     return am::Sender::max_blocks_payload(context.terms().am_batch_size) / blocks.size;
 }
 
-void issue_packed(Context& context, int pe, const std::invocable<am::Sender&> auto& operation) {
-    context.issue(pe, Traffic::short_blocks, Urgency::batched, [&]<class Sender>(Sender& sender) {
-        if constexpr (std::is_same_v<Sender, am::Sender>) {
-            operation(sender);
-        }
-    });
+void issue_packed(Context& context, Location at, int pe, const std::invocable<am::Sender&> auto& operation) {
+    context.issue(pe, context.traffic_to(at, Traffic::short_blocks), Urgency::batched,
+                  [&]<class Sender>(Sender& sender) {
+                      if constexpr (std::is_same_v<Sender, am::Sender>) {
+                          operation(sender);
+                      }
+                  });
 }
 
 void start_piece(Context& context, Location dest, const Payload& payload, int pe) {
-    issue_put(context, pe, Traffic::data, Urgency::batched, payload,
+    issue_put(context, pe, context.traffic_to(dest, Traffic::data), Urgency::batched, payload,
               [&](auto& sender, const Payload& staged) { sender.put(dest, staged); });
 }
 
@@ -51,7 +48,7 @@ void start_put(Context& context, Location dest, const std::byte* source, std::si
 void start_get(Context& context, std::byte* dest, Location source, std::size_t size, int pe,
                Completion* arrived) {
     for (std::size_t done = 0; done < size; done += longest_network_piece) {
-        context.issue(pe, traffic_to(source), Urgency::batched, [&](auto& sender) {
+        context.issue(pe, context.traffic_to(source, Traffic::data), Urgency::batched, [&](auto& sender) {
             sender.get(dest + done, source + done, std::min(size - done, longest_network_piece), arrived);
         });
     }
@@ -105,7 +102,7 @@ void put_blocks(Context& context, Strided<Location> dest, Strided<const std::byt
         if (step == 0) {
             start_put(context, to, from, blocks.size, pe, &reusable);
         } else {
-            issue_packed(context, pe, [&](am::Sender& sender) {
+            issue_packed(context, to, pe, [&](am::Sender& sender) {
                 sender.put_blocks(to, dest.stride, from, source.stride,
                                   {blocks.size, std::min(step, blocks.count - done)});
             });
@@ -133,7 +130,7 @@ void get_blocks(Context& context, Strided<std::byte*> dest, Strided<Location> so
         if (step == 0) {
             start_get(context, to, from, blocks.size, pe, nullptr);
         } else {
-            issue_packed(context, pe, [&](am::Sender& sender) {
+            issue_packed(context, from, pe, [&](am::Sender& sender) {
                 sender.get_blocks(to, dest.stride, from, source.stride,
                                   {blocks.size, std::min(step, blocks.count - done)});
             });

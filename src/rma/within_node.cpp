@@ -1,9 +1,30 @@
 #include "rma/within_node.hpp"
 
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
+
 namespace isoshmem {
 namespace {
 
 constexpr std::size_t most_bytes_a_request = Mailbox::capacity - am::Encoder::overhead;
+
+// On an x86 CPU without fast short string moves, the kernel copies less than 8 bytes one at a time. A PE that
+// waits on such a word could see half of it.
+bool kernel_would_tear(Blocks blocks) {
+#if defined(__x86_64__)
+    static const bool copies_bytewise = [] {
+        constexpr unsigned fast_short_moves = 1U << 4;
+        unsigned unused = 0;
+        unsigned features = 0;
+        return __get_cpuid_count(7, 0, &unused, &unused, &unused, &features) == 0 ||
+               (features & fast_short_moves) == 0;
+    }();
+#else
+    constexpr bool copies_bytewise = false;
+#endif
+    return copies_bytewise && blocks.count == 1 && (blocks.size == 2 || blocks.size == 4);
+}
 
 // Cuts blocks into pieces that fit a request: several blocks, or a part of one. `visit` is given a piece, the
 // number of its first block and its offset in that.
@@ -23,7 +44,8 @@ void for_each_piece(Blocks blocks, const auto& visit) {
 void put_to_mate(Context& context, Strided<Location> dest, Strided<const std::byte*> source, Blocks blocks,
                  int pe) {
     auto* const only_read = const_cast<std::byte*>(source.start);
-    if (context.terms().cross_memory.perform(
+    if (!kernel_would_tear(blocks) &&
+        context.terms().cross_memory.perform(
             {Access::write, dest.start, dest.stride, only_read, source.stride, blocks}, pe)) {
         return;
     }

@@ -16,7 +16,7 @@ constexpr int samples_before_notice = 25;
 
 [[noreturn]] void blame_for_leaving(int pe, std::string_view others) {
     set_reporting_pe(pe);
-    current_routine = "exit";
+    current_call = {"exit"};
     abort_job(fmt::format(
         "this PE left with status 0 and without shmem_finalize, while {}. Let every PE run to the "
         "end, or call shmem_global_exit.",

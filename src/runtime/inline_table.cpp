@@ -81,6 +81,12 @@ void clear() {
     isoshmem_inline_v1 = {};
 }
 
+void leave_out_statics() {
+    for (isoshmem_span_t& limit : isoshmem_inline_v1.segments[index_of(Segment::statics)].limit) {
+        std::atomic_ref(limit).store(nullptr, std::memory_order_relaxed);
+    }
+}
+
 void add_context(Handle handle) {
     set_context(handle, handle);
 }

@@ -11,6 +11,9 @@ void fill(const Job& job);
 /// Sends every operation to the exported routines.
 void clear();
 
+/// Sends every operation on static data there.
+void leave_out_statics();
+
 /// For a context that numbers PEs as the world does.
 void add_context(Handle handle);
 void remove_context(Handle handle);

@@ -1,8 +1,10 @@
 #include "runtime/job.hpp"
 
+#include "base/thread.hpp"
 #include "collectives/board.hpp"
 #include "heap/executable.hpp"
 #include "heap/heap_size.hpp"
+#include "heap/placement.hpp"
 #include "runtime/local_area.hpp"
 
 #include <sys/resource.h>
@@ -21,7 +23,7 @@ struct Introduction {
     std::uint64_t loopback;
     std::uint64_t node;
     std::uint64_t executable;
-    std::array<std::uint64_t, 5> shared_settings;
+    std::array<std::uint64_t, 6> shared_settings;
     MemoryTickets tickets;
     CpuSet cpus;
     bool multithreaded;
@@ -31,13 +33,13 @@ struct Introduction {
 using Introductions = std::vector<Introduction>;
 
 // PEs that differed in these would lay out memory or route operations differently.
-constexpr std::array shared_setting_names = {"SHMEM_SYMMETRIC_SIZE", "SHMEM_LOCAL_SIZE", "SHMEM_TRANSPORT",
-                                             "SHMEM_ATOMICS", "SHMEM_VIRTUAL_NODES"};
+constexpr std::array shared_setting_names = {"SHMEM_SYMMETRIC_SIZE", "SHMEM_LOCAL_SIZE",    "SHMEM_TRANSPORT",
+                                             "SHMEM_ATOMICS",        "SHMEM_VIRTUAL_NODES", "SHMEM_CHECK"};
 
-std::array<std::uint64_t, 5> shared_settings(const Settings& settings) {
-    return {settings.symmetric_size.value_or(SIZE_MAX), settings.local_size.value_or(SIZE_MAX),
-            static_cast<std::uint64_t>(settings.transport), static_cast<std::uint64_t>(settings.atomics),
-            static_cast<std::uint64_t>(settings.virtual_nodes)};
+std::array<std::uint64_t, 6> shared_settings(const Settings& settings) {
+    return {settings.symmetric_size.value_or(SIZE_MAX),         settings.local_size.value_or(SIZE_MAX),
+            static_cast<std::uint64_t>(settings.transport),     static_cast<std::uint64_t>(settings.atomics),
+            static_cast<std::uint64_t>(settings.virtual_nodes), std::uint64_t{settings.check}};
 }
 
 Introductions introduce(Launcher& launcher, const Settings& settings, const NodeMemory& memory,
@@ -194,9 +196,10 @@ Job join_job(bool multithreaded) {
 
     const std::optional<int> other_executable = find_other_executable(all, me);
     const bool has_local_area = std::ranges::any_of(all, &Introduction::allocates_locally);
-    job.memory->map_own(*job.layout, agree_on_size(job.settings.symmetric_size, findings, pinned),
-                        has_local_area ? agree_on_size(job.settings.local_size, findings, pinned) : 0,
-                        other_executable);
+    job.heap_size = agree_on_size(job.settings.symmetric_size, findings, pinned);
+    job.memory->map_own(
+        *job.layout, job.settings.check ? Placement::room_with_guards(job.heap_size) : job.heap_size,
+        has_local_area ? agree_on_size(job.settings.local_size, findings, pinned) : 0, other_executable);
     const Topology topology;
     topology.keep_local(job.segments().local(Segment::heap));
     topology.keep_local(job.segments().local(Segment::local));
@@ -216,7 +219,7 @@ Job join_job(bool multithreaded) {
         job.network->open(job.segments(), job.packets->bytes(), *job.layout, job.atomics.by_nic, topology,
                           cpus.spare);
     }
-    job.wait_terms = {cpus.crowded, multithreaded, thread_count() - program_threads,
+    job.wait_terms = {cpus.crowded, multithreaded, thread_count() - program_threads - own_thread_count(),
                       next_mate(*job.layout, all)};
     return job;
 }

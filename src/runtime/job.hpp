@@ -18,7 +18,8 @@ struct Job {
     std::unique_ptr<Network> network; ///< null in a job of one node
     AtomicPolicy atomics;
     WaitTerms wait_terms;
-    CpuSet spare_cpus; ///< those that the job was given and no PE was
+    CpuSet spare_cpus;         ///< those that the job was given and no PE was
+    std::size_t heap_size = 0; ///< what the program can allocate; under SHMEM_CHECK the segment is larger
     std::size_t huge_page_budget = 0;
     bool statics_mapped = true;       ///< those of every PE of this node
     bool some_pe_has_threads = false; ///< SHMEM_THREAD_MULTIPLE

@@ -43,7 +43,7 @@ void at_exit(int status, void*) {
         return;
     }
     try {
-        current_routine = "exit";
+        current_call = {"exit"};
         // The runtime is not destroyed: later exit handlers and other threads may still use symmetric memory.
         Runtime* const current = detail::current_runtime;
         if (current != nullptr && status != 0) {
@@ -81,6 +81,7 @@ void after_fork_in_child() {
 [[gnu::constructor]] void on_load() {
     set_reporting_pe(Launcher::announced_pe());
     set_abort_handler(Launcher::abort);
+    Launcher::answer_inquiries_with(describe_whereabouts);
     local_allocator();
     share_static_data();
 }
@@ -96,13 +97,17 @@ void start(int requested_level) {
     if (phase != Phase::before_init && phase != Phase::finalized) {
         detail::reject_call();
     }
+    enlist_thread();
     auto fresh = std::make_unique<Runtime>(requested_level == SHMEM_THREAD_MULTIPLE);
+    if (fresh->job().settings.check) {
+        set_caller_describer([] { return CallSite::with_callers().describe(); });
+    }
     if (phase == Phase::before_init) {
         on_exit(at_exit, nullptr);
         pthread_atfork(nullptr, nullptr, after_fork_in_child);
     }
     const std::optional<std::string> tool = find_interposed_routine();
-    if (!tool) {
+    if (!tool && Diagnostics::instance() == nullptr) {
         inline_table::fill(fresh->job());
     }
     sync(fresh->world());
@@ -150,13 +155,16 @@ void start_pes_once() {
 }
 
 void finalize() {
-    if (is_exiting() || phase == Phase::forked || phase == Phase::finalized) {
+    if (has_ended()) {
         return;
     }
     Runtime& current = runtime();
     const std::scoped_lock lock(mutex);
     if (--depth > 0) {
         current.default_context().quiet();
+        if (Diagnostics* const diagnostics = Diagnostics::instance()) {
+            diagnostics->before_collective(current.world(), {});
+        }
         return sync(current.world());
     }
     depart(current, std::exchange(began_with_start_pes, false) ? Departure::start_pes : Departure::finalize);
@@ -193,6 +201,10 @@ int thread_level() {
 
 bool is_exiting() {
     return phase == Phase::exiting || phase == Phase::global_exit;
+}
+
+bool has_ended() {
+    return is_exiting() || phase == Phase::forked || phase == Phase::finalized;
 }
 
 Identity identity() {

@@ -38,6 +38,9 @@ int thread_level();
 /// Whether the process is past the point at which exit released everything. Freeing is then harmless.
 bool is_exiting();
 
+/// The same, or after finalize, or in a forked child: whatever the program had is gone.
+bool has_ended();
+
 struct Identity {
     int my_pe;
     int n_pes;

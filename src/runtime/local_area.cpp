@@ -7,8 +7,8 @@
 namespace isoshmem {
 namespace {
 
-void abort_for_allocator(const char* routine, const char* message) {
-    current_routine = routine;
+void abort_for_allocator(const char* routine, const void* site, const char* message) {
+    current_call = {routine, site};
     try {
         if (*message == '\0') {
             detail::reject_call();
@@ -27,7 +27,7 @@ LocalAllocator* local_allocator() {
         if (found != nullptr) {
             found->abort = abort_for_allocator;
             found->report = [](const char* routine, const char* message) {
-                current_routine = routine;
+                current_call.routine = routine;
                 report(message);
             };
         }

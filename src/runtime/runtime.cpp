@@ -52,13 +52,19 @@ Runtime::Runtime(bool multithreaded)
       world_(teams_.insert_predefined(make_team(all_pes(), mix_hash(0, "world")))),
       last_meeting_(make_team(all_pes(), mix_hash(0, "finalize"))),
       active_sets_({default_context_, boards_}, job_.id, job_.some_pe_has_threads),
-      heap_(job_.segments().local(Segment::heap),
+      heap_(job_.segments().local(Segment::heap), job_.heap_size,
             {*job_.memory, job_.pages_are_fixed(), job_.huge_page_budget, warmer_for(job_)}, world_.group()),
       local_area_({job_.segments().local(Segment::local), job_.pages_are_fixed(), warmer_for(job_)}),
       buffers_(job_, waiting_), windows_(job_, waiting_, buffers_) {
     const std::span<const int> mates = job_.layout->node_mates();
     teams_.insert_predefined(
         make_team(PeRange(mates), mix_hash(static_cast<std::uint64_t>(mates.front()), "shared")));
+    if (Diagnostics::are_wanted(job_.settings)) {
+        diagnostics_.emplace(job_.settings, default_context_, job_.network.get(),
+                             job_.wait_terms.foreign_threads);
+        entry_of(default_context_handle).watch =
+            std::make_unique<ContextWatch>(*diagnostics_, default_context_, false);
+    }
 }
 
 std::unique_ptr<Team> Runtime::make_team(PeRange members, std::uint64_t name) {
@@ -97,7 +103,7 @@ Team& Runtime::team(Handle handle) {
     return *team;
 }
 
-Handle Runtime::create_context(Handle team_handle) {
+Handle Runtime::create_context(Handle team_handle, bool is_private) {
     const PeRange pes = team(team_handle).members();
     if (!contexts_.reserve(1)) {
         return 0;
@@ -112,8 +118,11 @@ Handle Runtime::create_context(Handle team_handle) {
         contexts_.unreserve(1);
         return 0;
     }
-    const Handle handle =
-        contexts_.insert(std::make_unique<ContextEntry>(context_terms_, pes, channel, team_handle));
+    auto entry = std::make_unique<ContextEntry>(context_terms_, pes, channel, team_handle);
+    if (diagnostics_) {
+        entry->watch = std::make_unique<ContextWatch>(*diagnostics_, entry->context, is_private);
+    }
+    const Handle handle = contexts_.insert(std::move(entry));
     if (pes.is_world(job_.layout->n_pes())) {
         inline_table::add_context(handle);
     }
@@ -135,6 +144,9 @@ void Runtime::destroy_context(Handle handle) {
 
 std::optional<std::vector<Handle>> Runtime::split(Team& parent, std::span<const Progression> my_teams,
                                                   bool able) {
+    if (diagnostics_) {
+        diagnostics_->before_collective(parent.group(), {});
+    }
     const bool reserved = teams_.reserve(my_teams.size());
     auto teams = parent.split(my_teams, able && reserved);
     if (!teams) {
@@ -157,6 +169,9 @@ void Runtime::destroy_team(Handle handle) {
     for (const Handle leftover :
          contexts_.select([&](const ContextEntry& entry) { return entry.team == handle; })) {
         destroy_context(leftover);
+    }
+    if (diagnostics_) {
+        diagnostics_->before_collective(dying.group(), {});
     }
     dying.group().leave();
     teams_.remove(handle);

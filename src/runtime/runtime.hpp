@@ -3,6 +3,7 @@
 
 #include "collectives/active_sets.hpp"
 #include "collectives/team.hpp"
+#include "diagnostics/context_watch.hpp"
 #include "runtime/handles.hpp"
 #include "runtime/job.hpp"
 #include "runtime/local_area.hpp"
@@ -48,7 +49,7 @@ public:
     Team& team(Handle handle);
 
     /// 0 if it cannot be made.
-    Handle create_context(Handle team);
+    Handle create_context(Handle team, bool is_private);
     void destroy_context(Handle handle);
 
     /// Collective on the parent; see Team::split.
@@ -62,6 +63,7 @@ private:
 
         Context context;
         Handle team;
+        std::unique_ptr<ContextWatch> watch;
     };
 
     ContextEntry& entry_of(Handle handle);
@@ -82,6 +84,7 @@ private:
     LocalAreaLoan local_area_;
     Buffers buffers_;
     Windows windows_;
+    std::optional<Diagnostics> diagnostics_;
 };
 
 } // namespace isoshmem

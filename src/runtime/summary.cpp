@@ -17,9 +17,9 @@ std::string describe_routes(Runtime& runtime) {
     const Job& job = runtime.job();
     const Layout& layout = *job.layout;
     const Context& context = runtime.default_context();
-    std::string text = fmt::format("Job: {} PEs on {} node{}; heap of {} a PE\n", layout.n_pes(),
-                                   layout.n_nodes(), layout.n_nodes() == 1 ? "" : "s",
-                                   format_size(job.segments().local(Segment::heap).size()));
+    std::string text =
+        fmt::format("Job: {} PEs on {} node{}; heap of {} a PE\n", layout.n_pes(), layout.n_nodes(),
+                    layout.n_nodes() == 1 ? "" : "s", format_size(job.heap_size));
     text += fmt::format("Route within a node: {}\n", routes_to(context, layout.my_pe(), Segment::heap));
     if (!job.statics_mapped) {
         text +=

@@ -37,8 +37,8 @@ struct SymmetricHeap::Request {
     }
 };
 
-SymmetricHeap::SymmetricHeap(std::span<std::byte> bytes, HeapPages pages, Group& world)
-    : base_(bytes.data()), pages_(std::move(pages)), world_(world), allocator_(bytes.size()) {}
+SymmetricHeap::SymmetricHeap(std::span<std::byte> bytes, std::size_t size, HeapPages pages, Group& world)
+    : base_(bytes.data()), pages_(std::move(pages)), world_(world), placement_(size, bytes.size()) {}
 
 void* SymmetricHeap::allocate(std::size_t size, std::size_t alignment, Fill fill) {
     if (size == 0) {
@@ -70,7 +70,7 @@ void* SymmetricHeap::reallocate(void* block, std::size_t size) {
     const std::size_t old_offset = offset_of(block);
     const Request request = Request::of(Request::Action::reallocate, old_offset, size);
     agree(request); // every put to the old block has landed
-    if (allocator_.resize(old_offset, size)) {
+    if (placement_.resize(old_offset, size)) {
         return block;
     }
     const std::optional<std::size_t> offset = place(size, Allocator::granule);
@@ -79,8 +79,8 @@ void* SymmetricHeap::reallocate(void* block, std::size_t size) {
         return nullptr;
     }
     pages_.prepare(*offset, size);
-    std::memcpy(base_ + *offset, block, allocator_.size_of(old_offset).value_or(0));
-    pages_.release(old_offset, allocator_.free(old_offset));
+    std::memcpy(base_ + *offset, block, placement_.size_of(old_offset).value_or(0));
+    pages_.release(old_offset, placement_.free(old_offset));
     agree(request); // no put to the new block comes before the copy
     return base_ + *offset;
 }
@@ -89,7 +89,7 @@ void SymmetricHeap::free(void* block) {
     if (block != nullptr) {
         const std::size_t offset = offset_of(block);
         agree(Request::of(Request::Action::free, offset, 0));
-        pages_.release(offset, allocator_.free(offset));
+        pages_.release(offset, placement_.free(offset));
     }
 }
 
@@ -97,32 +97,16 @@ std::optional<std::size_t> SymmetricHeap::place(std::size_t size, std::size_t al
     // A constant and not the page size, which could differ between nodes.
     constexpr std::size_t page = 4 * kib;
     const std::optional<std::size_t> offset = size >= smallest_page_aligned_block
-                                                  ? allocator_.allocate(size, std::max(alignment, page))
+                                                  ? placement_.allocate(size, std::max(alignment, page))
                                                   : std::nullopt;
-    return offset ? offset : allocator_.allocate(size, alignment);
+    return offset ? offset : placement_.allocate(size, alignment);
 }
 
 // A barrier whose posts carry the request, and with it the first PE that asks for something else.
 void SymmetricHeap::agree(const Request& request) {
-    struct Poll {
-        Request first;
-        Request dissent;
-        int first_pe;
-        int dissenting_pe;
-
-        static Poll merged(const Poll& left, const Poll& right) {
-            if (left.dissent != left.first) {
-                return left;
-            }
-            const bool same = right.first == left.first;
-            return {left.first, same ? right.dissent : right.first, left.first_pe,
-                    same ? right.dissenting_pe : right.first_pe};
-        }
-    };
     world_.context().complete_indirect_operations();
-    const Poll poll = reduce_value(world_, Signature::Kind::allocation,
-                                   Poll{request, request, world_.rank(), world_.rank()});
-    if (poll.dissent != poll.first) {
+    const Poll poll = take_poll(world_, Signature::Kind::allocation, request);
+    if (!poll.is_unanimous()) {
         fail("PE {} {}, but PE {} {}. All PEs must pass the same arguments; use the largest size on all.",
              poll.first_pe, poll.first.describe(), poll.dissenting_pe, poll.dissent.describe());
     }
@@ -131,11 +115,11 @@ void SymmetricHeap::agree(const Request& request) {
 std::size_t SymmetricHeap::offset_of(const void* block) const {
     const std::size_t offset =
         reinterpret_cast<std::uintptr_t>(block) - reinterpret_cast<std::uintptr_t>(base_);
-    if (offset >= allocator_.capacity()) {
+    if (offset >= placement_.room()) {
         fail("ptr {} is not in the symmetric heap. Pass a pointer that shmem_malloc or its kin returned.",
              block);
     }
-    const std::optional<std::size_t> start = allocator_.block_around(offset);
+    const std::optional<std::size_t> start = placement_.block_around(offset);
     if (!start) {
         fail("ptr {} is not an allocated block. It was freed already, or never allocated; free each block "
              "once.",
@@ -153,8 +137,8 @@ void SymmetricHeap::hint_at_exhaustion(std::size_t size) {
         report(fmt::format(
             "no room for {} bytes: {} of the heap's {} are in use, and the largest free block is {}. "
             "Returning NULL. Raise SHMEM_SYMMETRIC_SIZE if the program needs more.",
-            size, format_size(allocator_.in_use()), format_size(allocator_.capacity()),
-            format_size(allocator_.largest_free())));
+            size, format_size(allocator().in_use()), format_size(allocator().capacity()),
+            format_size(allocator().largest_free())));
     }
 }
 

@@ -3,14 +3,14 @@
 #pragma once
 
 #include "collectives/group.hpp"
-#include "heap/allocator.hpp"
 #include "heap/heap_pages.hpp"
+#include "heap/placement.hpp"
 
 namespace isoshmem {
 
 class SymmetricHeap {
 public:
-    SymmetricHeap(std::span<std::byte> bytes, HeapPages pages, Group& world);
+    SymmetricHeap(std::span<std::byte> bytes, std::size_t size, HeapPages pages, Group& world);
 
     enum class Fill { anything, zeros };
 
@@ -18,7 +18,7 @@ public:
     void* reallocate(void* block, std::size_t size);
     void free(void* block);
 
-    const Allocator& allocator() const { return allocator_; }
+    const Allocator& allocator() const { return placement_.nominal(); }
 
 private:
     struct Request;
@@ -32,7 +32,7 @@ private:
     HeapPages pages_;
     Group& world_;
     bool has_hinted_ = false;
-    Allocator allocator_;
+    Placement placement_;
 };
 
 } // namespace isoshmem

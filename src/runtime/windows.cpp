@@ -2,13 +2,12 @@
 
 #include "collectives/collectives.hpp"
 #include "heap/executable.hpp"
+#include "runtime/inline_table.hpp"
 
 #include <shmem/errors.h>
 
 namespace isoshmem {
 namespace {
-
-constexpr std::size_t not_static = SIZE_MAX;
 
 /// What each member tells all others about its part. Its key follows.
 struct Card {
@@ -21,17 +20,13 @@ struct Card {
 /// What each member can offer, and once merged, what all can.
 struct Windows::Proposal {
     int error;
-    std::size_t static_offset; ///< of a library's variable that lies in the executable's static data
+    bool keyless; ///< some NIC has refused the memory
     std::size_t key_size;
     WindowTable::Slots free_slots;
 
     static Proposal merged(const Proposal& left, const Proposal& right) {
-        const int mismatch = left.static_offset != right.static_offset ? SHMEMX_ERR_OVERLAP : 0;
-        return {left.error != 0    ? left.error
-                : right.error != 0 ? right.error
-                                   : mismatch,
-                left.static_offset, std::max(left.key_size, right.key_size),
-                left.free_slots & right.free_slots};
+        return {left.error != 0 ? left.error : right.error, left.keyless || right.keyless,
+                std::max(left.key_size, right.key_size), left.free_slots & right.free_slots};
     }
 };
 
@@ -73,19 +68,26 @@ int Windows::create(Team& team, std::span<std::byte> bytes, Handle& handle) {
 
 Windows::Proposal Windows::propose(OpenWindow& window, std::span<std::byte> bytes) {
     const Segments& segments = job_.segments();
-    Proposal mine{0, not_static, 0, segments.windows().free_slots()};
+    Proposal mine{0, false, 0, segments.windows().free_slots()};
+    const bool adopted =
+        covers(segments.local(Segment::statics), bytes.data(), bytes.size()) && is_in_adopted_variable(bytes);
     if (bytes.size() > max_segment_size) {
         mine.error = SHMEMX_ERR_LIMIT;
-    } else if (const auto statics = segments.local(Segment::statics);
-               covers(statics, bytes.data(), bytes.size()) && is_in_adopted_variable(bytes)) {
-        mine.static_offset = offset_in(statics, bytes.data());
-    } else if (segments.overlaps_fixed_segment(bytes) &&
+    } else if (!adopted && segments.overlaps_fixed_segment(bytes) &&
                !overlap(segments.local(Segment::constants), bytes)) {
         mine.error = SHMEMX_ERR_OVERLAP;
     } else {
         const bool needs_key = window.team->group().n_runs() > 1 || job_.atomics.by_nic;
         mine.error = buffers_.admit(bytes, needs_key, window.registration);
         mine.key_size = window.registration.packed_key().size();
+    }
+    if (mine.error == SHMEMX_ERR_REGISTRATION) {
+        report("the window takes the am route instead.");
+        mine = {0, true, 0, mine.free_slots};
+    }
+    if (adopted) {
+        segments.windows().allow_in_statics();
+        inline_table::leave_out_statics();
     }
     if (mine.error != 0 && job_.settings.debug) {
         report(fmt::format("{} bytes at {}: {}", bytes.size(), static_cast<void*>(bytes.data()),
@@ -99,7 +101,7 @@ int Windows::open(OpenWindow& window, std::span<std::byte> bytes) {
     Proposal mine = propose(window, bytes);
     for (std::uint64_t attempt = 0;; ++attempt) {
         const Proposal agreed = reduce_value(group, Signature::Kind::window, mine);
-        if (agreed.error != 0 || agreed.static_offset != not_static) {
+        if (agreed.error != 0) {
             return agreed.error;
         }
         if (agreed.free_slots.none()) {
@@ -138,7 +140,7 @@ std::optional<int> Windows::try_slot(OpenWindow& window, std::span<std::byte> by
     std::vector<std::byte> cards(card_size * static_cast<std::size_t>(group.size()));
     allgather(group, Signature::Kind::window, cards.data(), posted.data(), card_size);
 
-    Window shape{group.members(), {}};
+    Window shape{group.members(), agreed.keyless, {}};
     auto worst = WindowTable::Claim::granted;
     for (const std::byte* next = cards.data(); next != cards.data() + cards.size(); next += card_size) {
         Card card{};
@@ -169,16 +171,13 @@ void Windows::destroy(Handle handle) {
     sync_within_collective(group);
 
     // All mail for the window has been posted by now, whichever context it came from.
-    if (Mailbox& mailbox = Mailbox::of(job_.segments(), job_.layout->my_pe()); mailbox.tickets_taken() != 0) {
-        const Mailbox::Ticket last = mailbox.tickets_taken() - 1;
-        waiting_.until([&] { return mailbox.has_served(last); }, Awaited::transfer);
+    Mailbox& mailbox = Mailbox::of(job_.segments(), job_.layout->my_pe());
+    waiting_.until([&, count = mailbox.tickets_taken()] { return mailbox.has_served_first(count); },
+                   Awaited::transfer);
+    if (job_.network) {
+        job_.network->channels().for_each([&](Channel& channel) { channel.drop_keys(window->segment); });
     }
-    if (const std::optional<Segment> segment = window->segment) {
-        if (job_.network) {
-            job_.network->channels().for_each([&](Channel& channel) { channel.drop_keys(*segment); });
-        }
-        job_.segments().windows().close(*segment);
-    }
+    job_.segments().windows().close(window->segment);
     buffers_.retire(std::move(window->registration));
     group.leave();
     open_.remove(handle);

@@ -17,8 +17,8 @@ public:
 
 private:
     struct OpenWindow {
-        std::unique_ptr<Team> team;     ///< its own, which outlives the program's and shares no order with it
-        std::optional<Segment> segment; ///< none for memory that is symmetric already
+        std::unique_ptr<Team> team; ///< its own, which outlives the program's and shares no order with it
+        Segment segment{};
         Registry::Registration registration;
     };
 

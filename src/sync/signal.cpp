@@ -5,9 +5,15 @@
 namespace isoshmem {
 namespace {
 
+// Not if the signal goes to the NIC, and the payload cannot.
+bool travel_together(const Context& context, Location dest, const Signal& signal, int pe) {
+    return !context.is_mate(pe) &&
+           (context.segments().has_keys(dest.segment) || !context.atomics_by_nic(signal.at));
+}
+
 // Payload and signal take the signal's route together, which keeps their order.
 void start_last_piece(Context& context, Location dest, const Payload& payload, const Signal& signal, int pe) {
-    issue_put(context, pe, Traffic::atomic, context.signal_urgency(), payload,
+    issue_put(context, pe, context.traffic_to(signal.at, Traffic::atomic), context.signal_urgency(), payload,
               [&](auto& sender, const Payload& staged) { sender.put_signal(dest, staged, signal); });
 }
 
@@ -19,11 +25,14 @@ void send_signal(Context& context, const Signal& signal, int pe) {
 
 void put_with_signal(Context& context, Location dest, const void* source, std::size_t size,
                      const Signal& signal, int pe, Mode mode) {
-    if (context.is_mate(pe)) {
+    if (!travel_together(context, dest, signal, pe)) {
         put(context, dest, source, size, pe, Mode::blocking);
-        // The payload may lie in the mailbox, where only a signal that follows it there cannot overtake it.
-        if (context.segments().mapped(dest, pe) == nullptr &&
-            (context.segments().mapped(signal.at, pe) != nullptr || !atomics_go_by_mail(context, pe))) {
+        if (!context.is_mate(pe)) {
+            context.channel()->fence();
+        } else if (context.segments().mapped(dest, pe) == nullptr &&
+                   (context.segments().mapped(signal.at, pe) != nullptr ||
+                    !atomics_go_by_mail(context, signal.at, pe))) {
+            // The payload may lie in the mailbox, and only a signal that follows it there cannot overtake it.
             context.mail().complete(pe);
         }
         // Keeps the payload ahead of a signal that takes another route. Pairs with the waiter's acquire.
@@ -35,9 +44,9 @@ void put_with_signal(Context& context, Location dest, const void* source, std::s
     const auto* const bytes = static_cast<const std::byte*>(source);
     std::size_t done = 0;
     for (; size - done > longest_network_piece; done += longest_network_piece) {
-        context.issue(pe, Traffic::atomic, Urgency::batched, [&](auto& sender) {
-            sender.put(dest + done, {bytes + done, longest_network_piece, waiter});
-        });
+        context.issue(
+            pe, context.traffic_to(signal.at, Traffic::atomic), Urgency::batched,
+            [&](auto& sender) { sender.put(dest + done, {bytes + done, longest_network_piece, waiter}); });
     }
     start_last_piece(context, dest + done, {bytes + done, size - done, waiter}, signal, pe);
     context.await(reusable);
@@ -45,7 +54,7 @@ void put_with_signal(Context& context, Location dest, const void* source, std::s
 
 void put_packet_with_signal(Context& context, Location dest, PacketPool::Packet& packet, std::size_t size,
                             const Signal& signal, int pe) {
-    if (context.is_mate(pe)) {
+    if (!travel_together(context, dest, signal, pe)) {
         return put_with_signal(context, dest, packet.data(), size, signal, pe, Mode::blocking);
     }
     start_last_piece(context, dest, {packet.data(), size, &packet.leaving, Protocol::packet}, signal, pe);

@@ -32,7 +32,7 @@ Agent::Agent(ChannelPool& channels, Channel& service, Doorbell& doorbell, bool h
       next_heartbeat_(Clock::now() + heartbeat_interval) {
 
     check(ucx().worker_get_efd(service.worker(), &events_), "get an event descriptor");
-    thread_ = start_thread("isoshmem-agent", [this] { run(); });
+    thread_ = start_thread("agent", [this] { run(); });
     has_own_core_ = topology.bind_nearby(thread_, spare);
 }
 
@@ -54,13 +54,12 @@ void Agent::run() {
             last_busy = now;
         }
         const bool lingers = now - last_busy < linger;
-        if (in_and_out || (program_serves(turns) && lingers)) {
+        const bool stands_aside = in_and_out || program_serves(turns);
+        if (stands_aside && (in_and_out || lingers)) {
             sleep(tick, false);
-        } else if (program_serves(turns)) {
-            sleep_until_needed(turns, now);
-        } else if (!serve()) {
+        } else if (!stands_aside && !serve()) {
             sleep(tick / 8, false); // the program holds the service channel, and will not for long
-        } else if (!service_.try_arm()) {
+        } else if (!stands_aside && !service_.try_arm()) {
             sched_yield();
         } else if (lingers) {
             sleep(next_tick_ - now, true);

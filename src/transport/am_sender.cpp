@@ -97,6 +97,12 @@ void Sender::probe() {
     outbox_.send(to_, packet, {});
 }
 
+void Sender::ping(Completion& done) {
+    probe();
+    done.expect();
+    awaited_.back().waiters.push_back(&done);
+}
+
 void Sender::start_batch() {
     send_batch(false);
     open_ = &outbox_.take();

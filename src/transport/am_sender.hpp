@@ -65,6 +65,10 @@ public:
 
     /// Asks for a reply that no operation depends on, as a sign of life.
     void probe();
+
+    /// The same, where `done` tells of the reply. All that was sent before has arrived by then.
+    void ping(Completion& done);
+
     bool awaits_reply() const { return !awaited_.empty(); }
     std::uint64_t acknowledged() const { return acknowledged_; }
 

@@ -94,6 +94,14 @@ void Channel::complete(Completion& done, int pe) {
     }
 }
 
+void Channel::drain(Completion& done) {
+    const std::scoped_lock lock(lock_);
+    for (Link* const link : connected_) {
+        link->complete(&done);
+        link->am().ping(done);
+    }
+}
+
 void Channel::send_open_batches() {
     if (open_flag_.load(std::memory_order_relaxed)) {
         const std::scoped_lock lock(lock_);

@@ -86,6 +86,9 @@ public:
     void complete(Completion& done, const std::function<bool(int pe)>& chosen = {});
     void complete(Completion& done, int pe);
 
+    /// As complete, and the collectives' messages have arrived too.
+    void drain(Completion& done);
+
     /// Whether any operation may be incomplete. Without the lock, so that an idle quiet is cheap.
     bool may_be_incomplete() const { return incomplete_flag_.load(std::memory_order_acquire); }
 

@@ -49,9 +49,10 @@ UcxContext start_ucx(const Settings& settings, int n_pes, bool loopback_only) {
 
     if (!settings.registration_cache) {
         set_default(config, "RCACHE_ENABLE", "no");
-        // Up to UCX 1.13 the verbs transports have a cache of their own, which reads only the environment.
-        if (std::string_view(ucx().version()).starts_with("1.13.")) {
-            setenv("UCX_IB_REG_METHODS", "odp,direct", 0);
+        // Up to UCX 1.15 the verbs transports have a cache of their own, which reads only the environment.
+        if (const std::string_view version = ucx().version();
+            version.starts_with("1.1") && version < "1.16") {
+            setenv("UCX_IB_REG_METHODS", version < "1.15" ? "odp,direct" : "direct", 0);
         }
     }
 

@@ -39,7 +39,7 @@ void Mailbox::ring() {
 
 MailServer::MailServer(const Segments& segments, int my_pe, bool crowded, const CpuSet& spare_cpus)
     : segments_(segments), mailbox_(Mailbox::of(segments, my_pe)), crowded_(crowded),
-      agent_(start_thread("isoshmem-mail", [this] { run(); })) {
+      agent_(start_thread("mail", [this] { run(); })) {
     if (spare_cpus.any()) {
         Topology().bind_nearby(agent_, spare_cpus);
     }

@@ -37,6 +37,8 @@ public:
 
     Ticket tickets_taken() { return std::atomic_ref(tickets_).load(std::memory_order_relaxed); }
 
+    bool has_served_first(Ticket count) { return count == 0 || has_served(count - 1); }
+
 private:
     friend class MailServer;
 

@@ -15,7 +15,7 @@ enum class Traffic {
     data,
     short_blocks, ///< a strided transfer that is cheaper packed than block by block
     atomic,       ///< also a put with a signal, which goes where its signal goes
-    control,      ///< reads of the library's own flags, which no NIC has keys for
+    keyless,      ///< anything on memory that no NIC has keys for, such as the library's own flags
 };
 
 /// What one PE found out about its NICs.

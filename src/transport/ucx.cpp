@@ -1,9 +1,5 @@
 #include "transport/ucx.hpp"
 
-#include "base/error.hpp"
-
-#include <dlfcn.h>
-
 #include <cstdlib>
 #include <thread>
 
@@ -33,14 +29,6 @@ void* Ucx::load() {
         reinterpret_cast<void (*)()>(restore)();
     }
     return library;
-}
-
-Ucx::Symbol Ucx::find(const char* name) const {
-    void* const address = dlsym(library_, name);
-    if (address == nullptr) {
-        fail("the UCX that was loaded lacks {}. Install UCX 1.13 or later.", name);
-    }
-    return {address};
 }
 
 void check(ucs_status_t status, std::string_view action) {

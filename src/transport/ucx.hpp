@@ -3,6 +3,8 @@
 // Linking UCX would cost every job on one node its load time, its memory hooks and its signal handlers.
 #pragma once
 
+#include "base/shared_library.hpp"
+
 #include <ucp/api/ucp.h>
 #include <ucs/datastruct/string_buffer.h>
 #include <ucs/vfs/base/vfs_obj.h>
@@ -15,22 +17,12 @@
 
 namespace isoshmem {
 
-class Ucx {
-    struct Symbol {
-        void* address;
-
-        template <class Function>
-        operator Function*() const {
-            return reinterpret_cast<Function*>(address);
-        }
-    };
-
+class Ucx : SharedLibrary {
     static void* load();
-    Symbol find(const char* name) const;
-
-    void* library_ = load();
 
 public:
+    Ucx() : SharedLibrary(load(), "UCX 1.13 or later") {}
+
     decltype(&ucs_status_string) status_string = find("ucs_status_string");
     decltype(&ucs_string_buffer_init) string_init = find("ucs_string_buffer_init");
     decltype(&ucs_string_buffer_cstr) string_text = find("ucs_string_buffer_cstr");

@@ -67,11 +67,11 @@ TEST_CASE("A local block's offset lets any PE put, get and add, on the heap's ro
 }
 
 TEST_CASE("Local allocation on one PE leaves the symmetric heap as it is on the others", "[local]") {
-    void* const before = shmem_malloc(1000);
-    shmem_free(before);
     const std::span<std::byte> block = allocate(shmem_my_pe() == 0 ? GiB : 1);
-    const Symmetric<char> after(1000);
-    REQUIRE(after.data() == before);
+    const Symmetric<shmemx_offset_t> after;
+    *after = shmemx_offset_of(after);
+    shmem_barrier_all();
+    REQUIRE(shmem_uint64_g(after, next_pe()) == *after);
     shmemx_free_local(block.data());
 }
 

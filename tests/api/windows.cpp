@@ -98,8 +98,11 @@ TEST_CASE("A window may be on the stack, from new, in a mapped file or a library
 }
 
 TEST_CASE("A library's global is accepted even where the linker has moved it into static data", "[windows]") {
-    const Window window(library_array + 1, 8 * sizeof(long));
-    require_usable(library_array + 3);
+    long* const base = library_array + shmem_my_pe() % 8;
+    const Window window(base, 8 * sizeof(long));
+    require_usable(base + 3);
+    require_usable(global);
+    REQUIRE(result_when_one_offers(base + 1, 8) == SHMEMX_ERR_OVERLAP);
 }
 
 TEST_CASE("Alignment is that of the target's part", "[windows]") {

@@ -26,5 +26,7 @@ expect succeeds "the registration cache follows freed and reused addresses" "reu
 expect succeeds "so do transfers with the cache and paging off" "reused addresses: correct" \
     env SHMEM_REGISTRATION_CACHE=off SHMEM_ON_DEMAND_PAGING=off SHMEM_PREFETCH=on "${job[@]}" reuse uncached
 # The limit leaves room for UCX's own buffers but not for the heap. It binds only without CAP_IPC_LOCK.
-expect fails "a low limit on locked memory is named" "ulimit -l" env SHMEM_SYMMETRIC_SIZE=512M \
-    prlimit --memlock=$((256 << 20)) setpriv --bounding-set -ipc_lock --inh-caps -ipc_lock "${job[@]}" traffic rma am
+limited=(prlimit --memlock=$((256 << 20)) setpriv --bounding-set -ipc_lock --inh-caps -ipc_lock "${job[@]}")
+expect fails "a low limit on locked memory is named" "ulimit -l" env SHMEM_SYMMETRIC_SIZE=512M "${limited[@]}" traffic rma am
+expect succeeds "a window that cannot be pinned takes the am route" "unpinned window: correct" \
+    env SHMEM_ATOMICS=nic "${limited[@]}" unpinned

@@ -56,7 +56,7 @@ make_initramfs() (
 make_initramfs
 
 console=$build/cluster/console
-timeout 200 qemu-system-x86_64 -accel tcg -cpu max -smp 2 -m 2G -nic none -display none -monitor none -no-reboot \
+timeout 400 qemu-system-x86_64 -accel tcg -cpu max -smp 2 -m 2G -nic none -display none -monitor none -no-reboot \
     -serial "file:$console" -kernel "$kernel/vmlinuz" -initrd "$build/cluster/initramfs.cpio" \
     -append "console=ttyS0 loglevel=1 panic=-1 mitigations=off" \
     -virtfs local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap || true

@@ -3,6 +3,7 @@
  *   probe traffic DATA ATOMICS   puts, gets and atomics, by these routes (am, rma or any) between nodes
  *   probe stopped                PE 0 puts to and gets from PE 1 while that process is stopped
  *   probe reuse cached|uncached  transfers from private buffers, whose addresses are freed and used again
+ *   probe unpinned               a window that is over the limit on locked memory
  *   probe killed                 the last PE dies while the others wait for it
  *   probe cut COMMAND            PE 0 runs the command, which cuts the network, amid endless traffic
  */
@@ -221,6 +222,29 @@ static void reuse(long* heap_block, bool cached) {
     }
 }
 
+static void unpinned(void) {
+    const size_t size = (size_t)512 << 20;
+    long* const vast =
+        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    const int pe = (shmem_my_pe() + 1) % shmem_n_pes();
+    static uint64_t signal;
+    shmemx_window_t handle;
+    require(shmemx_window_create(SHMEM_TEAM_WORLD, vast, size, &handle) == 0, "the window is created");
+    require(shmemx_data_route(vast, pe) == SHMEMX_ROUTE_AM &&
+                shmemx_atomic_route(vast, pe) == SHMEMX_ROUTE_AM,
+            "it takes the am route");
+    put_and_get(vast, pe, 5);
+    require(shmem_long_atomic_fetch_inc(&vast[block_length], pe) == 0, "an atomic arrives");
+    shmem_long_put_signal(&vast[block_length + 1], &(long){7}, 1, &signal, 1, SHMEM_SIGNAL_SET, pe);
+    shmem_signal_wait_until(&signal, SHMEM_CMP_EQ, 1);
+    require_pattern(vast, 5);
+    require(vast[block_length] == 1 && vast[block_length + 1] == 7, "a signal follows its payload");
+    shmemx_window_destroy(handle);
+    if (shmem_my_pe() == 0) {
+        puts("unpinned window: correct");
+    }
+}
+
 static void cut(const char* command) {
     const int target = (shmem_my_pe() + shmem_n_pes() / 2) % shmem_n_pes();
     for (long round = 0;; ++round) {
@@ -249,6 +273,8 @@ int main(int argc, char** argv) {
         cut(argv[2]);
     } else if (argc == 3 && strcmp(argv[1], "reuse") == 0) {
         reuse(heap_block, strcmp(argv[2], "cached") == 0);
+    } else if (argc == 2 && strcmp(argv[1], "unpinned") == 0) {
+        unpinned();
     } else if (argc == 2 && strcmp(argv[1], "stopped") == 0) {
         stopped_target(heap_block);
     } else {

@@ -20,3 +20,7 @@ add_header_test(extern-c CXX c++11 overloads.cpp -O2 -DIN_EXTERN_C)
 
 add_header_test(deprecation-on-request C c99 old_program.c -O2 -DSHMEM_DEPRECATION_WARNINGS)
 set_tests_properties(headers.deprecation-on-request PROPERTIES PASS_REGULAR_EXPRESSION "start_pes[^\n]*deprecated")
+
+# Never built. It puts these files, with their flags, where clang-tidy and editors look.
+add_library(header_programs OBJECT EXCLUDE_FROM_ALL generics.c old_program.c overloads.cpp)
+target_link_libraries(header_programs PRIVATE shmem)

@@ -7,6 +7,7 @@
 #define p 1
 #define uint unsigned
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): T is a type
 #define HAS_TYPE(T, expression) _Generic((expression), T: 1, default: 0)
 
 static const double constant = 1;

@@ -197,11 +197,11 @@ TEST_CASE("However a job is ended, nothing of it remains", "[signals]") {
     }
 }
 
-TEST_CASE("SIGUSR1 is passed on", "[signals]") {
+TEST_CASE("SIGUSR2 is passed on", "[signals]") {
     RunningCommand job(
-        oshrun({"-n", "2", "sh", "-c", "trap 'echo got; exit 0' USR1; sleep 100 & echo ready; wait"}));
+        oshrun({"-n", "2", "sh", "-c", "trap 'echo got; exit 0' USR2; sleep 100 & echo ready; wait"}));
     job.await_lines(2);
-    kill(job.pid(), SIGUSR1);
+    kill(job.pid(), SIGUSR2);
     check_output(job.finish(), {"got", "got", "ready", "ready"});
 }
 

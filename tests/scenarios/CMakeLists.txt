@@ -63,18 +63,21 @@ foreach(target tool profiled profiled_with_tool)
     target_link_libraries(${target} PRIVATE shmem)
 endforeach()
 
-add_executable(scenario_tests endings.cpp errors.cpp job.cpp surroundings.cpp)
-target_link_libraries(scenario_tests PRIVATE test_plain_main test_command test_layout)
+add_library(test_jobs STATIC job.cpp)
+target_link_libraries(test_jobs PUBLIC test_plain_main test_command test_layout)
+target_compile_definitions(test_jobs PUBLIC OSHRUN="$<TARGET_FILE:oshrun>" SCENARIO_PROGRAM="$<TARGET_FILE:scenario>")
+add_dependencies(test_jobs oshrun)
+
+add_executable(scenario_tests endings.cpp errors.cpp surroundings.cpp)
+target_link_libraries(scenario_tests PRIVATE test_jobs)
 target_compile_definitions(scenario_tests PRIVATE
     NM="${CMAKE_NM}"
-    OSHRUN="$<TARGET_FILE:oshrun>"
     SHMEM_LIBRARY="$<TARGET_FILE:shmem>"
     TOOL_LIBRARY="$<TARGET_FILE:tool>"
     API_ROUTINES_PROGRAM="$<TARGET_FILE:api_routines>"
     API_TESTS_PROGRAM="$<TARGET_FILE:api_tests>"
     PROFILED_PROGRAM="$<TARGET_FILE:profiled>"
     PROFILED_WITH_TOOL_PROGRAM="$<TARGET_FILE:profiled_with_tool>"
-    SCENARIO_PROGRAM="$<TARGET_FILE:scenario>"
     SCENARIO_LOCAL_PROGRAM="$<TARGET_FILE:scenario_local>"
     STATIC_DATA_PROGRAM="$<TARGET_FILE:static_data_pie>")
 add_dependencies(scenario_tests oshrun tool api_routines api_tests profiled profiled_with_tool scenario scenario_local

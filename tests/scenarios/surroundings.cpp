@@ -101,8 +101,8 @@ TEST_CASE("A floating-point sum has the same bits on every PE and in every run",
     const Words digests = lines_of(require_success(scenario(layout, {"inexact_sums", "1"})) +
                                    require_success(scenario(layout, {"inexact_sums", "2"})));
     CAPTURE(layout, digests);
-    REQUIRE(std::ssize(digests) == 2 * layout.pes);
-    REQUIRE(std::ranges::count(digests, digests.front()) == 2 * layout.pes);
+    REQUIRE(std::ssize(digests) == 2L * layout.pes);
+    REQUIRE(std::ranges::count(digests, digests.front()) == 2L * layout.pes);
 }
 
 TEST_CASE("A program run with no launcher is PE 0 of 1", "[alone]") {

@@ -147,7 +147,7 @@ TEST_CASE("the route depends on the peer and on the kind of operation", "[policy
     CHECK(RoutePolicy{TransportChoice::automatic, true}.choose(Traffic::atomic, false) == Route::rma);
     CHECK(RoutePolicy{TransportChoice::am, false}.choose(Traffic::data, true) == Route::am);
     CHECK(RoutePolicy{TransportChoice::rma, true}.choose(Traffic::short_blocks, false) == Route::rma);
-    CHECK(RoutePolicy{TransportChoice::rma, true}.choose(Traffic::control, true) == Route::am);
+    CHECK(RoutePolicy{TransportChoice::rma, true}.choose(Traffic::keyless, true) == Route::am);
 }
 
 TEST_CASE("offload is read from UCX's descriptions", "[policy]") {

@@ -65,6 +65,12 @@ Environment job_settings(const Options& options, const Environment& inherited) {
                         entry);
         }
     }
+    if (options.check) {
+        settings["SHMEM_CHECK"] = std::string("1");
+    }
+    if (options.late_delivery) {
+        settings["SHMEM_LATE_DELIVERY"] = std::to_string(*options.late_delivery);
+    }
     if (options.virtual_nodes) {
         settings["SHMEM_VIRTUAL_NODES"] = std::to_string(*options.virtual_nodes);
     }

@@ -6,6 +6,7 @@
 #include "oshrun/pmix_server.hpp"
 #include "oshrun/process_tree.hpp"
 #include "oshrun/processes.hpp"
+#include "oshrun/roll_call.hpp"
 #include "oshrun/topology.hpp"
 #include "oshrun/verdict.hpp"
 
@@ -32,7 +33,7 @@ public:
         : options_(options), program_(program), charge_(charge),
           signals_(checked(signalfd(-1, &charge.signals, SFD_CLOEXEC | SFD_NONBLOCK), "signalfd")),
           server_(options.pes, charge.directory, topology_), output_(options.tag_output),
-          verdict_(options.pes) {}
+          verdict_(options.pes), roll_call_(options.pes) {}
 
     int run(Environment environment) {
         environment.merge(open_mpi_defaults(charge_.directory));
@@ -121,8 +122,8 @@ private:
         pollfd watched[] = {{.fd = signals_.number(), .events = POLLIN, .revents = 0},
                             {.fd = server_.news().descriptor(), .events = POLLIN, .revents = 0},
                             {.fd = output_.news().descriptor(), .events = POLLIN, .revents = 0}};
-        const auto wait =
-            std::chrono::ceil<std::chrono::milliseconds>(std::min(deadline, time_limit_) - Clock::now());
+        const auto wait = std::chrono::ceil<std::chrono::milliseconds>(
+            std::min({deadline, time_limit_, roll_call_.deadline()}) - Clock::now());
         poll(watched, std::size(watched),
              static_cast<int>(std::clamp<std::int64_t>(wait.count(), 0, INT_MAX)));
         take_news();
@@ -137,19 +138,38 @@ private:
         }
         if (options_.timeout && Clock::now() >= time_limit_) {
             time_limit_ = never;
-            stop_status_ = status_timed_out;
-            verdict_.launcher_failed(
-                status_timed_out,
-                fmt::format("the job timed out after {:g} s. If it needs longer, raise --timeout.",
-                            options_.timeout->count()));
+            timed_out_ = true;
+            start_roll_call();
         }
+        if (roll_call_.is_over(Clock::now())) {
+            report_roll_call(roll_call_.close());
+        }
+    }
+
+    void start_roll_call() {
+        roll_call_.open(Clock::now());
+        server_.inquire();
+    }
+
+    void report_roll_call(const std::string& lines) {
+        if (!timed_out_) {
+            return output_.say(lines.empty() ? "oshrun: no PE is between shmem_init and its exit."
+                                             : "oshrun: the PEs are here:" + lines);
+        }
+        stop_status_ = status_timed_out;
+        verdict_.launcher_failed(
+            status_timed_out,
+            fmt::format("the job timed out after {:g} s. If it needs longer, raise --timeout.{}",
+                        options_.timeout.value_or(0s).count(), lines));
     }
 
     void take_signals() {
         signalfd_siginfo info{};
         while (read(signals_.number(), &info, sizeof info) > 0) {
             const auto signal = static_cast<int>(info.ssi_signo);
-            if (signal == SIGUSR1 || signal == SIGUSR2) {
+            if (signal == SIGUSR1) {
+                start_roll_call();
+            } else if (signal == SIGUSR2) {
                 processes_.signal_pes(signal);
             } else if (signal != SIGCHLD) {
                 stop_status_ = status_signal_base + signal;
@@ -187,9 +207,14 @@ private:
         switch (event.kind) {
         case ClientEvent::Kind::connected:
             verdict_.connected(event.pe);
+            roll_call_.connected(event.pe);
             break;
         case ClientEvent::Kind::finalized:
             verdict_.finalized(event.pe);
+            roll_call_.finalized(event.pe);
+            break;
+        case ClientEvent::Kind::answered:
+            roll_call_.answered(event.pe, event.message);
             break;
         case ClientEvent::Kind::aborted:
             verdict_.aborted(event.pe, event.status, event.message);
@@ -198,6 +223,7 @@ private:
     }
 
     void record(const Exit& exit) {
+        roll_call_.ended(exit.pe);
         if (const int error = processes_.exec_error(); error != 0) {
             const Error failure = cannot_execute(program_, error);
             verdict_.launcher_failed(failure.status(), failure.what());
@@ -227,6 +253,8 @@ private:
     Processes processes_;
     OutputForwarder output_;
     Verdict verdict_;
+    RollCall roll_call_;
+    bool timed_out_ = false;
     Clock::time_point time_limit_ = never;
     int stop_status_ = 0; ///< Set once a signal or the time limit has told us to stop.
 };

@@ -80,6 +80,20 @@ void describe(CLI::App& app, Options& options) {
         [&](Text text) { options.timeout = timeout_from(text); });
     add("--virtual-nodes", "K", "Split this machine into K nodes that talk over loopback",
         [&](Text text) { options.virtual_nodes = count_from("--virtual-nodes", text); });
+    app.add_flag("--check", options.check,
+                 "Stop at the program's first error or deadlock, and say where it is");
+    // A flag, so that its optional value never takes the program's name.
+    app.add_flag("--late-delivery{1}")
+        ->description(
+            "Deliver late and out of order, to expose a missing fence or quiet; =SEED varies the order")
+        ->take_all()
+        ->each([&](Text text) {
+            options.late_delivery = number_in<int>(text);
+            if (options.late_delivery.value_or(-1) < 0) {
+                throw Error(status_usage, "--late-delivery takes a seed, a whole number from 0, not '{}'.",
+                            text);
+            }
+        });
     add("-H,--host", "LIST", "Run on these hosts: a,b or, with slots, a:4,b:4",
         [&](Text text) { options.host_list = options.host_list ? *options.host_list + ',' + text : text; });
     add("--hostfile", "FILE", "Run on the hosts in FILE, one to a line",

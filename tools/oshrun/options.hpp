@@ -18,6 +18,8 @@ struct Options {
     std::vector<std::string> exports; ///< Each NAME or NAME=VALUE.
     Binding binding = Binding::automatic;
     bool tag_output = false;
+    bool check = false;
+    std::optional<int> late_delivery; ///< The seed.
     std::optional<std::chrono::duration<double>> timeout;
     std::optional<int> virtual_nodes;
     std::optional<std::string> host_list;

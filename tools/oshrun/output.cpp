@@ -69,8 +69,15 @@ void OutputForwarder::start() {
     thread_ = std::thread([this] { forward(); });
 }
 
-void OutputForwarder::finish(std::string last_line) {
-    last_line_ = std::move(last_line);
+void OutputForwarder::say(const std::string& lines) {
+    const std::scoped_lock lock(mutex_);
+    own_lines_ += lines + '\n';
+    wake_.ring();
+}
+
+void OutputForwarder::finish(const std::string& last_line) {
+    const std::scoped_lock lock(mutex_);
+    own_lines_ += last_line.empty() ? "" : last_line + '\n';
     finishing_ = true;
     wake_.ring();
 }
@@ -83,11 +90,17 @@ void OutputForwarder::forward() {
         }
         emit(stream, streams_[stream].buffer.flush());
     }
-    if (!last_line_.empty()) {
-        write_all(STDERR_FILENO, merger_for(STDERR_FILENO).merge(streams_.size(), "", last_line_ + '\n'));
-    }
+    write_own_lines(std::unique_lock(mutex_));
     finished_ = true;
     news_.ring();
+}
+
+void OutputForwarder::write_own_lines(std::unique_lock<std::mutex> lock) {
+    const std::string lines = std::exchange(own_lines_, {});
+    lock.unlock();
+    if (!lines.empty()) {
+        write_all(STDERR_FILENO, merger_for(STDERR_FILENO).merge(streams_.size(), "", lines));
+    }
 }
 
 void OutputForwarder::forward_until_finish() {
@@ -103,6 +116,10 @@ void OutputForwarder::forward_until_finish() {
         watched.push_back({.fd = wake_.descriptor(), .events = POLLIN, .revents = 0});
         const int patience = std::ranges::any_of(streams_, holds_prompt) ? prompt_delay_ms : -1;
         const bool fell_silent = poll(watched.data(), watched.size(), patience) == 0;
+        // The last line must come after all that the PEs have written, and finish adds it under the lock.
+        if (std::unique_lock lock(mutex_); wake_.answer() && !finishing_) {
+            write_own_lines(std::move(lock));
+        }
 
         for (std::size_t stream = 0; stream < streams_.size(); ++stream) {
             if (watched[stream].revents != 0) {

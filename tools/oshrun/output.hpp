@@ -6,6 +6,7 @@
 
 #include <array>
 #include <atomic>
+#include <mutex>
 #include <string>
 #include <thread>
 #include <vector>
@@ -25,8 +26,11 @@ public:
     /// Starts forwarding, after the last connect().
     void start();
 
+    /// Has whole lines of our own written to standard error. Does not wait.
+    void say(const std::string& lines);
+
     /// Forwards what is left, then writes `last_line`, if any, to standard error. Does not wait.
-    void finish(std::string last_line);
+    void finish(const std::string& last_line);
 
     /// Rings when finished() or write_error() changes.
     const Doorbell& news() const { return news_; }
@@ -46,6 +50,7 @@ private:
 
     void forward();
     void forward_until_finish();
+    void write_own_lines(std::unique_lock<std::mutex> lock);
     std::size_t read_from(std::size_t stream);
     void emit(std::size_t stream, std::string_view text);
     void write_all(int target, std::string_view text);
@@ -55,7 +60,8 @@ private:
     bool targets_are_one_file_;
     std::vector<Stream> streams_;
     std::array<LineMerger, 2> mergers_;
-    std::string last_line_; ///< Published by `finishing_`.
+    std::mutex mutex_;
+    std::string own_lines_;
     std::atomic<bool> finishing_ = false;
     std::atomic<bool> finished_ = false;
     std::atomic<int> write_error_ = 0;

@@ -1,5 +1,6 @@
 #include "oshrun/pmix_server.hpp"
 
+#include "base/inquiry.hpp"
 #include "oshrun/error.hpp"
 
 #include <fmt/format.h>
@@ -11,6 +12,7 @@
 #include <cstdlib>
 #include <mutex>
 #include <numeric>
+#include <span>
 
 namespace isoshmem::oshrun {
 namespace {
@@ -65,6 +67,20 @@ pmix_status_t on_abort(const pmix_proc_t* client, void*, int status, const char*
                     .status = status,
                     .message = line});
     return PMIX_SUCCESS;
+}
+
+pmix_status_t on_publish(const pmix_proc_t* client, const pmix_info_t infos[], std::size_t count,
+                         pmix_op_cbfunc_t done, void* data) {
+    for (const pmix_info_t& info : std::span(infos, count)) {
+        if (std::string_view(info.key) == inquiry::answer_key && info.value.type == PMIX_STRING) {
+            mailbox().post({.kind = ClientEvent::Kind::answered,
+                            .pe = static_cast<int>(client->rank),
+                            .message = info.value.data.string});
+            done(PMIX_SUCCESS, data);
+            return PMIX_SUCCESS;
+        }
+    }
+    return PMIX_ERR_NOT_SUPPORTED;
 }
 
 void check(pmix_status_t status, const char* call, const char* remedy = "Check the PMIX_MCA_ variables.") {
@@ -124,6 +140,7 @@ PmixServer::PmixServer(int pes, const std::string& directory, const Topology& to
     upcalls.client_connected = on_connect;
     upcalls.client_finalized = on_finalize;
     upcalls.abort = on_abort;
+    upcalls.publish = on_publish;
 
     InfoList settings;
     settings.add(PMIX_SERVER_TMPDIR, directory);
@@ -175,6 +192,22 @@ Environment PmixServer::environment_for(int pe) const {
     PMIX_ARGV_FREE(entries);
     check(status, "PMIx_server_setup_fork");
     return environment;
+}
+
+void PmixServer::inquire() const {
+    // Static, because PMIx reads these after the call has returned. Other libraries' catch-all handlers would
+    // take the event for a failure.
+    static const pmix_proc_t everyone = process_named(job_name_, PMIX_RANK_WILDCARD);
+    static InfoList& directives = []() -> InfoList& {
+        auto& list = *new InfoList;
+        list.add(PMIX_EVENT_NON_DEFAULT, true);
+        list.add(PMIX_EVENT_DO_NOT_CACHE, true);
+        list.add(PMIX_EVENT_CUSTOM_RANGE, &everyone, PMIX_PROC);
+        return list;
+    }();
+    PMIx_Notify_event(
+        PMIX_EXTERNAL_ERR_BASE - inquiry::event_offset, nullptr, PMIX_RANGE_CUSTOM, directives.data(),
+        directives.size(), [](pmix_status_t, void*) {}, nullptr);
 }
 
 const Doorbell& PmixServer::news() const {

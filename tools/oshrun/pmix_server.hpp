@@ -11,12 +11,12 @@
 namespace isoshmem::oshrun {
 
 struct ClientEvent {
-    enum class Kind { connected, finalized, aborted };
+    enum class Kind { connected, finalized, aborted, answered };
 
     Kind kind;
     int pe;
     int status = 0;           ///< Of an abort.
-    std::string message = {}; ///< Of an abort.
+    std::string message = {}; ///< Of an abort or an answer.
 };
 
 /// Serves one job on this machine. A process has at most one, and it runs until the process leaves by
@@ -31,6 +31,9 @@ public:
 
     /// The variables by which a PE finds the server.
     Environment environment_for(int pe) const;
+
+    /// Asks each PE that has connected what it is doing.
+    void inquire() const;
 
     /// Rings when there are events to take.
     const Doorbell& news() const;

@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <iostream>
+#include <mutex>
 #include <thread>
 
 using namespace isoshmem::test;
@@ -33,6 +34,18 @@ void pass_round_the_ring(long* word, long value) {
     shmem_long_p(word, value + shmem_my_pe(), next_pe());
     shmem_barrier_all();
     expect(*word == value + previous_pe(), "a put arrives");
+}
+
+// A stream that only the end of the process closes.
+FILE* left_open(int descriptor, const char* mode) {
+    static std::vector<FILE*>& streams = *new std::vector<FILE*>;
+    FILE* const stream = descriptor >= 0 ? fdopen(descriptor, mode) : nullptr;
+    if (stream == nullptr) {
+        fail("a stream can be opened");
+    }
+    static std::mutex mutex;
+    const std::scoped_lock lock(mutex);
+    return streams.emplace_back(stream);
 }
 
 } // namespace
@@ -212,7 +225,7 @@ SCENARIO(obstructed_global_exit) {
         other = std::thread([] {
             int never_written[2];
             expect(pipe(never_written) == 0, "pipe");
-            std::fgetc(fdopen(never_written[0], "r"));
+            std::fgetc(left_open(never_written[0], "r"));
         });
         other.detach();
     } else if (argument() == "join") {
@@ -222,7 +235,7 @@ SCENARIO(obstructed_global_exit) {
         std::atexit(shmem_barrier_all);
     }
     std::this_thread::sleep_for(100ms);
-    std::fputs("last words", fdopen(dup(STDOUT_FILENO), "w"));
+    std::fputs("last words", left_open(dup(STDOUT_FILENO), "w"));
     shmem_global_exit(9);
 }
 

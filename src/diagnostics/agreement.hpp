@@ -1,0 +1,13 @@
+// Compares the members' arguments before a collective.
+#pragma once
+
+#include "collectives/group.hpp"
+#include "diagnostics/block_book.hpp"
+#include "diagnostics/operation.hpp"
+
+namespace isoshmem {
+
+/// Collective. Ends the job, naming two PEs and what each has passed, unless all are in the same call.
+void check_agreement(Group& group, const CollectiveCall& call, const BlockBook& blocks);
+
+} // namespace isoshmem

@@ -1,0 +1,68 @@
+// Where the API reports to whichever diagnostics the job has. A job with none has no such object, and while
+// there is one nothing is inlined.
+#pragma once
+
+#include "diagnostics/agreement.hpp"
+#include "diagnostics/deadlock.hpp"
+#include "diagnostics/late_delivery.hpp"
+
+namespace isoshmem {
+
+/// What a call waits for, or tests.
+struct Expectation {
+    const char* name; ///< of the argument
+    const void* address;
+    std::size_t size;
+
+    /// Given a name for the address, says something like "waits for flag == 1 (it is 0)".
+    std::function<std::string(const std::string&)> describe;
+};
+
+class Diagnostics final : WaitObserver {
+public:
+    static bool are_wanted(const Settings& settings) { return settings.check || settings.late_delivery; }
+
+    /// Null if there are none.
+    static Diagnostics* instance() { return instance_; }
+
+    Diagnostics(const Settings& settings, Context& default_context, Network* network, int foreign_threads);
+    Diagnostics(const Diagnostics&) = delete;
+    Diagnostics& operator=(const Diagnostics&) = delete;
+    ~Diagnostics();
+
+    // Around each call of the API.
+    void enter_call();
+    void leave_call();
+
+    /// Collective under the checker. Comes before the collective itself.
+    void before_collective(Group& group, const CollectiveCall& call);
+
+    /// `expectation` lasts as long as the call waits.
+    void before_wait(const Expectation& expectation);
+
+    /// After an allocation, a free, or both. Either block may be null.
+    void after_allocation(const void* old_block, const void* new_block, std::size_t size);
+
+    void note_pointer_to(int pe);
+
+    /// For routines that complete the operations of all contexts.
+    void deliver_all();
+
+private:
+    friend class ContextWatch;
+
+    void wait_began(Awaited awaited) override;
+    void wait_ended(Awaited awaited) override;
+    void still_waiting() override;
+    std::string describe_wait() const;
+
+    static inline constinit Diagnostics* instance_ = nullptr;
+
+    Waiting& waiting_;
+    int my_pe_;
+    std::optional<BlockBook> blocks_;
+    std::optional<LateDelivery> late_;
+    std::optional<DeadlockDetector> deadlock_;
+};
+
+} // namespace isoshmem

@@ -1,0 +1,147 @@
+// What --check, --late-delivery, --timeout and SIGUSR1 make of the programs in wrong.c.
+#include "harness/catch.hpp"
+#include "scenarios/job.hpp"
+
+#include <csignal>
+#include <fstream>
+#include <thread>
+
+using namespace isoshmem::test;
+
+namespace {
+
+// "wrong.c:12" for the line that has this mark.
+std::string at(const std::string& mark) {
+    std::ifstream source(WRONG_SOURCE);
+    int number = 1;
+    for (std::string line; std::getline(source, line) && !contains(line, "/* at: " + mark + " */");) {
+        ++number;
+    }
+    REQUIRE(source);
+    return "wrong.c:" + std::to_string(number) + ")";
+}
+
+Command wrong(const Layout& layout, Words options, const Words& arguments) {
+    options.emplace_back(WRONG_PROGRAM);
+    options.insert(options.end(), arguments.begin(), arguments.end());
+    return job(layout, options);
+}
+
+void require_lines(const Outcome& outcome, const std::vector<Words>& expected) {
+    CAPTURE(outcome);
+    REQUIRE_FALSE(outcome.timed_out);
+    const Words lines = lines_of(outcome.err);
+    REQUIRE(lines.size() == expected.size());
+    for (std::size_t i = 0; i < lines.size(); ++i) {
+        for (const std::string& phrase : expected[i]) {
+            CAPTURE(phrase);
+            CHECK(contains(lines[i], phrase));
+        }
+    }
+}
+
+} // namespace
+
+TEST_CASE("The checker names the routine, the PEs, the values and the source line", "[check]") {
+    const Layout layout = GENERATE(from_range(every_route(4)));
+    const std::vector<std::pair<std::string, Words>> cases{
+        {"overrun",
+         {"PE 1: shmem_long_put", "48 bytes on PE 3", "8 bytes past", "block of 40 bytes",
+          at("overrun-malloc"), "from overrun (" + at("overrun")}},
+        {"next_block", {"PE 1: shmem_long_p", "block of 64 bytes", at("next-malloc"), at("next")}},
+        {"overrun_global", {"PE 1: shmem_long_get", "variable data, which has 64 bytes", at("global")}},
+        {"overrun_collective",
+         {"shmem_long_fcollect: dest", "32 bytes", "block of 24 bytes", at("fcollect")}},
+        {"use_after_free",
+         {"PE 1: shmem_long_atomic_inc", at("freed-malloc"), "freed in use_after_free (" + at("freed-free"),
+          at("freed")}},
+        {"misaligned", {"PE 1: shmem_long_atomic_add", "not aligned to 8 bytes", at("misaligned")}},
+        {"other_routine",
+         {"PE 0 calls shmem_barrier_all", at("barrier"), "PE 2 calls shmem_long_max_reduce", at("max")}},
+        {"other_type", {"PE 0 calls shmem_long_sum_reduce", "PE 2 calls shmem_double_sum_reduce"}},
+        {"other_root", {"shmem_long_broadcast", "PE 0 passes root 1", "PE 2 passes root 3", at("root")}},
+        {"other_count", {"PE 0 passes a count of 5", "PE 2 passes a count of 0"}},
+        {"other_buffer", {"PE 0 passes as dest result in", "PE 2 passes as dest other_result+8"}},
+        {"foreign_thread", {"PE 1: shmem_ctx_long_p", "private", at("private-create"), at("private")}},
+        {"lock_not_held", {"PE 1: shmem_clear_lock", "not held", at("clear")}},
+        {"source_changed",
+         {"PE 1: shmem_quiet", "shmem_long_put_nbi", at("nbi"), "for PE 3, has changed", at("quiet")}},
+        {"source_freed", {"PE 1: shmem_barrier_all", "shmem_putmem_nbi", "before the put was complete"}},
+    };
+    for (const auto& [name, phrases] : cases) {
+        CAPTURE(layout, name);
+        require_failure(run(wrong(layout, {"--check"}, {name})), phrases);
+    }
+}
+
+TEST_CASE("Without debug information the checker names the function", "[check]") {
+    require_failure(run(job(Layout::named("direct-4"), {WRONG_PLAIN_PROGRAM, "overrun"}, {"SHMEM_CHECK=1"})),
+                    {"allocated in overrun (wrong_plain+0x", "Called from overrun (wrong_plain+0x"});
+}
+
+TEST_CASE("A deadlock is explained, with PEs that are alike on one line", "[deadlock]") {
+    const Layout layout = GENERATE(from_range(every_route(4)));
+    const std::vector<std::pair<std::string, std::vector<Words>>> cases{
+        {"skipped_barrier",
+         {{"deadlock"},
+          {"PEs 0, 2-3: ", "shmem_barrier_all", at("skipped")},
+          {"PE 1: ", "shmem_finalize", at("finalize")}}},
+        {"nobody_sends",
+         {{"deadlock"},
+          {"PE 0: waits for flag >= 7 (it is 0)", at("wait")},
+          {"PEs 1-3: waits for the lock lock", at("lock")}}},
+        {"joins_blocked_thread", {{"deadlock"}, {"PEs 0-3: waits for flag == 1", at("thread")}}},
+    };
+    for (const auto& [name, lines] : cases) {
+        CAPTURE(layout, name);
+        const Outcome outcome = run(wrong(layout, {"--check"}, {name}));
+        require_lines(outcome, lines);
+        CHECK(outcome.status == 1);
+    }
+}
+
+TEST_CASE("A slow PE, or a thread that can still act, is no deadlock", "[deadlock]") {
+    const Layout layout = Layout::named(GENERATE("direct-4", "am-4on2"));
+    RunningCommand slow_pe(wrong(layout, {"--check"}, {"slow_pe"}));
+    require_success(wrong(layout, {"--check"}, {"slow_thread"}));
+    const Outcome outcome = slow_pe.finish();
+    CAPTURE(layout, outcome);
+    REQUIRE(outcome.status == 0);
+}
+
+TEST_CASE("Late delivery exposes a missing fence or quiet, and passes the mended program", "[late]") {
+    const Layout layout = GENERATE(from_range(every_route(4)));
+    for (const char* const name : {"missing_fence", "fence_for_quiet", "sync_for_barrier", "early_read"}) {
+        for (const char* const option : {"--late-delivery", "--late-delivery=77"}) {
+            const Outcome outcome = run(wrong(layout, {option}, {name}));
+            CAPTURE(layout, name, option, outcome);
+            CHECK(outcome.status == 3);
+            require_success(wrong(layout, {option}, {name, "right"}));
+        }
+    }
+}
+
+TEST_CASE("A malformed seed is refused", "[late]") {
+    require_failure(run(wrong(Layout::named("direct-4"), {"--late-delivery=soon"}, {"early_read"})),
+                    {"--late-delivery", "soon"});
+}
+
+TEST_CASE("SIGUSR1 and a timeout say where each PE is", "[stuck]") {
+    const Layout layout = Layout::named(GENERATE("direct-4", "am-4on2"));
+    CAPTURE(layout);
+    const std::vector<Words> places{{"PEs 0-1: in shmem_barrier_all, called from stuck (" + at("stuck")},
+                                    {"PE 2: computing"},
+                                    {"PE 3: ", "stopped"}};
+    RunningCommand running(wrong(layout, {"--timeout", "4"}, {"stuck"}));
+    running.await_lines(3);
+    std::this_thread::sleep_for(std::chrono::milliseconds(300));
+    kill(running.pid(), SIGUSR1);
+    const Outcome outcome = running.finish();
+    std::vector<Words> expected;
+    for (const char* const heading : {"the PEs are here", "timed out after 4 s"}) {
+        expected.push_back({heading});
+        expected.insert(expected.end(), places.begin(), places.end());
+    }
+    require_lines(outcome, expected);
+    CHECK(outcome.status == 124);
+}
