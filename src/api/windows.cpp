@@ -10,6 +10,13 @@ std::span<std::byte> range_of(void* base, std::size_t size) {
     return {static_cast<std::byte*>(base), size};
 }
 
+void before_completing_all() {
+    if_diagnosed([](Diagnostics& diagnostics) {
+        diagnostics.deliver_all();
+        PendingSources::forget_all();
+    });
+}
+
 int create(shmem_team_t team, std::span<std::byte> bytes, shmemx_window_t* window) {
     *required("window", window) = SHMEMX_WINDOW_INVALID;
     if (team == SHMEM_TEAM_INVALID) {
@@ -24,14 +31,14 @@ int create(shmem_team_t team, std::span<std::byte> bytes, shmemx_window_t* windo
 
 void destroy(shmemx_window_t window) {
     if (window != SHMEMX_WINDOW_INVALID && !has_ended()) {
-        if_diagnosed([](Diagnostics& diagnostics) { diagnostics.deliver_all(); });
+        before_completing_all();
         runtime().windows().destroy(handle_of(window));
     }
 }
 
 void deregister(const void* base) {
     if (!has_ended()) {
-        if_diagnosed([](Diagnostics& diagnostics) { diagnostics.deliver_all(); });
+        before_completing_all();
         runtime().buffers().remove(base);
     }
 }

@@ -7,8 +7,13 @@
 
 #include <sys/mman.h>
 
+#include <atomic>
+
 namespace isoshmem {
 namespace {
+
+// Sources of an earlier era have been forgotten.
+constinit std::atomic<std::uint64_t> era = 0;
 
 std::size_t hash_of(std::span<const std::byte> bytes) {
     return std::hash<std::string_view>()({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
@@ -24,7 +29,11 @@ void PendingSources::add(std::span<const std::byte> source, int pe) {
         verify(sources_.front());
         sources_.pop_front();
     }
-    sources_.push_back({source, hash, pe, current_call.routine, current_call.site});
+    sources_.push_back({source, hash, pe, current_call.routine, current_call.site, era});
+}
+
+void PendingSources::forget_all() {
+    ++era;
 }
 
 // The lock is held throughout, so that no other thread's quiet returns while its sources are being read.
@@ -41,6 +50,9 @@ void PendingSources::verify(std::optional<int> only_pe) {
 }
 
 void PendingSources::verify(const Source& source) {
+    if (source.era != era) {
+        return;
+    }
     bool mapped = covers(known_mapped_, source.bytes.data(), source.bytes.size());
     if (!mapped) {
         const auto start = reinterpret_cast<std::uintptr_t>(source.bytes.data());
@@ -48,7 +60,7 @@ void PendingSources::verify(const Source& source) {
         known_mapped_ = {first_page, round_up(start % page_size() + source.bytes.size(), page_size())};
         mapped = msync(first_page, known_mapped_.size(), MS_ASYNC) == 0;
     }
-    if (!mapped || hash_of(source.bytes) != source.hash) {
+    if ((!mapped || hash_of(source.bytes) != source.hash) && source.era == era) {
         fail("the source of {} in {}, {} bytes at {} for PE {}, has {} before the put was complete. Call "
              "quiet "
              "before reusing it.",

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <deque>
 #include <mutex>
 #include <optional>
@@ -17,6 +18,9 @@ public:
     /// Throws an Error if one has changed, and otherwise forgets them: all, or those for one PE.
     void verify(std::optional<int> only_pe);
 
+    /// For a routine that completes the operations of every context.
+    static void forget_all();
+
 private:
     /// Beyond this many, the oldest is verified early.
     static constexpr std::size_t most_pending = 65536;
@@ -27,6 +31,7 @@ private:
         int pe;
         const char* routine;
         const void* site;
+        std::uint64_t era;
     };
 
     void verify(const Source& source);

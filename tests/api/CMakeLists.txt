@@ -12,7 +12,7 @@ add_job_tests(api.memory LAYOUTS ${one_node} ${networks} COMMAND api_tests [memo
 add_job_tests(api.ordering LAYOUTS ${one_node} ${networks} rma-4on2 COMMAND api_tests [ordering])
 add_job_tests(api.waiting LAYOUTS ${one_node} ${networks} rma-4on2 COMMAND api_tests [waiting])
 add_job_tests(api.contexts LAYOUTS ${one_node} ${networks} COMMAND api_tests [contexts])
-add_job_tests(api.batching LAYOUTS am-2on2 auto-4on2 COMMAND api_tests [batching])
+add_job_tests(api.batching LAYOUTS am-2on2 auto-4on2 NEVER_LATE COMMAND api_tests [batching])
 add_job_tests(api.teams LAYOUTS ${one_node} ${networks} ${uneven} COMMAND api_tests [teams])
 add_job_tests(api.team-limits LAYOUTS direct-1 direct-3 am-2on2 COMMAND api_tests [team-limits])
 # Beyond 32 PEs, those of a node meet through a leader.

@@ -19,6 +19,7 @@ constexpr std::size_t packet_count = 8;
 using Counts = std::array<std::uint64_t, 3>;
 
 Counts puts_by_protocol(shmem_ctx_t ctx) {
+    shmem_ctx_quiet(ctx);
     return {shmemx_ctx_counter(ctx, SHMEMX_COUNTER_INLINE_PUTS),
             shmemx_ctx_counter(ctx, SHMEMX_COUNTER_PACKET_PUTS),
             shmemx_ctx_counter(ctx, SHMEMX_COUNTER_ZERO_COPY_PUTS)};
@@ -121,7 +122,10 @@ TEST_CASE("Far more packets than the pool has are filled and sent, to every kind
         for (std::size_t round = 0; round < rounds; ++round) {
             REQUIRE(holds(dest.bytes().subspan(round * packet_size, size_in(round)), round));
         }
-        REQUIRE(puts_by_protocol(ctx) == if_remote({0, rounds, 0}));
+        // Late delivery copies a packet, and sends the copy as it would any buffer.
+        if (std::getenv("SHMEM_LATE_DELIVERY") == nullptr) {
+            REQUIRE(puts_by_protocol(ctx) == if_remote({0, rounds, 0}));
+        }
     }
 }
 

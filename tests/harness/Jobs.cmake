@@ -1,13 +1,14 @@
-# add_job_tests(<name> LAYOUTS <layout>... [LABELS <label>...] [ENVIRONMENT <NAME=VALUE>...] [MAY_PRINT]
+# add_job_tests(<name> LAYOUTS <layout>... [LABELS <label>...] [ENVIRONMENT <NAME=VALUE>...] [MAY_PRINT] [NEVER_LATE]
 #               COMMAND <target> <argument>...)
 #
 # Adds a test <name>.<layout> that runs the program under oshrun, for each layout. It passes if the job succeeds
-# within its time limit and, unless MAY_PRINT is given, prints nothing.
+# within its time limit and, unless MAY_PRINT is given, prints nothing. NEVER_LATE is for a test of what late
+# delivery is meant to change; it ignores SHMEM_LATE_DELIVERY.
 #
 # A layout is direct-<PEs>, or <network>-<PEs>on<virtual nodes> with a network of auto, am, rma or mixed; see
 # layout.hpp. Each test is labelled direct, am, rma or mixed.
 function(add_job_tests name)
-    cmake_parse_arguments(PARSE_ARGV 1 job MAY_PRINT "" "LAYOUTS;LABELS;ENVIRONMENT;COMMAND")
+    cmake_parse_arguments(PARSE_ARGV 1 job "MAY_PRINT;NEVER_LATE" "" "LAYOUTS;LABELS;ENVIRONMENT;COMMAND")
     list(POP_FRONT job_COMMAND program)
     set(seconds 240)
     if(ISOSHMEM_SANITIZE)
@@ -33,6 +34,9 @@ function(add_job_tests name)
         add_test(NAME ${name}.${layout} COMMAND oshrun ${options} $<TARGET_FILE:${program}> ${job_COMMAND})
         set_tests_properties(${name}.${layout} PROPERTIES
             ENVIRONMENT "${environment}" LABELS "${label};${job_LABELS}" TIMEOUT ${seconds_for_ctest})
+        if(job_NEVER_LATE)
+            set_tests_properties(${name}.${layout} PROPERTIES ENVIRONMENT_MODIFICATION SHMEM_LATE_DELIVERY=unset:)
+        endif()
         if(NOT job_MAY_PRINT)
             set_tests_properties(${name}.${layout} PROPERTIES FAIL_REGULAR_EXPRESSION ".")
         endif()

@@ -28,7 +28,7 @@ add_job_tests(scenario.target_makes_no_call LAYOUTS direct-2 ${networks} COMMAND
 add_job_tests(scenario.lone_put_arrives LAYOUTS ${networks} COMMAND scenario lone_put_arrives)
 add_job_tests(scenario.back_pressure LAYOUTS am-2on2 COMMAND scenario back_pressure 20000000)
 add_job_tests(scenario.back_pressure LAYOUTS rma-2on2 COMMAND scenario back_pressure 100000)
-add_job_tests(scenario.one_node_needs_no_network LAYOUTS direct-2 COMMAND scenario one_node_needs_no_network)
+add_job_tests(scenario.one_node_needs_no_network LAYOUTS direct-2 NEVER_LATE COMMAND scenario one_node_needs_no_network)
 add_job_tests(scenario.more_pes_than_cores LAYOUTS direct-16 COMMAND scenario more_pes_than_cores)
 add_job_tests(scenario.large_job LAYOUTS direct-256 auto-128on4 LABELS large COMMAND scenario large_job)
 set_tests_properties(scenario.large_job.auto-128on4 PROPERTIES RUN_SERIAL ON)
