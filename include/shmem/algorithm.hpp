@@ -1,0 +1,150 @@
+// Collective algorithms on whole containers. Each member works on its own elements.
+#pragma once
+
+#include "array.hpp"
+
+namespace shmem {
+
+template <class C>
+concept container = requires(C& c) {
+    { c.team() } -> std::convertible_to<const team&>;
+    { c.local() } -> std::ranges::forward_range;
+};
+
+template <container C>
+using local_reference_t = std::ranges::range_reference_t<decltype(std::declval<C&>().local())>;
+
+/// Calls `visit` on every element, at its owner, between two barriers.
+template <container C, std::invocable<local_reference_t<C>> Visit>
+void for_each(C& elements, Visit visit) {
+    elements.team().barrier();
+    for (auto&& element : elements.local()) {
+        std::invoke(visit, std::forward<decltype(element)>(element));
+    }
+    elements.team().barrier();
+}
+
+/// The same for an array, with each element's index first.
+template <class T, std::invocable<std::size_t, T&> Visit>
+void for_each(array<T>& elements, Visit visit) {
+    elements.team().barrier();
+    const std::span<T> mine = elements.local();
+    for (std::size_t i = 0; i < mine.size(); ++i) {
+        std::invoke(visit, elements.global_index(i), mine[i]);
+    }
+    elements.team().barrier();
+}
+
+/// Combines `initial` and the projection of every element, and gives all members the same result. Members
+/// combine their own elements first, so `op` should commute, except on an array distributed by block.
+template <container C, transferable T, combiner<T> Op = std::plus<>, class Projection = std::identity>
+    requires std::is_invocable_r_v<T, Projection&, local_reference_t<C>>
+[[nodiscard]] T reduce(C& elements, T initial, Op op = {}, Projection project = {}) {
+    elements.team().barrier();
+    std::optional<T> own;
+    auto&& mine = elements.local();
+    if (auto next = std::ranges::begin(mine); next != std::ranges::end(mine)) {
+        auto total = static_cast<T>(std::invoke(project, *next));
+        while (++next != std::ranges::end(mine)) {
+            total = static_cast<T>(op(total, static_cast<T>(std::invoke(project, *next))));
+        }
+        own = total;
+    }
+    for (const auto& [partial] : detail::values_of_all(elements.team(), own)) {
+        if (partial) {
+            initial = static_cast<T>(op(initial, *partial));
+        }
+    }
+    return initial;
+}
+
+namespace detail {
+
+/// Where a member's sorted elements are cut, so that each member gets about as many: one more place than
+/// there are members. Equal elements are told apart by member and position, so duplicates are spread too.
+template <class T>
+std::vector<std::size_t> cuts_by_sampling(const team& members, std::span<const T> sorted, const auto& less) {
+    struct sample {
+        T value;
+        std::pair<std::size_t, std::size_t> origin; // member and position
+    };
+    constexpr std::size_t most_samples = 64;
+    const auto pes = static_cast<std::size_t>(members.n_pes());
+    const auto me = static_cast<std::size_t>(members.my_pe());
+
+    // Members sample at staggered positions, or their samples would bunch at the same quantiles.
+    std::vector<sample> own(std::min(most_samples, sorted.size()));
+    for (std::size_t i = 0; i < own.size(); ++i) {
+        const std::size_t position = (i * sorted.size() + me * sorted.size() / pes) / own.size();
+        own[i] = {sorted[position], {me, position}};
+    }
+    std::vector<sample> all = collect(members, own);
+    std::sort(all.begin(), all.end(), [&](const sample& a, const sample& b) {
+        return less(a.value, b.value) || (!less(b.value, a.value) && a.origin < b.origin);
+    });
+
+    std::vector<std::size_t> cuts(pes + 1, sorted.size());
+    cuts.front() = 0;
+    for (std::size_t member = 1; member < pes && !all.empty(); ++member) {
+        const auto& [value, origin] = all[member * all.size() / pes];
+        const auto [low, high] = std::equal_range(sorted.begin(), sorted.end(), value, less);
+        cuts[member] = origin.first == me
+                           ? origin.second
+                           : static_cast<std::size_t>((me < origin.first ? high : low) - sorted.begin());
+    }
+    return cuts;
+}
+
+/// Merges sorted runs in pairs. Run i is [starts[i], starts[i + 1]).
+template <class T>
+void merge_runs(T* elements, const std::vector<std::size_t>& starts, const auto& less) {
+    const std::size_t runs = starts.size() - 1;
+    for (std::size_t width = 1; width < runs; width *= 2) {
+        for (std::size_t run = 0; run + width < runs; run += 2 * width) {
+            std::inplace_merge(elements + starts[run], elements + starts[run + width],
+                               elements + starts[std::min(run + 2 * width, runs)], less);
+        }
+    }
+}
+
+} // namespace detail
+
+/// Sorts by index, with a sample sort, and keeps the distribution. It is not stable. A member needs room for
+/// about twice its elements again; if local memory runs out, all throw and no element is lost.
+template <class T, std::strict_weak_order<const T&, const T&> Less = std::less<>>
+void sort(array<T>& elements, Less less = {}) {
+    const team& members = elements.team();
+    members.barrier();
+    const std::span<T> mine = elements.local();
+    std::sort(mine.begin(), mine.end(), less);
+    const std::vector<std::size_t> cuts = detail::cuts_by_sampling<T>(members, mine, less);
+
+    // Each member learns which piece of each other's elements is its own.
+    std::vector<std::pair<std::size_t, std::size_t>> pieces(cuts.size() - 1);
+    for (std::size_t member = 0; member < pieces.size(); ++member) {
+        pieces[member] = {cuts[member], cuts[member + 1] - cuts[member]};
+    }
+    alltoall(members, pieces);
+    std::vector<std::size_t> starts(cuts.size());
+    std::size_t first_index = 0;
+    for (std::size_t member = 0; member < pieces.size(); ++member) {
+        starts[member + 1] = starts[member] + pieces[member].second;
+        first_index += pieces[member].first;
+    }
+
+    const auto merged = detail::room_for<T>(starts.back());
+    detail::for_each_member(members, [&](int member) {
+        const auto [first, count] = pieces[static_cast<std::size_t>(member)];
+        if (count != 0) {
+            const global_ref<T> source = elements[elements.layout().index_of(member, first)];
+            shmem_getmem_nbi(&merged[starts[static_cast<std::size_t>(member)]], source.address(),
+                             count * sizeof(T), source.pe());
+        }
+    });
+    members.barrier(); // everything has been read before anything is overwritten
+    detail::merge_runs(merged.get(), starts, less);
+    elements.put(first_index, {merged.get(), starts.back()});
+    members.barrier();
+}
+
+} // namespace shmem

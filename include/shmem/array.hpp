@@ -1,0 +1,226 @@
+// An array whose elements are spread over a team.
+#pragma once
+
+#include "detail/bulk_access.hpp"
+#include "global_ptr.hpp"
+
+namespace shmem {
+
+/// Indices of any integer type, from any range that knows its length.
+template <class R>
+concept index_range = std::ranges::sized_range<R> && std::ranges::input_range<R> &&
+                      std::integral<std::ranges::range_value_t<R>>;
+
+/// A fixed number of elements with global indices. Any member reaches any element without its owner's help.
+template <transferable T>
+class array {
+public:
+    using value_type = T;
+
+    /// Collective. Throws on all members alike if their arguments differ or one has no room.
+    array(const shmem::team& members, std::size_t size, distribution how = distribution::block(),
+          const T& value = T())
+        : layout_(size, members.n_pes(), how),
+          block_(members,
+                 {"shmem::array",
+                  detail::bytes_for(layout_.size_on(members.my_pe()), sizeof(T)),
+                  alignof(T),
+                  {size, how.block_size(size, members.n_pes()), sizeof(T)}},
+                 [&](std::byte* block) {
+                     std::uninitialized_fill_n(reinterpret_cast<T*>(block), layout_.size_on(members.my_pe()),
+                                               value);
+                 }) {
+        if (how.block_size(size, members.n_pes()) == 0) {
+            detail::raise<std::invalid_argument>("shmem::array: the block size is 0.");
+        }
+    }
+
+    explicit array(std::size_t size, distribution how = distribution::block(), const T& value = T())
+        : array(shmem::team::world(), size, how, value) {}
+
+    const shmem::team& team() const noexcept { return block_.members(); }
+    const partition& layout() const noexcept { return layout_; }
+    std::size_t size() const noexcept { return layout_.size(); }
+    int owner(std::size_t index) const { return layout_.place_of(checked(index)).pe; }
+
+    /// This member's elements, in the order of their indices, and the index of one of them.
+    std::span<T> local() { return {block_.mine<T>(), layout_.size_on(team().my_pe())}; }
+    std::span<const T> local() const { return {block_.mine<T>(), layout_.size_on(team().my_pe())}; }
+    std::size_t global_index(std::size_t local_index) const noexcept {
+        return layout_.index_of(team().my_pe(), local_index);
+    }
+
+    global_ref<T> operator[](std::size_t index) noexcept { return element<T>(index); }
+    global_ref<const T> operator[](std::size_t index) const noexcept { return element<const T>(index); }
+
+    /// These throw std::out_of_range.
+    global_ref<T> at(std::size_t index) { return element<T>(checked(index)); }
+    global_ref<const T> at(std::size_t index) const { return element<const T>(checked(index)); }
+    global_ptr<T> pointer_to(std::size_t index) { return {at(index).address(), at(index).pe()}; }
+
+    /// Reads the elements from `first` on, with one get for each PE that has any.
+    void get(std::size_t first, std::span<T> values) const {
+        check_range("get", first, values.size());
+        const auto packed = room_to_pack(first, values.size());
+        for_each_part(first, values.size(), [&](const part& p) {
+            shmem_getmem_nbi((packed ? packed.get() : values.data()) + p.position, p.remote,
+                             p.count * sizeof(T), p.pe);
+        });
+        shmem_quiet();
+        if (packed) {
+            for_each_block(first, values.size(),
+                           [&](std::size_t position, std::size_t in_packed, std::size_t count) {
+                               std::copy_n(&packed[in_packed], count, &values[position]);
+                           });
+        }
+    }
+
+    /// Writes them, likewise. It is complete when it returns.
+    void put(std::size_t first, std::span<const T> values) {
+        check_range("put", first, values.size());
+        const auto packed = room_to_pack(first, values.size());
+        if (packed) {
+            for_each_block(first, values.size(),
+                           [&](std::size_t position, std::size_t in_packed, std::size_t count) {
+                               std::copy_n(&values[position], count, &packed[in_packed]);
+                           });
+        }
+        for_each_part(first, values.size(), [&](const part& p) {
+            shmem_putmem_nbi(p.remote, (packed ? packed.get() : values.data()) + p.position,
+                             p.count * sizeof(T), p.pe);
+        });
+        shmem_quiet();
+    }
+
+    // The bulk operations are collective, and begin and end with a barrier. Each member passes its own
+    // indices, as many as it likes. If one is out of range, the rest are served and all members throw.
+
+    /// values[i] = (*this)[indices[i]].
+    template <index_range Indices>
+    void gather(const Indices& indices, std::span<T> values) const {
+        detail::bulk_access<T> bulk("shmem::array::gather", block_, layout_);
+        const auto terms = bulk.agree(std::ranges::size(indices), values.size());
+        if (terms.all_mapped) {
+            bulk.gather_by_loads(indices, values.data());
+        } else if (terms.is_narrow) {
+            bulk.template gather<std::uint32_t>(indices, values.data());
+        } else {
+            bulk.template gather<std::uint64_t>(indices, values.data());
+        }
+    }
+
+    template <index_range Indices>
+    [[nodiscard]] std::vector<T> gather(const Indices& indices) const {
+        std::vector<T> values(std::ranges::size(indices));
+        gather(indices, values);
+        return values;
+    }
+
+    /// (*this)[indices[i]] = op((*this)[indices[i]], values[i]), one update at a time.
+    template <index_range Indices, combiner<T> Op>
+    void scatter(const Indices& indices, std::span<const T> values, Op op) {
+        detail::bulk_access<T> bulk("shmem::array::scatter", block_, layout_);
+        if (bulk.agree(std::ranges::size(indices), values.size()).is_narrow) {
+            bulk.template scatter<std::uint32_t>(indices, values.data(), op);
+        } else {
+            bulk.template scatter<std::uint64_t>(indices, values.data(), op);
+        }
+    }
+
+    template <index_range Indices>
+        requires combiner<std::plus<>, T>
+    void scatter_add(const Indices& indices, std::span<const T> values) {
+        scatter(indices, values, std::plus{});
+    }
+
+    /// Adds one amount at every index: a histogram.
+    template <index_range Indices>
+        requires combiner<std::plus<>, T>
+    void scatter_add(const Indices& indices, const T& amount) {
+        detail::bulk_access<T> bulk("shmem::array::scatter_add", block_, layout_);
+        if (bulk.agree(0, 0).is_narrow) {
+            bulk.template add_to_each<std::uint32_t>(indices, amount);
+        } else {
+            bulk.template add_to_each<std::uint64_t>(indices, amount);
+        }
+    }
+
+private:
+    /// What one PE has of a range of indices. The parts of a range are packed one after another.
+    struct part {
+        int member;
+        int pe;
+        T* remote;
+        std::size_t count;
+        std::size_t position;
+    };
+
+    template <class Element>
+    global_ref<Element> element(std::size_t index) const noexcept {
+        const auto [member, offset] = layout_.place_of(index);
+        return {block_.at<T>(member) + offset, block_.pe(member)};
+    }
+
+    std::size_t checked(std::size_t index) const {
+        if (index >= size()) {
+            detail::raise<std::out_of_range>("shmem::array: index ", index, " is not below the size, ",
+                                             size(), ".");
+        }
+        return index;
+    }
+
+    void check_range(const char* routine, std::size_t first, std::size_t count) const {
+        if (first > size() || count > size() - first) {
+            detail::raise<std::out_of_range>("shmem::array::", routine, ": ", count, " elements from index ",
+                                             first, " run past the size, ", size(), ".");
+        }
+    }
+
+    std::size_t blocks_in(std::size_t first, std::size_t count) const noexcept {
+        const std::size_t block = layout_.block_size();
+        return count == 0 ? 0 : (first + count - 1) / block - first / block + 1;
+    }
+
+    /// Null if no PE has two blocks of the range, so that it is packed as it stands.
+    std::unique_ptr<T[]> room_to_pack(std::size_t first, std::size_t count) const {
+        const auto pes = static_cast<std::size_t>(team().n_pes());
+        if (pes == 1 || blocks_in(first, count) <= pes) {
+            return nullptr;
+        }
+        return detail::room_for<T>(count);
+    }
+
+    void for_each_part(std::size_t first, std::size_t count, const auto& visit) const {
+        const int pes = team().n_pes();
+        const auto parts = static_cast<int>(std::min(blocks_in(first, count), static_cast<std::size_t>(pes)));
+        std::size_t position = 0;
+        for (int step = 0; step < parts; ++step) {
+            const int member = (layout_.place_of(first).pe + step) % pes;
+            const std::size_t offset = layout_.count_before(first, member);
+            const std::size_t length = layout_.count_before(first + count, member) - offset;
+            visit(part{member, block_.pe(member), block_.at<T>(member) + offset, length, position});
+            position += length;
+        }
+    }
+
+    /// Calls `visit` with each block's position in the range, its position once packed, and its length.
+    void for_each_block(std::size_t first, std::size_t count, const auto& visit) const {
+        std::vector<std::size_t> next(static_cast<std::size_t>(team().n_pes()));
+        for_each_part(first, count,
+                      [&](const part& p) { next[static_cast<std::size_t>(p.member)] = p.position; });
+        auto member = static_cast<std::size_t>(layout_.place_of(first).pe);
+        std::size_t rest_of_block = layout_.block_size() - first % layout_.block_size();
+        for (std::size_t position = 0; position < count; rest_of_block = layout_.block_size()) {
+            const std::size_t length = std::min(rest_of_block, count - position);
+            visit(position, next[member], length);
+            next[member] += length;
+            position += length;
+            member = member + 1 == next.size() ? 0 : member + 1;
+        }
+    }
+
+    partition layout_;
+    detail::team_block block_;
+};
+
+} // namespace shmem

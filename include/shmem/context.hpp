@@ -1,0 +1,54 @@
+// An independent stream of operations.
+#pragma once
+
+#include "team.hpp"
+
+namespace shmem {
+
+/// Owns a context, and converts to its handle for shmem::put, shmem::get and the C interface. It numbers PEs
+/// as its team does. Nothing about it is collective; the destructor completes its operations.
+class context {
+public:
+    /// `options` are SHMEM_CTX_ flags.
+    explicit context(long options = 0) : context(team::world(), options) {}
+
+    explicit context(team members, long options = 0) : team_(std::move(members)) {
+        shmem_ctx_t handle = SHMEM_CTX_INVALID;
+        if (shmem_team_create_ctx(team_.handle(), options, &handle) != 0) {
+            detail::raise<error>("shmem::context: the library has no further context to give. Destroy "
+                                 "one, or raise the limit on open files.");
+        }
+        handle_.reset(handle);
+    }
+
+    context(context&&) noexcept = default;
+
+    /// Swaps, so that the old context goes before its team.
+    context& operator=(context&& other) noexcept {
+        std::swap(team_, other.team_);
+        std::swap(handle_, other.handle_);
+        return *this;
+    }
+
+    shmem_ctx_t handle() const noexcept { return handle_.get(); }
+    operator shmem_ctx_t() const noexcept { return handle(); }
+
+    void fence() const { shmem_ctx_fence(handle()); }
+    void quiet() const { shmem_ctx_quiet(handle()); }
+
+private:
+    struct deleter {
+        detail::session created_in;
+
+        void operator()(shmem_ctx_t handle) const noexcept {
+            if (!created_in.is_over()) {
+                shmem_ctx_destroy(handle);
+            }
+        }
+    };
+
+    team team_;
+    std::unique_ptr<isoshmem_ctx, deleter> handle_{nullptr, {detail::session::current()}};
+};
+
+} // namespace shmem

@@ -1,0 +1,357 @@
+// The untyped core of an aggregator: when to send, when to handle and when to wait.
+#pragma once
+
+#include "../collectives.hpp"
+#include "links.hpp"
+
+#include <array>
+
+namespace shmem {
+
+/// Tuning for an aggregator, the same on all members. 0 chooses a value to suit the team.
+struct aggregator_options {
+    /// The size of a message, from 64 bytes to 1 GiB. Longer items are sent in pieces.
+    std::size_t buffer_size = 0;
+
+    /// PEs form rows of this length, and each has buffers only for its row and its column. With a single
+    /// row, every item goes straight to its PE.
+    int columns = 0;
+};
+
+namespace detail {
+
+/// Traffic is kept in four lanes: what the program pushed, on its way to a relay and then to its PE, and the
+/// same for what handlers pushed. Handling a buffer feeds only later lanes, so a PE takes from a lane only
+/// while later ones have no backlog. That bounds memory, and cannot deadlock, since it always takes from the
+/// last lane. Only the handlers of that lane, which may push without limit, can make a backlog grow.
+///
+/// All exchanges of a thread advance together, so a PE that waits in one never starves another.
+class exchange {
+public:
+    /// Takes a buffer apart. With relays, each item has a tag: its PE on the first hop, and its sender on
+    /// the last. `from` is the neighbour that sent the buffer.
+    struct receiver {
+        virtual ~receiver() = default;
+        virtual void handle(std::span<const std::byte> items, int from) = 0;
+        virtual void handle_tagged(std::span<const std::byte> items) = 0;
+        virtual void relay(std::span<const std::byte> items, int from, exchange& onward) = 0;
+    };
+
+    exchange(const team& members, const aggregator_options& options, std::size_t item_size,
+             std::unique_ptr<receiver> handler)
+        : routes_(members.n_pes(), columns_for(members, options), members.my_pe()),
+          lanes_per_origin_(routes_.has_relays() ? 2 : 1),
+          links_(members, routes_, 2 * lanes_per_origin_, slot_size_for(options),
+                 {options.buffer_size, static_cast<std::uint64_t>(options.columns), item_size}),
+          termination_(links_.make_termination()), receiver_(std::move(handler)),
+          direct_pes_(routes_.has_relays() ? 0 : static_cast<unsigned>(members.n_pes())) {
+        if (options.columns < 0 || options.buffer_size > largest_buffer ||
+            (options.buffer_size != 0 && options.buffer_size < cache_line)) {
+            raise<std::invalid_argument>(
+                "shmem::aggregator: buffer_size must be 0 or from 64 bytes to 1 GiB, "
+                "and columns must not be negative.");
+        }
+        select_lanes();
+        next_ = std::exchange(thread_.first, this);
+    }
+
+    exchange(const exchange&) = delete;
+    exchange& operator=(const exchange&) = delete;
+
+    ~exchange() {
+        exchange** place = &thread_.first;
+        while (*place != this) {
+            place = &(*place)->next_;
+        }
+        *place = next_;
+        if (life_.ends_in_step() && unfinished_) {
+            shmem::abort("an aggregator or batch was destroyed with items that it had not delivered. Call "
+                         "finish() on every PE first.");
+        }
+    }
+
+    const team& members() const noexcept { return links_.block().members(); }
+    bool has_relays() const noexcept { return routes_.has_relays(); }
+    std::size_t memory() const noexcept { return links_.memory(); }
+    std::uint64_t messages() const noexcept { return links_.traffic().sent; }
+
+    /// The open buffer for `pe`, if items go there with no tag. Null for a PE that does not exist.
+    links::outlet* direct_outlet(int pe) const noexcept {
+        return static_cast<unsigned>(pe) < direct_pes_ ? outlets_ + pe : nullptr;
+    }
+
+    /// Appends `size` bytes for `pe`, which `write` fills. It is given the tag that they need with relays.
+    /// Handlers run only afterwards, so they cannot change what is being pushed.
+    void push(int pe, std::size_t size, const std::invocable<std::byte*, int> auto& write) {
+        members().require_member("shmem::aggregator::push", pe);
+        const grid::hop hop = routes_.towards(pe);
+        const std::size_t link = link_for(thread_.in_handler, hop);
+        const bool was_full = make_room(link, size);
+        write(take_room(link, size), hop.is_last ? members().my_pe() : pe);
+        if (was_full && !thread_.in_handler) {
+            hold_back(link);
+        }
+    }
+
+    /// For a relay: room in the buffer that takes an item of the lane being handled to its PE.
+    std::byte* room_to_forward(int pe, std::size_t size) {
+        const std::size_t link = link_for(relaying_for_handlers_, routes_.towards(pe));
+        make_room(link, size);
+        return take_room(link, size);
+    }
+
+    /// Sends every buffer, however empty, and handles what has arrived.
+    void poll() {
+        require_caller("poll");
+        flush_all();
+        if (!advance_all()) {
+            links_.block().pause();
+        }
+    }
+
+    /// Collective. Returns when none of these, which have one team, has an item left anywhere.
+    static void finish(std::span<exchange* const> group) {
+        exchange& leader = *group.front();
+        for (const exchange* const one : group) {
+            one->require_caller("finish");
+            if (one->members() != leader.members()) {
+                raise<std::invalid_argument>("shmem::finish: the aggregators are on different teams.");
+            }
+        }
+        for (auto news = termination::news::none; news != termination::news::finished;) {
+            if (leader.advance_all() || leader.flush_all()) {
+                continue;
+            }
+            news = report_if_idle(group);
+            if (news == termination::news::none) {
+                leader.wait();
+            }
+        }
+        // No handler runs in here, so no PE handles the next round's items before its finish has returned.
+        leader.members().barrier();
+    }
+
+private:
+    /// Constant-initialised and never destroyed, so it outlives aggregators with static storage.
+    struct thread_state {
+        exchange* first = nullptr;
+        bool in_handler = false;
+    };
+
+    static constexpr std::size_t lane_kinds = 4;
+    static constexpr std::size_t largest_buffer = std::size_t{1} << 30;
+
+    static thread_state& this_thread() noexcept {
+        static thread_local constinit thread_state state;
+        return state;
+    }
+
+    /// Collective, and the same on every member.
+    static int columns_for(const team& members, const aggregator_options& options) {
+        if (members.n_pes() <= grid::longest_single_row) {
+            return options.columns > 0 ? options.columns : members.n_pes();
+        }
+        const team node = team::node();
+        int mates = 0;
+        for (int mate = 0; mate < node.n_pes(); ++mate) {
+            mates += shmem_team_translate_pe(node.handle(), mate, members.handle()) >= 0 ? 1 : 0;
+        }
+        const int pes_per_node = shmem::reduce(members, mates, std::ranges::max);
+        return options.columns > 0 ? options.columns : grid::best_columns(members.n_pes(), pes_per_node);
+    }
+
+    /// Long messages suit a network, but the open buffers should stay in the cache together.
+    std::size_t slot_size_for(const aggregator_options& options) const noexcept {
+        constexpr std::size_t KiB = 1024;
+        const std::size_t share = 512 * KiB / static_cast<std::size_t>(routes_.neighbours());
+        const std::size_t size = options.buffer_size != 0
+                                     ? std::clamp(options.buffer_size, cache_line, largest_buffer)
+                                     : std::clamp(share, 8 * KiB, 64 * KiB);
+        return size / cache_line * cache_line;
+    }
+
+    std::size_t link_for(bool from_handler, grid::hop hop) const noexcept {
+        const std::size_t lane =
+            (from_handler ? lanes_per_origin_ : 0) + (has_relays() && hop.is_last ? 1 : 0);
+        return lane * links_.width() + static_cast<std::size_t>(hop.neighbour);
+    }
+
+    /// Which of the four lanes a link is in. Without relays only the second and the fourth exist.
+    std::size_t kind_of(std::size_t link) const noexcept {
+        const std::size_t lane = link / links_.width();
+        return has_relays() ? lane : 2 * lane + 1;
+    }
+
+    void select_lanes() noexcept { outlets_ = links_.outlets() + link_for(thread_.in_handler, {0, true}); }
+
+    void set_in_handler(bool in_handler) noexcept {
+        thread_.in_handler = in_handler;
+        for (exchange* one = thread_.first; one != nullptr; one = one->next_) {
+            one->select_lanes();
+        }
+    }
+
+    void require_caller(const char* routine) const {
+        links_.block().require_usable();
+        if (thread_.in_handler || &thread_ != &this_thread()) {
+            raise<std::logic_error>("shmem::aggregator::", routine,
+                                    ": called from a handler, or from another thread than its constructor.");
+        }
+    }
+
+    /// True if a buffer had to be closed for it.
+    bool make_room(std::size_t link, std::size_t size) {
+        if (links_.outlets()[link].has_room(size)) {
+            return false;
+        }
+        links_.block().require_usable();
+        unfinished_ = true;
+        const bool was_full = close(link);
+        links_.open(link, size);
+        return was_full;
+    }
+
+    std::byte* take_room(std::size_t link, std::size_t size) noexcept {
+        std::byte*& next = links_.outlets()[link].next;
+        return std::exchange(next, next + size);
+    }
+
+    bool close(std::size_t link) {
+        const bool had_backlog = links_.has_backlog(link);
+        if (!links_.close(link)) {
+            return false;
+        }
+        backlogs_[kind_of(link)] += had_backlog ? 0 : 1;
+        send(link);
+        return true;
+    }
+
+    bool send(std::size_t link) {
+        if (!links_.has_backlog(link) || !links_.send(link)) {
+            return false;
+        }
+        backlogs_[kind_of(link)] -= links_.has_backlog(link) ? 0 : 1;
+        return true;
+    }
+
+    /// Back-pressure: the program goes on when its buffer has left, and handlers' buffers have too.
+    void hold_back(std::size_t link) {
+        for (;;) {
+            const bool advanced = advance_all();
+            if (!links_.has_backlog(link) && !has_backlog_after(1)) {
+                return;
+            }
+            if (!advanced) {
+                wait();
+            }
+        }
+    }
+
+    bool has_backlog_after(std::size_t kind) const noexcept {
+        for (const exchange* one = thread_.first; one != nullptr; one = one->next_) {
+            for (std::size_t later = kind + 1; later < lane_kinds; ++later) {
+                if (one->backlogs_[later] != 0 && one->is_live()) {
+                    return true;
+                }
+            }
+        }
+        return false;
+    }
+
+    /// One that has outlived a finalize stays on the thread's list, and is passed over.
+    bool is_live() const noexcept { return links_.block().is_usable(); }
+
+    /// Calls `act` on each live exchange of the thread, and tells whether any call gave true.
+    bool any_of_all(const auto& act) {
+        bool result = false;
+        for (exchange* one = thread_.first; one != nullptr; one = one->next_) {
+            result |= (one == this || one->is_live()) && act(*one);
+        }
+        return result;
+    }
+
+    bool advance_all() {
+        return any_of_all([](exchange& one) { return one.advance(); });
+    }
+
+    bool flush_all() {
+        return any_of_all([](exchange& one) {
+            bool flushed = false;
+            for (std::size_t link = 0; link < one.links_.count(); ++link) {
+                flushed |= one.close(link);
+            }
+            return flushed;
+        });
+    }
+
+    bool advance() {
+        links_.look();
+        bool advanced = false;
+        for (std::size_t link = links_.count(); link-- > 0;) {
+            advanced |= send(link);
+            while (links_.has_arrival(link) && !has_backlog_after(kind_of(link))) {
+                links_.receive(link, [&](std::span<const std::byte> items) { deliver(link, items); });
+                advanced = true;
+            }
+        }
+        return advanced;
+    }
+
+    /// An exception cannot go to the caller, whose push has nothing to do with these items.
+    void deliver(std::size_t link, std::span<const std::byte> items) noexcept {
+        try {
+            if (const std::size_t kind = kind_of(link); kind % 2 == 0) {
+                relaying_for_handlers_ = kind != 0;
+                receiver_->relay(items, links_.member_at(link), *this);
+                return;
+            }
+            set_in_handler(true);
+            has_relays() ? receiver_->handle_tagged(items) : receiver_->handle(items, links_.member_at(link));
+            set_in_handler(false);
+        } catch (...) {
+            abort_with_exception("exception in an aggregator's handler");
+        }
+    }
+
+    /// After a pass that did nothing. The library can wait on the signals of only one exchange.
+    void wait() {
+        if (any_of_all([this](const exchange& one) { return &one != this; })) {
+            links_.block().pause();
+        } else {
+            links_.await_change();
+        }
+    }
+
+    /// With every buffer closed.
+    static termination::news report_if_idle(std::span<exchange* const> group) {
+        termination::counts total;
+        for (const exchange* const one : group) {
+            if (one->backlogs_ != decltype(backlogs_){}) {
+                return termination::news::none;
+            }
+            total.sent += one->links_.traffic().sent;
+            total.handled += one->links_.traffic().handled;
+        }
+        for (exchange* const one : group) {
+            one->unfinished_ = false;
+        }
+        return group.front()->termination_.advance(total);
+    }
+
+    lifetime life_;
+    thread_state& thread_ = this_thread();
+    exchange* next_ = nullptr;
+    grid routes_;
+    std::size_t lanes_per_origin_;
+    links links_;
+    termination termination_;
+    std::unique_ptr<receiver> receiver_;
+    unsigned direct_pes_;
+    links::outlet* outlets_ = nullptr;       // of the program's lanes or the handlers', whichever runs
+    std::array<int, lane_kinds> backlogs_{}; // how many links of each lane have one
+    bool relaying_for_handlers_ = false;
+    bool unfinished_ = false;
+};
+
+} // namespace detail
+} // namespace shmem

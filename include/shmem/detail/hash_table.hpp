@@ -1,0 +1,207 @@
+// What a map and a set have in common.
+#pragma once
+
+#include "../collectives.hpp"
+#include "../hash.hpp"
+#include "local_entries.hpp"
+#include "shard.hpp"
+
+#include <cmath>
+
+namespace shmem {
+namespace detail {
+
+template <class K>
+inline constexpr bool has_equality = std::equality_comparable<K>;
+template <class T>
+inline constexpr bool has_equality<std::vector<T>> = std::equality_comparable<T>;
+
+} // namespace detail
+
+template <class K>
+concept hash_key = storable<K> && detail::has_equality<K>;
+
+namespace detail {
+
+/// Finds the shard for a key, and locks it.
+template <hash_key K, storable V, class Hash>
+class hash_table {
+public:
+    using key_type = K;
+    using mapped_type = V;
+
+    /// The owner follows from the hash alone, so that tables on one team keep equal keys together. The place
+    /// within the owner is salted: keys that arrive in another table's order would pile up in this one.
+    struct placer {
+        [[no_unique_address]] Hash hash;
+        std::uint64_t salt;
+
+        std::uint64_t operator()(const view_t<K>& key) const { return mix(hash(key) + salt); }
+    };
+
+    using shard_type = shard<K, V, placer>;
+    using entry_type = entry<K, V>;
+    using position = typename shard_type::position;
+
+    /// Marks the table as in use, since a callback that used it again would wait for its caller's lock.
+    class turn {
+    public:
+        explicit turn(hash_table& table) : busy_(table.busy_) {
+            if (std::exchange(busy_, true)) {
+                raise<std::logic_error>("shmem: a hash table was used from inside one of its own callbacks.");
+            }
+        }
+        turn(const turn&) = delete;
+        turn& operator=(const turn&) = delete;
+        ~turn() { busy_ = false; }
+
+    private:
+        bool& busy_;
+    };
+
+    hash_table(const team& members, const char* name, Hash hash)
+        : directory_(members, name, sizeof(entry_type), alignof(entry_type)), placer_{std::move(hash), 0} {
+        choose_salt();
+    }
+
+    const team& members() const noexcept { return directory_.members(); }
+    std::size_t size() const { return directory_.count_entries(); }
+
+    int owner(const view_t<K>& key) const {
+        return static_cast<int>(
+            multiply_high(mix(placer_.hash(key)), static_cast<std::uint64_t>(members().n_pes())));
+    }
+
+    std::uint64_t place_of(const view_t<K>& key) const { return placer_(key); }
+    static std::size_t shard_of(std::uint64_t place) noexcept { return place % shard_directory::shards; }
+
+    shard_type& lock_own(std::optional<shard_type>& held, std::size_t number) {
+        return held.emplace(directory_, placer_, directory_.me(), number, shard_lock::mode::write);
+    }
+
+    /// Calls `act` with the key's shard, locked for reading, and the result of the search.
+    auto read(const view_t<K>& key, const auto& act) {
+        const turn mine(*this);
+        const std::uint64_t place = place_of(key);
+        shard_type held(directory_, placer_, owner(key), shard_of(place), shard_lock::mode::read);
+        return act(held, held.find(key, place));
+    }
+
+    /// The same for writing. `act` is given the key's place too.
+    auto write(const view_t<K>& key, const auto& act) {
+        const turn mine(*this);
+        const std::uint64_t place = place_of(key);
+        const int member = owner(key);
+        directory_.free_returned();
+        shard_type held(directory_, placer_, member, shard_of(place), shard_lock::mode::write);
+        if (member == directory_.me()) {
+            try {
+                held.bring_table_home();
+            } catch (const out_of_memory&) { // NOLINT(bugprone-empty-catch): it works where it is, too
+            }
+        }
+        return act(held, held.find(key, place), place);
+    }
+
+    bool contains(const view_t<K>& key) {
+        return read(key, [](shard_type&, position at) { return at.found; });
+    }
+
+    bool insert(const view_t<K>& key, const view_t<V>& value) {
+        return write(key, [&](shard_type& held, position at, std::uint64_t place) {
+            if (!at.found) {
+                held.insert(at, key, place, value);
+            }
+            return !at.found;
+        });
+    }
+
+    bool erase(const view_t<K>& key) {
+        return write(key, [](shard_type& held, position at, std::uint64_t) {
+            if (at.found) {
+                held.erase(at);
+            }
+            return at.found;
+        });
+    }
+
+    template <auto present>
+    local_entries<entry_type, present> local() {
+        std::size_t count = 0;
+        for_each_own_shard([&](shard_type& held) {
+            held.bring_home();
+            count += held.size();
+        });
+        return {directory_, count};
+    }
+
+    /// Collective.
+    std::size_t erase_if(const auto& doomed) {
+        std::size_t count = 0;
+        change_own_shards([&](shard_type& held) {
+            held.bring_home();
+            count += held.erase_if(doomed);
+        });
+        return shmem::reduce(members(), count);
+    }
+
+    /// Collective.
+    void reserve(std::size_t count) {
+        const std::size_t share =
+            divide_up(count, shard_directory::shards * static_cast<std::size_t>(members().n_pes()));
+        const auto spread = static_cast<std::size_t>(4 * std::sqrt(static_cast<double>(share)));
+        change_own_shards([&](shard_type& held) { held.reserve(share + spread); });
+    }
+
+    /// Collective.
+    void clear() {
+        directory_.clear();
+        choose_salt();
+    }
+
+    /// Collective. Throws on all members if any has failed to store `failures` things.
+    void report_shortage(std::size_t failures, const char* what) {
+        shmem_quiet();
+        const std::vector<std::size_t> all = allgather(members(), failures);
+        directory_.free_returned();
+        if (const auto worst = std::ranges::max_element(all); *worst != 0) {
+            raise<out_of_memory>("shmem: PE ", worst - all.begin(),
+                                 " of the team is out of local memory, and ", what,
+                                 ". What the hash table held before is intact.");
+        }
+    }
+
+private:
+    void choose_salt() {
+        static constinit std::atomic<std::uint64_t> tables = 0;
+        placer_.salt = broadcast(members(), mix(++tables), 0);
+    }
+
+    void for_each_own_shard(const auto& act) {
+        directory_.block().require_usable();
+        const turn mine(*this);
+        directory_.free_returned();
+        for (std::size_t number = 0; number < shard_directory::shards; ++number) {
+            shard_type held(directory_, placer_, directory_.me(), number, shard_lock::mode::write);
+            act(held);
+        }
+    }
+
+    void change_own_shards(const auto& act) {
+        members().barrier();
+        std::size_t failures = 0;
+        try {
+            for_each_own_shard(act);
+        } catch (const out_of_memory&) {
+            failures = 1;
+        }
+        report_shortage(failures, "could not finish the operation");
+    }
+
+    shard_directory directory_;
+    placer placer_;
+    bool busy_ = false;
+};
+
+} // namespace detail
+} // namespace shmem

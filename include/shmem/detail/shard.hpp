@@ -1,0 +1,211 @@
+// A locked shard of a hash table, and all that can be done to it. The owner and other members use the same
+// code.
+#pragma once
+
+#include "slots.hpp"
+#include "stored.hpp"
+#include "wire.hpp"
+
+#include <cmath>
+#include <variant>
+
+namespace shmem::detail {
+
+template <storable K, storable V>
+struct entry {
+    stored<K> key;
+    [[no_unique_address]] stored<V> value;
+
+    /// Kept for a string, whose hash would take a message to work out again.
+    [[no_unique_address]] std::conditional_t<is_sequence<K>, std::uint64_t, std::monostate> place;
+};
+
+/// `Placer` gives the place of a key. Whatever throws leaves the entries as they were.
+template <storable K, storable V, class Placer>
+class shard {
+public:
+    using entry_type = entry<K, V>;
+    using position = typename slots<entry_type>::position;
+
+    shard(shard_directory& directory, const Placer& placer, int owner, std::size_t number,
+          shard_lock::mode how)
+        : directory_(directory), placer_(placer), owner_(owner), number_(number),
+          lock_(directory.lock(owner, number, how)), table_(directory.table(owner, number, lock_.state())) {
+        if (table_.capacity != 0) {
+            slots_ = {table_.block.address(), table_.capacity, directory.pe_of(table_.block)};
+        }
+    }
+
+    /// The lock's fence orders only what went to the lock's own PE.
+    ~shard() {
+        if (has_written_ && !slots_.is_mapped() && table_.block.member != owner_) {
+            quiet(directory_.pe_of(table_.block));
+        }
+    }
+
+    std::size_t size() noexcept { return lock_.state().count; }
+    void prefetch(std::uint64_t place) const noexcept { slots_.prefetch(place); }
+
+    position find(const view_t<K>& key, std::uint64_t place) {
+        return slots_.find(place, [&](const entry_type& candidate) {
+            if constexpr (is_sequence<K>) {
+                if (candidate.place != place) {
+                    return false;
+                }
+            }
+            return candidate.key.equals(key, directory_);
+        });
+    }
+
+    V value_at(position at) { return slots_[at.index].value.load(directory_); }
+
+    /// `at` is where the search for the key ended.
+    void insert(position at, const view_t<K>& key, std::uint64_t place, const view_t<V>& value) {
+        if (size() >= room_in(table_.capacity)) [[unlikely]] {
+            reserve(size() + 1);
+            at.index = slots_.free_slot_for(place);
+        }
+        entry_type added{stored<K>::make(key, directory_), {}, {}};
+        try {
+            added.value = stored<V>::make(value, directory_);
+        } catch (...) {
+            added.key.release(directory_);
+            throw;
+        }
+        if constexpr (is_sequence<K>) {
+            added.place = place;
+        }
+        slots_.store(at.index, place, added);
+        ++lock_.state().count;
+        note_written(added);
+    }
+
+    void assign(position at, const view_t<V>& value) {
+        entry_type changed = slots_[at.index];
+        const stored<V> old = std::exchange(changed.value, stored<V>::make(value, directory_));
+        slots_.replace(at.index, changed);
+        note_written(changed);
+        old.release(directory_);
+    }
+
+    void erase(position at) {
+        const entry_type gone = slots_[at.index];
+        slots_.erase(at.index, [this](const entry_type& moved) { return place_of(moved); });
+        --lock_.state().count;
+        has_written_ = true;
+        gone.key.release(directory_);
+        gone.value.release(directory_);
+    }
+
+    /// For the owner, after bring_home. Returns how many it has erased.
+    std::size_t erase_if(const std::predicate<entry_type&> auto& doomed) {
+        const std::size_t before = size();
+        if (before != 0) {
+            // No entry moves across a free slot, so a round from one meets each entry once.
+            const std::size_t start = slots_.free_slot_for(0);
+            for (std::size_t index = slots_.after(start); index != start; index = slots_.after(index)) {
+                while (slots_.is_used(index) && doomed(slots_[index])) {
+                    erase({index, true});
+                }
+            }
+        }
+        return before - size();
+    }
+
+    void reserve(std::size_t count) {
+        if (count > shard_state::most_entries) {
+            raise<out_of_memory>("shmem: a shard of a hash table cannot hold ", count, " entries.");
+        }
+        if (count > room_in(table_.capacity)) {
+            rebuild(capacity_for(count));
+        }
+    }
+
+    /// For the owner: moves the table into its own memory.
+    void bring_table_home() {
+        if (table_.capacity != 0 && !directory_.is_here(table_.block)) [[unlikely]] {
+            rebuild(table_.capacity);
+        }
+    }
+
+    /// The same, with the long keys and values.
+    void bring_home() {
+        bring_table_home();
+        if (lock_.state().has_strays) {
+            slots_.for_each([&](entry_type& own) {
+                own.key.bring_home(directory_);
+                own.value.bring_home(directory_);
+            });
+            lock_.state().has_strays = false;
+        }
+    }
+
+private:
+    static std::size_t room_in(std::size_t capacity) noexcept { return capacity * 3 / 4; }
+
+    /// Tables grow by half, each shard through sizes of its own. So shards grow in turn and not all at once:
+    /// memory follows the count smoothly, and freed tables are neighbours whose space a larger one can use.
+    std::size_t capacity_for(std::size_t count) const noexcept {
+        constexpr double growth = 1.5;
+        double capacity = 8 * std::pow(growth, static_cast<double>(number_) / shard_directory::shards);
+        while (room_in(static_cast<std::size_t>(capacity)) < count) {
+            capacity *= growth;
+        }
+        return static_cast<std::size_t>(capacity);
+    }
+
+    std::uint64_t place_of(const entry_type& stored_entry) const {
+        if constexpr (is_sequence<K>) {
+            return stored_entry.place;
+        } else {
+            return placer_(stored_entry.key.view());
+        }
+    }
+
+    void note_written(const entry_type& written) noexcept {
+        has_written_ = true;
+        if (written.key.is_stray(owner_) || written.value.is_stray(owner_)) {
+            lock_.state().has_strays = true;
+        }
+    }
+
+    /// Moves the entries to a new table in this PE's memory.
+    [[gnu::noinline]] void rebuild(std::size_t capacity) {
+        local_block copy;
+        slots<entry_type> fetched;
+        if (!slots_.is_mapped()) {
+            const std::size_t bytes = slots<entry_type>::bytes(table_.capacity);
+            copy = allocate_local(bytes, std::max(alignof(entry_type), cache_line));
+            if (!copy) {
+                raise<out_of_memory>("shmem: PE ", shmem_my_pe(),
+                                     " has no local memory to move a hash table.");
+            }
+            shmem_getmem(copy.get(), table_.block.address(), bytes, directory_.pe_of(table_.block));
+            fetched = {copy.get(), table_.capacity};
+        }
+        slots<entry_type>& from = copy ? fetched : slots_;
+
+        const block_ref block = directory_.allocate_table(slots<entry_type>::bytes(capacity));
+        slots<entry_type> to(block.address(), capacity);
+        to.mark_all_free();
+        from.for_each([&](const entry_type& moved) {
+            const std::uint64_t place = place_of(moved);
+            to.store(to.free_slot_for(place), place, moved);
+        });
+        slots_ = std::move(to);
+        const block_ref old = std::exchange(table_, {block, capacity}).block;
+        directory_.set_table(owner_, number_, lock_.state(), table_);
+        directory_.release(old);
+    }
+
+    shard_directory& directory_;
+    const Placer& placer_;
+    int owner_;
+    std::size_t number_;
+    shard_lock lock_;
+    shard_directory::table_ref table_;
+    slots<entry_type> slots_;
+    bool has_written_ = false;
+};
+
+} // namespace shmem::detail

@@ -1,0 +1,154 @@
+// Where the shards of a hash table are, and the memory that they are made of.
+#pragma once
+
+#include "../global_ref.hpp"
+#include "block_pool.hpp"
+#include "shard_lock.hpp"
+
+#include <array>
+
+namespace shmem::detail {
+
+/// A key belongs to one member, and there to one of 32 shards, each with a lock and a table of its own.
+/// So members rarely meet, and growth copies a small part of the whole.
+///
+/// No PE can allocate another's memory. One that finds a shard full builds the larger table in its own, and
+/// the owner brings it home when it next writes to the shard or looks at its entries.
+class shard_directory {
+public:
+    static constexpr std::size_t shards = 32;
+
+    struct table_ref {
+        block_ref block;
+        std::size_t capacity = 0;
+    };
+
+    /// Collective.
+    shard_directory(const team& members, const char* name, std::size_t entry_size, std::size_t alignment)
+        : block_(members, {name, sizeof(shared), cache_line, {entry_size}},
+                 [](std::byte* block) { new (block) shared{}; }),
+          pool_(std::make_shared<block_pool>(alignment, &block_.mine<shared>()->returned)),
+          known_(std::min(most_known, shards * static_cast<std::size_t>(members.n_pes()))) {
+        block_.keep_with_block(pool_);
+    }
+
+    const team_block& block() const noexcept { return block_; }
+    const team& members() const noexcept { return block_.members(); }
+    int me() const noexcept { return members().my_pe(); }
+    bool is_here(block_ref block) const noexcept { return block.member == me(); }
+    int pe_of(block_ref block) const noexcept { return block_.pe(static_cast<int>(block.member)); }
+
+    shard_lock lock(int member, std::size_t shard, shard_lock::mode how) const {
+        return {block_, &header(member, shard).lock, block_.pe(member), how};
+    }
+
+    /// With the lock held. It costs a message only if the table has moved since this PE last saw it.
+    table_ref table(int member, std::size_t shard, const shard_state& state) {
+        known_table& known = known_slot(member, shard);
+        if (known.member != member || known.generation != state.generation) {
+            shmem_getmem(&known.table, &header(member, shard).table, sizeof(table_ref), block_.pe(member));
+            known.member = member;
+            known.generation = state.generation;
+        }
+        return known.table;
+    }
+
+    /// With the lock held for writing. Complete on return, so that no later one can be overtaken by it.
+    void set_table(int member, std::size_t shard, shard_state& state, const table_ref& table) {
+        shmem_putmem(&header(member, shard).table, &table, sizeof table, block_.pe(member));
+        quiet(block_.pe(member));
+        known_slot(member, shard) = {member, ++state.generation, table};
+    }
+
+    /// This member's own, while nobody changes them.
+    const table_ref& own_table(std::size_t shard) const noexcept { return header(me(), shard).table; }
+
+    /// Throws out_of_memory.
+    block_ref allocate(std::size_t size) { return {shmemx_offset_of(pool_->allocate(size, size)), me()}; }
+
+    /// The allocator cannot reuse the space of blocks below 1 MiB for larger ones, so tables that grew
+    /// through those sizes would leave as much again behind. The pages that this adds are never touched.
+    block_ref allocate_table(std::size_t size) {
+        constexpr std::size_t mib = std::size_t{1} << 20;
+        return {shmemx_offset_of(pool_->allocate(size, size < mib / 8 ? size : std::max(size, mib))), me()};
+    }
+
+    void release(block_ref block) {
+        if (block.offset == 0) {
+            return;
+        }
+        if (is_here(block)) {
+            pool_->free(block.address());
+        } else {
+            block_pool::give_back(block, &block_.at<shared>(static_cast<int>(block.member))->returned,
+                                  pe_of(block));
+        }
+    }
+
+    void free_returned() noexcept { pool_->free_returned(); }
+
+    /// Reads the counts of all shards, without locks.
+    std::size_t count_entries() const {
+        constexpr int at_once = 64;
+        shmem_quiet(); // this PE's own releases
+        std::vector<shared> copies(static_cast<std::size_t>(std::min(at_once, members().n_pes())));
+        std::size_t count = 0;
+        for (int first = 0; first < members().n_pes(); first += at_once) {
+            const auto group = std::span(copies).first(
+                static_cast<std::size_t>(std::min(at_once, members().n_pes() - first)));
+            for (int member = first; shared & copy : group) {
+                shmem_getmem_nbi(&copy, block_.at(member), sizeof copy, block_.pe(member));
+                ++member;
+            }
+            shmem_quiet();
+            for (const shared& copy : group) {
+                for (const shard_header& shard : copy.headers) {
+                    count += shard_state::of(shard.lock).count;
+                }
+            }
+        }
+        return count;
+    }
+
+    /// Collective.
+    void clear() {
+        members().barrier();
+        *block_.mine<shared>() = {};
+        pool_->free_all();
+        std::ranges::fill(known_, known_table{});
+        members().barrier();
+    }
+
+private:
+    struct alignas(cache_line) shard_header {
+        std::uint64_t lock;
+        table_ref table;
+    };
+
+    struct shared {
+        std::array<shard_header, shards> headers;
+        std::uint64_t returned;
+    };
+
+    struct known_table {
+        int member = -1;
+        std::uint64_t generation = 0;
+        table_ref table;
+    };
+
+    static constexpr std::size_t most_known = 256 * shards;
+
+    shard_header& header(int member, std::size_t shard) const noexcept {
+        return block_.at<shared>(member)->headers[shard];
+    }
+
+    known_table& known_slot(int member, std::size_t shard) noexcept {
+        return known_[(static_cast<std::size_t>(member) * shards + shard) % most_known];
+    }
+
+    team_block block_;
+    std::shared_ptr<block_pool> pool_;
+    std::vector<known_table> known_;
+};
+
+} // namespace shmem::detail

@@ -1,0 +1,163 @@
+// A reference to an element on any PE.
+#pragma once
+
+#include "concepts.hpp"
+
+#include <shmemx.h>
+
+#include <bit>
+#include <cstdint>
+
+namespace shmem {
+namespace detail {
+
+/// Completes this PE's operations on one other.
+inline void quiet(int pe) {
+    shmem_pe_quiet(&pe, 1);
+}
+
+/// The operations on one element, for a `Self` that has address() and pe(). All are complete when they
+/// return, except add.
+template <class Self, class T>
+class element_operations {
+public:
+    using value_type = std::remove_const_t<T>;
+
+    value_type load() const
+        requires transferable<T>
+    {
+        value_type value;
+        shmem_getmem(std::addressof(value), self().address(), sizeof value, self().pe());
+        return value;
+    }
+
+    void store(const value_type& value) const
+        requires transferable<T> && (!std::is_const_v<T>)
+    {
+        shmem_putmem(self().address(), std::addressof(value), sizeof value, self().pe());
+        quiet(self().pe());
+    }
+
+    value_type atomic_load() const
+        requires atomic_word<T>
+    {
+        return value_of(shmem_atomic_fetch(word(), self().pe()));
+    }
+
+    void atomic_store(value_type value) const
+        requires atomic_word<T> && (!std::is_const_v<T>)
+    {
+        exchange(value);
+    }
+
+    value_type exchange(value_type value) const
+        requires atomic_word<T> && (!std::is_const_v<T>)
+    {
+        return value_of(shmem_atomic_swap(word(), bits_of(value), self().pe()));
+    }
+
+    /// As std::atomic's compare_exchange_strong: compares bits, and on failure updates `expected`.
+    bool compare_exchange(value_type& expected, value_type desired) const
+        requires atomic_word<T> && (!std::is_const_v<T>)
+    {
+        const auto wanted = bits_of(expected);
+        const auto found = shmem_atomic_compare_swap(word(), wanted, bits_of(desired), self().pe());
+        expected = value_of(found);
+        return found == wanted;
+    }
+
+    value_type fetch_add(value_type amount) const
+        requires atomic_number<T>
+    {
+        if constexpr (std::is_integral_v<T>) {
+            return value_of(shmem_atomic_fetch_add(word(), bits_of(amount), self().pe()));
+        } else {
+            value_type old = atomic_load();
+            while (!compare_exchange(old, old + amount)) {
+            }
+            return old;
+        }
+    }
+
+    /// Atomic. For an integer it does not wait, and is complete after the next quiet or barrier.
+    void add(value_type amount) const
+        requires atomic_number<T>
+    {
+        if constexpr (std::is_integral_v<T>) {
+            shmem_atomic_add(word(), bits_of(amount), self().pe());
+        } else {
+            fetch_add(amount);
+        }
+    }
+
+    value_type fetch_and(value_type mask) const
+        requires atomic_integer<T>
+    {
+        return value_of(shmem_atomic_fetch_and(word(), bits_of(mask), self().pe()));
+    }
+
+    value_type fetch_or(value_type mask) const
+        requires atomic_integer<T>
+    {
+        return value_of(shmem_atomic_fetch_or(word(), bits_of(mask), self().pe()));
+    }
+
+    value_type fetch_xor(value_type mask) const
+        requires atomic_integer<T>
+    {
+        return value_of(shmem_atomic_fetch_xor(word(), bits_of(mask), self().pe()));
+    }
+
+private:
+    friend Self;
+    element_operations() = default;
+
+    const Self& self() const { return static_cast<const Self&>(*this); }
+
+    static auto bits_of(const value_type& value) {
+        return std::bit_cast<std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>>(value);
+    }
+    static value_type value_of(auto bits) { return std::bit_cast<value_type>(bits); }
+
+    auto* word() const {
+        using bits = decltype(bits_of(std::declval<T>()));
+        return reinterpret_cast<bits*>(const_cast<value_type*>(self().address()));
+    }
+};
+
+} // namespace detail
+
+/// Reads and assigns like a T&, by get and put, and has the atomics that suit T. Unlike a global_ptr it
+/// means nothing on another PE. `auto x = a[i]` copies the reference; `T x = a[i]` reads the element.
+template <transferable T>
+class global_ref : public detail::element_operations<global_ref<T>, T> {
+public:
+    /// `address` is symmetric, and `pe` is numbered in the world.
+    global_ref(T* address, int pe) noexcept : address_(address), pe_(pe) {}
+    global_ref(const global_ref&) = default;
+
+    T* address() const noexcept { return address_; }
+    int pe() const noexcept { return pe_; }
+
+    operator std::remove_const_t<T>() const { return this->load(); }
+
+    const global_ref& operator=(const std::remove_const_t<T>& value) const
+        requires(!std::is_const_v<T>)
+    {
+        this->store(value);
+        return *this;
+    }
+
+    /// Assigns the element, as a reference does.
+    // NOLINTNEXTLINE(bugprone-unhandled-self-assignment): storing an element's own value is harmless.
+    const global_ref& operator=(const global_ref& other) const {
+        this->store(other.load());
+        return *this;
+    }
+
+private:
+    T* address_;
+    int pe_;
+};
+
+} // namespace shmem

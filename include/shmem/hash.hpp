@@ -1,0 +1,60 @@
+// The default hash function of the containers.
+#pragma once
+
+#include "concepts.hpp"
+
+#include <bit>
+#include <cstdint>
+#include <functional>
+
+namespace shmem {
+namespace detail {
+
+template <class T>
+concept has_std_hash = std::is_invocable_r_v<std::size_t, std::hash<T>, const T&>;
+
+/// Equal values have equal bytes.
+template <class T>
+concept has_no_padding = std::has_unique_object_representations_v<T>;
+
+inline std::size_t hash_bytes(const void* bytes, std::size_t size) noexcept {
+    return std::hash<std::string_view>{}({static_cast<const char*>(bytes), size});
+}
+
+} // namespace detail
+
+/// std::hash where there is one, and otherwise a hash of the bytes of a key that has no padding. Containers
+/// mix the result, so it need not be random; it must be the same on every PE.
+template <class K>
+struct hash {
+    std::size_t operator()(const view_t<K>& key) const noexcept
+        requires detail::has_std_hash<view_t<K>> || detail::has_no_padding<K>
+    {
+        if constexpr (detail::has_std_hash<view_t<K>>) {
+            return std::hash<view_t<K>>{}(key);
+        } else {
+            return detail::hash_bytes(std::addressof(key), sizeof key);
+        }
+    }
+};
+
+template <detail::has_no_padding T>
+struct hash<std::vector<T>> {
+    std::size_t operator()(std::span<const T> key) const noexcept {
+        return detail::hash_bytes(key.data(), key.size_bytes());
+    }
+};
+
+template <class A, class B>
+struct hash<std::pair<A, B>> {
+    std::size_t operator()(const view_t<std::pair<A, B>>& key) const noexcept
+        requires std::invocable<hash<A>, view_t<A>> && std::invocable<hash<B>, view_t<B>>
+    {
+        return std::rotl(hash<A>{}(key.first) * 0x9e3779b97f4a7c15, 32) + hash<B>{}(key.second);
+    }
+};
+
+template <class F, class K>
+concept hash_for = std::is_invocable_r_v<std::size_t, const F&, const view_t<K>&>;
+
+} // namespace shmem

@@ -1,0 +1,20 @@
+// The whole C++ interface. It needs C++20, and libshmem-local, which oshc++ links.
+#pragma once
+
+#include "aggregator.hpp"
+#include "algorithm.hpp"
+#include "array.hpp"
+#include "bloom_filter.hpp"
+#include "collectives.hpp"
+#include "context.hpp"
+#include "global_ptr.hpp"
+#include "lock.hpp"
+#include "memory_resource.hpp"
+#include "queue.hpp"
+#include "rma.hpp"
+#include "runtime.hpp"
+#include "symmetric_array.hpp"
+#include "team.hpp"
+#include "unordered_map.hpp"
+#include "unordered_set.hpp"
+#include "window.hpp"

@@ -1,0 +1,59 @@
+// Joins the job for the length of a scope.
+#pragma once
+
+#include "detail/session.hpp"
+
+#include <cstdlib>
+
+namespace shmem {
+
+/// Initialises the library and finalizes it. Both are collective, and runtimes may nest.
+///
+/// While it exists, an exception that nothing catches ends the job with its message.
+class runtime {
+public:
+    explicit runtime(int thread_level = SHMEM_THREAD_SERIALIZED) {
+        shmem_init_thread(thread_level, &thread_level_);
+        if (const std::terminate_handler previous = std::set_terminate(end_job); previous != end_job) {
+            previous_handler_ = previous;
+        }
+    }
+
+    runtime(const runtime&) = delete;
+    runtime& operator=(const runtime&) = delete;
+
+    /// After an exception the other PEs may never come to finalize. Then it is left to the process's exit,
+    /// which ends the job if the status is not 0 or if others still wait for this PE.
+    ~runtime() {
+        if (previous_handler_ != nullptr) {
+            std::set_terminate(previous_handler_);
+        }
+        if (std::uncaught_exceptions() == exceptions_ && !detail::may_be_out_of_step) {
+            shmem_finalize();
+        }
+    }
+
+    int thread_level() const noexcept { return thread_level_; }
+
+private:
+    [[noreturn]] static void end_job() noexcept {
+        if (std::current_exception()) {
+            detail::abort_with_exception("uncaught exception");
+        }
+        shmem::abort("std::terminate was called");
+    }
+
+    int thread_level_ = SHMEM_THREAD_SINGLE;
+    int exceptions_ = std::uncaught_exceptions();
+    std::terminate_handler previous_handler_ = nullptr;
+};
+
+inline int my_pe() {
+    return shmem_my_pe();
+}
+
+inline int n_pes() {
+    return shmem_n_pes();
+}
+
+} // namespace shmem

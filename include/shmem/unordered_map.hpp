@@ -1,0 +1,187 @@
+// A hash table that is spread over a team.
+#pragma once
+
+#include "detail/table_batch.hpp"
+
+namespace shmem {
+
+/// Combining functions for a key that is there already.
+struct keep_old {
+    template <class V>
+    V operator()(V old, const V&) const {
+        return old;
+    }
+};
+
+struct keep_new {
+    template <class V>
+    V operator()(const V&, V offered) const {
+        return offered;
+    }
+};
+
+/// Each key has an owner, which follows from its hash. The table grows as it needs to.
+///
+/// Operations on one key are one-sided and atomic: they need no help from the owner, and take effect at one
+/// moment between call and return, whatever other members do. One that throws has changed nothing. On each
+/// PE, one thread at a time may use the map. Callbacks run under a lock, so they must not use it or
+/// communicate.
+template <hash_key K, storable V, hash_for<K> Hash = hash<K>>
+class unordered_map {
+    using table = detail::hash_table<K, V, Hash>;
+    using shard = typename table::shard_type;
+    using position = typename table::position;
+
+public:
+    using key_type = K;
+    using mapped_type = V;
+
+    /// Inserts that travel through an aggregator, whose rules apply. It must not outlive the map.
+    class batch_type {
+    public:
+        void insert(const view_t<K>& key, const view_t<V>& value) { batch_.push(key, value); }
+        void poll() { batch_.poll(); }
+
+        /// Collective. Returns when all members' inserts are in the map, and may be followed by more. If an
+        /// owner had no memory for some, all members throw out_of_memory.
+        void finish() { batch_.finish(); }
+
+    private:
+        friend unordered_map;
+
+        template <class Combine>
+        batch_type(table& target, Combine combine, const aggregator_options& options)
+            : batch_(target, options,
+                     [combine = std::move(combine)](shard& held, position at, std::uint64_t place,
+                                                    const auto& item, int) mutable {
+                         merge(held, at, place, item.first, item.second, combine);
+                     }) {}
+
+        detail::table_batch<table, V> batch_;
+    };
+
+    /// Collective. Throws on all members alike.
+    unordered_map() : unordered_map(shmem::team::world()) {}
+    explicit unordered_map(const shmem::team& members, Hash hash = {})
+        : table_(std::make_unique<table>(members, "shmem::unordered_map", std::move(hash))) {}
+
+    const shmem::team& team() const noexcept { return table_->members(); }
+    int owner(const view_t<K>& key) const { return table_->owner(key); }
+
+    /// Not collective: it asks every member. Exact after a barrier, until a member changes the map.
+    std::size_t size() const { return table_->size(); }
+    bool empty() const { return size() == 0; }
+
+    bool contains(const view_t<K>& key) const { return table_->contains(key); }
+
+    /// A copy of the value.
+    std::optional<V> find(const view_t<K>& key) const {
+        return table_->read(key, [](shard& held, position at) {
+            return at.found ? std::optional<V>(held.value_at(at)) : std::nullopt;
+        });
+    }
+
+    V at(const view_t<K>& key) const {
+        std::optional<V> value = find(key);
+        if (!value) {
+            detail::raise<std::out_of_range>("shmem::unordered_map::at: the key is not in the map.");
+        }
+        return *std::move(value);
+    }
+
+    /// These three give true if the key is new, and throw out_of_memory if this PE has no room for it.
+    bool insert(const view_t<K>& key, const view_t<V>& value) { return table_->insert(key, value); }
+
+    bool insert_or_assign(const view_t<K>& key, const view_t<V>& value) {
+        return insert_or_combine(key, value, keep_new{});
+    }
+
+    /// If the key is there, its value becomes `combine(old, value)`.
+    template <combiner<V> Combine>
+    bool insert_or_combine(const view_t<K>& key, const view_t<V>& value, Combine combine) {
+        return table_->write(key, [&](shard& held, position at, std::uint64_t place) {
+            merge(held, at, place, key, value, combine);
+            return !at.found;
+        });
+    }
+
+    /// Calls `change` here, on a copy of the value, and stores the result. False if the key is not there.
+    template <std::invocable<V&> Change>
+    bool update(const view_t<K>& key, Change change) {
+        return table_->write(key, [&](shard& held, position at, std::uint64_t) {
+            if (at.found) {
+                V value = held.value_at(at);
+                std::invoke(change, value);
+                held.assign(at, value);
+            }
+            return at.found;
+        });
+    }
+
+    bool erase(const view_t<K>& key) { return table_->erase(key); }
+
+    /// This member's entries, as pairs of key and value. Strings and vectors appear as views; other values
+    /// can be changed. It is valid until any member next changes the map, so use it between barriers.
+    auto local() { return table_->template local<&present>(); }
+    auto local() const { return table_->template local<&present_const>(); }
+
+    // The rest is collective.
+
+    /// Opens a batch. The owner runs `combine(old, value)` for a key that is there already. One-sided
+    /// operations may go on meanwhile.
+    template <combiner<V> Combine = keep_old>
+    [[nodiscard]] batch_type batch(Combine combine = {}, const aggregator_options& options = {}) {
+        return {*table_, std::move(combine), options};
+    }
+
+    /// Looks up each member's keys through an aggregator.
+    template <detail::key_range<K> Keys>
+    [[nodiscard]] std::vector<std::optional<V>> find_all(Keys&& keys) const {
+        return detail::find_all<std::optional<V>>(*table_, keys, &detail::copy_of<V>);
+    }
+
+    template <detail::key_range<K> Keys>
+    void erase_all(Keys&& keys) {
+        detail::erase_all(*table_, keys);
+    }
+
+    /// Erases the entries for which `doomed(key, value)` holds, and returns their number in all.
+    template <std::predicate<view_t<K>, view_t<V>> Predicate>
+    std::size_t erase_if(Predicate doomed) {
+        return table_->erase_if([&](const entry& e) { return doomed(e.key.view(), e.value.view()); });
+    }
+
+    /// Makes room for about `count` keys in all, which saves the copying that growth does.
+    void reserve(std::size_t count) { table_->reserve(count); }
+
+    /// Erases everything and frees its memory.
+    void clear() { table_->clear(); }
+
+private:
+    using entry = typename table::entry_type;
+
+    static auto present(entry& e) {
+        using key = decltype(std::as_const(e).key.view());
+        return std::pair<key, decltype(e.value.view())>(e.key.view(), e.value.view());
+    }
+
+    static auto present_const(const entry& e) {
+        return std::pair<decltype(e.key.view()), decltype(e.value.view())>(e.key.view(), e.value.view());
+    }
+
+    template <class Combine>
+    static void merge(shard& held, position at, std::uint64_t place, const view_t<K>& key,
+                      const view_t<V>& value, Combine& combine) {
+        if (!at.found) {
+            held.insert(at, key, place, value);
+        } else if constexpr (std::is_same_v<Combine, keep_new>) {
+            held.assign(at, value);
+        } else if constexpr (!std::is_same_v<Combine, keep_old>) {
+            held.assign(at, static_cast<V>(combine(held.value_at(at), detail::copy_of<V>(value))));
+        }
+    }
+
+    std::unique_ptr<table> table_; // apart, so that batches and views survive a move
+};
+
+} // namespace shmem
