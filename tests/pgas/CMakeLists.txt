@@ -1,0 +1,64 @@
+# The C++ interface.
+
+set(every_route direct-1 direct-2 direct-5 direct-8 am-2on2 am-7on3 rma-3on2 mixed-4on2)
+
+add_executable(pgas_tests aggregator.cpp containers.cpp foundations.cpp hash_tables.cpp)
+target_link_libraries(pgas_tests PRIVATE test_pe_main shmem_local)
+add_job_tests(pgas.all LAYOUTS ${every_route} direct-3 LABELS pgas
+    COMMAND pgas_tests [foundations],[aggregator],[array],[queue],[bloom],[map],[batch])
+add_job_tests(pgas.bloom-rate LAYOUTS direct-2 LABELS pgas COMMAND pgas_tests [bloom-rate])
+add_job_tests(pgas.relays LAYOUTS am-37on5 LABELS pgas COMMAND pgas_tests [relays])
+
+add_executable(pgas_failures failures.cpp)
+target_link_libraries(pgas_failures PRIVATE test_pe shmem_local)
+target_compile_options(pgas_failures PRIVATE -O0)
+set(layouts direct-3 am-2on2 rma-2on2 mixed-2on2)
+foreach(name outlive_finalize caught_on_all)
+    add_job_tests(pgas.${name} LAYOUTS ${layouts} LABELS pgas COMMAND pgas_failures ${name})
+endforeach()
+# The library prints a hint when memory runs out.
+add_job_tests(pgas.exhaustion LAYOUTS ${layouts} LABELS pgas MAY_PRINT ENVIRONMENT SHMEM_LOCAL_SIZE=16M
+    COMMAND pgas_failures exhaustion)
+add_job_tests(pgas.table_cannot_grow LAYOUTS ${layouts} LABELS pgas MAY_PRINT ENVIRONMENT SHMEM_LOCAL_SIZE=4M
+    COMMAND pgas_failures table_cannot_grow)
+
+add_executable(pgas_outside arithmetic.cpp whole_jobs.cpp ../scenarios/job.cpp)
+target_include_directories(pgas_outside PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(pgas_outside PRIVATE test_plain_main test_command test_layout)
+target_compile_definitions(pgas_outside PRIVATE
+    OSHRUN="$<TARGET_FILE:oshrun>"
+    EXAMPLES="${PROJECT_BINARY_DIR}/examples"
+    SCENARIO_PROGRAM="$<TARGET_FILE:pgas_failures>")
+set(tags arithmetic exceptions)
+if(ISOSHMEM_EXAMPLES)
+    list(APPEND tags examples)
+endif()
+foreach(tag IN LISTS tags)
+    add_test(NAME pgas.${tag} COMMAND pgas_outside [${tag}])
+    set_tests_properties(pgas.${tag} PROPERTIES LABELS pgas TIMEOUT 600)
+endforeach()
+
+add_test(NAME pgas.misuse COMMAND ${CMAKE_COMMAND} -DCOMPILER=${CMAKE_CXX_COMPILER}
+    -DINCLUDE=${PROJECT_SOURCE_DIR}/include -DSOURCE=${CMAKE_CURRENT_SOURCE_DIR}/misuse.cxx
+    -P ${CMAKE_CURRENT_SOURCE_DIR}/misuse.cmake)
+set_tests_properties(pgas.misuse PROPERTIES LABELS pgas TIMEOUT 120)
+
+# Each program in the manual is compiled, and must print the text that follows it.
+set(manual ${PROJECT_SOURCE_DIR}/docs/containers.md)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${manual})
+file(READ ${manual} text)
+set(number 0)
+while(text MATCHES "```cpp\n([^`]*)```\n\n```text\n([^`]*)```(.*)")
+    math(EXPR number "${number} + 1")
+    set(output "${CMAKE_MATCH_2}")
+    set(text "${CMAKE_MATCH_3}")
+    file(CONFIGURE OUTPUT manual_${number}.cpp CONTENT "${CMAKE_MATCH_1}" @ONLY)
+    add_executable(pgas_manual_${number} ${CMAKE_CURRENT_BINARY_DIR}/manual_${number}.cpp)
+    target_link_libraries(pgas_manual_${number} PRIVATE shmem_local)
+    target_compile_options(pgas_manual_${number} PRIVATE -O0)
+    add_job_tests(pgas.manual_${number} LAYOUTS am-4on2 LABELS pgas MAY_PRINT COMMAND pgas_manual_${number})
+    set_tests_properties(pgas.manual_${number}.am-4on2 PROPERTIES PASS_REGULAR_EXPRESSION "^${output}$")
+endwhile()
+if(number EQUAL 0 OR text MATCHES "```cpp")
+    message(FATAL_ERROR "each cpp block of ${manual} needs a text block with its output")
+endif()

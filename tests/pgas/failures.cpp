@@ -1,0 +1,246 @@
+// Programs that run out of memory, outlive finalize or throw. The argument names one.
+#include "harness/pe.hpp"
+
+#include <shmem/pgas.hpp>
+
+#include <iostream>
+#include <map>
+
+namespace isoshmem::test {
+namespace {
+
+using Number = std::uint64_t;
+using Map = shmem::unordered_map<Number, std::string>;
+
+template <class Exception>
+bool throws(const auto& act) {
+    try {
+        act();
+        return false;
+    } catch (const Exception&) {
+        return true;
+    }
+}
+
+/// One of each, with some content.
+struct Everything {
+    Everything() {
+        map.insert(static_cast<Number>(shmem::my_pe()), std::string(100, 'x'));
+        shmem::barrier();
+    }
+
+    shmem::team row = shmem::team::world().split_2d(2).first;
+    shmem::context context{row};
+    std::array<int, 10> owned{};
+    shmem::window<int> window{row, owned};
+    shmem::lock lock;
+    shmem::symmetric_array<int> symmetric{10};
+    std::pmr::vector<int> local{10, shmem::local_memory()};
+    shmem::array<int> array{row, 10};
+    shmem::queue<int> queue{0, 10};
+    shmem::bloom_filter<int> filter{10};
+    Map map;
+    shmem::aggregator<int> aggregator{[](int) {}};
+};
+
+// Run with 16 MiB of local memory.
+int exhaustion() {
+    const shmem::runtime runtime;
+    const auto value_for = [](Number key) { return std::string(key % 8000, static_cast<char>(key)); };
+    const auto is_intact = [&](const auto& entry) { return entry.second == value_for(entry.first); };
+    const auto pes = static_cast<Number>(shmem::n_pes());
+    const auto me = static_cast<Number>(shmem::my_pe());
+
+    expect(throws<shmem::out_of_memory>([] { shmem::queue<char>(last_pe(), GiB); }),
+           "one PE's shortage is all PEs'");
+    expect(throws<shmem::out_of_memory>([] { shmem::array<int>(SIZE_MAX); }), "a size that overflows");
+    expect(throws<shmem::out_of_memory>([] { shmem::symmetric_array<char>(SIZE_MAX / 4); }), "a full heap");
+    expect(throws<std::bad_alloc>([] { std::pmr::vector<char>(GiB, shmem::local_memory()); }),
+           "a full resource");
+    for (int round = 0; round < 5; ++round) {
+        const shmem::array<char> most_of_it(10 * MiB * pes); // fits only if the last round's is free again
+    }
+
+    Map map;
+    {
+        auto batch = map.batch();
+        for (Number key = me; key < 100; key += pes) {
+            batch.insert(key, value_for(key));
+        }
+        batch.finish();
+        for (Number i = 0; i < 4000; ++i) {
+            batch.insert(7999 + 8000 * (i * pes + me), value_for(7999 + 8000 * (i * pes + me)));
+        }
+        expect(throws<shmem::out_of_memory>([&] { batch.finish(); }), "a batch reports what it left out");
+    }
+    expect(std::ranges::all_of(map.local(), is_intact), "what was stored is whole");
+    expect(throws<shmem::out_of_memory>([&] { map.reserve(GiB); }), "reserve fails on all");
+    expect(throws<shmem::out_of_memory>([&] { map.insert_or_assign(5, std::string(20 * MiB, 'x')); }),
+           "assign fails");
+    const std::size_t size = map.size();
+    shmem::barrier();
+    expect(throws<shmem::out_of_memory>([&] { map.insert(100, std::string(20 * MiB, 'x')); }),
+           "insert fails");
+    shmem::barrier();
+    expect(map.size() == size && !map.contains(100), "a failed insert leaves nothing");
+    for (Number key = 0; key < 100; ++key) {
+        expect(map.at(key) == value_for(key), "earlier elements survive");
+    }
+
+    // Blocks that other PEs give up come back: twice the memory goes through one key.
+    map.clear();
+    for (int round = 0; round < 128; ++round) {
+        map.insert_or_assign(0, std::string(MiB / 4, 'x'));
+    }
+    return 0;
+}
+
+// Without reserve, so that it is growth which fails.
+int table_cannot_grow() {
+    const shmem::runtime runtime;
+    using Wide = std::array<Number, 128>;
+    shmem::unordered_map<Number, Wide> map;
+    Number stored = 0;
+    if (shmem::my_pe() == 0) {
+        while (!throws<shmem::out_of_memory>([&] { map.insert(stored, Wide{stored}); })) {
+            ++stored;
+        }
+        expect(stored > 100 && map.size() == stored, "the insert that failed is not counted");
+        for (Number key = 0; key < stored; ++key) {
+            expect(map.at(key)[0] == key, "no element is lost");
+        }
+    }
+    return 0;
+}
+
+int outlive_finalize() {
+    static std::unique_ptr<Everything> until_exit;
+    std::optional<Everything> until_finalized;
+    std::optional<Everything> until_next_session;
+    {
+        const shmem::runtime runtime;
+        until_exit = std::make_unique<Everything>();
+        Everything& stale = until_finalized.emplace();
+        until_next_session.emplace();
+        shmem_finalize();
+        expect(throws<std::logic_error>([&] { stale.array.local(); }), "a view after finalize is refused");
+        expect(throws<std::logic_error>([&] { stale.map.local(); }), "so is a map's");
+        expect(throws<std::logic_error>([&] { stale.aggregator.push(0, 0); }), "and a push");
+    }
+    until_finalized.reset();
+
+    // The new objects get the handles and addresses that the old ones had.
+    const shmem::runtime runtime;
+    std::array<Everything, 3> fresh;
+    fresh[0].aggregator.push(0, 1);
+    fresh[0].aggregator.finish();
+    until_next_session.reset();
+    for (const Everything& one : fresh) {
+        expect(one.map.at(0) == std::string(100, 'x'), "the new session is undisturbed");
+    }
+    return 0;
+}
+
+/// The last PE throws, while the others wait for it with every kind of object alive.
+void throw_on_one() {
+    Everything everything;
+    everything.aggregator.push(0, 1);
+    if (shmem::my_pe() == last_pe()) {
+        throw std::runtime_error("the flux is negative");
+    }
+    everything.aggregator.finish();
+}
+
+int uncaught() {
+    const shmem::runtime runtime;
+    throw_on_one();
+    return 0;
+}
+
+int catching(const auto& act, int status) {
+    try {
+        act();
+        return 0;
+    } catch (const std::exception& error) {
+        std::cerr << error.what() << '\n';
+        return status;
+    }
+}
+
+int caught_outside_runtime() {
+    return catching(uncaught, 1);
+}
+
+int caught_inside_runtime() {
+    const shmem::runtime runtime;
+    const Map outside_the_try;
+    return catching(throw_on_one, 1);
+}
+
+int caught_beyond_a_container() {
+    const shmem::runtime runtime;
+    const auto act = [] {
+        shmem::queue<int> queue(0, 1);
+        if (shmem::my_pe() == last_pe()) {
+            throw std::runtime_error("the flux is negative");
+        }
+        while (!queue.pop()) {
+        }
+    };
+    return catching(act, 1);
+}
+
+int caught_and_ignored() {
+    const shmem::runtime runtime;
+    return catching(throw_on_one, 0);
+}
+
+int caught_on_all() {
+    const shmem::runtime runtime;
+    const auto unwound = [] {
+        Everything everything;
+        everything.array.at(10);
+    };
+    expect(throws<std::out_of_range>(unwound), "all throw");
+    Everything next;
+    next.aggregator.push(0, 1);
+    next.aggregator.finish();
+    return 0;
+}
+
+int in_handler() {
+    const shmem::runtime runtime;
+    shmem::aggregator<int> items([](int) { throw std::runtime_error("the flux is negative"); });
+    if (shmem::my_pe() == 0) {
+        items.push(last_pe(), 0);
+    }
+    return catching([&] { items.finish(); }, 0);
+}
+
+int forgotten_finish() {
+    const shmem::runtime runtime;
+    shmem::aggregator<int> items([](int) {});
+    if (shmem::my_pe() == 0) {
+        items.push(0, 0);
+    }
+    return 0;
+}
+
+} // namespace
+} // namespace isoshmem::test
+
+int main(int argc, char** argv) { // NOLINT(bugprone-exception-escape): some are meant to
+    using namespace isoshmem::test;
+    const std::map<std::string, int (*)()> programs{{"exhaustion", exhaustion},
+                                                    {"table_cannot_grow", table_cannot_grow},
+                                                    {"outlive_finalize", outlive_finalize},
+                                                    {"uncaught", uncaught},
+                                                    {"caught_outside_runtime", caught_outside_runtime},
+                                                    {"caught_inside_runtime", caught_inside_runtime},
+                                                    {"caught_beyond_a_container", caught_beyond_a_container},
+                                                    {"caught_and_ignored", caught_and_ignored},
+                                                    {"caught_on_all", caught_on_all},
+                                                    {"in_handler", in_handler},
+                                                    {"forgotten_finish", forgotten_finish}};
+    return programs.at(argc == 2 ? argv[1] : "")();
+}

@@ -1,0 +1,192 @@
+// Jobs that are judged from outside: the examples against sequential models, and how exceptions end a job.
+#include "harness/catch.hpp"
+#include "scenarios/job.hpp"
+
+#include <unistd.h>
+
+#include <deque>
+#include <filesystem>
+#include <fstream>
+#include <map>
+#include <random>
+#include <sstream>
+
+namespace isoshmem::test {
+namespace {
+
+const Layout three{Network::direct, 3, 1};
+
+std::vector<Layout> layouts() {
+    return {{Network::direct, 1, 1}, three,
+            {Network::direct, 8, 1}, {Network::am, 5, 2},
+            {Network::rma, 2, 2},    {Network::mixed, 3, 2}};
+}
+
+class InputFile {
+public:
+    explicit InputFile(const std::string& content) { std::ofstream(path, std::ios::binary) << content; }
+    InputFile(const InputFile&) = delete;
+    InputFile& operator=(const InputFile&) = delete;
+    ~InputFile() { std::remove(path.c_str()); }
+
+    const std::string path =
+        std::filesystem::temp_directory_path() / ("pgas-input-" + std::to_string(getpid()));
+};
+
+Command example(const Layout& layout, const std::string& name, const std::string& path,
+                Words arguments = {}) {
+    arguments.insert(arguments.begin(), {EXAMPLES "/" + name, path});
+    return job(layout, arguments);
+}
+
+std::string output_of(const Layout& layout, const std::string& name, const std::string& input,
+                      const Words& arguments = {}) {
+    return require_success(example(layout, name, InputFile(input).path, arguments));
+}
+
+/// The job fails by itself, prints no result, and says `phrase` once.
+void check_failure(const Command& command, const std::string& phrase) {
+    const Outcome outcome = run(command);
+    CAPTURE(command.argv, outcome, phrase);
+    CHECK_FALSE(outcome.timed_out);
+    CHECK(outcome.status == 1);
+    CHECK(outcome.out.empty());
+    CHECK(contains(outcome.err, phrase));
+    CHECK(outcome.err.find(phrase) == outcome.err.rfind(phrase));
+}
+
+std::string ranking_of(const std::map<std::string, int>& counts) {
+    std::multimap<int, std::string, std::greater<>> by_count;
+    for (const auto& [text, count] : counts) {
+        by_count.emplace(count, text);
+    }
+    std::string lines;
+    for (const auto& [count, text] : by_count) {
+        lines += std::to_string(count) + ' ' + text + '\n';
+    }
+    return lines;
+}
+
+TEST_CASE("word_count agrees with a sequential count", "[examples]") {
+    std::mt19937 random(1);
+    const Words stems{"a", "naïve", "日本語", "a-word-that-is-too-long-to-lie-in-the-table"};
+    const Words spaces{" ", "\t", "\r\n", "\n\n", "  \f"};
+    std::string text = "\xEF\xBB\xBF";
+    std::map<std::string, int> counts;
+    for (int i = 0; i < 5000; ++i) {
+        const std::string word =
+            i == 2500 ? std::string(100'000, 'w') : stems[random() % 4] + std::to_string(random() % 200);
+        text += (i == 0 ? "" : spaces[random() % 5]) + word;
+        ++counts[word];
+    }
+    for (const Layout& layout : layouts()) {
+        CAPTURE(layout);
+        CHECK((output_of(layout, "word_count", text) == ranking_of(counts)));
+    }
+    CHECK(output_of(three, "word_count", "").empty());
+    CHECK(output_of(three, "word_count", "\xEF\xBB\xBF").empty());
+    CHECK(output_of({Network::direct, 8, 1}, "word_count", "b a b") == "2 b\n1 a\n");
+    check_failure(example(three, "word_count", InputFile("\xFF\xFEx").path), "is UTF-16");
+}
+
+TEST_CASE("kmer_count agrees with a sequential count", "[examples]") {
+    std::mt19937 random(2);
+    std::string fasta = "; made up\n";
+    Words sequences;
+    for (const int length : {3000, 0, 4, 700}) {
+        fasta += ">GATTACA " + std::to_string(length) + "\r\n";
+        std::string& sequence = sequences.emplace_back();
+        for (int i = 0; i < length; ++i) {
+            sequence += random() % 200 == 0 ? 'N' : "ACGT"[random() % 4];
+            fasta += static_cast<char>(random() % 2 == 0 ? sequence.back() : std::tolower(sequence.back()));
+            fasta += random() % 12 == 0 ? "\r\n" : "";
+        }
+        fasta += "\n\n";
+    }
+    const auto expected = [&](std::size_t k, int least) {
+        std::map<std::string, int> counts;
+        for (const std::string& sequence : sequences) {
+            for (std::size_t start = 0; start + k <= sequence.size(); ++start) {
+                ++counts[sequence.substr(start, k)];
+            }
+        }
+        std::erase_if(counts,
+                      [&](const auto& entry) { return contains(entry.first, "N") || entry.second < least; });
+        return ranking_of(counts);
+    };
+    for (const Layout& layout : layouts()) {
+        CAPTURE(layout);
+        CHECK((output_of(layout, "kmer_count", fasta, {"32"}) == expected(32, 1)));
+    }
+    CHECK((output_of(three, "kmer_count", fasta, {"1"}) == expected(1, 1)));
+    CHECK((output_of(three, "kmer_count", fasta, {"5", "4"}) == expected(5, 4)));
+    CHECK(output_of({Network::direct, 8, 1}, "kmer_count", ">\nA\nC\nG\nU", {"3"}) == "1 ACG\n1 CGT\n");
+    CHECK(output_of(three, "kmer_count", "").empty());
+    check_failure(example(three, "kmer_count", InputFile("\nACGT\n").path), ":2: FASTA starts with");
+    check_failure(example(three, "kmer_count", InputFile(">a\nACGT\nAC\nAC1\nGG\nG?\n").path),
+                  ":4: expected");
+    check_failure(example(three, "kmer_count", "any", {"33"}), "usage");
+}
+
+TEST_CASE("bfs agrees with a sequential search", "[examples]") {
+    std::mt19937 random(3);
+    const Words separators{" ", "\t", ",", ", "};
+    const Words endings{"\n", "\r\n", " 0.5\n", " # a remark\n\n", "\n% 1 2\n"};
+    std::string text = "# from to\n";
+    std::map<std::uint64_t, std::vector<std::uint64_t>> neighbours;
+    for (int edge = 0; edge < 1500; ++edge) {
+        const std::uint64_t from = edge == 0 ? 0 : random() % 1000 << 33;
+        const std::uint64_t to = random() % 1000 << 33;
+        text += std::to_string(from) + separators[random() % 4] + std::to_string(to) + endings[random() % 5];
+        neighbours[from].push_back(to);
+        neighbours[to].push_back(from);
+    }
+    std::map<std::uint64_t, int> distances{{0, 0}};
+    for (std::deque<std::uint64_t> waiting{0}; !waiting.empty(); waiting.pop_front()) {
+        for (const std::uint64_t next : neighbours[waiting.front()]) {
+            if (distances.emplace(next, distances[waiting.front()] + 1).second) {
+                waiting.push_back(next);
+            }
+        }
+    }
+    REQUIRE(distances.size() > 500);
+    std::ostringstream expected;
+    for (const auto& [vertex, distance] : distances) {
+        expected << vertex << ' ' << distance << '\n';
+    }
+    for (const Layout& layout : layouts()) {
+        CAPTURE(layout);
+        CHECK((output_of(layout, "bfs", text) == expected.str()));
+    }
+    CHECK(output_of(three, "bfs", "1 2\n2 3\n7 8", {"3"}) == "1 2\n2 1\n3 0\n");
+    CHECK(output_of(three, "bfs", "# nothing\n").empty());
+    check_failure(example(three, "bfs", InputFile("1 2\n").path, {"3"}), "no edge has vertex 3");
+    for (const std::string line : {"3", "3 x", "-3 4", "3,,4", "3 4 5 6", "3 99999999999999999999"}) {
+        check_failure(example(three, "bfs", InputFile("1 2\r\n\r\n" + line + "\r\n5 6\r\nx\r\n").path),
+                      ":3: expected");
+    }
+}
+
+TEST_CASE("the examples name a file that they cannot read", "[examples]") {
+    for (const std::string name : {"word_count", "kmer_count", "bfs"}) {
+        check_failure(example(three, name, "/no/such/file"), "/no/such/file: No such file");
+    }
+    check_failure(example(three, "word_count", "/"), "/: not a regular file");
+}
+
+TEST_CASE("an exception on one PE ends the job with its message", "[exceptions]") {
+    for (const Layout& layout : every_route(3)) {
+        const auto program = [&](const char* name) { return scenario(layout, {name}); };
+        check_failure(program("uncaught"), "isoshmem: PE 2: uncaught exception: the flux is negative");
+        check_failure(program("in_handler"),
+                      "PE 2: exception in an aggregator's handler: the flux is negative");
+        check_failure(program("caught_outside_runtime"), "the flux is negative");
+        check_failure(program("caught_inside_runtime"), "the flux is negative");
+        check_failure(program("caught_beyond_a_container"), "the flux is negative");
+        check_failure(program("caught_and_ignored"), "the flux is negative");
+        check_failure(program("forgotten_finish"), "Call finish()");
+    }
+}
+
+} // namespace
+} // namespace isoshmem::test
