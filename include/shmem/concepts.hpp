@@ -21,6 +21,7 @@ inline constexpr bool holds_address =
 template <class T, std::size_t N>
 inline constexpr bool holds_address<std::array<T, N>> = holds_address<T>;
 template <class... Fields>
+// NOLINTNEXTLINE(misc-redundant-expression): fields may have the same type
 inline constexpr bool holds_address<std::tuple<Fields...>> = (holds_address<Fields> || ...);
 template <class A, class B>
 inline constexpr bool holds_address<std::pair<A, B>> = holds_address<std::tuple<A, B>>;
@@ -43,6 +44,7 @@ inline constexpr bool is_bytes_or_sequence = is_plain_bytes<T> || is_sequence<T>
 template <class T>
 inline constexpr bool can_be_packed = is_bytes_or_sequence<T>;
 template <class... Fields>
+// NOLINTNEXTLINE(misc-redundant-expression): fields may have the same type
 inline constexpr bool can_be_packed<std::tuple<Fields...>> = (can_be_packed<Fields> && ...);
 template <class A, class B>
 inline constexpr bool can_be_packed<std::pair<A, B>> = can_be_packed<std::tuple<A, B>>;
