@@ -88,7 +88,7 @@ void follow_model(Map& map, Number keys, const auto& key_for, const auto& value_
     CHECK(matches(map, model));
     map.clear();
     CHECK(map.empty());
-    CHECK_THROWS_AS(map.at(key_for(0)), std::out_of_range);
+    CHECK_THROWS_AS(map.at(key_for(Number{0})), std::out_of_range);
 }
 
 TEST_CASE("one-sided operations on numbers follow a std::map", "[map]") {
