@@ -31,6 +31,12 @@ struct Accounts {
     }
 };
 
+struct Total {
+    std::size_t bytes;
+
+    static Total merged(Total left, Total right) { return {left.bytes + right.bytes}; }
+};
+
 std::uint64_t identity_of(const Segments& segments, const void* address, int me) {
     const std::optional<Location> at = segments.find(address, 1, Access::read, me);
     return at ? mix_hash(index_of(at->segment), at->offset) : 0;
@@ -64,6 +70,12 @@ void check_agreement(Group& group, const CollectiveCall& call, const BlockBook& 
                          moves_data ? identity_of(segments, call.source.address, me) : 0};
     const Poll poll = take_poll(group, Signature::Kind::check, mine);
     if (poll.is_unanimous()) {
+        if (const std::size_t total =
+                call.shares_differ
+                    ? reduce_value(group, Signature::Kind::check, Total{call.source.size}).bytes
+                    : 0) {
+            blocks.check("dest", call.dest.address, total, me);
+        }
         return;
     }
 

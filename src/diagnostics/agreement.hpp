@@ -8,6 +8,7 @@
 namespace isoshmem {
 
 /// Collective. Ends the job, naming two PEs and what each has passed, unless all are in the same call.
+/// In a collect it also checks dest against the total, which no member knows alone.
 void check_agreement(Group& group, const CollectiveCall& call, const BlockBook& blocks);
 
 } // namespace isoshmem

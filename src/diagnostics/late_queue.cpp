@@ -11,9 +11,7 @@ LateQueue::Outcome LateQueue::defer(const Operation& operation) {
     const bool copies = operation.kind == Operation::Kind::put && operation.mode == Mode::blocking;
     const std::size_t copied = copies ? operation.blocks.bytes() : 0;
     const std::scoped_lock lock(mutex_);
-    if (operation.kind == Operation::Kind::get && operation.mode == Mode::blocking) {
-        return Outcome::left; // not even a fence orders a get
-    }
+    // The specification's table has no fence order a blocking get, but its text does, and programs count on that.
     if ((operation.mode == Mode::blocking && !copies) || copied > most_bytes) {
         deliver(
             [&](const Entry& entry) { return entry.operation.pe == operation.pe && entry.fences < fences_; });

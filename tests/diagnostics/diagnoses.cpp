@@ -52,6 +52,7 @@ TEST_CASE("The checker names the routine, the PEs, the values and the source lin
         {"overrun_global", {"PE 1: shmem_long_get", "variable data, which has 64 bytes", at("global")}},
         {"overrun_collective",
          {"shmem_long_fcollect: dest", "32 bytes", "block of 24 bytes", at("fcollect")}},
+        {"overrun_collect", {"shmem_long_collect: dest", "80 bytes", "variable result"}},
         {"use_after_free",
          {"PE 1: shmem_long_atomic_inc", at("freed-malloc"), "freed in use_after_free (" + at("freed-free"),
           at("freed")}},

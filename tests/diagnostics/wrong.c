@@ -46,6 +46,10 @@ static void overrun_collective(void) {
     shmem_long_fcollect(SHMEM_TEAM_WORLD, dest, data, 1); /* at: fcollect */
 }
 
+static void overrun_collect(void) {
+    shmem_long_collect(SHMEM_TEAM_WORLD, result, data, (size_t)me + 1);
+}
+
 static void use_after_free(void) {
     long* block = shmem_malloc(64); /* at: freed-malloc */
     shmem_free(block);              /* at: freed-free */
@@ -249,18 +253,31 @@ static void early_read(void) {
 static const struct {
     const char* name;
     void (*run)(void);
-} programs[] = {PROGRAM(overrun),         PROGRAM(next_block),
-                PROGRAM(overrun_global),  PROGRAM(overrun_collective),
-                PROGRAM(use_after_free),  PROGRAM(misaligned),
-                PROGRAM(other_routine),   PROGRAM(other_type),
-                PROGRAM(other_root),      PROGRAM(other_count),
-                PROGRAM(other_buffer),    PROGRAM(foreign_thread),
-                PROGRAM(lock_not_held),   PROGRAM(source_changed),
-                PROGRAM(source_freed),    PROGRAM(skipped_barrier),
-                PROGRAM(nobody_sends),    PROGRAM(joins_blocked_thread),
-                PROGRAM(slow_pe),         PROGRAM(slow_thread),
-                PROGRAM(stuck),           PROGRAM(missing_fence),
-                PROGRAM(fence_for_quiet), PROGRAM(sync_for_barrier),
+} programs[] = {PROGRAM(overrun),
+                PROGRAM(next_block),
+                PROGRAM(overrun_global),
+                PROGRAM(overrun_collective),
+                PROGRAM(overrun_collect),
+                PROGRAM(use_after_free),
+                PROGRAM(misaligned),
+                PROGRAM(other_routine),
+                PROGRAM(other_type),
+                PROGRAM(other_root),
+                PROGRAM(other_count),
+                PROGRAM(other_buffer),
+                PROGRAM(foreign_thread),
+                PROGRAM(lock_not_held),
+                PROGRAM(source_changed),
+                PROGRAM(source_freed),
+                PROGRAM(skipped_barrier),
+                PROGRAM(nobody_sends),
+                PROGRAM(joins_blocked_thread),
+                PROGRAM(slow_pe),
+                PROGRAM(slow_thread),
+                PROGRAM(stuck),
+                PROGRAM(missing_fence),
+                PROGRAM(fence_for_quiet),
+                PROGRAM(sync_for_barrier),
                 PROGRAM(early_read)};
 
 int main(int argc, char** argv) {
