@@ -46,7 +46,7 @@ void check_bounds(const char* name, const void* address, std::size_t size) {
 template <class T>
 void wait_for_array(const WatchedArray<T>& array, const auto& condition) {
     const auto describe = [&](const std::string& first) {
-        return fmt::format("waits on {} variables from {}", array.count, first);
+        return fmt::format("waiting on {} variables from {}", array.count, first);
     };
     expecting("ivars", array.variables, 0, describe,
               [&] { runtime().waiting().until(condition, Awaited::some_pe); });
@@ -68,7 +68,7 @@ template <class T>
     T value{};
     const auto describe = [&](const std::string& subject) {
         constexpr std::array symbols{"==", "!=", ">", ">=", "<", "<="};
-        return fmt::format("waits for {} {} {} (it is {})", subject,
+        return fmt::format("waiting for {} {} {} (it is {})", subject,
                            symbols.at(std::size_t(cmp - SHMEM_CMP_EQ)), wanted, value);
     };
     const auto holds = [&] { return comparison.holds(value = observe(variable), wanted) != 0; };
@@ -183,7 +183,7 @@ Lock lock_at(long* address) {
 void set_lock(long* address) {
     Lock lock = lock_at(address);
     expecting(
-        "lock", address, 0, [](const std::string& name) { return "waits for the lock " + name; },
+        "lock", address, 0, [](const std::string& name) { return "waiting for the lock " + name; },
         [&] { lock.acquire(); });
 }
 

@@ -98,8 +98,8 @@ void Diagnostics::still_waiting() {
 }
 
 std::string Diagnostics::describe_wait() const {
-    std::string what = mine.members != 0 ? fmt::format("waits for the rest of its {} PEs", mine.members)
-                                         : "waits for the other PEs";
+    std::string what = mine.members != 0 ? fmt::format("waiting for the rest of its {} PEs", mine.members)
+                                         : "waiting for the other PEs";
     if (mine.expectation != nullptr && blocks_) {
         what = mine.expectation->describe(blocks_->name_of(mine.expectation->address));
     }

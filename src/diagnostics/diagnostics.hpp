@@ -14,7 +14,7 @@ struct Expectation {
     const void* address;
     std::size_t size;
 
-    /// Given a name for the address, says something like "waits for flag == 1 (it is 0)".
+    /// Given a name for the address, says something like "waiting for flag == 1 (it is 0)".
     std::function<std::string(const std::string&)> describe;
 };
 

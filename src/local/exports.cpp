@@ -13,7 +13,7 @@ namespace {
 
 using Mark = BlockMarks::Mark;
 
-constexpr std::size_t smallest_whole_range = mib;
+constexpr std::size_t smallest_whole_range = 32 * kib; // beyond what a thread's cache holds
 
 /// All that exists between one init and finalize.
 struct LocalHeap {

@@ -89,9 +89,9 @@ TEST_CASE("A deadlock is explained, with PEs that are alike on one line", "[dead
           {"PE 1: ", "shmem_finalize", at("finalize")}}},
         {"nobody_sends",
          {{"deadlock"},
-          {"PE 0: waits for flag >= 7 (it is 0)", at("wait")},
-          {"PEs 1-3: waits for the lock lock", at("lock")}}},
-        {"joins_blocked_thread", {{"deadlock"}, {"PEs 0-3: waits for flag == 1", at("thread")}}},
+          {"PE 0: waiting for flag >= 7 (it is 0)", at("wait")},
+          {"PEs 1-3: waiting for the lock lock", at("lock")}}},
+        {"joins_blocked_thread", {{"deadlock"}, {"PEs 0-3: waiting for flag == 1", at("thread")}}},
     };
     for (const auto& [name, lines] : cases) {
         CAPTURE(layout, name);

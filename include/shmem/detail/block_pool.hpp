@@ -31,10 +31,10 @@ public:
         }
     }
 
-    /// At least 8 bytes, or `preferred` if there is room for that. Throws out_of_memory.
-    std::byte* allocate(std::size_t size, std::size_t preferred) {
+    /// At least 8 bytes. Throws out_of_memory.
+    std::byte* allocate(std::size_t size) {
         free_returned();
-        void* block = shmemx_align_local(header_size_, header_size_ + preferred);
+        void* block = shmemx_align_local(header_size_, header_size_ + size);
         if (block == nullptr) {
             retired_blocks::instance().free_released();
             block = shmemx_align_local(header_size_, header_size_ + size);

@@ -185,7 +185,7 @@ private:
         }
         slots<entry_type>& from = copy ? fetched : slots_;
 
-        const block_ref block = directory_.allocate_table(slots<entry_type>::bytes(capacity));
+        const block_ref block = directory_.allocate(slots<entry_type>::bytes(capacity));
         slots<entry_type> to(block.address(), capacity);
         to.mark_all_free();
         from.for_each([&](const entry_type& moved) {

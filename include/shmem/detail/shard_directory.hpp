@@ -64,14 +64,7 @@ public:
     const table_ref& own_table(std::size_t shard) const noexcept { return header(me(), shard).table; }
 
     /// Throws out_of_memory.
-    block_ref allocate(std::size_t size) { return {shmemx_offset_of(pool_->allocate(size, size)), me()}; }
-
-    /// The allocator cannot reuse the space of blocks below 1 MiB for larger ones, so tables that grew
-    /// through those sizes would leave as much again behind. The pages that this adds are never touched.
-    block_ref allocate_table(std::size_t size) {
-        constexpr std::size_t mib = std::size_t{1} << 20;
-        return {shmemx_offset_of(pool_->allocate(size, size < mib / 8 ? size : std::max(size, mib))), me()};
-    }
+    block_ref allocate(std::size_t size) { return {shmemx_offset_of(pool_->allocate(size)), me()}; }
 
     void release(block_ref block) {
         if (block.offset == 0) {
