@@ -1,0 +1,132 @@
+#include "fuzz/am_model.hpp"
+
+#include "base/settings.hpp"
+#include "transport/am_protocol.hpp"
+
+namespace isoshmem::test {
+namespace {
+
+using am::Opcode;
+__extension__ using Wide = __int128;
+
+class Model {
+public:
+    Model(am::Bytes records, std::optional<std::size_t> bulk_size, ModelMemory& memory)
+        : rest_(records), bulk_size_(bulk_size), memory_(memory) {}
+
+    std::optional<Buffer> run() {
+        for (bool first = true; !rest_.empty() && valid_; first = false) {
+            apply({word()}, first);
+            valid_ = valid_ && results_.size() <= max_am_batch_size;
+        }
+        return valid_ && !bulk_size_ ? std::optional(results_) : std::nullopt;
+    }
+
+private:
+    bool need(bool holds) { return valid_ = valid_ && holds; }
+
+    am::Bytes take(Wide size) {
+        const Wide padded = (size + 7) / 8 * 8;
+        if (!need(padded <= rest_.size())) {
+            return {};
+        }
+        return std::exchange(rest_, rest_.subspan(std::size_t(padded))).first(std::size_t(size));
+    }
+
+    std::uint64_t word() {
+        std::uint64_t value = 0;
+        std::ranges::copy(take(sizeof value), reinterpret_cast<std::byte*>(&value));
+        return value;
+    }
+
+    // Numbers that are no segment's act as segments of no bytes.
+    ModelSegment& segment_of(Location at) {
+        return memory_.try_emplace(index_of(at.segment), ModelSegment{{}, 0, true, true}).first->second;
+    }
+
+    std::span<std::byte> reach(Location at, Wide shift, Wide size, bool writes) {
+        ModelSegment& segment = segment_of(at);
+        const Wide start = at.offset + shift;
+        return need((writes ? segment.writable : segment.readable) && start >= 0 &&
+                    start + size <= segment.bytes.size())
+                   ? std::span(segment.bytes).subspan(std::size_t(start), std::size_t(size))
+                   : std::span<std::byte>();
+    }
+
+    void apply(am::Descriptor descriptor, bool first) {
+        const Location at = descriptor.location();
+        switch (const Opcode opcode = descriptor.opcode()) {
+        case Opcode::put_word:
+            return transfer(at, descriptor.width(), 1, 0, true);
+        case Opcode::put:
+        case Opcode::get:
+            return transfer(at, word(), 1, 0, opcode == Opcode::put);
+        case Opcode::put_blocks:
+        case Opcode::get_blocks: {
+            const std::uint64_t size = word();
+            const std::uint64_t count = word();
+            const auto stride = static_cast<std::int64_t>(word());
+            need(size >= 1 && count >= 1 && Wide{size} <= max_am_batch_size && count <= max_am_batch_size);
+            return transfer(at, size, count, stride, opcode == Opcode::put_blocks);
+        }
+        case Opcode::bulk_put: {
+            const std::uint64_t size = word();
+            need(first && std::exchange(bulk_size_, std::nullopt) == size && segment_of(at).address != 0);
+            std::ranges::fill(reach(at, 0, size, true), bulk_byte);
+            return;
+        }
+        default:
+            return atomic(descriptor);
+        }
+    }
+
+    void transfer(Location at, Wide size, Wide count, Wide stride, bool puts) {
+        const am::Bytes payload = valid_ && puts ? take(size * count) : am::Bytes();
+        for (Wide block = 0; block < count && need(results_.size() <= max_am_batch_size); ++block) {
+            const std::span<std::byte> bytes = reach(at, block * stride, size, puts);
+            if (puts) {
+                std::ranges::copy(payload.subspan(std::size_t(block * size), bytes.size()), bytes.begin());
+            } else {
+                results_.insert(results_.end(), bytes.begin(), bytes.end());
+            }
+        }
+    }
+
+    void atomic(am::Descriptor descriptor) {
+        const Location at = descriptor.location();
+        const std::size_t width = descriptor.width();
+        const int kind = int(descriptor.opcode()) - int(Opcode::first_atomic);
+        const std::uint64_t operand = word();
+        const std::uint64_t comparand = kind == int(AtomicKind::compare_swap) ? word() : 0;
+        const std::span<std::byte> bytes = reach(at, 0, width, true);
+        if (!need(kind >= 0 && kind <= int(AtomicKind::bit_xor) && width >= 4 &&
+                  (segment_of(at).address + at.offset) % width == 0)) {
+            return;
+        }
+        if (descriptor.fetches()) {
+            results_.insert(results_.end(), bytes.begin(), bytes.end());
+        }
+        std::uint64_t old = 0;
+        std::memcpy(&old, bytes.data(), width);
+        const bool matches = std::memcmp(&old, &comparand, width) == 0;
+        const std::array by_kind{old,           operand,       matches ? operand : old,
+                                 old + operand, old & operand, old | operand,
+                                 old ^ operand};
+        std::memcpy(bytes.data(), &by_kind.at(std::size_t(kind)), width);
+    }
+
+    am::Bytes rest_;
+    std::optional<std::size_t> bulk_size_;
+    ModelMemory& memory_;
+    Buffer results_;
+    bool valid_ = true;
+};
+
+} // namespace
+
+std::optional<Buffer> apply_to_model(am::Bytes records, std::optional<std::size_t> bulk_size,
+                                     ModelMemory& memory) {
+    return Model(records, bulk_size, memory).run();
+}
+
+} // namespace isoshmem::test
