@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "base/inquiry.hpp"
 #include "base/thread.hpp"
+#include "job/headroom.hpp"
 
 #include <pmix.h>
 #include <unistd.h>
@@ -29,6 +30,9 @@ constinit std::mutex answering;
 // Set once PMIx_Init has succeeded. A forked child inherits the socket but must not speak on it.
 std::atomic<pid_t> connected_process = 0;
 
+// PMIx_Init crashes when it is called again after a failure.
+std::atomic<bool> tried_to_connect = false;
+
 // The announcer hears its own event, but its exit does the flushing.
 std::atomic<bool> announced_exit = false;
 
@@ -50,6 +54,15 @@ void check(pmix_status_t status, std::string_view step) {
         fail("{} failed: {}. Another PE may have ended; if not, check that the launcher's PMIx suits {}.",
              step, PMIx_Error_string(status), PMIx_Get_version());
     }
+}
+
+pmix_proc_t connect() {
+    tried_to_connect = true;
+    require_headroom("PMIx", 8);
+    pmix_proc_t self{};
+    check(PMIx_Init(&self, nullptr, 0), "PMIx_Init");
+    connected_process = getpid();
+    return self;
 }
 
 // Without this, each task of such a launcher would run as a job of its own.
@@ -122,9 +135,7 @@ Launcher::Launcher() {
         refuse_launcher_without_pmix();
         return;
     }
-    pmix_proc_t self{};
-    check(PMIx_Init(&self, nullptr, 0), "PMIx_Init");
-    connected_process = getpid();
+    const pmix_proc_t self = connect();
     job_name_ = self.nspace;
     my_pe_ = static_cast<int>(self.rank);
     n_pes_ = static_cast<int>(get(job_name_, PMIX_RANK_WILDCARD, PMIX_JOB_SIZE)->data.uint32);
@@ -153,8 +164,11 @@ void Launcher::abort(int status, const std::string& line) {
     // Only these two: another thread may hold a stream for good, as one that reads stdin does.
     std::fflush(stdout);
     std::fflush(stderr);
-    if (under_oshrun() && connected_process == 0 && PMIx_Init(nullptr, nullptr, 0) == PMIX_SUCCESS) {
-        connected_process = getpid();
+    if (under_oshrun() && !tried_to_connect) {
+        try {
+            connect();
+        } catch (const std::exception&) { // NOLINT(bugprone-empty-catch): the line is printed instead
+        }
     }
     // oshrun prints the first PE's line and drops its echoes.
     const bool relayed =

@@ -1,9 +1,14 @@
 #include "transport/fabric.hpp"
 
+#include "job/headroom.hpp"
+
 #include <cstdlib>
 
 namespace isoshmem {
 namespace {
+
+// What the first worker opens with one network device.
+constexpr int files_to_start = 12;
 
 // A card travels as a run of fields, each preceded by its size.
 void append_field(std::vector<std::byte>& card, const void* data, std::size_t size) {
@@ -37,6 +42,7 @@ void set_default(ucp_config_t* config, const char* name, const char* value) {
 }
 
 UcxContext start_ucx(const Settings& settings, int n_pes, bool loopback_only) {
+    require_headroom("UCX", files_to_start);
     ucp_config_t* config = nullptr;
     check(ucx().config_read(nullptr, nullptr, &config), "read its settings");
     const std::unique_ptr<ucp_config_t, UcxDeleter<&Ucx::config_release>> config_owner(config);
@@ -74,7 +80,10 @@ Fabric::Fabric(Launcher& launcher, const Settings& settings, bool loopback_only)
     : launcher_(launcher), context_(start_ucx(settings, launcher.n_pes(), loopback_only)),
       has_rdma_device_(context_has_rdma_device(
           printed_by([&](FILE* stream) { ucx().context_print_info(context_.get(), stream); }))),
-      registry_(context_.get(), settings) {}
+      registry_(context_.get(), settings) {
+    // Loading UCX has used some of it up, and its thread starts only with the first worker.
+    require_headroom("UCX", files_to_start);
+}
 
 Worker Fabric::create_worker() const {
     ucp_worker_params_t parameters{};

@@ -31,7 +31,12 @@ void* Ucx::load() {
     return library;
 }
 
+constexpr std::string_view memory_remedy = "Raise the limits on address space and data (ulimit -v, -d).";
+
 void check(ucs_status_t status, std::string_view action) {
+    if (status == UCS_ERR_NO_MEMORY) {
+        fail("UCX has no memory to {}. {}", action, memory_remedy);
+    }
     if (status != UCS_OK) {
         fail("UCX cannot {}: {}. Check UCX_NET_DEVICES, UCX_TLS and the limit on open files (ulimit -n).",
              action, ucx().status_string(status));
@@ -39,6 +44,9 @@ void check(ucs_status_t status, std::string_view action) {
 }
 
 void check_traffic(ucs_status_t status, int pe) noexcept {
+    if (status == UCS_ERR_NO_MEMORY) {
+        abort_job(fmt::format("UCX has no memory for a transfer. {}", memory_remedy));
+    }
     if (status != UCS_OK) {
         // If that PE has died, its own message or its launcher's is the better one, so let it come first.
         std::this_thread::sleep_for(std::chrono::seconds(2));

@@ -14,6 +14,15 @@ add_dependencies(soak soak_workload)
 add_executable(soak_judge_tests judge_test.cpp)
 target_link_libraries(soak_judge_tests PRIVATE soak_policy test_plain_main)
 
+add_executable(soak_mishap mishap.cpp)
+target_link_libraries(soak_mishap PRIVATE test_pe PkgConfig::PMIX ${CMAKE_DL_LIBS})
+
+add_executable(soak_mishap_tests mishap_test.cpp)
+target_link_libraries(soak_mishap_tests PRIVATE test_jobs)
+target_compile_definitions(soak_mishap_tests PRIVATE MISHAP_PROGRAM="$<TARGET_FILE:soak_mishap>")
+add_dependencies(soak_mishap_tests soak_mishap)
+
+add_test(NAME soak.mishaps COMMAND soak_mishap_tests)
 add_test(NAME soak.judge COMMAND soak_judge_tests)
 add_test(NAME soak.short COMMAND soak --seed 1 --runs 30 --jobs 10)
-set_tests_properties(soak.judge soak.short PROPERTIES LABELS soak TIMEOUT 300)
+set_tests_properties(soak.mishaps soak.judge soak.short PROPERTIES LABELS soak TIMEOUT 300)

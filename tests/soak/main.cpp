@@ -23,8 +23,9 @@ struct Options {
     bool verbose = false;
 };
 
-/// The exit status of the process that carries out a run.
-enum Result { wrong, ended, survived, missed, result_count };
+/// The exit status of the process that carries out a run. In a crashed run a shortage ended a process by a
+/// signal and not by a message of its own, and all else went as it should.
+enum Result { wrong, ended, crashed, survived, missed, result_count };
 
 using Counts = std::array<int, result_count>;
 using Tally = std::map<std::pair<Fault, std::size_t>, Counts>;
@@ -65,7 +66,11 @@ Result carry_out(const Trial& trial, const Options& options) {
     if (options.verbose) {
         fmt::print("{}: status {}\n{}", trial.describe(), evidence.outcome.status, evidence.outcome.err);
     }
-    return !evidence.struck ? missed : evidence.outcome.status == 0 ? survived : ended;
+    const int status = evidence.outcome.status;
+    if (!evidence.struck || status == 0) {
+        return evidence.struck ? survived : missed;
+    }
+    return trial.is_shortage() && !trial.by_cgroup && status > 128 ? crashed : ended;
 }
 
 Tally run_all(const Options& options) {
@@ -85,15 +90,15 @@ Tally run_all(const Options& options) {
 }
 
 Counts print(const Tally& tally) {
-    constexpr auto row = "{:<15}{:<8}{:>11}{:>10}{:>10}{:>7}\n";
-    fmt::print(row, "fault", "route", "ended well", "survived", "too late", "wrong");
+    constexpr auto row = "{:<15}{:<8}{:>11}{:>9}{:>10}{:>10}{:>7}\n";
+    fmt::print(row, "fault", "route", "ended well", "crashed", "survived", "too late", "wrong");
     Counts all{};
     for (const auto& [kind, counts] : tally) {
         fmt::print(row, fault_names.at(static_cast<std::size_t>(kind.first)), route_names.at(kind.second),
-                   counts[ended], counts[survived], counts[missed], counts[wrong]);
+                   counts[ended], counts[crashed], counts[survived], counts[missed], counts[wrong]);
         std::ranges::transform(all, counts, all.begin(), std::plus());
     }
-    fmt::print(row, "all", "", all[ended], all[survived], all[missed], all[wrong]);
+    fmt::print(row, "all", "", all[ended], all[crashed], all[survived], all[missed], all[wrong]);
     return all;
 }
 

@@ -4,10 +4,12 @@
 #include "oshrun/process_tree.hpp"
 
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include <cstdlib>
 #include <filesystem>
+#include <random>
 
 namespace isoshmem::oshrun {
 namespace {
@@ -44,16 +46,20 @@ sigset_t block_signals() {
     return watched;
 }
 
-std::string make_directory() {
+// The guard only names it. Were it made before both processes exist, killing the one would leave it behind.
+std::string name_directory() {
     const char* chosen = std::getenv("TMPDIR");
     const std::string parent = chosen != nullptr && *chosen != '\0' ? chosen : "/tmp";
-    std::string path = std::filesystem::absolute(parent) / "oshrun.XXXXXX";
-    if (mkdtemp(path.data()) == nullptr) {
+    std::random_device entropy;
+    return std::filesystem::absolute(parent) / fmt::format("oshrun.{:08x}{:08x}", entropy(), entropy());
+}
+
+void make_directory(const std::filesystem::path& path) {
+    if (mkdir(path.c_str(), S_IRWXU) != 0) {
         throw Error(status_failed,
-                    "cannot make a directory in {}: {}. Set TMPDIR to a directory you can write to.", parent,
-                    std::strerror(errno));
+                    "cannot make a directory in {}: {}. Set TMPDIR to a directory you can write to.",
+                    path.parent_path().string(), std::strerror(errno));
     }
-    return path;
 }
 
 void clean_up(const Charge& charge) {
@@ -69,6 +75,7 @@ void clean_up(const Charge& charge) {
     int status = status_failed;
     try {
         if (getppid() == charge.guard) {
+            make_directory(charge.directory);
             supervise(charge);
         }
     } catch (const std::exception& error) {
@@ -96,14 +103,10 @@ void leave(const Charge& charge, int status) {
 int run_guarded(const std::function<void(const Charge&)>& supervise) {
     open_standard_streams();
     adopt_orphans();
-    const Charge charge{.guard = getpid(), .signals = block_signals(), .directory = make_directory()};
-    const pid_t supervisor = fork();
+    const Charge charge{.guard = getpid(), .signals = block_signals(), .directory = name_directory()};
+    const pid_t supervisor = checked(fork(), "fork");
     if (supervisor == 0) {
         become_supervisor(charge, supervise);
-    }
-    if (supervisor < 0) {
-        rmdir(charge.directory.c_str());
-        checked(supervisor, "fork");
     }
 
     bool interrupted = false;
@@ -114,8 +117,9 @@ int run_guarded(const std::function<void(const Charge&)>& supervise) {
             kill(supervisor, signal);
         }
     }
+    // A supervisor that is out of files or memory cannot clean up, and a library may exit on its behalf.
+    clean_up(charge);
     if (WIFSIGNALED(wait_status)) {
-        clean_up(charge);
         throw Error(status_signal_base + WTERMSIG(wait_status),
                     "ended the job because its supervisor process was killed by signal {} ({}).",
                     WTERMSIG(wait_status), strsignal(WTERMSIG(wait_status)));

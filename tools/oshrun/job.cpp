@@ -25,6 +25,7 @@ using Clock = std::chrono::steady_clock;
 
 constexpr Clock::time_point never = Clock::time_point::max();
 constexpr auto time_to_obey_sigterm = 750ms;
+constexpr auto file_check_interval = 1s;
 constexpr auto time_to_drain_in_a_hurry = 500ms;
 
 class Supervisor {
@@ -78,6 +79,7 @@ private:
             }
             await_news(deadline);
         }
+        verdict_.note_stopped(processes_.stopped_pes());
         verdict_.settle();
     }
 
@@ -123,7 +125,7 @@ private:
                             {.fd = server_.news().descriptor(), .events = POLLIN, .revents = 0},
                             {.fd = output_.news().descriptor(), .events = POLLIN, .revents = 0}};
         const auto wait = std::chrono::ceil<std::chrono::milliseconds>(
-            std::min({deadline, time_limit_, roll_call_.deadline()}) - Clock::now());
+            std::min({deadline, time_limit_, next_file_check_, roll_call_.deadline()}) - Clock::now());
         poll(watched, std::size(watched),
              static_cast<int>(std::clamp<std::int64_t>(wait.count(), 0, INT_MAX)));
         take_news();
@@ -141,8 +143,30 @@ private:
             timed_out_ = true;
             start_roll_call();
         }
+        if (Clock::now() >= next_file_check_) {
+            check_spare_files();
+        }
         if (roll_call_.is_over(Clock::now())) {
-            report_roll_call(roll_call_.close());
+            report_roll_call(roll_call_.close(processes_.stopped_pes()));
+        }
+    }
+
+    // When PMIx has no descriptor for a connection, it closes its listening socket and does not tell us. That
+    // frees one, so it takes two to show that PEs can still join.
+    void check_spare_files() {
+        if (verdict_.all_have_connected()) {
+            next_file_check_ = never;
+            return;
+        }
+        next_file_check_ = Clock::now() + file_check_interval;
+        const Descriptor first(eventfd(0, EFD_CLOEXEC));
+        if (const Descriptor second(eventfd(0, EFD_CLOEXEC)); !second) {
+            verdict_.launcher_failed(
+                status_failed,
+                fmt::format(
+                    "cannot accept the PEs' connections: {}. Raise the limit on open files (ulimit -n), "
+                    "or start fewer PEs.",
+                    std::strerror(errno)));
         }
     }
 
@@ -256,6 +280,7 @@ private:
     RollCall roll_call_;
     bool timed_out_ = false;
     Clock::time_point time_limit_ = never;
+    Clock::time_point next_file_check_ = Clock::now() + file_check_interval;
     int stop_status_ = 0; ///< Set once a signal or the time limit has told us to stop.
 };
 

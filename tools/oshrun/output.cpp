@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <system_error>
 
 namespace isoshmem::oshrun {
 namespace {
@@ -66,7 +67,12 @@ Descriptor OutputForwarder::connect(int pe, int target) {
 }
 
 void OutputForwarder::start() {
-    thread_ = std::thread([this] { forward(); });
+    try {
+        thread_ = std::thread([this] { forward(); });
+    } catch (const std::system_error& error) {
+        throw Error(status_failed, "cannot start a thread: {}. Raise the limits that ulimit -a shows.",
+                    error.what());
+    }
 }
 
 void OutputForwarder::say(const std::string& lines) {

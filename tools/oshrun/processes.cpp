@@ -116,6 +116,19 @@ int Processes::exec_error() const {
     return read(exec_errors_.reader.number(), &error, sizeof error) > 0 ? error : 0;
 }
 
+std::vector<int> Processes::stopped_pes() const {
+    std::vector<int> pes;
+    for (const auto& [pid, pe] : pe_of_) {
+        siginfo_t stop{};
+        if (waitid(P_PID, static_cast<id_t>(pid), &stop, WSTOPPED | WNOHANG | WNOWAIT) == 0 &&
+            stop.si_pid != 0) {
+            pes.push_back(pe);
+        }
+    }
+    std::ranges::sort(pes);
+    return pes;
+}
+
 void Processes::signal_pes(int signal) const {
     for (const auto& [pid, pe] : pe_of_) {
         kill(pid, signal);

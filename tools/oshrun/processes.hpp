@@ -37,6 +37,9 @@ public:
     /// Whether, at the last reap(), any PE or anything that one started was still there.
     bool any_left() const { return any_left_; }
 
+    /// The PEs that a signal has stopped, in order.
+    std::vector<int> stopped_pes() const;
+
     void signal_pes(int signal) const;
 
     /// Signals the PEs and everything that they started.

@@ -29,7 +29,7 @@ bool RollCall::is_over(Clock::time_point now) const {
     return !answers_.empty();
 }
 
-std::string RollCall::close() {
+std::string RollCall::close(const std::vector<int>& stopped_pes) {
     constexpr std::array silences{"has not called shmem_init", "does not answer; it may be stopped",
                                   "is exiting", "has ended"};
     for (std::size_t pe = 0; pe < answers_.size(); ++pe) {
@@ -37,7 +37,11 @@ std::string RollCall::close() {
             answers_[pe] = silences.at(static_cast<std::size_t>(stages_[pe]));
         }
     }
-    std::string lines = std::ranges::count(stages_, Stage::connected) != 0 ? group_alike(answers_) : "";
+    for (const int pe : stopped_pes) {
+        answers_.at(static_cast<std::size_t>(pe)) = "is stopped by a signal";
+    }
+    const bool has_news = !stopped_pes.empty() || std::ranges::count(stages_, Stage::connected) != 0;
+    std::string lines = has_news ? group_alike(answers_) : "";
     answers_.clear();
     deadline_ = Clock::time_point::max();
     return lines;

@@ -25,8 +25,8 @@ public:
     Clock::time_point deadline() const { return deadline_; }
     bool is_over(Clock::time_point now) const;
 
-    /// Closes it, and returns lines, each after a newline. None if no PE is connected.
-    std::string close();
+    /// Closes it, and returns lines, each after a newline. None if no PE is connected or stopped.
+    std::string close(const std::vector<int>& stopped_pes);
 
 private:
     enum class Stage { started, connected, finalized, ended };

@@ -2,6 +2,7 @@
 
 #include "oshrun/error.hpp"
 
+#include <algorithm>
 #include <csignal>
 #include <cstring>
 
@@ -121,6 +122,17 @@ void Verdict::interrupted(int signal) {
 void Verdict::launcher_failed(int status, const std::string& reason) {
     consider(
         {.cause = Cause::launcher, .status = status, .message = reason.empty() ? "" : "oshrun: " + reason});
+}
+
+bool Verdict::all_have_connected() const {
+    return std::ranges::count(stages_, Stage::started) == 0;
+}
+
+void Verdict::note_stopped(const std::vector<int>& pes) {
+    if (ending_ && ending_->cause == Cause::abort && !pes.empty()) {
+        ending_->message += fmt::format(" PE {} is stopped by a signal{}.", pes.front(),
+                                        pes.size() > 1 ? fmt::format(", like {} more", pes.size() - 1) : "");
+    }
 }
 
 std::optional<std::chrono::milliseconds> Verdict::grace() const {

@@ -40,11 +40,16 @@ public:
     void interrupted(int signal);
     void launcher_failed(int status, const std::string& reason);
 
+    /// A PE that gives up on its peers cannot always tell which has fallen silent. This adds it to the
+    /// message.
+    void note_stopped(const std::vector<int>& pes);
+
     /// From here on oshrun is ending the PEs, so nothing that happens to them says anything.
     void settle() { settled_ = true; }
 
     const std::optional<Ending>& ending() const { return ending_; }
     int running() const { return running_; }
+    bool all_have_connected() const;
 
     /// How long the remaining processes may go on by themselves; nothing while all is well.
     std::optional<std::chrono::milliseconds> grace() const;

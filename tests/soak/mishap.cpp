@@ -1,0 +1,76 @@
+// usage: soak_mishap MISHAP [NUMBER]
+// Brings a fault on PE 1 at one exact moment, which the soak meets only by chance.
+#include "harness/pe.hpp"
+
+#include <dlfcn.h>
+#include <pmix.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <fstream>
+#include <string>
+
+using namespace isoshmem::test;
+
+namespace {
+
+std::string_view mishap;
+unsigned long fences_to_go = 0;
+
+bool befalls_me(std::string_view name) {
+    const char* const rank = std::getenv("PMIX_RANK");
+    return mishap == name && rank != nullptr && std::string_view(rank) == "1";
+}
+
+void stop_on(std::string_view name) {
+    if (befalls_me(name)) {
+        std::raise(SIGSTOP);
+    }
+}
+
+void limit(int resource, std::size_t value) {
+    const rlimit both{value, value};
+    expect(setrlimit(resource, &both) == 0, "setrlimit");
+}
+
+std::size_t bytes_in_use(std::string_view field) {
+    std::ifstream status("/proc/self/status");
+    for (std::string word; status >> word && word != field;) {
+    }
+    std::size_t size = 0;
+    status >> size;
+    return size * KiB;
+}
+
+} // namespace
+
+// The closing of the network calls this twice, and the library finds the program's definition first.
+extern "C" pmix_status_t PMIx_Fence_nb(const pmix_proc_t procs[], size_t nprocs, const pmix_info_t info[],
+                                       size_t ninfo, pmix_op_cbfunc_t cbfunc, void* cbdata) {
+    if (fences_to_go != 0 && --fences_to_go == 0) {
+        stop_on("stop_in_finalize");
+    }
+    const auto real = reinterpret_cast<decltype(&PMIx_Fence_nb)>(dlsym(RTLD_NEXT, "PMIx_Fence_nb"));
+    return real(procs, nprocs, info, ninfo, cbfunc, cbdata);
+}
+
+int main(int argc, char** argv) {
+    expect(argc >= 2, "a mishap is named");
+    mishap = argv[1];
+    const unsigned long amount = argc > 2 ? std::stoul(argv[2]) : 0;
+    if (befalls_me("files")) {
+        limit(RLIMIT_NOFILE, amount);
+    } else if (befalls_me("address_space")) {
+        limit(RLIMIT_AS, bytes_in_use("VmSize:") + amount);
+    } else if (befalls_me("data")) {
+        limit(RLIMIT_DATA, bytes_in_use("VmData:") + amount);
+    }
+    stop_on("stop_before_init");
+    shmem_init();
+    stop_on("stop_after_init");
+    fences_to_go = amount;
+    shmem_finalize();
+    stop_on("stop_after_finalize");
+}

@@ -1,0 +1,77 @@
+// Faults at the exact moments at which they are hardest to handle.
+#include "harness/catch.hpp"
+#include "harness/process.hpp"
+#include "scenarios/job.hpp"
+
+#include <unistd.h>
+
+#include <filesystem>
+
+using namespace isoshmem::test;
+using namespace std::chrono_literals;
+
+namespace {
+
+Outcome run_job(const std::string& layout, const Words& words, const Words& settings = {}) {
+    Command command = job(Layout::named(layout), words, settings);
+    command.time_limit = 30s;
+    return run(command);
+}
+
+} // namespace
+
+TEST_CASE("On --timeout a stopped PE is named, even outside init and finalize") {
+    const std::string mishap = GENERATE("stop_before_init", "stop_after_finalize");
+    const Outcome outcome = run_job("direct-2", {"--timeout", "4", MISHAP_PROGRAM, mishap});
+    CAPTURE(mishap, outcome);
+    CHECK(outcome.status == 124);
+    CHECK(contains(outcome.err, "PE 1: is stopped"));
+}
+
+TEST_CASE("In a job of several nodes, a stopped PE is missed although no other node talks to it") {
+    require_failure(run_job("am-3on2", {MISHAP_PROGRAM, "stop_after_init"}, {"SHMEM_PEER_TIMEOUT=2"}),
+                    {"PE 1 has not answered"});
+}
+
+TEST_CASE("A PE that stops while the network closes ends the job after SHMEM_PEER_TIMEOUT") {
+    const std::string fence = GENERATE("1", "2");
+    require_failure(run_job("am-2on2", {MISHAP_PROGRAM, "stop_in_finalize", fence}, {"SHMEM_PEER_TIMEOUT=2"}),
+                    {"SHMEM_PEER_TIMEOUT", "PE 1 is stopped"});
+}
+
+TEST_CASE("A PE with too little for PMIx or UCX to start says what to raise, and does not crash") {
+    using Case = std::pair<std::string, int>;
+    const auto [resource, amount] = GENERATE(
+        Case{"files", 5}, Case{"files", 7}, Case{"files", 9}, Case{"files", 13}, Case{"files", 15},
+        Case{"files", 17}, Case{"data", 500'000}, Case{"data", 2'000'000}, Case{"data", 15'000'000},
+        Case{"data", 20'000'000}, Case{"address_space", 1'000'000}, Case{"address_space", 20'000'000});
+    if (sanitized && resource != "files") {
+        return; // A sanitizer's shadow memory fits under no limit.
+    }
+    const Outcome outcome = run_job("am-2on2", {MISHAP_PROGRAM, resource, std::to_string(amount)});
+    CAPTURE(resource, amount, outcome);
+    CHECK(outcome.status == 1);
+    CHECK(contains(outcome.err, "isoshmem: PE 1: "));
+    CHECK(contains(outcome.err, "ulimit"));
+}
+
+TEST_CASE("A supervisor that can open no file leaves no directory behind") {
+    namespace fs = std::filesystem;
+    std::string directory = fs::temp_directory_path() / "isoshmem-test-XXXXXX";
+    REQUIRE(mkdtemp(directory.data()) != nullptr);
+    const Outcome outcome = run_job(
+        "direct-1", {"sh", "-c", "prlimit --pid $PPID --nofile=4 && echo limited"}, {"TMPDIR=" + directory});
+    CAPTURE(outcome);
+    CHECK_FALSE(outcome.timed_out);
+    CHECK(outcome.out == "limited\n");
+    CHECK(fs::is_empty(directory));
+    fs::remove_all(directory);
+}
+
+TEST_CASE("A supervisor that has no descriptor for a PE's connection ends the job") {
+    const Outcome outcome = run_job(
+        "direct-1", {"sh", "-c", "prlimit --pid $PPID --nofile=8 && exec \"$0\" none", MISHAP_PROGRAM});
+    CAPTURE(outcome);
+    CHECK(outcome.status == 1);
+    CHECK(contains(outcome.err, "ulimit -n"));
+}
