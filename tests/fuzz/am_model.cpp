@@ -3,6 +3,9 @@
 #include "base/settings.hpp"
 #include "transport/am_protocol.hpp"
 
+#include <algorithm>
+#include <utility>
+
 namespace isoshmem::test {
 namespace {
 

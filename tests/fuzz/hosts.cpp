@@ -7,6 +7,7 @@
 #include <climits>
 #include <cstdint>
 #include <map>
+#include <utility>
 
 using namespace isoshmem::oshrun;
 using namespace isoshmem::test;

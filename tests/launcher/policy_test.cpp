@@ -5,6 +5,7 @@
 #include "oshrun/lines.hpp"
 #include "oshrun/verdict.hpp"
 
+#include <climits>
 #include <csignal>
 #include <set>
 
@@ -113,6 +114,7 @@ TEST_CASE("Stated slots fill in order and the other hosts share the rest", "[pol
     CHECK(place(parse_host_list("a,b"), 5) == Hosts{{"a", 3}, {"b", 2}});
     CHECK(place(parse_host_list("a:4,b:4,c:4"), 5) == Hosts{{"a", 4}, {"b", 1}});
     CHECK(place(parse_host_list("a,b:1,a,c"), 7) == Hosts{{"a", 4}, {"b", 1}, {"c", 2}});
+    CHECK(place(parse_host_list("a,b"), INT_MAX) == Hosts{{"a", INT_MAX / 2 + 1}, {"b", INT_MAX / 2}});
     check_refused([] { place(parse_host_list("a:1,b:2"), 4); }, "3 slots");
 }
 

@@ -156,7 +156,7 @@ std::vector<Host> place(std::vector<Host> hosts, int pes) {
     }
     int shares = static_cast<int>(sharing.size());
     for (Host* host : sharing) {
-        host->slots = (left + shares - 1) / shares;
+        host->slots = left / shares + (left % shares != 0 ? 1 : 0);
         left -= host->slots;
         --shares;
     }
