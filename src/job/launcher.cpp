@@ -50,8 +50,12 @@ int number_in(const char* variable) {
 }
 
 void check(pmix_status_t status, std::string_view step) {
+    if (status == PMIX_ERR_OUT_OF_RESOURCE || status == PMIX_ERR_NOMEM) {
+        fail("{} failed: {}. Raise the limits that ulimit -a shows.", step, PMIx_Error_string(status));
+    }
     if (status != PMIX_SUCCESS) {
-        fail("{} failed: {}. Another PE may have ended; if not, check that the launcher's PMIx suits {}.",
+        fail("{} failed: {}. Another PE may have ended; if not, check ulimit -a, and that the launcher's "
+             "PMIx suits {}.",
              step, PMIx_Error_string(status), PMIx_Get_version());
     }
 }

@@ -1,11 +1,44 @@
 #include "transport/ucx.hpp"
 
+#include <ucs/debug/log_def.h>
+
+#include <array>
+#include <cstdarg>
 #include <cstdlib>
 #include <thread>
 
 namespace isoshmem {
+namespace {
 
-void* Ucx::load() {
+constexpr std::string_view memory_remedy = "Raise the limits on address space and data (ulimit -v, -d).";
+
+[[noreturn]] void abort_for_lack_of_memory() {
+    abort_job(fmt::format("UCX has no memory for a transfer. {}", memory_remedy));
+}
+
+// Two shortages show only in UCX's log. Without a descriptor for a peer it stops listening, and the peer gets
+// the blame. Without memory for what arrives it tries again for ever.
+ucs_log_func_rc_t watch_log(const char*, unsigned, const char*, ucs_log_level_t level,
+                            const ucs_log_component_config_t*, const char* format,
+                            va_list arguments) noexcept {
+    if (level <= UCS_LOG_LEVEL_WARN) {
+        std::array<char, 256> text{};
+        va_list copy;
+        va_copy(copy, arguments);
+        std::vsnprintf(text.data(), text.size(), format, copy);
+        va_end(copy);
+        const std::string_view line = text.data();
+        if (line.starts_with("accept() failed") && line.find("files") != std::string_view::npos) {
+            abort_job("UCX cannot accept a connection: too many open files. Raise the limit (ulimit -n).");
+        }
+        if (line.find("unable to get a buffer") != std::string_view::npos) {
+            abort_for_lack_of_memory();
+        }
+    }
+    return UCS_LOG_FUNC_RC_CONTINUE;
+}
+
+void* open_library() {
     constexpr const char* name = "libucp.so.0";
     if (void* const already = dlopen(name, RTLD_NOW | RTLD_NOLOAD)) {
         return already;
@@ -31,7 +64,15 @@ void* Ucx::load() {
     return library;
 }
 
-constexpr std::string_view memory_remedy = "Raise the limits on address space and data (ulimit -v, -d).";
+} // namespace
+
+void* Ucx::load() {
+    void* const library = open_library();
+    if (void* const push_handler = dlsym(library, "ucs_log_push_handler")) {
+        reinterpret_cast<decltype(&ucs_log_push_handler)>(push_handler)(watch_log);
+    }
+    return library;
+}
 
 void check(ucs_status_t status, std::string_view action) {
     if (status == UCS_ERR_NO_MEMORY) {
@@ -45,7 +86,7 @@ void check(ucs_status_t status, std::string_view action) {
 
 void check_traffic(ucs_status_t status, int pe) noexcept {
     if (status == UCS_ERR_NO_MEMORY) {
-        abort_job(fmt::format("UCX has no memory for a transfer. {}", memory_remedy));
+        abort_for_lack_of_memory();
     }
     if (status != UCS_OK) {
         // If that PE has died, its own message or its launcher's is the better one, so let it come first.

@@ -15,6 +15,7 @@ add_executable(soak_judge_tests judge_test.cpp)
 target_link_libraries(soak_judge_tests PRIVATE soak_policy test_plain_main)
 
 add_executable(soak_mishap mishap.cpp)
+target_include_directories(soak_mishap SYSTEM PRIVATE ${UCX_INCLUDE_DIRS})
 target_link_libraries(soak_mishap PRIVATE test_pe PkgConfig::PMIX ${CMAKE_DL_LIBS})
 
 add_executable(soak_mishap_tests mishap_test.cpp)

@@ -9,7 +9,6 @@
 
 #include <functional>
 #include <map>
-#include <sstream>
 
 using namespace isoshmem::test::soak;
 
@@ -58,9 +57,9 @@ std::pair<pid_t, int> await_child() {
 Result carry_out(const Trial& trial, const Options& options) {
     const Evidence evidence = run_trial(trial, options.cgroup);
     if (const std::optional<std::string> complaint = judge(trial, evidence)) {
-        std::ostringstream outcome;
-        outcome << evidence.outcome;
-        fmt::print("WRONG: {}\n{}\n{}\n", *complaint, trial.describe(), outcome.str());
+        const isoshmem::test::Outcome& outcome = evidence.outcome;
+        fmt::print("WRONG: {}\n{}: status {}\nstdout:\n{:.4000}\nstderr:\n{:.4000}\n", *complaint,
+                   trial.describe(), outcome.status, outcome.out, outcome.err);
         return wrong;
     }
     if (options.verbose) {

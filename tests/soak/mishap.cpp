@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 #include <pmix.h>
 #include <sys/resource.h>
+#include <ucs/debug/log_def.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -44,6 +45,31 @@ std::size_t bytes_in_use(std::string_view field) {
     return size * KiB;
 }
 
+// A new context makes a new connection to PE 1.
+void run_short_on_arrival() {
+    static long word;
+    if (befalls_me("no_file_on_arrival")) {
+        limit(RLIMIT_NOFILE, 8);
+    }
+    shmem_sync_all();
+    if (shmem_my_pe() == 0) {
+        const Context context;
+        shmem_ctx_long_p(context, &word, 1, 1);
+    }
+}
+
+// No program can bring this about at will: it takes a shortage just as all of UCX's buffers are in use.
+void log_as_ucx_does_without_a_buffer() {
+    void* const library = dlopen("libucs.so.0", RTLD_NOW | RTLD_NOLOAD);
+    expect(library != nullptr, "UCX is loaded");
+    const auto dispatch = reinterpret_cast<decltype(&ucs_log_dispatch)>(dlsym(library, "ucs_log_dispatch"));
+    ucs_log_component_config_t component{};
+    component.log_level = UCS_LOG_LEVEL_WARN;
+    component.file_filter = "*";
+    dispatch("tcp_ep.c", 1, "", UCS_LOG_LEVEL_WARN, &component,
+             "tcp_ep %p: unable to get a buffer from %p memory pool", library, library);
+}
+
 } // namespace
 
 // The closing of the network calls this twice, and the library finds the program's definition first.
@@ -70,6 +96,11 @@ int main(int argc, char** argv) {
     stop_on("stop_before_init");
     shmem_init();
     stop_on("stop_after_init");
+    if (mishap == "no_file_on_arrival") {
+        run_short_on_arrival();
+    } else if (befalls_me("no_buffer_on_arrival")) {
+        log_as_ucx_does_without_a_buffer();
+    }
     fences_to_go = amount;
     shmem_finalize();
     stop_on("stop_after_finalize");

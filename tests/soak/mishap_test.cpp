@@ -75,3 +75,23 @@ TEST_CASE("A supervisor that has no descriptor for a PE's connection ends the jo
     CHECK(outcome.status == 1);
     CHECK(contains(outcome.err, "ulimit -n"));
 }
+
+TEST_CASE("A shortage that UCX only logs ends the job, and the PE that has it is named") {
+    const auto [mishap, remedy] = GENERATE(table<std::string, std::string>(
+        {{"no_file_on_arrival", "ulimit -n"}, {"no_buffer_on_arrival", "ulimit -v"}}));
+    require_failure(run_job("am-2on2", {MISHAP_PROGRAM, mishap}), {"isoshmem: PE 1: ", remedy});
+}
+
+TEST_CASE("A crash of the supervisor as it ends the job does not hide the first failure") {
+    const std::string script = R"(
+        if [ $PMIX_RANK = 0 ]; then
+            trap 'prlimit --pid $PPID --core=0; kill -ABRT $PPID' TERM
+            : > "$PMIX_SERVER_TMPDIR/ready"
+            while :; do sleep 30 & wait; done
+        fi
+        until [ -e "$PMIX_SERVER_TMPDIR/ready" ]; do sleep 0.01; done
+        exit 3)";
+    const Outcome outcome = run_job("direct-2", {"sh", "-c", script});
+    require_failure(outcome, {"PE 1 exited with status 3"});
+    CHECK(outcome.status == 3);
+}

@@ -93,7 +93,8 @@ Trial Trial::from(std::uint64_t seed, bool has_cgroup) {
         if (trial.layout.nodes > 1) {
             trial.peer_timeout = 3s;
         }
-        trial.timeout = trial.peer_timeout && trial.stage >= Stage::work ? 14s : 4s;
+        trial.timeout =
+            trial.peer_timeout && trial.stage >= Stage::work && trial.stage < Stage::exit ? 14s : 4s;
         break;
     case Fault::kill_launcher:
         trial.target = dice.one_of({Target::oshrun, Target::supervisor});

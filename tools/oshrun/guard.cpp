@@ -84,6 +84,11 @@ void clean_up(const Charge& charge) {
     leave(charge, status);
 }
 
+bool has_crashed(int wait_status) {
+    const int signal = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0;
+    return signal == SIGSEGV || signal == SIGBUS || signal == SIGABRT;
+}
+
 void die_of(int signal) {
     std::signal(signal, SIG_DFL);
     sigset_t just_that;
@@ -103,7 +108,10 @@ void leave(const Charge& charge, int status) {
 int run_guarded(const std::function<void(const Charge&)>& supervise) {
     open_standard_streams();
     adopt_orphans();
-    const Charge charge{.guard = getpid(), .signals = block_signals(), .directory = name_directory()};
+    const Charge charge{.guard = getpid(),
+                        .signals = block_signals(),
+                        .directory = name_directory(),
+                        .testament = Testament::create()};
     const pid_t supervisor = checked(fork(), "fork");
     if (supervisor == 0) {
         become_supervisor(charge, supervise);
@@ -119,6 +127,12 @@ int run_guarded(const std::function<void(const Charge&)>& supervise) {
     }
     // A supervisor that is out of files or memory cannot clean up, and a library may exit on its behalf.
     clean_up(charge);
+    if (has_crashed(wait_status) && charge.testament.status() != 0) {
+        if (const std::string_view message = charge.testament.message(); !message.empty()) {
+            fmt::print(stderr, "{}\n", message);
+        }
+        return charge.testament.status();
+    }
     if (WIFSIGNALED(wait_status)) {
         throw Error(status_signal_base + WTERMSIG(wait_status),
                     "ended the job because its supervisor process was killed by signal {} ({}).",

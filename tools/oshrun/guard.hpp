@@ -5,6 +5,8 @@
 // the guard inherits the job's processes and kills them.
 #pragma once
 
+#include "oshrun/testament.hpp"
+
 #include <sys/types.h>
 
 #include <csignal>
@@ -18,6 +20,7 @@ struct Charge {
     pid_t guard;
     sigset_t signals;      ///< Blocked, for the supervisor to read: SIGCHLD and those passed on.
     std::string directory; ///< Private and temporary; removed however the job ends.
+    Testament& testament;
 };
 
 /// Kills what is left of the job, removes its directory and exits at once, whatever other threads are doing.

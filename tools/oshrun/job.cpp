@@ -75,12 +75,19 @@ private:
         Clock::time_point deadline = never;
         while (processes_.any_left() && Clock::now() < deadline) {
             if (const auto grace = verdict_.grace()) {
+                write_testament();
                 deadline = std::min(deadline, Clock::now() + *grace);
             }
             await_news(deadline);
         }
         verdict_.note_stopped(processes_.stopped_pes());
         verdict_.settle();
+        write_testament();
+    }
+
+    void write_testament() const {
+        const std::optional<Ending>& ending = verdict_.ending();
+        charge_.testament.write(ending ? ending->status : 0, ending ? ending->message : "");
     }
 
     void end_processes() {
@@ -109,6 +116,7 @@ private:
             }
             await_news(deadline);
         }
+        charge_.testament.note_message_printed();
 
         if (ending && ending->status != 0) {
             return ending->status;

@@ -151,7 +151,8 @@ PmixServer::PmixServer(int pes, const std::string& directory, const Topology& to
     const pmix_topology_t known{.source = source.data(), .topology = topology.handle()};
     settings.add(PMIX_TOPOLOGY2, &known, PMIX_TOPO);
     check(PMIx_server_init(&upcalls, settings.data(), settings.size()), "PMIx_server_init",
-          "The server listens on the loopback interface: check that it is up (ip link set lo up).");
+          "The server listens on the loopback interface: check that it is up (ip link set lo up). "
+          "Then check the limits that ulimit -a shows.");
     register_job(pes, directory);
 }
 

@@ -1,0 +1,44 @@
+// The supervisor's verdict, kept where the guard can read it.
+//
+// PMIx's server can crash when clients die during a fence, and that must not hide why they died.
+#pragma once
+
+#include "oshrun/descriptor.hpp"
+
+#include <sys/mman.h>
+
+#include <array>
+#include <atomic>
+#include <string_view>
+
+namespace isoshmem::oshrun {
+
+class Testament {
+public:
+    /// In memory that a child shares, for the life of the process.
+    static Testament& create() {
+        void* const page =
+            mmap(nullptr, sizeof(Testament), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+        checked(page == MAP_FAILED ? -1 : 0, "mmap");
+        return *new (page) Testament;
+    }
+
+    /// The writer may die at any point, so the status is set only while the message is whole.
+    void write(int status, std::string_view message) {
+        status_ = 0;
+        message_.at(message.copy(message_.data(), message_.size() - 1)) = '\0';
+        status_ = status;
+    }
+
+    void note_message_printed() { message_.front() = '\0'; }
+
+    /// 0 unless the job has failed.
+    int status() const { return status_; }
+    std::string_view message() const { return message_.data(); }
+
+private:
+    std::atomic<int> status_ = 0;
+    std::array<char, 4000> message_{};
+};
+
+} // namespace isoshmem::oshrun
