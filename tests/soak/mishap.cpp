@@ -5,10 +5,13 @@
 #include <dlfcn.h>
 #include <pmix.h>
 #include <sys/resource.h>
+#include <sys/shm.h>
+#include <sys/stat.h>
 #include <ucs/debug/log_def.h>
 #include <unistd.h>
 
 #include <csignal>
+#include <cstdio>
 #include <cstdlib>
 #include <fstream>
 #include <string>
@@ -92,6 +95,11 @@ int main(int argc, char** argv) {
         limit(RLIMIT_AS, bytes_in_use("VmSize:") + amount);
     } else if (befalls_me("data")) {
         limit(RLIMIT_DATA, bytes_in_use("VmData:") + amount);
+    }
+    if (befalls_me("segment")) {
+        std::printf("%d\n", shmget(IPC_PRIVATE, 1, S_IRUSR | S_IWUSR));
+        std::fflush(stdout);
+        std::raise(static_cast<int>(amount));
     }
     stop_on("stop_before_init");
     shmem_init();

@@ -3,8 +3,10 @@
 #include "harness/process.hpp"
 #include "scenarios/job.hpp"
 
+#include <sys/shm.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <filesystem>
 
 using namespace isoshmem::test;
@@ -94,4 +96,14 @@ TEST_CASE("A crash of the supervisor as it ends the job does not hide the first 
     const Outcome outcome = run_job("direct-2", {"sh", "-c", script});
     require_failure(outcome, {"PE 1 exited with status 3"});
     CHECK(outcome.status == 3);
+}
+
+TEST_CASE("A private System V segment goes with a PE that is killed, and outlives one that exits") {
+    const int signal = GENERATE(SIGKILL, 0);
+    const Outcome outcome = run_job("direct-2", {MISHAP_PROGRAM, "segment", std::to_string(signal)});
+    CAPTURE(signal, outcome);
+    const int segment = std::stoi(outcome.out);
+    REQUIRE(segment >= 0);
+    const bool remained = shmctl(segment, IPC_RMID, nullptr) == 0;
+    CHECK(remained == (signal == 0));
 }

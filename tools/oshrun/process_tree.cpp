@@ -3,11 +3,13 @@
 #include "oshrun/descriptor.hpp"
 
 #include <sys/prctl.h>
+#include <sys/shm.h>
 #include <sys/wait.h>
 
 #include <chrono>
 #include <csignal>
 #include <cstdlib>
+#include <ctime>
 #include <filesystem>
 #include <map>
 #include <optional>
@@ -44,11 +46,28 @@ std::optional<ProcessStatus> status_of(pid_t pid) {
     return fields ? std::optional(status) : std::nullopt;
 }
 
+// An older segment is that of an earlier process with the same number.
+const std::time_t start_time = std::time(nullptr);
+
+void remove_private_segments_of(pid_t creator) {
+    shm_info all{};
+    const int last_index = shmctl(0, SHM_INFO, reinterpret_cast<shmid_ds*>(&all));
+    for (int index = 0; index <= last_index; ++index) {
+        shmid_ds segment{};
+        const int id = shmctl(index, SHM_STAT, &segment);
+        if (id >= 0 && segment.shm_cpid == creator && segment.shm_ctime >= start_time &&
+            segment.shm_perm.__key == IPC_PRIVATE && segment.shm_nattch == 0) {
+            shmctl(id, IPC_RMID, nullptr);
+        }
+    }
+}
+
 // Returns whether any child is left.
 bool reap_children() {
     pid_t reaped = 0;
+    int wait_status = 0;
     do {
-        reaped = waitpid(-1, nullptr, WNOHANG);
+        reaped = reap_child(wait_status);
     } while (reaped > 0);
     return reaped == 0;
 }
@@ -77,6 +96,14 @@ std::vector<pid_t> descendants() {
         found.insert(found.end(), more.begin(), more.end());
     }
     return found;
+}
+
+pid_t reap_child(int& wait_status) {
+    const pid_t pid = waitpid(-1, &wait_status, WNOHANG);
+    if (pid > 0 && WIFSIGNALED(wait_status)) {
+        remove_private_segments_of(pid);
+    }
+    return pid;
 }
 
 void kill_descendants() {

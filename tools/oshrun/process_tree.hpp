@@ -13,6 +13,10 @@ void adopt_orphans();
 /// Children, their children and so on. Empty if /proc is missing or shows another PID namespace.
 std::vector<pid_t> descendants();
 
+/// As waitpid for any child, without waiting. If a signal ended the child, this also removes the System V
+/// segments that it made without a key and that nobody has attached: UCX has one for a moment as it starts.
+pid_t reap_child(int& wait_status);
+
 /// Kills and reaps every descendant, giving up on those that the kernel does not release within a second.
 void kill_descendants();
 

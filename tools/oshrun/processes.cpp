@@ -87,7 +87,7 @@ std::vector<Exit> Processes::reap() {
     std::vector<Exit> exits;
     int wait_status = 0;
     pid_t pid = 0;
-    while ((pid = waitpid(-1, &wait_status, WNOHANG)) > 0) {
+    while ((pid = reap_child(wait_status)) > 0) {
         if (const auto entry = pe_of_.extract(pid)) {
             exits.push_back({.pe = entry.mapped(), .wait_status = wait_status});
         }
