@@ -30,9 +30,11 @@ public:
                      std::uninitialized_fill_n(reinterpret_cast<T*>(block), layout_.size_on(members.my_pe()),
                                                value);
                  }) {
-        if (how.block_size(size, members.n_pes()) == 0) {
-            detail::raise<std::invalid_argument>("shmem::array: the block size is 0.");
-        }
+        block_.validate([&] {
+            if (how.block_size(size, members.n_pes()) == 0) {
+                detail::raise<std::invalid_argument>("shmem::array: the block size is 0.");
+            }
+        });
     }
 
     explicit array(std::size_t size, distribution how = distribution::block(), const T& value = T())

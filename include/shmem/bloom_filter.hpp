@@ -30,10 +30,12 @@ public:
                   detail::cache_line,
                   {expected_keys, std::bit_cast<std::uint64_t>(false_positive_rate)}},
                  [&](std::byte* block) { std::memset(block, 0, words_ * sizeof(word)); }) {
-        if (!is_rate(false_positive_rate)) {
-            detail::raise<std::invalid_argument>(
-                "shmem::bloom_filter: the false positive rate must be from 1e-15 to below 1.");
-        }
+        block_.validate([&] {
+            if (!is_rate(false_positive_rate)) {
+                detail::raise<std::invalid_argument>(
+                    "shmem::bloom_filter: the false positive rate must be from 1e-15 to below 1.");
+            }
+        });
     }
 
     explicit bloom_filter(std::size_t expected_keys, double false_positive_rate = 0.01)

@@ -29,10 +29,12 @@ public:
                          new (block) counters{};
                      }
                  }) {
-        members.require_member("shmem::queue", host);
-        if (capacity == 0) {
-            detail::raise<std::invalid_argument>("shmem::queue: the capacity is 0.");
-        }
+        block_.validate([&] {
+            members.require_member("shmem::queue", host);
+            if (capacity == 0) {
+                detail::raise<std::invalid_argument>("shmem::queue: the capacity is 0.");
+            }
+        });
     }
 
     queue(int host, std::size_t capacity) : queue(shmem::team::world(), host, capacity) {}

@@ -2,10 +2,11 @@
 
 #include "base/backoff.hpp"
 
+#include <pthread.h>
 #include <unistd.h>
 
+#include <cstring>
 #include <mutex>
-#include <utility>
 
 namespace isoshmem {
 
@@ -13,49 +14,51 @@ constinit thread_local Call current_call;
 
 namespace {
 
-// A list through the threads' own storage, with nothing to destroy at exit.
-struct Enlistment {
-    Enlistment() {
-        const std::scoped_lock guard(lock);
-        next = std::exchange(first, this);
-    }
-    Enlistment(const Enlistment&) = delete;
-    Enlistment& operator=(const Enlistment&) = delete;
-    ~Enlistment() {
-        if (process != getpid()) {
-            return; // a forked child, where the lock's holder may not exist
-        }
-        const std::scoped_lock guard(lock);
-        Enlistment** link = &first;
-        while (*link != this) {
-            link = &(*link)->next;
-        }
-        *link = next;
-    }
+constinit SpinLock lock;
+constinit thread_local bool is_enlisted = false;
 
-    static inline constinit SpinLock lock;
-    static inline constinit Enlistment* first = nullptr;
+// Never destroyed, since threads outlive exit handlers.
+std::vector<Call*>& enlisted() {
+    static std::vector<Call*>& calls = *new std::vector<Call*>;
+    return calls;
+}
 
-    Call* call = &current_call;
-    pid_t process = getpid();
-    Enlistment* next;
-};
+// A key's destructor also runs for a thread that enlists from another key's, which a thread_local's would
+// not.
+pthread_key_t departures() {
+    static const pid_t process = getpid();
+    static const pthread_key_t key = [] {
+        pthread_key_t made{};
+        pthread_key_create(&made, [](void* call) {
+            if (process == getpid()) { // in a forked child, the lock's holder may not exist
+                const std::scoped_lock guard(lock);
+                std::erase(enlisted(), call);
+            }
+        });
+        return made;
+    }();
+    return key;
+}
 
 } // namespace
 
 void enlist_thread() {
-    thread_local Enlistment enlistment;
+    if (!is_enlisted && pthread_setspecific(departures(), &current_call) == 0) {
+        is_enlisted = true;
+        const std::scoped_lock guard(lock);
+        enlisted().push_back(&current_call);
+    }
 }
 
 // The owners write these with plain stores, to keep calls cheap. A stale or mixed pair is harmless: both
 // point to things that never go away.
 [[gnu::no_sanitize("thread")]] std::vector<Call> calls_in_progress() {
     std::vector<Call> calls;
-    const std::scoped_lock guard(Enlistment::lock);
-    for (const Enlistment* thread = Enlistment::first; thread != nullptr; thread = thread->next) {
-        const volatile Call& shared = *thread->call;
-        if (const Call call{shared.routine, shared.site}; call.routine != nullptr && call.site != nullptr) {
-            calls.insert(calls.begin(), call);
+    const std::scoped_lock guard(lock);
+    for (const volatile Call* const shared : enlisted()) {
+        const Call call{shared->routine, shared->site};
+        if (call.routine != nullptr && (call.site != nullptr || std::strcmp(call.routine, "exit") == 0)) {
+            calls.push_back(call);
         }
     }
     return calls;

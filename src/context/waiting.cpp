@@ -26,6 +26,7 @@ void publish(std::uint64_t& field, std::uint64_t value) {
 } // namespace
 
 void Waiting::after_failed_test() {
+    enlist_thread();
     if (network_ != nullptr) {
         for (Channel* const channel : {&network_->service(), other_channel_in_use()}) {
             if (channel != nullptr) {

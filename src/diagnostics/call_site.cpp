@@ -67,8 +67,10 @@ std::string describe_whereabouts() {
     }
     std::string text;
     for (const Call& call : calls) {
-        text += fmt::format("{}in {}, called from {}", text.empty() ? "" : "; another thread ", call.routine,
-                            CallSite(call.site).describe());
+        text += text.empty() ? "" : "; another thread ";
+        text += call.site != nullptr
+                    ? fmt::format("in {}, called from {}", call.routine, CallSite(call.site).describe())
+                    : "exiting without shmem_finalize, and waiting for the others";
     }
     return text.empty() ? "computing" : text;
 }

@@ -30,15 +30,15 @@ DeadlockDetector::DeadlockDetector(Context& context, Network* network, int forei
 
 void DeadlockDetector::note_blocked(const std::function<std::string()>& describe) {
     std::unique_lock lock(mutex_);
-    if (!blocked_.contains(std::this_thread::get_id())) {
+    if (!blocked_.contains(gettid())) {
         // While it reads debug information, this thread counts as one that can act.
         lock.unlock();
         std::string description = describe();
         lock.lock();
-        blocked_.emplace(std::this_thread::get_id(), std::move(description));
+        blocked_.emplace(gettid(), std::move(description));
     }
     // One thread speaks for all. The others look as often as it does, and withdraw what it says if they wake.
-    if (blocked_.begin()->first != std::this_thread::get_id()) {
+    if (blocked_.begin()->first != gettid()) {
         return;
     }
     if (others_can_act() || holds_operations_()) {
@@ -68,7 +68,7 @@ void DeadlockDetector::note_blocked(const std::function<std::string()>& describe
 
 void DeadlockDetector::note_running() {
     const std::scoped_lock lock(mutex_);
-    blocked_.erase(std::this_thread::get_id());
+    blocked_.erase(gettid());
     withdraw();
 }
 
@@ -81,7 +81,12 @@ void DeadlockDetector::withdraw() {
 bool DeadlockDetector::others_can_act() const {
     const int others =
         thread_count() - foreign_threads_ - own_thread_count() - static_cast<int>(blocked_.size());
-    return thread_count() == 0 || (others > 0 && others > parked_thread_count(thread_name_prefix));
+    std::vector<pid_t> blocked;
+    blocked.reserve(blocked_.size());
+    for (const auto& [thread, text] : blocked_) {
+        blocked.push_back(thread);
+    }
+    return thread_count() == 0 || (others > 0 && others > parked_thread_count(blocked, thread_name_prefix));
 }
 
 bool DeadlockDetector::has_drained() {

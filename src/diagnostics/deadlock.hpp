@@ -9,7 +9,6 @@
 #include "transport/network.hpp"
 
 #include <map>
-#include <thread>
 
 namespace isoshmem {
 
@@ -38,7 +37,7 @@ private:
     BlockedStatus& status_;
 
     std::mutex mutex_;
-    std::map<std::thread::id, std::string> blocked_;
+    std::map<pid_t, std::string> blocked_;
     std::uint64_t waits_ = 0;
     Completion drain_;
     bool drain_is_current_ = false; ///< it began after the last thread had stopped

@@ -55,6 +55,15 @@ void LateDelivery::fence(LateQueue& queue) {
     queue.fence([this](int pe) { return has_pointer_[static_cast<std::size_t>(pe)].load(); });
 }
 
+void LateDelivery::note_pointer_to(int pe) {
+    if (std::atomic<bool>& known = has_pointer_[static_cast<std::size_t>(pe)]; !known) {
+        known = true;
+        for (const std::shared_ptr<LateQueue>& queue : queues()) {
+            queue->deliver_fenced(pe);
+        }
+    }
+}
+
 void LateDelivery::complete_all() {
     for (const std::shared_ptr<LateQueue>& queue : queues()) {
         queue->complete(std::nullopt);

@@ -25,7 +25,7 @@ public:
     bool holds_operations();
 
     /// A fence orders plain stores too, so it must deliver to any PE that the program has a pointer to.
-    void note_pointer_to(int pe) { has_pointer_[static_cast<std::size_t>(pe)] = true; }
+    void note_pointer_to(int pe);
 
 private:
     std::vector<std::shared_ptr<LateQueue>> queues();

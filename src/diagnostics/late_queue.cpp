@@ -11,7 +11,8 @@ LateQueue::Outcome LateQueue::defer(const Operation& operation) {
     const bool copies = operation.kind == Operation::Kind::put && operation.mode == Mode::blocking;
     const std::size_t copied = copies ? operation.blocks.bytes() : 0;
     const std::scoped_lock lock(mutex_);
-    // The specification's table has no fence order a blocking get, but its text does, and programs count on that.
+    // The specification's table has no fence order a blocking get, but its text does, and programs count on
+    // that.
     if ((operation.mode == Mode::blocking && !copies) || copied > most_bytes) {
         deliver(
             [&](const Entry& entry) { return entry.operation.pe == operation.pe && entry.fences < fences_; });
@@ -42,6 +43,11 @@ void LateQueue::fence(const std::function<bool(int pe)>& reaches_by_stores) {
     deliver([&](const Entry& entry) {
         return entry.operation.kind != Operation::Kind::get && reaches_by_stores(entry.operation.pe);
     });
+}
+
+void LateQueue::deliver_fenced(int pe) {
+    const std::scoped_lock lock(mutex_);
+    deliver([&](const Entry& entry) { return entry.operation.pe == pe && entry.fences < fences_; });
 }
 
 void LateQueue::complete(std::optional<int> only_pe) {

@@ -18,6 +18,9 @@ public:
     /// `reaches_by_stores(pe)` says that the program may store to that PE without telling the library.
     void fence(const std::function<bool(int pe)>& reaches_by_stores);
 
+    /// Delivers what lies before a fence.
+    void deliver_fenced(int pe);
+
     void complete(std::optional<int> only_pe);
 
     /// Clock::time_point::max() if it is empty.

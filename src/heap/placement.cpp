@@ -13,14 +13,29 @@ std::optional<std::size_t> Placement::allocate_guarded(std::size_t size, std::si
     if (!nominal_ || !nominal) {
         return std::nullopt;
     }
+    const std::optional<std::size_t> offset = find_room(size, alignment);
+    if (offset) {
+        nominal_offsets_[*offset] = *nominal;
+    } else {
+        nominal_->free(*nominal);
+    }
+    return offset;
+}
+
+std::optional<std::size_t> Placement::find_room(std::size_t size, std::size_t alignment) {
+    std::optional<std::size_t> offset;
     do {
-        if (const std::optional<std::size_t> offset = actual_.allocate(size + guard, alignment)) {
-            nominal_offsets_[*offset] = *nominal;
-            return offset;
-        }
-    } while (end_a_rest());
-    nominal_->free(*nominal);
-    return std::nullopt;
+        offset = actual_.allocate(size + guard, alignment);
+    } while (!offset && end_a_rest());
+    return offset;
+}
+
+void Placement::start_rest(std::size_t offset) {
+    if (resting_.size() == most_resting) {
+        end_a_rest();
+    }
+    resting_.push_back(offset);
+    nominal_offsets_.erase(offset);
 }
 
 bool Placement::end_a_rest() {
@@ -32,32 +47,35 @@ bool Placement::end_a_rest() {
     return true;
 }
 
-bool Placement::resize(std::size_t offset, std::size_t size) {
+std::optional<std::size_t> Placement::resize(std::size_t offset, std::size_t size) {
     if (!nominal_) {
-        return actual_.resize(offset, size);
+        return actual_.resize(offset, size) ? std::optional(offset) : std::nullopt;
     }
-    const std::size_t before = size_of(offset).value_or(0);
-    if (!nominal_->resize(nominal_offsets_.at(offset), size)) {
-        return false;
+    const std::size_t nominal = nominal_offsets_.at(offset);
+    const std::size_t before = nominal_->size_of(nominal).value_or(0);
+    if (!nominal_->resize(nominal, size)) {
+        return std::nullopt;
     }
-    do {
-        if (actual_.resize(offset, size + guard)) {
-            return true;
-        }
-    } while (end_a_rest());
-    nominal_->resize(nominal_offsets_.at(offset), before);
-    return false;
+    if (actual_.resize(offset, size + guard)) {
+        return offset;
+    }
+    const std::optional<std::size_t> moved = find_room(size, Allocator::granule);
+    if (moved) {
+        start_rest(offset);
+        nominal_offsets_[*moved] = nominal;
+    } else {
+        nominal_->resize(nominal, before);
+    }
+    return moved;
 }
 
 std::size_t Placement::free(std::size_t offset) {
     if (!nominal_) {
         return actual_.free(offset);
     }
-    if (resting_.size() == most_resting) {
-        end_a_rest();
-    }
-    resting_.push_back(offset);
-    return nominal_->free(nominal_offsets_.extract(offset).mapped());
+    const std::size_t size = nominal_->free(nominal_offsets_.at(offset));
+    start_rest(offset);
+    return size;
 }
 
 std::optional<std::size_t> Placement::size_of(std::size_t offset) const {

@@ -27,7 +27,10 @@ public:
     std::optional<std::size_t> allocate(std::size_t size, std::size_t alignment) {
         return nominal_ ? allocate_guarded(size, alignment) : actual_.allocate(size, alignment);
     }
-    bool resize(std::size_t offset, std::size_t size);
+
+    /// Gives the offset that the block has now. With guards that may be another, and the caller must copy it.
+    std::optional<std::size_t> resize(std::size_t offset, std::size_t size);
+
     std::size_t free(std::size_t offset);
 
     std::optional<std::size_t> size_of(std::size_t offset) const;
@@ -43,6 +46,8 @@ private:
     static constexpr std::size_t most_resting = 256;
 
     std::optional<std::size_t> allocate_guarded(std::size_t size, std::size_t alignment);
+    std::optional<std::size_t> find_room(std::size_t size, std::size_t alignment);
+    void start_rest(std::size_t offset);
     bool end_a_rest();
 
     Allocator actual_;

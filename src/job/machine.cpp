@@ -104,7 +104,7 @@ int thread_count() {
     return stat("/proc/self/task", &status) == 0 ? static_cast<int>(status.st_nlink) - 2 : 0;
 }
 
-int parked_thread_count(std::string_view except_prefix) {
+int parked_thread_count(std::span<const pid_t> except, std::string_view except_prefix) {
     int parked = 0;
     std::error_code error;
     for (const auto& thread : std::filesystem::directory_iterator("/proc/self/task", error)) {
@@ -116,7 +116,8 @@ int parked_thread_count(std::string_view except_prefix) {
         call >> number >> std::hex >> arguments[0] >> arguments[1] >> arguments[2] >> arguments[3];
         const unsigned long operation = arguments[1] & static_cast<unsigned>(FUTEX_CMD_MASK);
         if (call && number == SYS_futex && (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET) &&
-            arguments[3] == 0 && !name.starts_with(except_prefix)) {
+            arguments[3] == 0 && !name.starts_with(except_prefix) &&
+            std::ranges::count(except, std::stoi(thread.path().filename())) == 0) {
             ++parked;
         }
     }

@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string_view>
 
 namespace isoshmem {
@@ -34,9 +35,9 @@ CpuSet cpus_of(pid_t process);
 /// 0 if that cannot be found out.
 int thread_count();
 
-/// The threads, except those whose names have this prefix, that only another thread can wake: they are
-/// waiting with no time limit for a mutex, a condition variable, a barrier or a join.
-int parked_thread_count(std::string_view except_prefix);
+/// The threads, except these and those whose names have this prefix, that only another thread can wake: they
+/// are waiting with no time limit for a mutex, a condition variable, a barrier or a join.
+int parked_thread_count(std::span<const pid_t> except, std::string_view except_prefix);
 
 /// How many more files this process can open, as a share of its limit. 1 if that cannot be found out.
 double free_descriptor_share();

@@ -70,17 +70,19 @@ void* SymmetricHeap::reallocate(void* block, std::size_t size) {
     const std::size_t old_offset = offset_of(block);
     const Request request = Request::of(Request::Action::reallocate, old_offset, size);
     agree(request); // every put to the old block has landed
-    if (placement_.resize(old_offset, size)) {
+    const std::size_t old_size = placement_.size_of(old_offset).value_or(0);
+    const std::optional<std::size_t> resized = placement_.resize(old_offset, size);
+    if (resized == old_offset) {
         return block;
     }
-    const std::optional<std::size_t> offset = place(size, Allocator::granule);
+    const std::optional<std::size_t> offset = resized ? resized : place(size, Allocator::granule);
     if (!offset) {
         hint_at_exhaustion(size);
         return nullptr;
     }
     pages_.prepare(*offset, size);
-    std::memcpy(base_ + *offset, block, placement_.size_of(old_offset).value_or(0));
-    pages_.release(old_offset, placement_.free(old_offset));
+    std::memcpy(base_ + *offset, block, old_size);
+    pages_.release(old_offset, resized ? old_size : placement_.free(old_offset));
     agree(request); // no put to the new block comes before the copy
     return base_ + *offset;
 }

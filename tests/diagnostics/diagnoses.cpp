@@ -112,7 +112,8 @@ TEST_CASE("A slow PE, or a thread that can still act, is no deadlock", "[deadloc
 
 TEST_CASE("Late delivery exposes a missing fence or quiet, and passes the mended program", "[late]") {
     const Layout layout = GENERATE(from_range(every_route(4)));
-    for (const char* const name : {"missing_fence", "fence_for_quiet", "sync_for_barrier", "early_read"}) {
+    for (const char* const name :
+         {"missing_fence", "fence_for_quiet", "sync_for_barrier", "store_overtakes", "early_read"}) {
         for (const char* const option : {"--late-delivery", "--late-delivery=77"}) {
             const Outcome outcome = run(wrong(layout, {option}, {name}));
             CAPTURE(layout, name, option, outcome);

@@ -238,6 +238,19 @@ static void sync_for_barrier(void) {
     require(data[0] == 42);
 }
 
+static void store_overtakes(void) {
+    if (me == 0) {
+        shmem_long_p(data, 42, 1);
+        if (right) {
+            shmem_fence();
+        }
+        __atomic_store_n((long*)shmem_ptr(&flag, 1), 1, __ATOMIC_RELEASE);
+    } else if (me == 1) {
+        shmem_long_wait_until(&flag, SHMEM_CMP_EQ, 1);
+        require(data[0] == 42);
+    }
+}
+
 static void early_read(void) {
     long copy = -1;
     shmem_long_get_nbi(&copy, data, 1, last - me);
@@ -278,6 +291,7 @@ static const struct {
                 PROGRAM(missing_fence),
                 PROGRAM(fence_for_quiet),
                 PROGRAM(sync_for_barrier),
+                PROGRAM(store_overtakes),
                 PROGRAM(early_read)};
 
 int main(int argc, char** argv) {

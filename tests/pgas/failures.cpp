@@ -208,6 +208,19 @@ int caught_on_all() {
     return 0;
 }
 
+// The others finalize, so these PEs must too.
+int caught_on_a_team() {
+    const shmem::runtime runtime;
+    if (const auto alone = shmem::team::world().split(0, 1, 1)) {
+        shmem::array<long> array(*alone, 4);
+        expect(throws<std::out_of_range>([&] { array.scatter_add(std::vector{9}, 1L); }),
+               "a bad index is refused");
+        expect(throws<std::invalid_argument>([&] { shmem::queue<int>(*alone, 0, 0); }),
+               "an empty queue is refused");
+    }
+    return 0;
+}
+
 int in_handler() {
     const shmem::runtime runtime;
     shmem::aggregator<int> items([](int) { throw std::runtime_error("the flux is negative"); });
@@ -240,6 +253,7 @@ int main(int argc, char** argv) { // NOLINT(bugprone-exception-escape): some are
                                                     {"caught_beyond_a_container", caught_beyond_a_container},
                                                     {"caught_and_ignored", caught_and_ignored},
                                                     {"caught_on_all", caught_on_all},
+                                                    {"caught_on_a_team", caught_on_a_team},
                                                     {"in_handler", in_handler},
                                                     {"forgotten_finish", forgotten_finish}};
     return programs.at(argc == 2 ? argv[1] : "")();

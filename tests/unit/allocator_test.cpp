@@ -1,5 +1,6 @@
 #include "harness/catch.hpp"
 #include "heap/allocator.hpp"
+#include "heap/placement.hpp"
 
 #include <algorithm>
 #include <cstdint>
@@ -122,4 +123,29 @@ TEST_CASE("random calls agree with a model, and with a second allocator", "[allo
         allocator.free(block.first);
     }
     CHECK(allocator.largest_free() == capacity);
+}
+
+TEST_CASE("With guards, blocks keep apart and the same requests succeed as without", "[allocator]") {
+    constexpr std::size_t size = 1 << 20;
+    isoshmem::Placement plain(size, size);
+    isoshmem::Placement guarded(size, isoshmem::Placement::room_with_guards(size));
+    std::array<std::optional<std::pair<std::size_t, std::size_t>>, 24> blocks;
+    std::mt19937 random(1);
+    for (int step = 0; step < 5000; ++step) {
+        auto& block = blocks.at(random() % blocks.size());
+        const std::size_t bytes = 1 + random() % (size / 10);
+        if (block && random() % 2 == 0) {
+            REQUIRE(plain.free(block->first) == guarded.free(block->second));
+            REQUIRE_FALSE(guarded.block_around(block->second));
+            block.reset();
+            continue;
+        }
+        const auto one = block ? plain.resize(block->first, bytes) : plain.allocate(bytes, 64);
+        const auto other = block ? guarded.resize(block->second, bytes) : guarded.allocate(bytes, 64);
+        REQUIRE(one.has_value() == other.has_value());
+        if (one && other) {
+            block = {*one, *other};
+            REQUIRE(guarded.block_around(*other + bytes + 63) == *other);
+        }
+    }
 }

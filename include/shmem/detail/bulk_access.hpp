@@ -53,27 +53,32 @@ public:
     void gather(const auto& indices, T* values) {
         using reply = std::pair<Offset, boxed<T>>;
         using request = std::pair<Offset, Offset>;
-        aggregator<reply> replies(members(), [values](const reply& r) { values[r.first] = r.second.value; });
-        aggregator<request> requests(members(), [&replies, mine = mine_](request r, int from) {
-            replies.push(from, {r.first, {mine[r.second]}});
-        });
-        for_each_place(indices, [&](std::size_t position, partition::place place) {
-            requests.push(place.pe, {static_cast<Offset>(position), static_cast<Offset>(place.offset)});
-        });
-        finish(requests, replies);
+        {
+            aggregator<reply> replies(members(),
+                                      [values](const reply& r) { values[r.first] = r.second.value; });
+            aggregator<request> requests(members(), [&replies, mine = mine_](request r, int from) {
+                replies.push(from, {r.first, {mine[r.second]}});
+            });
+            for_each_place(indices, [&](std::size_t position, partition::place place) {
+                requests.push(place.pe, {static_cast<Offset>(position), static_cast<Offset>(place.offset)});
+            });
+            finish(requests, replies);
+        }
         report_bad_index();
     }
 
     template <class Offset, class Op>
     void scatter(const auto& indices, const T* values, Op op) {
         using update = std::pair<Offset, boxed<T>>;
-        aggregator<update> updates(members(), [&op, mine = mine_](const update& u) {
-            mine[u.first] = static_cast<T>(op(mine[u.first], u.second.value));
-        });
-        for_each_place(indices, [&](std::size_t position, partition::place place) {
-            updates.push(place.pe, {static_cast<Offset>(place.offset), {values[position]}});
-        });
-        updates.finish();
+        {
+            aggregator<update> updates(members(), [&op, mine = mine_](const update& u) {
+                mine[u.first] = static_cast<T>(op(mine[u.first], u.second.value));
+            });
+            for_each_place(indices, [&](std::size_t position, partition::place place) {
+                updates.push(place.pe, {static_cast<Offset>(place.offset), {values[position]}});
+            });
+            updates.finish();
+        }
         report_bad_index();
     }
 
@@ -81,14 +86,16 @@ public:
     template <class Offset>
     void add_to_each(const auto& indices, const T& amount) {
         const std::vector<boxed<T>> amounts = values_of_all(members(), amount);
-        aggregator<Offset> offsets(members(),
-                                   [amounts = amounts.data(), mine = mine_](Offset offset, int from) {
-                                       mine[offset] = static_cast<T>(mine[offset] + amounts[from].value);
-                                   });
-        for_each_place(indices, [&](std::size_t, partition::place place) {
-            offsets.push(place.pe, static_cast<Offset>(place.offset));
-        });
-        offsets.finish();
+        {
+            aggregator<Offset> offsets(members(),
+                                       [amounts = amounts.data(), mine = mine_](Offset offset, int from) {
+                                           mine[offset] = static_cast<T>(mine[offset] + amounts[from].value);
+                                       });
+            for_each_place(indices, [&](std::size_t, partition::place place) {
+                offsets.push(place.pe, static_cast<Offset>(place.offset));
+            });
+            offsets.finish();
+        }
         report_bad_index();
     }
 
@@ -109,7 +116,8 @@ private:
         }
     }
 
-    /// Collective, and a barrier.
+    /// Collective, and a barrier. Aggregators must be gone by now, or its exception would seem to be one
+    /// PE's.
     void report_bad_index() const {
         const auto found = values_of_all(members(), bad_index_);
         for (std::size_t member = 0; member < found.size(); ++member) {

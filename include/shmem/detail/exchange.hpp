@@ -45,12 +45,14 @@ public:
                  {options.buffer_size, static_cast<std::uint64_t>(options.columns), item_size}),
           termination_(links_.make_termination()), receiver_(std::move(handler)),
           direct_pes_(routes_.has_relays() ? 0 : static_cast<unsigned>(members.n_pes())) {
-        if (options.columns < 0 || options.buffer_size > largest_buffer ||
-            (options.buffer_size != 0 && options.buffer_size < cache_line)) {
-            raise<std::invalid_argument>(
-                "shmem::aggregator: buffer_size must be 0 or from 64 bytes to 1 GiB, "
-                "and columns must not be negative.");
-        }
+        links_.block().validate([&] {
+            if (options.columns < 0 || options.buffer_size > largest_buffer ||
+                (options.buffer_size != 0 && options.buffer_size < cache_line)) {
+                raise<std::invalid_argument>(
+                    "shmem::aggregator: buffer_size must be 0 or from 64 bytes to 1 GiB, "
+                    "and columns must not be negative.");
+            }
+        });
         select_lanes();
         next_ = std::exchange(thread_.first, this);
     }

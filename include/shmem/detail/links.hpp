@@ -34,6 +34,7 @@ public:
           signals_(block_.mine<std::uint64_t>()) {}
 
     const team_block& block() const noexcept { return block_; }
+    team_block& block() noexcept { return block_; }
     termination make_termination() const {
         return {block_, 2 * count() * sizeof(std::uint64_t), reports_at()};
     }

@@ -90,6 +90,17 @@ public:
         }
     }
 
+    /// Runs a constructor's checks of arguments that all members have agreed on. If they throw, they do on
+    /// all, so the block ends in step instead of by unwinding.
+    void validate(const auto& checks) {
+        try {
+            checks();
+        } catch (...) {
+            const team_block ended(std::move(*this));
+            throw;
+        }
+    }
+
     /// Keeps further memory that others may use for as long as the block.
     void keep_with_block(std::shared_ptr<void> dependents) { dependents_ = std::move(dependents); }
 
