@@ -30,6 +30,9 @@ isoshmem_require("${LIBDW_FOUND}" "libdw from elfutils" libdw-dev)
 find_package(fmt QUIET)
 isoshmem_require("${fmt_FOUND}" "{fmt}" libfmt-dev)
 
+find_package(nlohmann_json 3.9 QUIET)
+isoshmem_require("${nlohmann_json_FOUND}" "nlohmann/json 3.9 or later" nlohmann-json3-dev)
+
 find_package(CLI11 QUIET)
 isoshmem_require("${CLI11_FOUND}" CLI11 libcli11-dev)
 

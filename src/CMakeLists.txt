@@ -79,7 +79,19 @@ add_library(isoshmem_core STATIC
     diagnostics/late_delivery.cpp
     diagnostics/late_queue.cpp
     diagnostics/pacing.cpp
-    diagnostics/pending_sources.cpp)
+    diagnostics/pending_sources.cpp
+    diagnostics/profile_data.cpp
+    diagnostics/profile_directory.cpp
+    diagnostics/profile_hatch.cpp
+    diagnostics/profile_json.cpp
+    diagnostics/profile_log.cpp
+    diagnostics/profile_page.cpp
+    diagnostics/profile_recorder.cpp
+    diagnostics/profile_summary.cpp
+    diagnostics/profile_trace.cpp
+    diagnostics/profiler.cpp)
+include(diagnostics/profile_page.cmake)
+target_link_libraries(isoshmem_core PRIVATE nlohmann_json::nlohmann_json)
 target_include_directories(isoshmem_core SYSTEM PUBLIC ${UCX_INCLUDE_DIRS} PRIVATE ${LIBDW_INCLUDE_DIRS})
 target_compile_definitions(isoshmem_core PRIVATE ISOSHMEM_UCX_LIBRARY_DIR="${UCX_LIBDIR}")
 target_link_libraries(isoshmem_core PUBLIC isoshmem_base PRIVATE PkgConfig::PMIX PkgConfig::HWLOC ${CMAKE_DL_LIBS})

@@ -1,4 +1,5 @@
 #include "api/define.hpp"
+#include "diagnostics/profiler.hpp"
 
 #include <shmem/deprecated.h>
 #include <shmem/setup.h>
@@ -23,6 +24,14 @@ void get_name(char* name) {
     std::memcpy(required("name", name), SHMEM_VENDOR_STRING, sizeof SHMEM_VENDOR_STRING);
 }
 
+// Level 2 also asks for a flush. That would take all PEs, and this call is not collective.
+void control_profiler(int level) {
+    if (const Profiler* const profiler = Profiler::instance(); profiler != nullptr && is_initialized()) {
+        profiler->recorder().ignore_call();
+        profiler->recorder().set_recording(level > 0);
+    }
+}
+
 } // namespace
 } // namespace isoshmem::api
 
@@ -41,7 +50,7 @@ ISOSHMEM_DEFINE_AS(int, shmem_n_pes, (), identity().n_pes)
 ISOSHMEM_DEFINE_AS(int, shmem_pe_accessible, (int pe), runtime().world().members().has_rank(pe) ? 1 : 0)
 ISOSHMEM_DEFINE_AS(void, shmem_info_get_version, (int* major, int* minor), get_version(major, minor))
 ISOSHMEM_DEFINE_AS(void, shmem_info_get_name, (char* name), get_name(name))
-ISOSHMEM_DEFINE_AS(void, shmem_pcontrol, (int, ...), void())
+ISOSHMEM_DEFINE_AS(void, shmem_pcontrol, (int level, ...), control_profiler(level))
 
 ISOSHMEM_DEFINE_AS(void, start_pes, (int), start_pes_once())
 ISOSHMEM_DEFINE_AS(int, _my_pe, (), identity().my_pe)

@@ -96,6 +96,19 @@ constexpr Setting toggle(const char* name, const char* help) {
             flag<member>(name, nullptr, help).show};
 }
 
+template <std::string Settings::* member>
+constexpr Setting directory(const char* name, const char* help) {
+    return {name,
+            nullptr,
+            "a directory",
+            help,
+            [](Settings& settings, std::string_view text) {
+                settings.*member = text;
+                return !text.empty();
+            },
+            [](const Settings& settings) { return (settings.*member).empty() ? "off" : settings.*member; }};
+}
+
 constexpr std::array<std::string_view, 3> transport_words = {"auto", "rma", "am"};
 constexpr std::array<std::string_view, 3> atomics_words = {"auto", "cpu", "nic"};
 
@@ -109,6 +122,12 @@ constexpr std::array table = {
     number<&Settings::late_delivery, 0>(
         "SHMEM_LATE_DELIVERY", "a whole number from 0, the seed",
         "Deliver operations as late and as far out of order as the specification allows."),
+    directory<&Settings::profile>("SHMEM_PROFILE",
+                                  "Profile the job. PE 0 writes report.html and profile.json there."),
+    toggle<&Settings::trace>("SHMEM_TRACE", "Add trace.json, a timeline for Perfetto, to the profile."),
+    number<&Settings::trace_events, 1, 100'000'000>(
+        "SHMEM_TRACE_EVENTS", "a whole number from 1 to 100000000",
+        "The most events in the timeline. Each PE has an equal share, and keeps its first."),
     size<&Settings::symmetric_size, 0, max_segment_size>(
         "SHMEM_SYMMETRIC_SIZE", "SMA_SYMMETRIC_SIZE", "a size up to 16T, such as 512M or 1.5G",
         "Each PE's heap. By default its share of the node's memory and at least 2G, committed when touched;\n"
@@ -174,6 +193,9 @@ Settings read_settings(const Environment& environment) {
         if (text != nullptr && !setting.parse(settings, text)) {
             fail("{}=\"{}\" is not valid. Set it to {}.", name, text, setting.syntax);
         }
+    }
+    if (settings.trace && settings.profile.empty()) {
+        fail("SHMEM_TRACE is on, but the trace has nowhere to go. Set SHMEM_PROFILE to a directory.");
     }
     return settings;
 }

@@ -24,6 +24,9 @@ struct Settings {
     bool debug = false;
     bool check = false;
     std::optional<int> late_delivery; ///< the seed
+    std::string profile;              ///< the directory; empty for none
+    bool trace = false;
+    int trace_events = 500'000;
     std::optional<std::size_t> symmetric_size;
     std::optional<std::size_t> huge_pages;
     std::optional<std::size_t> local_size;

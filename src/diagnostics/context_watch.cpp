@@ -1,5 +1,7 @@
 #include "diagnostics/context_watch.hpp"
 
+#include "diagnostics/profiler.hpp"
+
 #include <unistd.h>
 
 namespace isoshmem {
@@ -62,6 +64,9 @@ bool ContextWatch::intercept(const Operation& operation) {
         if (operation.kind == Operation::Kind::put && operation.mode == Mode::non_blocking) {
             sources_.add({operation.local.start, operation.blocks.size}, operation.pe);
         }
+    }
+    if (diagnostics_.profiler_) {
+        diagnostics_.profiler_->count(context_, operation);
     }
     return diagnostics_.late_ && diagnostics_.late_->defer(*late_queue_, operation);
 }

@@ -1,5 +1,7 @@
 #include "diagnostics/diagnostics.hpp"
 
+#include "diagnostics/profiler.hpp"
+
 namespace isoshmem {
 namespace {
 
@@ -26,6 +28,9 @@ Diagnostics::Diagnostics(const Settings& settings, Context& default_context, Net
         deadlock_.emplace(default_context, network, foreign_threads,
                           [this] { return late_ && late_->holds_operations(); });
     }
+    if (!settings.profile.empty()) {
+        profiler_ = std::make_unique<Profiler>(settings, default_context.terms());
+    }
     waiting_.set_observer(this);
     instance_ = this;
 }
@@ -35,13 +40,23 @@ Diagnostics::~Diagnostics() {
     waiting_.set_observer(nullptr);
 }
 
-void Diagnostics::enter_call() {}
+void Diagnostics::enter_call() {
+    if (profiler_) {
+        profiler_->recorder().enter_call();
+    }
+}
 
 void Diagnostics::leave_call() {
+    if (profiler_) {
+        profiler_->recorder().leave_call();
+    }
     mine = {};
 }
 
 void Diagnostics::before_collective(Group& group, const CollectiveCall& call) {
+    if (profiler_) {
+        profiler_->count(group, call);
+    }
     if (blocks_) {
         mine.members = static_cast<std::size_t>(group.size());
         check_agreement(group, call, *blocks_);
@@ -82,9 +97,16 @@ void Diagnostics::deliver_all() {
     }
 }
 
-void Diagnostics::wait_began(Awaited) {}
+void Diagnostics::wait_began(Awaited awaited) {
+    if (profiler_) {
+        profiler_->recorder().wait_began(awaited);
+    }
+}
 
 void Diagnostics::wait_ended(Awaited awaited) {
+    if (profiler_) {
+        profiler_->recorder().wait_ended();
+    }
     if (deadlock_ && awaited != Awaited::transfer && std::exchange(mine.is_blocked, false)) {
         deadlock_->note_running();
     }

@@ -8,6 +8,8 @@
 
 namespace isoshmem {
 
+class Profiler;
+
 /// What a call waits for, or tests.
 struct Expectation {
     const char* name; ///< of the argument
@@ -20,7 +22,9 @@ struct Expectation {
 
 class Diagnostics final : WaitObserver {
 public:
-    static bool are_wanted(const Settings& settings) { return settings.check || settings.late_delivery; }
+    static bool are_wanted(const Settings& settings) {
+        return settings.check || settings.late_delivery || !settings.profile.empty();
+    }
 
     /// Null if there are none.
     static Diagnostics* instance() { return instance_; }
@@ -29,6 +33,9 @@ public:
     Diagnostics(const Diagnostics&) = delete;
     Diagnostics& operator=(const Diagnostics&) = delete;
     ~Diagnostics();
+
+    /// Null unless the job is profiled.
+    Profiler* profiler() const { return profiler_.get(); }
 
     // Around each call of the API.
     void enter_call();
@@ -63,6 +70,7 @@ private:
     std::optional<BlockBook> blocks_;
     std::optional<LateDelivery> late_;
     std::optional<DeadlockDetector> deadlock_;
+    std::unique_ptr<Profiler> profiler_;
 };
 
 } // namespace isoshmem

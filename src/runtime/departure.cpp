@@ -1,6 +1,7 @@
 #include "runtime/departure.hpp"
 
 #include "collectives/collectives.hpp"
+#include "diagnostics/profiler.hpp"
 
 #include <condition_variable>
 #include <thread>
@@ -135,6 +136,9 @@ void depart(Runtime& runtime, Departure departure) {
     if (attendance.exiting != none && attendance.finalizing != none) {
         blame_for_leaving(attendance.exiting,
                           fmt::format("PE {} needs it in shmem_finalize", attendance.finalizing));
+    }
+    if (Profiler* const profiler = Profiler::instance()) {
+        profiler->finish(everyone);
     }
     if (runtime.job().network) {
         runtime.job().network->close();

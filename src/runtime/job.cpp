@@ -2,6 +2,7 @@
 
 #include "base/thread.hpp"
 #include "collectives/board.hpp"
+#include "diagnostics/profile_hatch.hpp"
 #include "heap/executable.hpp"
 #include "heap/heap_size.hpp"
 #include "heap/placement.hpp"
@@ -16,6 +17,13 @@
 namespace isoshmem {
 namespace {
 
+// PEs that differed in these would lay out memory, route operations or meet each other differently.
+constexpr std::array shared_setting_names = {
+    "SHMEM_SYMMETRIC_SIZE", "SHMEM_LOCAL_SIZE", "SHMEM_TRANSPORT", "SHMEM_ATOMICS",     "SHMEM_VIRTUAL_NODES",
+    "SHMEM_CHECK",          "SHMEM_PROFILE",    "SHMEM_TRACE",     "SHMEM_TRACE_EVENTS"};
+
+using SharedSettings = std::array<std::uint64_t, shared_setting_names.size()>;
+
 /// What each PE tells all others first.
 struct Introduction {
     std::uint64_t random;
@@ -23,7 +31,7 @@ struct Introduction {
     std::uint64_t loopback;
     std::uint64_t node;
     std::uint64_t executable;
-    std::array<std::uint64_t, 6> shared_settings;
+    SharedSettings shared_settings;
     MemoryTickets tickets;
     CpuSet cpus;
     bool multithreaded;
@@ -32,14 +40,16 @@ struct Introduction {
 
 using Introductions = std::vector<Introduction>;
 
-// PEs that differed in these would lay out memory or route operations differently.
-constexpr std::array shared_setting_names = {"SHMEM_SYMMETRIC_SIZE", "SHMEM_LOCAL_SIZE",    "SHMEM_TRANSPORT",
-                                             "SHMEM_ATOMICS",        "SHMEM_VIRTUAL_NODES", "SHMEM_CHECK"};
-
-std::array<std::uint64_t, 6> shared_settings(const Settings& settings) {
-    return {settings.symmetric_size.value_or(SIZE_MAX),         settings.local_size.value_or(SIZE_MAX),
-            static_cast<std::uint64_t>(settings.transport),     static_cast<std::uint64_t>(settings.atomics),
-            static_cast<std::uint64_t>(settings.virtual_nodes), std::uint64_t{settings.check}};
+SharedSettings shared_settings(const Settings& settings) {
+    return {settings.symmetric_size.value_or(SIZE_MAX),
+            settings.local_size.value_or(SIZE_MAX),
+            static_cast<std::uint64_t>(settings.transport),
+            static_cast<std::uint64_t>(settings.atomics),
+            static_cast<std::uint64_t>(settings.virtual_nodes),
+            std::uint64_t{settings.check},
+            mix_hash(0, settings.profile),
+            std::uint64_t{settings.trace},
+            static_cast<std::uint64_t>(settings.trace_events)};
 }
 
 Introductions introduce(Launcher& launcher, const Settings& settings, const NodeMemory& memory,
@@ -167,7 +177,8 @@ Job join_job(bool multithreaded) {
     // next.
     static int launcher_threads = 0;
     const int threads_before = thread_count();
-    job.memory = std::make_unique<NodeMemory>(sizeof(ControlSegment));
+    job.memory = std::make_unique<NodeMemory>(sizeof(ControlSegment) +
+                                              (job.settings.profile.empty() ? 0 : sizeof(profile::Hatch)));
     Launcher& launcher = Launcher::instance();
     launcher_threads += thread_count() - threads_before;
     const int program_threads = thread_count() - launcher_threads;

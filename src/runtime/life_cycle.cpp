@@ -1,6 +1,7 @@
 #include "runtime/life_cycle.hpp"
 
 #include "collectives/collectives.hpp"
+#include "diagnostics/profiler.hpp"
 #include "heap/static_data.hpp"
 #include "runtime/departure.hpp"
 #include "runtime/inline_table.hpp"
@@ -38,6 +39,13 @@ void stop_accepting_calls(Phase next) {
     inline_table::clear();
 }
 
+void mention_lost_profile() {
+    if (Profiler::instance() != nullptr) {
+        report("there will be no profile of this run: it is written when all PEs finalize, or exit with "
+               "status 0.");
+    }
+}
+
 void at_exit(int status, void*) {
     if (phase == Phase::forked || phase == Phase::global_exit) {
         return;
@@ -47,6 +55,7 @@ void at_exit(int status, void*) {
         // The runtime is not destroyed: later exit handlers and other threads may still use symmetric memory.
         Runtime* const current = detail::current_runtime;
         if (current != nullptr && status != 0) {
+            mention_lost_profile();
             // The launcher will end the job. UCX is about to be unloaded, so the agent must not be in it.
             if (current->job().network) {
                 current->job().network->agent().stop();
@@ -55,6 +64,9 @@ void at_exit(int status, void*) {
         }
         if (current != nullptr) {
             std::fflush(stdout);
+            if (const Profiler* const profiler = Profiler::instance()) {
+                profiler->recorder().enter_call(); // the wait for the other PEs counts, as in finalize
+            }
             depart(*current, began_with_start_pes ? Departure::start_pes : Departure::exit);
             stop_accepting_calls(Phase::exiting);
         }
@@ -67,6 +79,9 @@ void at_exit(int status, void*) {
 // The child has no agent and no connection, so it is no PE.
 void after_fork_in_child() {
     stop_accepting_calls(Phase::forked);
+    if (const Profiler* const profiler = Profiler::instance()) {
+        profiler->recorder().abandon();
+    }
     if (local_allocator() != nullptr) {
         local_allocator()->abandon();
     }
@@ -115,6 +130,9 @@ void start(int requested_level) {
     known_identity = {fresh->world().rank(), fresh->world().size()};
     level = requested_level;
     phase = Phase::running;
+    if (const Profiler* const profiler = Profiler::instance()) {
+        profiler->recorder().set_recording(true);
+    }
     detail::current_runtime.store(fresh.release(), std::memory_order_release); // pairs with runtime()
 }
 
@@ -180,6 +198,8 @@ void global_exit(int status) {
         // From an exit handler, or outside init and finalize: there is nothing to take down in order.
         end_global_exit();
     }
+    current_call.routine = "shmem_global_exit";
+    mention_lost_profile();
     // Other threads go on using the runtime and the inline table until the process ends.
     phase = Phase::global_exit;
     detail::current_runtime = nullptr;

@@ -30,3 +30,5 @@ if(ISOSHMEM_EXAMPLES)
     add_job_tests(diagnostics.heat_stencil ${both} MAY_PRINT COMMAND heat_stencil 61 40)
     add_job_tests(diagnostics.bucket_sort ${both} MAY_PRINT COMMAND bucket_sort 20000)
 endif()
+
+include(profile.cmake)

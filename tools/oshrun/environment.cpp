@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <filesystem>
 
 namespace isoshmem::oshrun {
 namespace {
@@ -70,6 +71,18 @@ Environment job_settings(const Options& options, const Environment& inherited) {
     }
     if (options.late_delivery) {
         settings["SHMEM_LATE_DELIVERY"] = std::to_string(*options.late_delivery);
+    }
+    if (options.profile) {
+        // PE 0 may start elsewhere, or behind a script that changes directory.
+        std::error_code error;
+        const std::filesystem::path whole = std::filesystem::absolute(*options.profile, error);
+        settings["SHMEM_PROFILE"] = error ? *options.profile : whole.string();
+    }
+    if (options.trace) {
+        if (!settings.contains("SHMEM_PROFILE")) {
+            throw Error(status_usage, "--trace adds a timeline to a profile. Give --profile DIR too.");
+        }
+        settings["SHMEM_TRACE"] = std::string("1");
     }
     if (options.virtual_nodes) {
         settings["SHMEM_VIRTUAL_NODES"] = std::to_string(*options.virtual_nodes);

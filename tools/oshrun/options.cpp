@@ -94,6 +94,13 @@ void describe(CLI::App& app, Options& options) {
                             text);
             }
         });
+    add("--profile", "DIR", "Write a report of where the time and the traffic go to DIR", [&](Text text) {
+        if (text.empty() || text.front() == '-') {
+            throw Error(status_usage, "--profile takes a directory, as in --profile out, not '{}'.", text);
+        }
+        options.profile = text;
+    });
+    app.add_flag("--trace", options.trace, "With --profile, also write a timeline for Perfetto");
     add("-H,--host", "LIST", "Run on these hosts: a,b or, with slots, a:4,b:4",
         [&](Text text) { options.host_list = options.host_list ? *options.host_list + ',' + text : text; });
     add("--hostfile", "FILE", "Run on the hosts in FILE, one to a line",

@@ -19,7 +19,9 @@ struct Options {
     Binding binding = Binding::automatic;
     bool tag_output = false;
     bool check = false;
-    std::optional<int> late_delivery; ///< The seed.
+    std::optional<int> late_delivery;   ///< The seed.
+    std::optional<std::string> profile; ///< The directory.
+    bool trace = false;
     std::optional<std::chrono::duration<double>> timeout;
     std::optional<int> virtual_nodes;
     std::optional<std::string> host_list;

@@ -1,0 +1,190 @@
+#include "diagnostics/profiler.hpp"
+
+#include "collectives/collectives.hpp"
+#include "diagnostics/profile_hatch.hpp"
+#include "diagnostics/profile_json.hpp"
+#include "diagnostics/profile_page.hpp"
+#include "diagnostics/profile_trace.hpp"
+
+#include <cerrno>
+
+namespace isoshmem {
+
+using namespace profile;
+
+namespace {
+
+std::optional<std::int64_t> share_of_events(const Settings& settings, int n_pes) {
+    return settings.trace ? std::optional(std::max(settings.trace_events / n_pes, 1)) : std::nullopt;
+}
+
+Movement movement_of(Operation::Kind kind) {
+    return kind == Operation::Kind::put   ? Movement::put
+           : kind == Operation::Kind::get ? Movement::get
+                                          : Movement::atomic;
+}
+
+// Follows the choices of put_with_signal, put_blocks and get_blocks.
+Route route_of(const Context& context, const Operation& operation) {
+    const Location at = operation.remote.start;
+    const int pe = operation.pe;
+    if (operation.kind == Operation::Kind::atomic) {
+        return context.route(at, pe, Traffic::atomic);
+    }
+    if (operation.signal && !context.is_mate(pe) &&
+        (context.segments().has_keys(at.segment) || !context.atomics_by_nic(operation.signal->at))) {
+        return context.route(operation.signal->at, pe, Traffic::atomic);
+    }
+    constexpr std::ptrdiff_t shortest_unpacked_block = 512;
+    const auto block = static_cast<std::ptrdiff_t>(operation.blocks.size);
+    const bool is_dense =
+        operation.blocks.count == 1 || (operation.remote.stride == block && operation.local.stride == block);
+    return context.route(
+        at, pe, !is_dense && block < shortest_unpacked_block ? Traffic::short_blocks : Traffic::data);
+}
+
+/// The bytes that this PE brings to a collective.
+std::uint64_t contribution(const Group& group, const CollectiveCall& call) {
+    const auto count = static_cast<std::uint64_t>(call.count);
+    if (call.source.size == 0) {
+        return count; // shmemx_allgather counts in bytes
+    }
+    if (call.strides[1] > 1) { // the source of an alltoalls has gaps
+        const std::uint64_t elements = count * static_cast<std::uint64_t>(group.size());
+        return call.source.size / ((elements - 1) * static_cast<std::uint64_t>(call.strides[1]) + 1) *
+               elements;
+    }
+    return call.source.size;
+}
+
+/// Only in an alltoall or a collect does the program decide what goes from one PE to another. In the other
+/// collectives that is up to the algorithm, and this is 0.
+std::uint64_t share_for_each_member(const Group& group, const CollectiveCall& call,
+                                    std::uint64_t contributed) {
+    if (call.strides[1] != 0) {
+        return contributed / static_cast<std::uint64_t>(group.size());
+    }
+    const bool is_collect = call.shares_differ || call.dest.size > call.source.size || call.source.size == 0;
+    return is_collect ? contributed : 0;
+}
+
+struct Earliest {
+    Nanoseconds time;
+
+    static Earliest merged(Earliest left, Earliest right) { return {std::min(left.time, right.time)}; }
+};
+
+/// The files of a profile while the PEs' measurements come in.
+class Output {
+public:
+    Output(const Directory& directory, const JobFacts& facts) : directory_(directory), summary_(facts) {
+        if (facts.traced) {
+            Draft& draft = trace_draft_.emplace(directory.path(), trace_name);
+            trace_.emplace(facts.began, [&draft](std::string_view text) { draft.write(text); });
+        }
+    }
+
+    void add(int pe, int node, const PeProfile& measured) {
+        summary_.add(measured, node);
+        if (trace_) {
+            trace_->add(pe, node, measured);
+        }
+    }
+
+    /// Returns what to tell the user.
+    std::string publish() {
+        const std::string json = to_json(summary_);
+        Draft data(directory_.path(), json_name);
+        data.write(json);
+        Draft page(directory_.path(), page_name);
+        page.write(to_page(json));
+        std::vector drafts{&data, &page}; // whoever sees the page finds the rest
+        if (trace_ && trace_draft_) {
+            trace_->finish();
+            drafts.insert(drafts.begin(), &*trace_draft_);
+        }
+        const std::optional<std::filesystem::path> previous = directory_.publish(drafts);
+
+        std::string news = fmt::format("the profile is in {}", (directory_.path() / page_name).string());
+        if (previous) {
+            news += fmt::format("; what was there before is in {}", previous->filename().string());
+        }
+        if (summary_.untraced_calls != 0) {
+            news += fmt::format("; the trace lacks the last {} calls, so raise SHMEM_TRACE_EVENTS or pause "
+                                "with shmem_pcontrol",
+                                summary_.untraced_calls);
+        }
+        return news;
+    }
+
+private:
+    const Directory& directory_;
+    Summary summary_;
+    std::optional<Draft> trace_draft_;
+    std::optional<TraceWriter> trace_;
+};
+
+} // namespace
+
+Profiler::Profiler(const Settings& settings, const ContextTerms& terms)
+    : layout_(terms.layout), facts_{.program = program_invocation_short_name,
+                                    .n_pes = layout_.n_pes(),
+                                    .n_nodes = layout_.n_nodes(),
+                                    .atomics_by_nic = terms.atomics_by_nic,
+                                    .checked = settings.check,
+                                    .late_delivery = settings.late_delivery.has_value(),
+                                    .traced = settings.trace},
+      recorder_(Recorder::instance(layout_.n_pes(), share_of_events(settings, layout_.n_pes()))) {
+    try {
+        if (layout_.my_pe() == 0) {
+            directory_.emplace(settings.profile);
+        }
+    } catch (const Error& error) {
+        abort_job(error.what()); // unwinding would cut the connections, and a peer might report that first
+    }
+}
+
+void Profiler::count(const Context& context, const Operation& operation) {
+    if (recorder_.is_counting()) {
+        recorder_.count_operation(movement_of(operation.kind), operation.blocks.bytes(), operation.pe,
+                                  route_of(context, operation));
+    }
+}
+
+void Profiler::count(const Group& group, const CollectiveCall& call) {
+    if (const std::uint64_t bytes = contribution(group, call); bytes != 0 && recorder_.is_counting()) {
+        recorder_.count_collective(bytes, group.members(), share_for_each_member(group, call, bytes));
+    }
+}
+
+void Profiler::finish(Group& everyone) {
+    recorder_.leave_call();
+    recorder_.set_recording(false);
+    // This comes first, so that no PE's work from here on takes the core of one that is still recording.
+    facts_.began = reduce_value(everyone, Signature::Kind::finalize, Earliest{recorder_.began()}).time;
+
+    // After a failure PE 0 still takes what the others offer, since they wait for that.
+    std::optional<Output> output;
+    const auto attempt = [&](const auto& step) {
+        try {
+            step();
+        } catch (const std::exception& error) {
+            output.reset();
+            report(fmt::format("the profile is lost: {}", error.what()));
+        }
+    };
+    if (directory_) {
+        attempt([&] { output.emplace(*directory_, facts_); });
+    }
+    gather(everyone, encode(recorder_.snapshot()), [&](int pe, std::span<const std::byte> bytes) {
+        if (output) {
+            attempt([&] { output->add(pe, layout_.node_of(pe), decode(bytes)); });
+        }
+    });
+    if (output) {
+        attempt([&] { report(output->publish() + '.'); });
+    }
+    sync(everyone); // or a PE that returns a failure would have the launcher end PE 0 as it writes
+}
+
+} // namespace isoshmem
