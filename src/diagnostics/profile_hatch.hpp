@@ -12,15 +12,13 @@ namespace isoshmem::profile {
 struct Hatch {
     static constexpr std::size_t offset = sizeof(ControlSegment);
 
-    std::uint64_t size;     ///< of all pieces together
-    std::uint64_t requests; ///< PE 0 adds 1 when it wants the next piece
-    std::uint64_t replies;  ///< on PE 0: the PE that it asked adds 1 when the piece is there
+    std::size_t size; ///< of what is in `piece`
     std::array<std::byte, 256 * kib> piece;
 };
 
 using Receiver = std::function<void(int pe, std::span<const std::byte> bytes)>;
 
-/// Collective on all PEs, once for each init. PE 0 calls `receive` for each PE in order; it must not throw.
+/// Collective on all PEs. PE 0 calls `receive` for each PE in order; it must not throw.
 /// The others' memory is in use until a later collective.
 void gather(Group& everyone, std::span<const std::byte> mine, const Receiver& receive);
 

@@ -358,8 +358,9 @@ TEST_CASE("A browser shows names as text, and shows the sample of version 1", "[
     const auto [start, size] = data_in(page);
     std::ofstream(place.root() / "sample.html") << page.replace(start, size, contents_of(SAMPLE_V1));
     const std::string sample = as_shown_by_browser(place.root() / "sample.html");
-    for (const char* const text : {"4 PEs on 2 nodes", "10 KiB in 23 operations", ">am</td>", ">≤ 1 KiB</td>",
-                                   ">shmem_long_wait_until</td>", ">Waiting for transfers</button>"}) {
+    for (const char* const text :
+         {"4 PEs on 2 nodes", "9.97 KiB in 23 operations", ">am</td>", ">≤ 1 KiB</td>",
+          ">shmem_long_wait_until</td>", ">Waiting for transfers</button>"}) {
         CAPTURE(text);
         CHECK(contains(sample, text));
     }
