@@ -91,6 +91,12 @@ void Diagnostics::note_pointer_to(int pe) {
     }
 }
 
+void Diagnostics::stop_threads() {
+    if (late_) {
+        late_->stop();
+    }
+}
+
 void Diagnostics::deliver_all() {
     if (late_) {
         late_->complete_all();

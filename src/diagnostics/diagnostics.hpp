@@ -55,6 +55,9 @@ public:
     /// For routines that complete the operations of all contexts.
     void deliver_all();
 
+    /// For an exit that completes nothing.
+    void stop_threads();
+
 private:
     friend class ContextWatch;
 

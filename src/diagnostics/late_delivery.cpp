@@ -11,7 +11,10 @@ LateDelivery::LateDelivery(int seed, const Layout& layout)
     note_pointer_to(layout.my_pe());
 }
 
-LateDelivery::~LateDelivery() {
+void LateDelivery::stop() {
+    if (!thread_.joinable()) {
+        return;
+    }
     {
         const std::scoped_lock lock(mutex_);
         stopping_ = has_news_ = true;

@@ -13,7 +13,10 @@ public:
     LateDelivery(int seed, const Layout& layout);
     LateDelivery(const LateDelivery&) = delete;
     LateDelivery& operator=(const LateDelivery&) = delete;
-    ~LateDelivery();
+    ~LateDelivery() { stop(); }
+
+    /// Afterwards nothing is delivered for having stayed too long.
+    void stop();
 
     std::shared_ptr<LateQueue> make_queue(const Context& context);
 

@@ -56,7 +56,10 @@ void at_exit(int status, void*) {
         Runtime* const current = detail::current_runtime;
         if (current != nullptr && status != 0) {
             mention_lost_profile();
-            // The launcher will end the job. UCX is about to be unloaded, so the agent must not be in it.
+            // The launcher will end the job. UCX is about to be unloaded, so no thread of ours may be in it.
+            if (Diagnostics* const diagnostics = Diagnostics::instance()) {
+                diagnostics->stop_threads();
+            }
             if (current->job().network) {
                 current->job().network->agent().stop();
             }
