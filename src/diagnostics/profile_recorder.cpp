@@ -99,7 +99,8 @@ void Recorder::enter_call() {
 void Recorder::leave_call() {
     ThreadState& thread = mine;
     // The call that starts the profiler leaves without having entered.
-    if (thread.calls > 0 && --thread.calls == 0 && std::exchange(thread.is_counting, false)) {
+    thread.calls = std::max(thread.calls - 1, 0);
+    if (thread.calls == 0 && std::exchange(thread.is_counting, false)) {
         Tally& tally = thread.current.tally;
         tally.time = tally.longest = now() - thread.current.start;
         const std::scoped_lock lock(thread.lane->lock);

@@ -1,5 +1,4 @@
 // Programs whose profiles are known. The first argument chooses one.
-#define _GNU_SOURCE
 #include <shmem.h>
 
 #include <pthread.h>
