@@ -256,7 +256,7 @@ TEST_CASE("A long trace arrives in order, up to its limit", "[profile]") {
           total(profile["pes"], "calls"));
     CHECK(row_of(profile["routines"], "shmem_fence")["calls"] == 20000);
     CHECK(trace["traceEvents"].back()["name"] == "trace full");
-    CHECK(std::is_sorted(events.begin(), events.end(), [](const json& one, const json& other) {
+    CHECK(std::ranges::is_sorted(events, [](const json& one, const json& other) {
         return std::tie(one["pid"], one["ts"]) < std::tie(other["pid"], other["ts"]);
     }));
 }
