@@ -37,7 +37,7 @@ ISOSHMEM_ROUTINE(int, shmem_pe_accessible, (int pe))
 ISOSHMEM_ROUTINE(void, shmem_info_get_version, (int* major, int* minor))
 ISOSHMEM_ROUTINE(void, shmem_info_get_name, (char* name))
 
-/* Does nothing; a profiling tool gives it meaning. */
+/* Pauses the profiler at a level of 0 or less, and resumes it at any other. A tool may give it more meaning. */
 ISOSHMEM_ROUTINE(void, shmem_pcontrol, (int level, ...))
 
 /* clang-format on */

@@ -52,6 +52,10 @@ void LateQueue::deliver_fenced(int pe) {
 
 void LateQueue::complete(std::optional<int> only_pe) {
     std::unique_lock lock(mutex_);
+    if (!entries_.empty()) {
+        // The target may be acting on something that was not put off, such as a store.
+        std::this_thread::sleep_for(pacing_.gap_between(nullptr, entries_.back().site));
+    }
     deliver([&](const Entry& entry) { return only_pe.value_or(entry.operation.pe) == entry.operation.pe; });
     lock.unlock();
     only_pe ? courier_.quiet({&*only_pe, 1}) : courier_.quiet();

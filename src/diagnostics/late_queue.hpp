@@ -31,7 +31,7 @@ private:
     // These bound the memory, and the time for which a stream of operations can put off the first of them.
     static constexpr std::size_t most_operations = 4096;
     static constexpr std::size_t most_bytes = 64 * mib;
-    static constexpr std::chrono::milliseconds longest_stay{100};
+    static constexpr std::chrono::milliseconds longest_stay{200};
 
     struct Entry {
         Operation operation;

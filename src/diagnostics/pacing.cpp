@@ -10,7 +10,8 @@ namespace {
 
 constexpr std::uint64_t early_turns = 3;
 constexpr std::uint64_t later_odds = 1024;
-constexpr Clock::duration early_delay = 30ms;
+constexpr Clock::duration first_delay = 100ms; // outlasts the setting up of a connection too
+constexpr Clock::duration early_delay = 10ms;
 constexpr Clock::duration later_delay = 3ms;
 constexpr Clock::duration shortest_stay = 20us;
 
@@ -35,7 +36,7 @@ Clock::duration Pacing::delay_for(std::uint64_t occasion) {
     if ((!is_early && turn.random % later_odds != 0) || spent_ > allowance + (Clock::now() - start_) / 4) {
         return {};
     }
-    return is_early ? early_delay : later_delay;
+    return turn.number == 0 ? first_delay : is_early ? early_delay : later_delay;
 }
 
 Clock::duration Pacing::stay_for(const void* site) {

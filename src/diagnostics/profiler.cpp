@@ -24,23 +24,17 @@ Movement movement_of(Operation::Kind kind) {
                                           : Movement::atomic;
 }
 
-// Follows the choices of put_with_signal, put_blocks and get_blocks.
 Route route_of(const Context& context, const Operation& operation) {
     const Location at = operation.remote.start;
     const int pe = operation.pe;
     if (operation.kind == Operation::Kind::atomic) {
         return context.route(at, pe, Traffic::atomic);
     }
-    if (operation.signal && !context.is_mate(pe) &&
-        (context.segments().has_keys(at.segment) || !context.atomics_by_nic(operation.signal->at))) {
+    if (operation.signal && travel_together(context, at, *operation.signal, pe)) {
         return context.route(operation.signal->at, pe, Traffic::atomic);
     }
-    constexpr std::ptrdiff_t shortest_unpacked_block = 512;
-    const auto block = static_cast<std::ptrdiff_t>(operation.blocks.size);
-    const bool is_dense =
-        operation.blocks.count == 1 || (operation.remote.stride == block && operation.local.stride == block);
-    return context.route(
-        at, pe, !is_dense && block < shortest_unpacked_block ? Traffic::short_blocks : Traffic::data);
+    return context.route(at, pe,
+                         traffic_of(operation.remote.stride, operation.local.stride, operation.blocks));
 }
 
 /// The bytes that this PE brings to a collective.

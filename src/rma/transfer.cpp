@@ -14,10 +14,13 @@ bool is_dense(std::ptrdiff_t dest_stride, std::ptrdiff_t source_stride, Blocks b
            (dest_stride == source_stride && dest_stride == static_cast<std::ptrdiff_t>(blocks.size));
 }
 
+Traffic traffic_of_scattered(Blocks blocks) {
+    return blocks.size < shortest_unpacked_block ? Traffic::short_blocks : Traffic::data;
+}
+
 // How many blocks go into one operation of the am route, or 0 if each goes by itself.
 std::size_t blocks_per_operation(Context& context, Location at, Blocks blocks, int pe) {
-    const Traffic traffic = blocks.size < shortest_unpacked_block ? Traffic::short_blocks : Traffic::data;
-    if (context.route(at, pe, traffic) != Route::am) {
+    if (context.route(at, pe, traffic_of_scattered(blocks)) != Route::am) {
         return 0;
     }
     return am::Sender::max_blocks_payload(context.terms().am_batch_size) / blocks.size;
@@ -55,6 +58,10 @@ void start_get(Context& context, std::byte* dest, Location source, std::size_t s
 }
 
 } // namespace
+
+Traffic traffic_of(std::ptrdiff_t dest_stride, std::ptrdiff_t source_stride, Blocks blocks) {
+    return is_dense(dest_stride, source_stride, blocks) ? Traffic::data : traffic_of_scattered(blocks);
+}
 
 void put_packet(Context& context, Location dest, PacketPool::Packet& packet, std::size_t size, int pe) {
     if (context.is_mate(pe)) {

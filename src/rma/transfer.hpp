@@ -59,6 +59,9 @@ struct Strided {
     }
 };
 
+/// What decides the route of put_blocks and get_blocks.
+Traffic traffic_of(std::ptrdiff_t dest_stride, std::ptrdiff_t source_stride, Blocks blocks);
+
 /// Blocking.
 void put_blocks(Context& context, Strided<Location> dest, Strided<const std::byte*> source, Blocks blocks,
                 int pe);

@@ -5,12 +5,6 @@
 namespace isoshmem {
 namespace {
 
-// Not if the signal goes to the NIC, and the payload cannot.
-bool travel_together(const Context& context, Location dest, const Signal& signal, int pe) {
-    return !context.is_mate(pe) &&
-           (context.segments().has_keys(dest.segment) || !context.atomics_by_nic(signal.at));
-}
-
 // Payload and signal take the signal's route together, which keeps their order.
 void start_last_piece(Context& context, Location dest, const Payload& payload, const Signal& signal, int pe) {
     issue_put(context, pe, context.traffic_to(signal.at, Traffic::atomic), context.signal_urgency(), payload,
@@ -18,6 +12,11 @@ void start_last_piece(Context& context, Location dest, const Payload& payload, c
 }
 
 } // namespace
+
+bool travel_together(const Context& context, Location dest, const Signal& signal, int pe) {
+    return !context.is_mate(pe) &&
+           (context.segments().has_keys(dest.segment) || !context.atomics_by_nic(signal.at));
+}
 
 void send_signal(Context& context, const Signal& signal, int pe) {
     perform_atomic(context, signal.at, signal.op, nullptr, pe, Mode::non_blocking, context.signal_urgency());

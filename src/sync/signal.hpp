@@ -9,6 +9,10 @@ using am::Signal;
 
 void send_signal(Context& context, const Signal& signal, int pe);
 
+/// Whether a put takes its signal's route: not within a node, nor if the signal goes to a NIC and the put
+/// cannot.
+bool travel_together(const Context& context, Location dest, const Signal& signal, int pe);
+
 /// The signal becomes visible only after the payload.
 void put_with_signal(Context& context, Location dest, const void* source, std::size_t size,
                      const Signal& signal, int pe, Mode mode);

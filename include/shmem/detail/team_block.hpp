@@ -96,7 +96,7 @@ public:
         try {
             checks();
         } catch (...) {
-            const team_block ended(std::move(*this));
+            static_cast<void>(team_block(std::move(*this)));
             throw;
         }
     }
