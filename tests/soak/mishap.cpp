@@ -21,7 +21,7 @@ using namespace isoshmem::test;
 namespace {
 
 std::string_view mishap;
-unsigned long fences_to_go = 0;
+long fences_to_go = 0;
 
 bool befalls_me(std::string_view name) {
     const char* const rank = std::getenv("PMIX_RANK");
@@ -78,7 +78,7 @@ void log_as_ucx_does_without_a_buffer() {
 // The closing of the network calls this twice, and the library finds the program's definition first.
 extern "C" pmix_status_t PMIx_Fence_nb(const pmix_proc_t procs[], size_t nprocs, const pmix_info_t info[],
                                        size_t ninfo, pmix_op_cbfunc_t cbfunc, void* cbdata) {
-    if (fences_to_go != 0 && --fences_to_go == 0) {
+    if (--fences_to_go == 0) {
         stop_on("stop_in_finalize");
     }
     const auto real = reinterpret_cast<decltype(&PMIx_Fence_nb)>(dlsym(RTLD_NEXT, "PMIx_Fence_nb"));
@@ -109,7 +109,7 @@ int main(int argc, char** argv) {
     } else if (befalls_me("no_buffer_on_arrival")) {
         log_as_ucx_does_without_a_buffer();
     }
-    fences_to_go = amount;
+    fences_to_go = static_cast<long>(amount);
     shmem_finalize();
     stop_on("stop_after_finalize");
 }
