@@ -96,14 +96,17 @@ void OutputForwarder::forward() {
         }
         emit(stream, streams_[stream].buffer.flush());
     }
-    write_own_lines(std::unique_lock(mutex_));
+    write_own_lines(true);
     finished_ = true;
     news_.ring();
 }
 
-void OutputForwarder::write_own_lines(std::unique_lock<std::mutex> lock) {
-    const std::string lines = std::exchange(own_lines_, {});
-    lock.unlock();
+// The last line must come after all that the PEs have written, and finish adds it under the lock.
+void OutputForwarder::write_own_lines(bool drained) {
+    std::string lines;
+    if (const std::scoped_lock lock(mutex_); drained || !finishing_) {
+        lines.swap(own_lines_);
+    }
     if (!lines.empty()) {
         write_all(STDERR_FILENO, merger_for(STDERR_FILENO).merge(streams_.size(), "", lines));
     }
@@ -122,9 +125,8 @@ void OutputForwarder::forward_until_finish() {
         watched.push_back({.fd = wake_.descriptor(), .events = POLLIN, .revents = 0});
         const int patience = std::ranges::any_of(streams_, holds_prompt) ? prompt_delay_ms : -1;
         const bool fell_silent = poll(watched.data(), watched.size(), patience) == 0;
-        // The last line must come after all that the PEs have written, and finish adds it under the lock.
-        if (std::unique_lock lock(mutex_); wake_.answer() && !finishing_) {
-            write_own_lines(std::move(lock));
+        if (wake_.answer()) {
+            write_own_lines(false);
         }
 
         for (std::size_t stream = 0; stream < streams_.size(); ++stream) {

@@ -50,7 +50,7 @@ private:
 
     void forward();
     void forward_until_finish();
-    void write_own_lines(std::unique_lock<std::mutex> lock);
+    void write_own_lines(bool drained);
     std::size_t read_from(std::size_t stream);
     void emit(std::size_t stream, std::string_view text);
     void write_all(int target, std::string_view text);
