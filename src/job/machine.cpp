@@ -12,6 +12,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <filesystem>
 #include <fstream>
 #include <string>
@@ -42,7 +43,12 @@ std::size_t lowest_limit(const std::string& root, std::string group, const char*
 
 std::uint64_t machine_key() {
     std::string identity;
+    errno = 0;
     if (!(std::ifstream("/proc/sys/kernel/random/boot_id") >> identity)) {
+        // The other PEs can read it, and would take this one for another machine's.
+        if (errno == EMFILE || errno == ENFILE || errno == ENOMEM) {
+            fail_with_errno("cannot read the machine's boot_id");
+        }
         utsname names{};
         uname(&names);
         identity = names.nodename;

@@ -19,7 +19,7 @@ target_include_directories(soak_mishap SYSTEM PRIVATE ${UCX_INCLUDE_DIRS})
 target_link_libraries(soak_mishap PRIVATE test_pe PkgConfig::PMIX ${CMAKE_DL_LIBS})
 
 add_executable(soak_mishap_tests mishap_test.cpp)
-target_link_libraries(soak_mishap_tests PRIVATE test_jobs)
+target_link_libraries(soak_mishap_tests PRIVATE test_jobs isoshmem_core)
 target_compile_definitions(soak_mishap_tests PRIVATE MISHAP_PROGRAM="$<TARGET_FILE:soak_mishap>")
 add_dependencies(soak_mishap_tests soak_mishap)
 

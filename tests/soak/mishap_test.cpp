@@ -1,8 +1,10 @@
 // Faults at the exact moments at which they are hardest to handle.
 #include "harness/catch.hpp"
 #include "harness/process.hpp"
+#include "job/machine.hpp"
 #include "scenarios/job.hpp"
 
+#include <sys/resource.h>
 #include <sys/shm.h>
 #include <unistd.h>
 
@@ -106,4 +108,19 @@ TEST_CASE("A private System V segment goes with a PE that is killed, and outlive
     REQUIRE(segment >= 0);
     const bool remained = shmctl(segment, IPC_RMID, nullptr) == 0;
     CHECK(remained == (signal == 0));
+}
+
+TEST_CASE("A PE that can open no file does not pass for another machine's") {
+    rlimit before{};
+    REQUIRE(getrlimit(RLIMIT_NOFILE, &before) == 0);
+    const rlimit none{0, before.rlim_max};
+    REQUIRE(setrlimit(RLIMIT_NOFILE, &none) == 0);
+    std::string message;
+    try {
+        isoshmem::machine_key();
+    } catch (const std::exception& error) {
+        message = error.what();
+    }
+    REQUIRE(setrlimit(RLIMIT_NOFILE, &before) == 0);
+    CHECK(contains(message, "ulimit -n"));
 }
