@@ -102,6 +102,7 @@ void die_of(int signal) {
 
 void leave(const Charge& charge, int status) {
     clean_up(charge);
+    charge.testament.note_leaving();
     std::_Exit(status);
 }
 
@@ -137,6 +138,12 @@ int run_guarded(const std::function<void(const Charge&)>& supervise) {
         throw Error(status_signal_base + WTERMSIG(wait_status),
                     "ended the job because its supervisor process was killed by signal {} ({}).",
                     WTERMSIG(wait_status), strsignal(WTERMSIG(wait_status)));
+    }
+    if (!charge.testament.has_left()) {
+        throw Error(status_failed,
+                    "ended the job because a library made its supervisor process exit with status {}. Check "
+                    "the limits that ulimit -a shows.",
+                    WEXITSTATUS(wait_status));
     }
     if (interrupted && WEXITSTATUS(wait_status) == status_signal_base + SIGINT) {
         die_of(SIGINT); // Only then does a shell leave the loop or script that ran us.

@@ -32,12 +32,17 @@ public:
 
     void note_message_printed() { message_.front() = '\0'; }
 
+    /// Without this, it was a library that made the supervisor exit.
+    void note_leaving() { has_left_ = true; }
+    bool has_left() const { return has_left_; }
+
     /// 0 unless the job has failed.
     int status() const { return status_; }
     std::string_view message() const { return message_.data(); }
 
 private:
     std::atomic<int> status_ = 0;
+    std::atomic<bool> has_left_ = false;
     std::array<char, 4000> message_{};
 };
 
