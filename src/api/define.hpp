@@ -37,7 +37,7 @@ template <class Body>
     try {
         return body();
     } catch (const std::exception& error) {
-        abort_job(error.what());
+        abort_job(error);
     }
 }
 

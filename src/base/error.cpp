@@ -63,6 +63,17 @@ void abort_job(std::string_view message) noexcept {
     _exit(1);
 }
 
+void abort_job(const std::exception& error) noexcept {
+    if (dynamic_cast<const std::bad_alloc*>(&error) != nullptr) {
+        abort_job("out of memory. Raise the limits on address space and data (ulimit -v, -d).");
+    }
+    if (const auto* const system = dynamic_cast<const std::system_error*>(&error);
+        system != nullptr && system->code() == std::errc::resource_unavailable_try_again) {
+        abort_job("cannot start a thread. Raise the limits on processes and address space (ulimit -u, -v).");
+    }
+    abort_job(error.what());
+}
+
 void report(std::string_view message) {
     std::fputs((line_for(message) + '\n').c_str(), stderr);
 }

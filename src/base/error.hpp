@@ -37,6 +37,9 @@ void set_caller_describer(std::string (*describe)());
 /// Ends the job with "isoshmem: PE 3: routine: message". For places that cannot throw, and the API's edge.
 [[noreturn]] void abort_job(std::string_view message) noexcept;
 
+/// The same, with a remedy for the standard exceptions that a shortage causes.
+[[noreturn]] void abort_job(const std::exception& error) noexcept;
+
 /// Prints a line of the same form and goes on.
 void report(std::string_view message);
 

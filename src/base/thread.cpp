@@ -32,7 +32,7 @@ std::thread start_thread(const char* name, std::function<void()> body) {
         try {
             body();
         } catch (const std::exception& error) {
-            abort_job(error.what());
+            abort_job(error);
         }
         --running;
     });

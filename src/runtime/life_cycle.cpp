@@ -75,7 +75,7 @@ void at_exit(int status, void*) {
         }
         Launcher::disconnect();
     } catch (const std::exception& error) {
-        abort_job(error.what());
+        abort_job(error);
     }
 }
 
