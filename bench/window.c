@@ -1,4 +1,4 @@
-// Operations on a window over memory from the C library, and on the heap while that window is open.
+// Operations on a window over memory from the C library, and on the heap before and while it is open.
 // It uses Isoshmem's extensions; window_mpi.c is the same for MPI.
 #include "harness/job.h"
 #include "harness/workload.h"
@@ -9,6 +9,14 @@ static long* local;
 static long* exposed;
 static long* on_heap;
 static unsigned long fetched;
+static shmemx_window_t window;
+
+static void open_window(void) {
+    if (window == SHMEMX_WINDOW_INVALID) {
+        require(shmemx_window_create(SHMEM_TEAM_WORLD, exposed, WINDOW_BYTES, &window) == 0,
+                "create a window");
+    }
+}
 
 static void prepare_put(Trial trial) {
     if (is_origin()) {
@@ -58,12 +66,14 @@ static bool check_heap_put(Trial trial) {
 }
 
 static const Measurement measurements[] = {
-    {"put", "shmem_putmem to the window, then shmem_quiet", 8, WINDOW_BYTES, .prepare = prepare_put,
-     .run = run_put, .check = check_put},
-    {"fetch_add", "shmem_long_atomic_fetch_add on the window", 8, .prepare = clear, .run = run_fetch_add,
-     .check = check_fetch_add},
-    {"heap_put", "8 bytes to the heap, then shmem_quiet", 8, .prepare = clear, .run = run_heap_put,
-     .check = check_heap_put},
+    {"heap_put_before", "heap_put, if no other measurement has opened the window yet", 8, .prepare = clear,
+     .run = run_heap_put, .check = check_heap_put},
+    {"put", "shmem_putmem to the window, then shmem_quiet", 8, WINDOW_BYTES, .set_up = open_window,
+     .prepare = prepare_put, .run = run_put, .check = check_put},
+    {"fetch_add", "shmem_long_atomic_fetch_add on the window", 8, .set_up = open_window, .prepare = clear,
+     .run = run_fetch_add, .check = check_fetch_add},
+    {"heap_put", "8 bytes to the heap, then shmem_quiet", 8, .set_up = open_window, .prepare = clear,
+     .run = run_heap_put, .check = check_heap_put},
     {0},
 };
 
@@ -72,8 +82,6 @@ int main(int argc, char** argv) {
     local = allocate_pages(WINDOW_BYTES);
     exposed = allocate_pages(WINDOW_BYTES);
     on_heap = allocate_symmetric(1);
-    shmemx_window_t window;
-    require(shmemx_window_create(SHMEM_TEAM_WORLD, exposed, WINDOW_BYTES, &window) == 0, "create a window");
     const int status = job_main(argc, argv, measurements);
     shmemx_window_destroy(window);
     shmem_finalize();

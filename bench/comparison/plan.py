@@ -94,13 +94,13 @@ def _two_nodes() -> tuple[Row, ...]:
 def _own_memory() -> tuple[Row, ...]:
     one_thread = Probe("local", "one_thread", Layout(bound=False), peers=False)
     two_threads = replace(one_thread, name="two_threads")
-    heap_put = Probe("latency", "put_quiet", ONE_NODE, peers=False)
+    heap_put = Probe("window", "heap_put_before", ONE_NODE, peers=False)
     return (
+        _row("heap put + quiet, no window", heap_put),
         _row("1 MiB put to a window", Probe("window", "put", ONE_NODE, MIB), BeatPeers(1)),
         _row("8-byte put to a window", Probe("window", "put", ONE_NODE, 8)),
         _row("fetch-add on a window", Probe("window", "fetch_add", ONE_NODE)),
-        _row("heap put + quiet, no window", heap_put),
-        _row("heap put + quiet, a window open", replace(heap_put, program="window", name="heap_put")),
+        _row("heap put + quiet, a window open", replace(heap_put, name="heap_put")),
         _row("local allocate + free", one_thread, Quicker(50)),
         _row("the same, two threads", two_threads, BeatOwn(one_thread, 1.8, "one thread")),
     )

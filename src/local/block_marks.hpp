@@ -14,34 +14,27 @@ public:
 
     enum class Mark : std::uint8_t { none, from_arena, whole_range };
 
-    /// Two bits for each granule, committed as they are used.
-    explicit BlockMarks(std::size_t area_size)
-        : bits_(Mapping::anonymous(area_size / bytes_a_word * 8 + 8)) {}
+    /// A byte for each granule, committed as it is used. Sharing bytes would take two atomic updates a block.
+    explicit BlockMarks(std::size_t area_size) : marks_(Mapping::anonymous(area_size / granule + 1)) {}
 
     // A block passes between threads through the program or the allocator, so these need no order.
-    void set(std::size_t offset, Mark mark) {
-        word_of(offset).fetch_or(std::uint64_t(mark) << shift_of(offset), std::memory_order_relaxed);
-    }
+    void set(std::size_t offset, Mark mark) { mark_of(offset).store(mark, std::memory_order_relaxed); }
 
     Mark take(std::size_t offset) {
-        if (offset % granule != 0) {
-            return Mark::none;
+        const Mark mark =
+            offset % granule == 0 ? mark_of(offset).load(std::memory_order_relaxed) : Mark::none;
+        if (mark != Mark::none) {
+            set(offset, Mark::none);
         }
-        const std::uint64_t before =
-            word_of(offset).fetch_and(~(std::uint64_t{3} << shift_of(offset)), std::memory_order_relaxed);
-        return static_cast<Mark>(before >> shift_of(offset) & 3);
+        return mark;
     }
 
 private:
-    static constexpr std::size_t bytes_a_word = 32 * granule;
-
-    std::atomic_ref<std::uint64_t> word_of(std::size_t offset) const {
-        return std::atomic_ref(reinterpret_cast<std::uint64_t*>(bits_.data())[offset / bytes_a_word]);
+    std::atomic_ref<Mark> mark_of(std::size_t offset) const {
+        return std::atomic_ref(reinterpret_cast<Mark*>(marks_.data())[offset / granule]);
     }
 
-    static std::size_t shift_of(std::size_t offset) { return offset % bytes_a_word / granule * 2; }
-
-    Mapping bits_;
+    Mapping marks_;
 };
 
 } // namespace isoshmem::local

@@ -107,6 +107,17 @@ std::optional<std::size_t> SymmetricHeap::place(std::size_t size, std::size_t al
 // A barrier whose posts carry the request, and with it the first PE that asks for something else.
 void SymmetricHeap::agree(const Request& request) {
     world_.context().complete_indirect_operations();
+    if (world_.is_flat()) {
+        // The usual case is a bare barrier whose signature stands for the request. If any two differ, every
+        // PE sees one that differs from its own, and goes on to the poll to find out how.
+        const std::uint64_t summary =
+            mix_hash(mix_hash(std::uint64_t(request.action), request.detail), request.size);
+        world_.begin(Signature::of(Signature::Kind::allocation, summary));
+        try {
+            return world_.exchange();
+        } catch (const Error&) { // NOLINT(bugprone-empty-catch)
+        }
+    }
     const Poll poll = take_poll(world_, Signature::Kind::allocation, request);
     if (!poll.is_unanimous()) {
         fail("PE {} {}, but PE {} {}. All PEs must pass the same arguments; use the largest size on all.",

@@ -2,7 +2,9 @@
 
 #include "job/headroom.hpp"
 
+#include <algorithm>
 #include <cstdlib>
+#include <filesystem>
 
 namespace isoshmem {
 namespace {
@@ -41,6 +43,27 @@ void set_default(ucp_config_t* config, const char* name, const char* value) {
     }
 }
 
+bool ucx_is_before(int minor) {
+    const std::string_view version = ucx().version();
+    return version.starts_with("1.") && std::stoi(std::string(version.substr(2))) < minor;
+}
+
+bool machine_has_rdma_device() {
+    std::error_code error;
+    return !std::filesystem::is_empty("/sys/class/infiniband", error) && !error;
+}
+
+// With UCX's 8 KiB, each batch takes several system calls. Only the environment reaches these settings in
+// every version, and UCX complains of them unless it has TCP.
+void lengthen_tcp_segments(std::string_view description) {
+    constexpr std::array names{"UCX_TCP_TX_SEG_SIZE", "UCX_TCP_RX_SEG_SIZE"};
+    if (description.find(" tcp/") != std::string_view::npos && std::ranges::none_of(names, std::getenv)) {
+        for (const char* const name : names) {
+            setenv(name, "64k", 0);
+        }
+    }
+}
+
 UcxContext start_ucx(const Settings& settings, int n_pes, bool loopback_only) {
     require_headroom("UCX", files_to_start);
     ucp_config_t* config = nullptr;
@@ -56,10 +79,13 @@ UcxContext start_ucx(const Settings& settings, int n_pes, bool loopback_only) {
     if (!settings.registration_cache) {
         set_default(config, "RCACHE_ENABLE", "no");
         // Up to UCX 1.15 the verbs transports have a cache of their own, which reads only the environment.
-        if (const std::string_view version = ucx().version();
-            version.starts_with("1.1") && version < "1.16") {
-            setenv("UCX_IB_REG_METHODS", version < "1.15" ? "odp,direct" : "direct", 0);
+        if (ucx_is_before(16)) {
+            setenv("UCX_IB_REG_METHODS", ucx_is_before(15) ? "odp,direct" : "direct", 0);
         }
+    }
+    // Left to itself, newer UCX copies long messages over TCP at both ends, at a quarter of the speed.
+    if (!ucx_is_before(16) && !machine_has_rdma_device()) {
+        set_default(config, "RNDV_SCHEME", "put_zcopy");
     }
 
     ucp_params_t parameters{};
@@ -78,11 +104,11 @@ UcxContext start_ucx(const Settings& settings, int n_pes, bool loopback_only) {
 
 Fabric::Fabric(Launcher& launcher, const Settings& settings, bool loopback_only)
     : launcher_(launcher), context_(start_ucx(settings, launcher.n_pes(), loopback_only)),
-      has_rdma_device_(context_has_rdma_device(
-          printed_by([&](FILE* stream) { ucx().context_print_info(context_.get(), stream); }))),
       registry_(context_.get(), settings) {
-    // Loading UCX has used some of it up, and its thread starts only with the first worker.
-    require_headroom("UCX", files_to_start);
+    const std::string description =
+        printed_by([&](FILE* stream) { ucx().context_print_info(context_.get(), stream); });
+    has_rdma_device_ = context_has_rdma_device(description);
+    lengthen_tcp_segments(description);
 }
 
 Worker Fabric::create_worker() const {
