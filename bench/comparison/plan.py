@@ -3,7 +3,17 @@
 from dataclasses import dataclass, replace
 
 from . import units
-from .goals import BeatOwn, BeatPeers, Goal, GrowLinearly, MatchPeersOnSameUcx, NearFloor, Quicker, Runs, Under
+from .goals import (
+    BeatOwn,
+    BeatPeers,
+    Goal,
+    GrowLinearly,
+    MatchPeersOnSameUcx,
+    NearFloor,
+    Quicker,
+    Runs,
+    Under,
+)
 from .probe import KIB, MIB, START_TO_EXIT, Layout, Probe
 
 ONE_NODE = Layout()
