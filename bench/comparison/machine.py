@@ -24,7 +24,7 @@ def one_cpu_per_core() -> list[int]:
 def isolate() -> None:
     """Starts this program again in a network namespace that has only loopback, where that is allowed.
 
-    No traffic can then leave the machine, and Open MPI 5 accepts loopback only if there is no other interface.
+    No traffic can then leave the machine, and Open MPI 5 accepts loopback only if it is the one interface.
     """
     if os.environ.get(ISOLATED) or not shutil.which("unshare"):
         return
