@@ -18,8 +18,7 @@ std::string Signature::describe() const {
                                   "a window's creation or destruction",
                                   "the checker's comparison of arguments"};
     const char* const name = names.at(static_cast<std::size_t>(kind));
-    return bytes == 0 || kind == Kind::allocation ? name
-                                                  : fmt::format("{} of {} bytes", name, std::size_t{bytes});
+    return bytes == 0 ? name : fmt::format("{} of {} bytes", name, std::size_t{bytes});
 }
 
 BoardDirectory::Claim BoardDirectory::claim(std::uint64_t key) {

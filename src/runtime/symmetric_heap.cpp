@@ -108,14 +108,16 @@ std::optional<std::size_t> SymmetricHeap::place(std::size_t size, std::size_t al
 void SymmetricHeap::agree(const Request& request) {
     world_.context().complete_indirect_operations();
     if (world_.is_flat()) {
-        // The usual case is a bare barrier whose signature stands for the request. If any two differ, every
-        // PE sees one that differs from its own, and goes on to the poll to find out how.
-        const std::uint64_t summary =
-            mix_hash(mix_hash(std::uint64_t(request.action), request.detail), request.size);
-        world_.begin(Signature::of(Signature::Kind::allocation, summary));
-        try {
-            return world_.exchange();
-        } catch (const Error&) { // NOLINT(bugprone-empty-catch)
+        // A bare exchange is quicker than a poll. If any two requests differ, every PE sees one that differs
+        // from its own, so all go on to the poll.
+        world_.begin({Signature::Kind::allocation});
+        world_.exchange(std::as_bytes(std::span(&request, 1)));
+        bool alike = true;
+        for (int mate = 0; mate < world_.n_mates(); ++mate) {
+            alike = alike && std::memcmp(world_.posted_by(mate), &request, sizeof request) == 0;
+        }
+        if (alike) {
+            return;
         }
     }
     const Poll poll = take_poll(world_, Signature::Kind::allocation, request);
