@@ -52,7 +52,7 @@ void enlist_thread() {
 
 // The owners write these with plain stores, to keep calls cheap. A stale or mixed pair is harmless: both
 // point to things that never go away.
-[[gnu::no_sanitize("thread")]] std::vector<Call> calls_in_progress() {
+__attribute__((no_sanitize("thread"))) std::vector<Call> calls_in_progress() {
     std::vector<Call> calls;
     const std::scoped_lock guard(lock);
     for (const volatile Call* const shared : enlisted()) {
