@@ -74,7 +74,7 @@ std::optional<Location> WindowTable::find_in_own_part(const void* address) const
             const Segment segment = index_[middle].load(std::memory_order_acquire);
             if (const std::span<std::byte> range = local(segment); covers(range, address)) {
                 found = {segment, offset_in(range, address)};
-            } else if (std::less<const void*>()(address, range.data())) {
+            } else if (std::less<>()(address, static_cast<const void*>(range.data()))) {
                 high = middle;
             } else {
                 low = middle + 1;

@@ -16,7 +16,7 @@ std::optional<unsigned> create(const char* name) {
 
 template <class T>
 bool set(const std::string& name, T value) {
-    return mallctl(name.c_str(), nullptr, nullptr, &value, sizeof value) == 0;
+    return mallctl(name.c_str(), nullptr, nullptr, static_cast<void*>(&value), sizeof(T)) == 0;
 }
 
 } // namespace
