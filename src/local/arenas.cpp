@@ -1,5 +1,6 @@
 #include "local/arenas.hpp"
 
+#include <array>
 #include <cstring>
 
 namespace isoshmem::local {
@@ -16,7 +17,8 @@ std::optional<unsigned> create(const char* name) {
 
 template <class T>
 bool set(const std::string& name, T value) {
-    return mallctl(name.c_str(), nullptr, nullptr, static_cast<void*>(&value), sizeof(T)) == 0;
+    std::array<T, 1> argument{value};
+    return mallctl(name.c_str(), nullptr, nullptr, &argument, sizeof argument) == 0;
 }
 
 } // namespace
