@@ -99,9 +99,12 @@ ucp_mem_h Registry::handle_for(const void* buffer, std::size_t size) const {
     }
     // Where ranges nest, this can miss the outer one, and UCX's cache takes over.
     const std::shared_lock lock(mutex_);
-    auto entry = added_.upper_bound(buffer);
-    return entry != added_.begin() && covers((--entry)->second.bytes, buffer, size) ? entry->second.handle
-                                                                                    : nullptr;
+    const auto after = added_.upper_bound(buffer);
+    if (after == added_.begin()) {
+        return nullptr;
+    }
+    const Entry& entry = std::prev(after)->second;
+    return covers(entry.bytes, buffer, size) ? entry.handle : nullptr;
 }
 
 void Registry::prefetch(std::span<std::byte> bytes) const {

@@ -81,7 +81,7 @@ TEST_CASE("An empty pool says retry and does not grow, and ordinary puts go on w
     REQUIRE(shmemx_packet_size() == packet_size);
     const std::set<void*> packets = borrow_all();
     REQUIRE(packets.size() == packet_count);
-    void* none = &none;
+    void* none = *packets.begin();
     REQUIRE(shmemx_packet_borrow(&none) == SHMEMX_RETRY);
     REQUIRE(none == nullptr);
 

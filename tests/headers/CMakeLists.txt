@@ -24,3 +24,4 @@ set_tests_properties(headers.deprecation-on-request PROPERTIES PASS_REGULAR_EXPR
 # Never built. It puts these files, with their flags, where clang-tidy and editors look.
 add_library(header_programs OBJECT EXCLUDE_FROM_ALL generics.c old_program.c overloads.cpp)
 target_link_libraries(header_programs PRIVATE shmem)
+set_target_properties(header_programs PROPERTIES CXX_STANDARD 11)
