@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <climits>
 #include <numeric>
+#include <thread>
 
 using namespace isoshmem::test;
 
@@ -241,6 +242,9 @@ TEST_CASE("Creating and destroying 10,000 teams leaves memory flat", "[team-limi
         }
     };
     churn(500);
+    // The first heartbeat has UCX set up its buffers for active messages, once.
+    std::this_thread::sleep_for(std::chrono::milliseconds(layout().nodes > 1 ? 2500 : 0));
+    churn(10);
     const std::size_t before = private_resident_bytes();
     churn(10'000);
     if (!sanitized) {
