@@ -17,24 +17,13 @@ public:
         : segments_(segments), waiting_(waiting), observer_(observer) {}
 
     /// Posts the records that `write` gives an am::Encoder, and does not wait for their execution.
-    void send(int pe, const auto& write) {
-        Mailbox& mailbox = Mailbox::of(segments_, pe);
-        const Mailbox::Ticket ticket = take_slot(mailbox);
-        am::Encoder encoder(mailbox.buffer(ticket));
-        write(encoder);
-        mailbox.post(ticket, encoder.written().size(), false);
-        note(pe, ticket);
-    }
+    void send(int pe, const auto& write) { note(pe, post(pe, write, false).ticket); }
 
     /// The same for records with results, which it waits for and shows to `read`.
     void ask(int pe, const auto& write, const auto& read) {
-        Mailbox& mailbox = Mailbox::of(segments_, pe);
-        const Mailbox::Ticket ticket = take_slot(mailbox);
-        am::Encoder encoder(mailbox.buffer(ticket));
-        write(encoder);
-        mailbox.post(ticket, encoder.written().size(), true);
+        const auto [mailbox, ticket, results] = post(pe, write, true);
         await(mailbox, ticket);
-        read(mailbox.buffer(ticket).data() + encoder.written().size());
+        read(results);
         mailbox.vacate(ticket);
     }
 
@@ -47,6 +36,22 @@ public:
     }
 
 private:
+    struct Request {
+        Mailbox& mailbox;
+        Mailbox::Ticket ticket;
+        const std::byte* results; ///< behind the records, once it has been served
+    };
+
+    Request post(int pe, const auto& write, bool has_results) {
+        Mailbox& mailbox = Mailbox::of(segments_, pe);
+        const Mailbox::Ticket ticket = take_slot(mailbox);
+        am::Encoder encoder(mailbox.buffer(ticket));
+        write(encoder);
+        const am::Bytes records = encoder.written();
+        mailbox.post(ticket, records.size(), has_results);
+        return {mailbox, ticket, records.data() + records.size()};
+    }
+
     Mailbox::Ticket take_slot(Mailbox& mailbox);
     void await(Mailbox& mailbox, Mailbox::Ticket ticket);
     void note(int pe, Mailbox::Ticket ticket);
