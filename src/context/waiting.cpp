@@ -18,11 +18,6 @@ constexpr std::uint64_t sleeps_per_neighbour_check = 1024;
 // More than heartbeats and looks at the status explain: the PE is not blocked but moving data.
 constexpr std::uint64_t heavy_traffic = 64;
 
-// Readers take samples and act only on ones that repeat, so no order is needed.
-void publish(std::uint64_t& field, std::uint64_t value) {
-    std::atomic_ref(field).store(value, std::memory_order_relaxed);
-}
-
 } // namespace
 
 void Waiting::after_failed_test() {

@@ -3,10 +3,10 @@
 #pragma once
 
 #include "base/backoff.hpp"
+#include "context/status.hpp"
 
 #include <sys/types.h>
 
-#include <array>
 #include <cstdint>
 #include <mutex>
 #include <optional>
@@ -22,22 +22,6 @@ enum class Awaited {
     transfer, ///< only the network and other PEs' agents are needed
     some_pe,  ///< another PE's program must act
     every_pe, ///< the program of every PE must act
-};
-
-/// What other PEs can find out about this one. It lies at the start of the control segment.
-struct PeStatus {
-    std::uint64_t wait;  ///< numbers the wait in which the whole PE is blocked; 0 while it runs
-    std::uint64_t looks; ///< grows while it is blocked, unless it is also stopped
-    std::uint64_t needs_every_pe;
-    std::uint64_t has_left; ///< it is exiting without finalize
-    std::array<char, 64> routine;
-};
-
-/// The same for the checker, which has stricter conditions and more to say.
-struct BlockedStatus {
-    std::uint64_t wait;
-    std::uint64_t looks;
-    std::array<char, 496> description;
 };
 
 /// Hears of the waits of all threads, on the thread that waits. It may wait for transfers itself.

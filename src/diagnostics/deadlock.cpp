@@ -15,11 +15,6 @@ constexpr std::chrono::milliseconds reading_interval{400};
 constexpr int like_readings_needed = 3;
 constexpr Location status_location{Segment::control, offsetof(ControlSegment, blocked)};
 
-// Readers act only on what repeats, so this needs no order.
-void publish(std::uint64_t& field, std::uint64_t value) {
-    std::atomic_ref(field).store(value, std::memory_order_relaxed);
-}
-
 } // namespace
 
 DeadlockDetector::DeadlockDetector(Context& context, Network* network, int foreign_threads,
