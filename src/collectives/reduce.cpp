@@ -6,13 +6,13 @@ namespace isoshmem {
 namespace {
 
 // Recursive doubling sends everything log(runs) times, so from here on scattering first is quicker.
-constexpr std::size_t shortest_scattered = 64 * kib;
+constexpr std::size_t shortest_scattered_reduction = 64 * kib;
 
 // Partial results of this size stay in the first-level cache.
 constexpr std::size_t chunk_size = 8 * kib;
 
 void reduce_among_leaders(Group& group, std::byte* data, std::size_t count, const Reduction& reduction) {
-    const bool scatters = count * reduction.element_size >= shortest_scattered;
+    const bool scatters = count * reduction.element_size >= shortest_scattered_reduction;
     const auto schedule = scatters ? long_reduce_schedule : short_reduce_schedule;
     run_schedule(group, schedule(group.my_run(), group.n_runs()), data,
                  even_blocks(group, count, reduction.element_size), &reduction);
@@ -75,7 +75,7 @@ void reduce(Group& group, Location dest, Location source, std::size_t count, con
                             reduction);
     }
     group.begin(signature);
-    if (group.n_mates() == 1 && group.n_runs() > 1 && size >= shortest_scattered) {
+    if (group.n_mates() == 1 && group.n_runs() > 1 && size >= shortest_scattered_reduction) {
         // Alone on its node, a PE has no need to copy its source to dest first.
         return run_schedule(group, long_reduce_schedule(group.my_run(), group.n_runs()),
                             transfers.local(dest), even_blocks(group, count, reduction.element_size),
