@@ -2,23 +2,19 @@
 
 #include "collectives/collectives.hpp"
 #include "diagnostics/profile_hatch.hpp"
-#include "diagnostics/profile_json.hpp"
-#include "diagnostics/profile_page.hpp"
-#include "diagnostics/profile_trace.hpp"
+#include "diagnostics/profile_output.hpp"
 
 #include <cerrno>
 
 namespace isoshmem {
-
-using namespace profile;
-
 namespace {
 
 std::optional<std::int64_t> share_of_events(const Settings& settings, int n_pes) {
     return settings.trace ? std::optional(std::max(settings.trace_events / n_pes, 1)) : std::nullopt;
 }
 
-Movement movement_of(Operation::Kind kind) {
+profile::Movement movement_of(Operation::Kind kind) {
+    using profile::Movement;
     return kind == Operation::Kind::put   ? Movement::put
            : kind == Operation::Kind::get ? Movement::get
                                           : Movement::atomic;
@@ -63,59 +59,9 @@ std::uint64_t share_for_each_member(const Group& group, const CollectiveCall& ca
 }
 
 struct Earliest {
-    Nanoseconds time;
+    profile::Nanoseconds time;
 
     static Earliest merged(Earliest left, Earliest right) { return {std::min(left.time, right.time)}; }
-};
-
-/// The files of a profile while the PEs' measurements come in.
-class Output {
-public:
-    Output(const Directory& directory, const JobFacts& facts) : directory_(directory), summary_(facts) {
-        if (facts.traced) {
-            Draft& draft = trace_draft_.emplace(directory.path(), trace_name);
-            trace_.emplace(facts.began, [&draft](std::string_view text) { draft.write(text); });
-        }
-    }
-
-    void add(int pe, int node, const PeProfile& measured) {
-        summary_.add(measured, node);
-        if (trace_) {
-            trace_->add(pe, node, measured);
-        }
-    }
-
-    /// Returns what to tell the user.
-    std::string publish() {
-        const std::string json = to_json(summary_);
-        Draft data(directory_.path(), json_name);
-        data.write(json);
-        Draft page(directory_.path(), page_name);
-        page.write(to_page(json));
-        std::vector drafts{&data, &page}; // whoever sees the page finds the rest
-        if (trace_ && trace_draft_) {
-            trace_->finish();
-            drafts.insert(drafts.begin(), &*trace_draft_);
-        }
-        const std::optional<std::filesystem::path> previous = directory_.publish(drafts);
-
-        std::string news = fmt::format("the profile is in {}", (directory_.path() / page_name).string());
-        if (previous) {
-            news += fmt::format("; what was there before is in {}", previous->filename().string());
-        }
-        if (summary_.untraced_calls != 0) {
-            news += fmt::format("; the trace lacks the last {} calls, so raise SHMEM_TRACE_EVENTS or pause "
-                                "with shmem_pcontrol",
-                                summary_.untraced_calls);
-        }
-        return news;
-    }
-
-private:
-    const Directory& directory_;
-    Summary summary_;
-    std::optional<Draft> trace_draft_;
-    std::optional<TraceWriter> trace_;
 };
 
 } // namespace
@@ -128,7 +74,7 @@ Profiler::Profiler(const Settings& settings, const ContextTerms& terms)
                                     .checked = settings.check,
                                     .late_delivery = settings.late_delivery.has_value(),
                                     .traced = settings.trace},
-      recorder_(Recorder::instance(layout_.n_pes(), share_of_events(settings, layout_.n_pes()))) {
+      recorder_(profile::Recorder::instance(layout_.n_pes(), share_of_events(settings, layout_.n_pes()))) {
     try {
         if (layout_.my_pe() == 0) {
             directory_.emplace(settings.profile);
@@ -158,7 +104,7 @@ void Profiler::finish(Group& everyone) {
     facts_.began = reduce_value(everyone, Signature::Kind::finalize, Earliest{recorder_.began()}).time;
 
     // After a failure PE 0 still takes what the others offer, since they wait for that.
-    std::optional<Output> output;
+    std::optional<profile::Output> output;
     const auto attempt = [&](const auto& step) {
         try {
             step();
@@ -170,9 +116,10 @@ void Profiler::finish(Group& everyone) {
     if (directory_) {
         attempt([&] { output.emplace(*directory_, facts_); });
     }
-    gather(everyone, encode(recorder_.snapshot()), [&](int pe, std::span<const std::byte> bytes) {
+    const std::vector<std::byte> mine = profile::encode(recorder_.snapshot());
+    profile::gather(everyone, mine, [&](int pe, std::span<const std::byte> bytes) {
         if (output) {
-            attempt([&] { output->add(pe, layout_.node_of(pe), decode(bytes)); });
+            attempt([&] { output->add(pe, layout_.node_of(pe), profile::decode(bytes)); });
         }
     });
     if (output) {
