@@ -83,7 +83,8 @@ void LateQueue::arrange(std::vector<Entry>& entries) {
     std::vector<Entry> arranged(entries.size());
     for (const auto& [pe, held] : places) {
         std::vector<std::size_t> in_order = held;
-        std::ranges::stable_sort(in_order, {}, [&](std::size_t place) { return entries[place].fences; });
+        std::ranges::sort(in_order, {},
+                          [&](std::size_t place) { return std::pair(entries[place].fences, place); });
         for (std::size_t i = 0; i < held.size(); ++i) {
             arranged[held[i]] = std::move(entries[in_order[i]]);
         }
@@ -95,10 +96,10 @@ void LateQueue::deliver(const std::function<bool(const Entry&)>& chosen) {
     if (std::ranges::none_of(entries_, chosen)) {
         return;
     }
-    const auto leaving = std::ranges::stable_partition(entries_, std::not_fn(chosen));
-    std::vector<Entry> entries(std::make_move_iterator(leaving.begin()),
-                               std::make_move_iterator(leaving.end()));
-    entries_.erase(leaving.begin(), leaving.end());
+    std::vector<Entry> entries;
+    for (Entry& entry : std::exchange(entries_, {})) {
+        (chosen(entry) ? entries : entries_).push_back(std::move(entry));
+    }
     arrange(entries);
 
     const Entry* last = nullptr;
