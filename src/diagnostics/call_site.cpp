@@ -51,13 +51,6 @@ SourcePlace CallSite::place() const {
     return found;
 }
 
-std::string CallSite::describe() const {
-    const SourcePlace at = place();
-    const std::string file = at.file.substr(at.file.rfind('/') + 1);
-    const std::string where = at.line != 0 ? fmt::format("{}:{}", file, at.line) : file;
-    return at.function.empty() ? where : fmt::format("{} ({})", at.function, where);
-}
-
 std::string describe_whereabouts() {
     // A thread that polls is between two calls at times.
     std::vector<Call> calls = calls_in_progress();

@@ -19,8 +19,7 @@ public:
     /// The innermost place that is in neither our headers nor the C++ library's.
     SourcePlace place() const;
 
-    /// Such as "main (ring.c:12)".
-    std::string describe() const;
+    std::string describe() const { return place().describe(); }
 
 private:
     std::array<const void*, 8> frames_{};

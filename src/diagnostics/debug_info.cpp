@@ -176,6 +176,12 @@ std::vector<Variable> static_variables() {
 
 } // namespace
 
+std::string SourcePlace::describe() const {
+    const std::string name = file.substr(file.rfind('/') + 1);
+    const std::string where = line != 0 ? fmt::format("{}:{}", name, line) : name;
+    return function.empty() ? where : fmt::format("{} ({})", function, where);
+}
+
 std::vector<SourcePlace> places_of(const void* return_address) {
     const auto within_call = reinterpret_cast<std::uintptr_t>(return_address) - 1;
     std::unique_lock lock(mutex);

@@ -14,6 +14,9 @@ struct SourcePlace {
     std::string function; ///< may be empty
     std::string file;     ///< the source file, or if the line is 0, the binary and an offset in it
     int line = 0;
+
+    /// Such as "main (ring.c:12)".
+    std::string describe() const;
 };
 
 /// The calls that a return address stands for, from the innermost of those that were inlined. Never empty.

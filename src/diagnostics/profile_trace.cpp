@@ -13,12 +13,6 @@ std::string microseconds(Nanoseconds time) {
     return fmt::format("{}.{:03}", time / 1000, time % 1000);
 }
 
-std::string describe(const SourcePlace& place) {
-    const std::string file = place.file.substr(place.file.rfind('/') + 1);
-    const std::string where = place.line != 0 ? fmt::format("{}:{}", file, place.line) : file;
-    return place.function.empty() ? where : fmt::format("{} ({})", place.function, where);
-}
-
 std::string optional_argument(const char* name, auto value, decltype(value) absent) {
     return value != absent ? fmt::format(R"(,"{}":{})", name, value) : "";
 }
@@ -56,7 +50,7 @@ void TraceWriter::add(int pe, int node, const PeProfile& profile) {
     labels.reserve(profile.sites.size());
     for (const Site& site : profile.sites) {
         labels.push_back(fmt::format(R"("name":{},"args":{{"site":{})", json_string(site.routine),
-                                     json_string(describe(site.place))));
+                                     json_string(site.place.describe())));
     }
     Nanoseconds end = origin_;
     for (const Event& event : profile.events) {
