@@ -59,8 +59,8 @@ struct WatchedArray {
         WatchedArray opposite = *this;
         opposite.comparison = comparison.negated();
         const std::size_t index = opposite.find(begin, count);
-        std::atomic_thread_fence(
-            std::memory_order_acquire); // as in observe, for the elements that were skimmed
+        // As in observe, for the elements that were skimmed.
+        std::atomic_thread_fence(std::memory_order_acquire);
         return index;
     }
 
@@ -81,8 +81,11 @@ struct WatchedArray {
 private:
     static constexpr std::size_t stretch = 64;
 
-#ifdef __SANITIZE_THREAD__
-    static constexpr bool skims = false; // its plain loads would be reported as races
+    // ThreadSanitizer would report skim's plain loads as races.
+#if defined(__SANITIZE_THREAD__)
+    static constexpr bool skims = false;
+#elif defined(__has_feature)
+    static constexpr bool skims = !__has_feature(thread_sanitizer);
 #else
     static constexpr bool skims = true;
 #endif
