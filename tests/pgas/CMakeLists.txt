@@ -25,13 +25,13 @@ add_job_tests(pgas.exhaustion LAYOUTS ${layouts} LABELS pgas MAY_PRINT ENVIRONME
 add_job_tests(pgas.table_cannot_grow LAYOUTS ${layouts} LABELS pgas MAY_PRINT ENVIRONMENT SHMEM_LOCAL_SIZE=4M
     COMMAND pgas_failures table_cannot_grow)
 
-add_executable(pgas_outside arithmetic.cpp whole_jobs.cpp ../scenarios/job.cpp)
+add_executable(pgas_outside arithmetic.cpp whole_jobs.cpp)
 target_include_directories(pgas_outside PRIVATE ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(pgas_outside PRIVATE test_plain_main test_command test_layout)
+target_link_libraries(pgas_outside PRIVATE test_jobs)
 target_compile_definitions(pgas_outside PRIVATE
-    OSHRUN="$<TARGET_FILE:oshrun>"
     EXAMPLES="${PROJECT_BINARY_DIR}/examples"
-    SCENARIO_PROGRAM="$<TARGET_FILE:pgas_failures>")
+    FAILURES_PROGRAM="$<TARGET_FILE:pgas_failures>")
+add_dependencies(pgas_outside pgas_failures)
 set(tags arithmetic exceptions)
 if(ISOSHMEM_EXAMPLES)
     list(APPEND tags examples)

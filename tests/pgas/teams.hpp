@@ -6,8 +6,6 @@
 
 #include <shmem/pgas.hpp>
 
-#include <random>
-
 namespace isoshmem::test {
 
 /// Runs `test` on the world, and then at once on two teams that interleave, one of them in reverse order.

@@ -176,7 +176,7 @@ TEST_CASE("the examples name a file that they cannot read", "[examples]") {
 
 TEST_CASE("an exception on one PE ends the job with its message", "[exceptions]") {
     for (const Layout& layout : every_route(3)) {
-        const auto program = [&](const char* name) { return scenario(layout, {name}); };
+        const auto program = [&](const char* name) { return job(layout, {FAILURES_PROGRAM, name}); };
         check_failure(program("uncaught"), "isoshmem: PE 2: uncaught exception: the flux is negative");
         check_failure(program("in_handler"),
                       "PE 2: exception in an aggregator's handler: the flux is negative");
