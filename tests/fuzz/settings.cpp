@@ -49,8 +49,10 @@ void check_ranges(const Settings& settings) {
 
 void check_setting(const std::string& name, const std::string& value) {
     try {
-        const Settings settings =
-            read_settings([&](const char* wanted) { return wanted == name ? value.c_str() : nullptr; });
+        const Settings settings = read_settings([&](std::string_view wanted) {
+            // A trace is refused unless there is a profile to add it to.
+            return wanted == name ? value.c_str() : wanted == "SHMEM_PROFILE" ? "profile" : nullptr;
+        });
         check_ranges(settings);
         require(describe_settings(settings).find(name) != std::string::npos, "the setting is described");
     } catch (const Error& error) {
