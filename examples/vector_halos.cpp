@@ -79,7 +79,8 @@ int main() {
     const double decay = std::pow(1 - 2 * diffusion * (1 - std::cos(wave_number)), steps);
     static double worst_error;
     for (std::size_t i = first_cell; i < fields[0].size(); ++i) {
-        worst_error = std::fmax(worst_error, std::fabs(fields[steps % 2][i] - decay * wave_at(i)));
+        const double error = std::fabs(fields[steps % 2][i] - decay * wave_at(i));
+        worst_error = std::isnan(error) ? HUGE_VAL : std::fmax(worst_error, error);
     }
     shmem_double_max_reduce(SHMEM_TEAM_WORLD, &worst_error, &worst_error, 1);
     const bool correct = worst_error < 1e-12;
