@@ -30,6 +30,13 @@ static size_t parse_size(const char* text, const Measurement* measurement) {
     return bytes >= measurement->bytes && bytes % sizeof(long) == 0 ? bytes : 0;
 }
 
+static const char* describe_sweep(const Measurement* measurement) {
+    static char text[96];
+    snprintf(text, sizeof text, "needs a size that is a multiple of 8, from %zu to %zuM", measurement->bytes,
+             measurement->max_bytes >> 20);
+    return text;
+}
+
 // The next two return NULL, or what is wrong with `text`.
 static const char* add_selection(const char* text, const Measurement* table, Options* options) {
     const size_t length = strcspn(text, ":");
@@ -43,7 +50,7 @@ static const char* add_selection(const char* text, const Measurement* table, Opt
     if (text[length] == ':') {
         selection.bytes = parse_size(text + length + 1, table);
         if (selection.bytes == 0) {
-            return table->max_bytes ? "needs a size that is a multiple of 8, from 8 to 64M"
+            return table->max_bytes ? describe_sweep(table)
                                     : "gives a size, but the measurement is not a sweep";
         }
     }
