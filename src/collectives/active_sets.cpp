@@ -27,8 +27,7 @@ Progression ActiveSets::check(int start, int log_stride, int size) const {
     const Progression pes{start, has_stride && size != 1 ? 1 << log_stride : 1, size};
     if ((!has_stride && size != 1) || !pes.fits_within(layout.n_pes())) {
         fail("the active set (PE_start {}, logPE_stride {}, PE_size {}) does not lie within the job's {} "
-             "PEs. Note "
-             "that the stride is a logarithm.",
+             "PEs. Note that the stride is a logarithm.",
              start, log_stride, size, layout.n_pes());
     }
     if (pes.index_of(layout.my_pe()) < 0) {

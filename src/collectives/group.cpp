@@ -42,8 +42,7 @@ void Group::leave() {
 
 std::string Group::disagreement(int pe, std::optional<Signature> theirs) const {
     return fmt::format("this PE is in {}, but PE {} is in {}. All PEs must call the same collectives in the "
-                       "same order, with the "
-                       "same sizes.",
+                       "same order, with the same sizes.",
                        signature_.describe(), pe,
                        theirs ? theirs->describe() : "another collective, or one of another size");
 }

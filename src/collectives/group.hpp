@@ -49,7 +49,6 @@ public:
                                               signature.kind == Signature::Kind::scan);
         awaited_ = has_every_pe_ && !one_way ? Awaited::every_pe : Awaited::some_pe;
     }
-    Signature signature() const { return signature_; }
 
     /// A round in which every mate posts and waits for all. Their payloads are then in posted_by.
     void exchange(std::span<const std::byte> payload = {}) {

@@ -70,11 +70,11 @@ void check_agreement(Group& group, const CollectiveCall& call, const BlockBook& 
                          moves_data ? identity_of(segments, call.source.address, me) : 0};
     const Poll poll = take_poll(group, Signature::Kind::check, mine);
     if (poll.is_unanimous()) {
-        if (const std::size_t total =
-                call.shares_differ
-                    ? reduce_value(group, Signature::Kind::check, Total{call.source.size}).bytes
-                    : 0) {
-            blocks.check("dest", call.dest.address, total, me);
+        if (call.shares_differ) {
+            const Total total = reduce_value(group, Signature::Kind::check, Total{call.source.size});
+            if (total.bytes != 0) {
+                blocks.check("dest", call.dest.address, total.bytes, me);
+            }
         }
         return;
     }

@@ -28,8 +28,7 @@ ContextWatch::ContextWatch(Diagnostics& diagnostics, Context& context, bool is_p
 void ContextWatch::check_thread() const {
     if (owner_ != 0 && owner_ != this_thread()) {
         fail("ctx is private to thread {}, which created it in {}, and this is thread {}. Give each thread "
-             "its own "
-             "context, or leave out SHMEM_CTX_PRIVATE.",
+             "its own context, or leave out SHMEM_CTX_PRIVATE.",
              owner_, creation_.describe(), this_thread());
     }
 }

@@ -62,8 +62,7 @@ void PendingSources::verify(const Source& source) {
     }
     if ((!mapped || hash_of(source.bytes) != source.hash) && source.era == era) {
         fail("the source of {} in {}, {} bytes at {} for PE {}, has {} before the put was complete. Call "
-             "quiet "
-             "before reusing it.",
+             "quiet before reusing it.",
              source.routine, CallSite(source.site).describe(), source.bytes.size(),
              static_cast<const void*>(source.bytes.data()), source.pe, mapped ? "changed" : "been freed");
     }

@@ -73,9 +73,14 @@ void hint_at_exhaustion(const char* routine, std::size_t size) {
     }
 }
 
+// Only libshmem.so knows whether init is still to come or finalize has been. An empty message asks it to say.
+[[noreturn]] void reject_call() {
+    throw Error("");
+}
+
 void* allocate(const char* routine, std::size_t size, std::size_t alignment) {
     if (heap == nullptr) [[unlikely]] {
-        throw Error("");
+        reject_call();
     }
     if (size == 0 || !std::has_single_bit(alignment) || alignment > max_heap_alignment) [[unlikely]] {
         return nullptr;
@@ -104,12 +109,11 @@ void release(void* block) {
         return;
     }
     if (heap == nullptr) {
-        throw Error("");
+        reject_call();
     }
     if (!covers(heap->bytes, block)) {
         fail("ptr {} is not in this PE's local area. Pass a pointer that shmemx_malloc_local or "
-             "shmemx_align_local "
-             "returned here.",
+             "shmemx_align_local returned here.",
              block);
     }
     switch (heap->marks.take(offset_in(heap->bytes, block))) {
