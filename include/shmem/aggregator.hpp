@@ -29,6 +29,7 @@ public:
     aggregator(const shmem::team& members, Handler handler, const aggregator_options& options = {})
         : exchange_(members, options, sizeof(T), std::make_unique<unpacker<Handler>>(std::move(handler))) {}
 
+    /// The same, on the world.
     template <handler_for<T> Handler>
     explicit aggregator(Handler handler, const aggregator_options& options = {})
         : aggregator(shmem::team::world(), std::move(handler), options) {}
@@ -54,6 +55,7 @@ public:
     /// acts as a barrier. The aggregator can be used again. Destroying it with items unfinished ends the job.
     void finish() { detail::exchange::finish(std::array{&exchange_}); }
 
+    /// The members, among whom PEs are numbered.
     const shmem::team& team() const noexcept { return exchange_.members(); }
 
     /// The bytes of buffer that this PE has now, and the messages of items that it has sent.

@@ -5,12 +5,14 @@
 
 namespace shmem {
 
+/// Has a team, and this member's elements as local(): an array, map, set, queue or Bloom filter.
 template <class C>
 concept container = requires(C& c) {
     { c.team() } -> std::convertible_to<const team&>;
     { c.local() } -> std::ranges::forward_range;
 };
 
+/// How local() shows an element.
 template <container C>
 using local_reference_t = std::ranges::range_reference_t<decltype(std::declval<C&>().local())>;
 

@@ -37,12 +37,16 @@ public:
         });
     }
 
+    /// The same, on the world.
     explicit array(std::size_t size, distribution how = distribution::block(), const T& value = T())
         : array(shmem::team::world(), size, how, value) {}
 
+    /// The members, where the elements are among them, and the number of elements in all.
     const shmem::team& team() const noexcept { return block_.members(); }
     const partition& layout() const noexcept { return layout_; }
     std::size_t size() const noexcept { return layout_.size(); }
+
+    /// The member that has an element. Throws std::out_of_range.
     int owner(std::size_t index) const { return layout_.place_of(checked(index)).pe; }
 
     /// This member's elements, in the order of their indices, and the index of one of them.
@@ -52,15 +56,16 @@ public:
         return layout_.index_of(team().my_pe(), local_index);
     }
 
+    /// A reference to an element on any member. The index is not checked.
     global_ref<T> operator[](std::size_t index) noexcept { return element<T>(index); }
     global_ref<const T> operator[](std::size_t index) const noexcept { return element<const T>(index); }
 
-    /// These throw std::out_of_range.
+    /// The same, and a pointer that other PEs can use too. These throw std::out_of_range.
     global_ref<T> at(std::size_t index) { return element<T>(checked(index)); }
     global_ref<const T> at(std::size_t index) const { return element<const T>(checked(index)); }
     global_ptr<T> pointer_to(std::size_t index) { return {at(index).address(), at(index).pe()}; }
 
-    /// Reads the elements from `first` on, with one get for each PE that has any.
+    /// Reads the elements from `first` on, with one get for each PE that has any. Throws std::out_of_range.
     void get(std::size_t first, std::span<T> values) const {
         check_range("get", first, values.size());
         const auto packed = room_to_pack(first, values.size());
@@ -111,6 +116,7 @@ public:
         }
     }
 
+    /// The same, into a new vector.
     template <index_range Indices>
     [[nodiscard]] std::vector<T> gather(const Indices& indices) const {
         std::vector<T> values(std::ranges::size(indices));
@@ -129,6 +135,7 @@ public:
         }
     }
 
+    /// Adds values[i] at indices[i].
     template <index_range Indices>
         requires combiner<std::plus<>, T>
     void scatter_add(const Indices& indices, std::span<const T> values) {

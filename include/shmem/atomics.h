@@ -2,7 +2,7 @@
  *
  * The target is symmetric and naturally aligned. Operations of one width on one address are atomic with
  * respect to each other, from any PE and context. The fetching forms give the old value: an _nbi form stores
- * it in *fetch by the next quiet. */
+ * it in *fetch by the next quiet. The others may return before they take effect; quiet completes them. */
 #ifndef ISOSHMEM_ATOMICS_H
 #define ISOSHMEM_ATOMICS_H
 
@@ -21,13 +21,14 @@
     F(void, N##_atomic##update, _atomic##update, T, parameters, arguments) \
     ISOSHMEM_FETCHING_ROWS(F, T, N, _atomic_fetch##update, parameters, arguments)
 
-/* fetch, set and swap. */
+/* fetch reads the target. set stores value, and swap is its fetching form. */
 #define ISOSHMEM_EXTENDED_AMO(F, T, N) \
     ISOSHMEM_FETCHING_ROWS(F, T, N, _atomic_fetch, (const T* source, int pe), (source, pe)) \
     F(void, N##_atomic_set, _atomic_set, T, (T* dest, T value, int pe), (dest, value, pe)) \
     ISOSHMEM_FETCHING_ROWS(F, T, N, _atomic_swap, (T* dest, T value, int pe), (dest, value, pe))
 
-/* compare_swap stores value if the target equals cond. inc, add, and, or and xor each have a fetch_ form. */
+/* compare_swap stores value if the target equals cond, and gives the old value either way. inc adds 1; add,
+ * and, or and xor combine the target with value. Those five each have a fetch_ form. */
 #define ISOSHMEM_INTEGER_AMO(F, T, N) \
     ISOSHMEM_FETCHING_ROWS(F, T, N, _atomic_compare_swap, \
                            (T* dest, T cond, T value, int pe), (dest, cond, value, pe)) \

@@ -38,9 +38,11 @@ public:
         });
     }
 
+    /// The same, on the world.
     explicit bloom_filter(std::size_t expected_keys, double false_positive_rate = 0.01)
         : bloom_filter(shmem::team::world(), expected_keys, false_positive_rate) {}
 
+    /// The members, and the bits that they have in all.
     const shmem::team& team() const noexcept { return block_.members(); }
     std::size_t bit_count() const noexcept { return 64 * words_ * static_cast<std::size_t>(team().n_pes()); }
 
@@ -79,7 +81,7 @@ public:
         digests.finish();
     }
 
-    /// Collective.
+    /// Collective. Forgets every key, between two barriers.
     void clear() {
         team().barrier();
         std::fill_n(block_.mine<word>(), words_, 0);

@@ -1,7 +1,9 @@
 /* Collectives on teams.
  *
- * dest and source are symmetric. Calls may follow each other with no synchronisation, and threads may call
- * them at once on different teams. Those with a result return 0. */
+ * All members make the same calls in the same order, with the same arguments but for collect's nelems. dest
+ * and source are symmetric. On return this PE's dest is written and its source may be reused. Calls may
+ * follow each other with no synchronisation, and threads may call them at once on different teams. Those
+ * with a result return 0. */
 #ifndef ISOSHMEM_COLLECTIVES_H
 #define ISOSHMEM_COLLECTIVES_H
 
@@ -22,8 +24,10 @@ ISOSHMEM_ROUTINE(int, shmem_team_sync, (shmem_team_t team))
     F(int, stem, family, E, (shmem_team_t team, T* dest, const T* source, size_t nelems), \
       (team, dest, source, nelems))
 
-/* broadcast writes the root's dest too. collect joins a block from each PE, in team order; in fcollect the
- * blocks are of one size. alltoall sends block j of PE i to block i of PE j, alltoalls with strides. */
+/* Blocks have nelems elements, or bytes in a mem form. broadcast copies the source of the team's PE_root to
+ * every dest, the root's too. collect joins a block from each PE, in team order; in fcollect the blocks are
+ * of one size. alltoall sends block j of PE i to block i of PE j. In alltoalls the elements are sst apart in
+ * source and dst apart in dest. */
 #define ISOSHMEM_MOVING_ROWS(F, E, T, N, S) \
     F(int, N##_broadcast##S, _broadcast, E, \
       (shmem_team_t team, T* dest, const T* source, size_t nelems, int PE_root), \
@@ -36,8 +40,9 @@ ISOSHMEM_ROUTINE(int, shmem_team_sync, (shmem_team_t team))
       (team, dest, source, dst, sst, nelems))
 #define ISOSHMEM_MOVING_COLLECTIVES(F, T, N) ISOSHMEM_MOVING_ROWS(F, T, T, N, )
 
-/* Reductions and scans work element by element, and dest may be source. A reduction gives the same bits on
- * every PE, and in every run with the same layout of PEs on nodes. exscan gives the first PE zeros. */
+/* Reductions and scans work element by element, and dest may be source. A reduction combines all members'
+ * sources, and gives the same bits on every PE, and in every run with the same layout of PEs on nodes. inscan
+ * sums the members up to this one; exscan sums those before it, and gives the first PE zeros. */
 #define ISOSHMEM_REDUCING_ROW(F, T, N, family) ISOSHMEM_TEAM_ROW(F, N##family, family, T, T)
 #define ISOSHMEM_BITWISE_REDUCTIONS(F, T, N) \
     ISOSHMEM_REDUCING_ROW(F, T, N, _and_reduce) \

@@ -1,4 +1,5 @@
-// Collectives on values and ranges in any memory, with any operator.
+// Collectives on values and ranges in any memory, with any operator. All members make the same calls in the
+// same order. A root is numbered in the team, and one outside it throws std::out_of_range.
 #pragma once
 
 #include "detail/snapshot.hpp"
@@ -146,7 +147,7 @@ template <buffer R>
 }
 
 /// Cuts `range`, which has one length everywhere, into a block for each member. Block j of member i changes
-/// places with block i of member j.
+/// places with block i of member j. Throws std::invalid_argument if the blocks cannot be equal.
 template <writable_buffer R>
 void alltoall(const team& members, R&& range) {
     using T = std::ranges::range_value_t<R>;

@@ -92,9 +92,11 @@ using view_t = typename detail::view_of<T>::type;
 template <class T>
 concept atomic_word = transferable<T> && std::is_scalar_v<T> && (sizeof(T) == 4 || sizeof(T) == 8);
 
+/// Can also be added to atomically.
 template <class T>
 concept atomic_number = atomic_word<T> && std::is_arithmetic_v<T> && !std::is_const_v<T>;
 
+/// Also has the bitwise atomics.
 template <class T>
 concept atomic_integer = atomic_number<T> && std::is_integral_v<T>;
 
@@ -103,9 +105,11 @@ template <class R>
 concept buffer = std::ranges::contiguous_range<R> && std::ranges::sized_range<R> &&
                  transferable<std::ranges::range_value_t<R>>;
 
+/// A buffer whose elements are T.
 template <class R, class T>
 concept buffer_of = buffer<R> && std::same_as<std::ranges::range_value_t<R>, std::remove_const_t<T>>;
 
+/// A buffer whose elements are not const.
 template <class R>
 concept writable_buffer =
     buffer<R> && !std::is_const_v<std::remove_reference_t<std::ranges::range_reference_t<R>>>;

@@ -9,7 +9,8 @@ namespace shmem {
 /// as its team does. Nothing about it is collective; the destructor completes its operations.
 class context {
 public:
-    /// `options` are SHMEM_CTX_ flags.
+    /// On the world, or on a team. `options` are SHMEM_CTX_ flags. Throws shmem::error if the library
+    /// refuses.
     explicit context(long options = 0) : context(team::world(), options) {}
 
     explicit context(team members, long options = 0) : team_(std::move(members)) {
@@ -21,6 +22,7 @@ public:
         handle_.reset(handle);
     }
 
+    /// Leaves the other with SHMEM_CTX_INVALID.
     context(context&&) noexcept = default;
 
     /// Swaps, so that the old context goes before its team.
@@ -30,9 +32,11 @@ public:
         return *this;
     }
 
+    /// The handle, which stays this object's to destroy.
     shmem_ctx_t handle() const noexcept { return handle_.get(); }
     operator shmem_ctx_t() const noexcept { return handle(); }
 
+    /// Order, and complete, the context's operations, as in C.
     void fence() const { shmem_ctx_fence(handle()); }
     void quiet() const { shmem_ctx_quiet(handle()); }
 

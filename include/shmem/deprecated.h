@@ -19,6 +19,7 @@
 #define SHMEM_ALLTOALLS_SYNC_SIZE SHMEM_SYNC_SIZE
 #define SHMEM_REDUCE_MIN_WRKDATA_SIZE 16
 
+/* The old spellings of constants. */
 #define _SHMEM_SYNC_VALUE SHMEM_SYNC_VALUE
 #define _SHMEM_BARRIER_SYNC_SIZE SHMEM_BARRIER_SYNC_SIZE
 #define _SHMEM_BCAST_SYNC_SIZE SHMEM_BCAST_SYNC_SIZE
@@ -38,9 +39,12 @@
 
 /* shmem_init, with finalize at exit. Ignores npes, and does nothing a second time. */
 ISOSHMEM_OLD_ROUTINE(void, start_pes, (int npes))
+
+/* shmem_my_pe and shmem_n_pes. */
 ISOSHMEM_OLD_ROUTINE(int, _my_pe, (void))
 ISOSHMEM_OLD_ROUTINE(int, _num_pes, (void))
 
+/* shmem_malloc, shmem_align, shmem_realloc and shmem_free. */
 ISOSHMEM_OLD_ROUTINE(void*, shmalloc, (size_t size))
 ISOSHMEM_OLD_ROUTINE(void*, shmemalign, (size_t alignment, size_t size))
 ISOSHMEM_OLD_ROUTINE(void*, shrealloc, (void* ptr, size_t size))
@@ -54,7 +58,8 @@ ISOSHMEM_OLD_ROUTINE(void, shmem_set_cache_line_inv, (void* dest))
 ISOSHMEM_OLD_ROUTINE(void, shmem_udcflush, (void))
 ISOSHMEM_OLD_ROUTINE(void, shmem_udcflush_line, (void* dest))
 
-/* The atomics under their old names. */
+/* The atomics under their old names, which lack _atomic. cswap is compare_swap, finc is fetch_inc and fadd is
+ * fetch_add. The function shmem_swap is for a long. */
 #define ISOSHMEM_OLD_EXTENDED_AMO(F, T, N) \
     F(T, N##_fetch, _fetch, T, (const T* source, int pe), (source, pe)) \
     F(void, N##_set, _set, T, (T* dest, T value, int pe), (dest, value, pe)) \
@@ -80,12 +85,14 @@ ISOSHMEM_OLD_AMO_TABLE(ISOSHMEM_DECLARE_OLD)
 
 ISOSHMEM_OLD_SYNC_TABLE(ISOSHMEM_DECLARE_OLD)
 
-/* Not marked deprecated, because the type-generic routine of the same name is current. */
+/* shmem_long_wait_until. Not marked deprecated, because the type-generic routine of the same name is
+ * current. */
 ISOSHMEM_ROUTINE(void, shmem_wait_until, (long* ivar, int cmp, long cmp_value))
 
-/* Collectives on an active set: PE_size PEs from PE_start on, 2^logPE_stride apart. */
+/* Collectives on an active set: PE_size PEs from PE_start on, 2^logPE_stride apart. Only those call. */
 #define ISOSHMEM_ACTIVE_SET int PE_start, int logPE_stride, int PE_size
 
+/* shmem_barrier_all and shmem_sync_all for the set. */
 ISOSHMEM_OLD_ROUTINE(void, shmem_barrier, (ISOSHMEM_ACTIVE_SET, long* pSync))
 ISOSHMEM_OLD_ROUTINE(void, shmem_sync, (ISOSHMEM_ACTIVE_SET, long* pSync))
 
@@ -94,7 +101,8 @@ ISOSHMEM_OLD_ROUTINE(void, shmem_sync, (ISOSHMEM_ACTIVE_SET, long* pSync))
       (void* dest, const void* source, ISOSHMEM_UNPACK parameters, ISOSHMEM_ACTIVE_SET, long* pSync), \
       (dest, source, ISOSHMEM_UNPACK arguments, PE_start, logPE_stride, PE_size, pSync))
 
-/* Unlike a team's broadcast, this one leaves the root's dest alone. */
+/* As on a team, with elements of 32 or 64 bits and PE_root numbered within the set. Unlike a team's
+ * broadcast, this one leaves the root's dest alone. */
 #define ISOSHMEM_OLD_MOVING_COLLECTIVES(F, E, S) \
     ISOSHMEM_ACTIVE_SET_ROW(F, _broadcast##S, _broadcast, E, (size_t nelems, int PE_root), (nelems, PE_root)) \
     ISOSHMEM_ACTIVE_SET_ROW(F, _collect##S, _collect, E, (size_t nelems), (nelems)) \
@@ -103,6 +111,7 @@ ISOSHMEM_OLD_ROUTINE(void, shmem_sync, (ISOSHMEM_ACTIVE_SET, long* pSync))
     ISOSHMEM_ACTIVE_SET_ROW(F, _alltoalls##S, _alltoalls, E, \
                             (ptrdiff_t dst, ptrdiff_t sst, size_t nelems), (dst, sst, nelems))
 
+/* shmem_long_sum_to_all and its kin: as a team's reduction, of nreduce elements. */
 #define ISOSHMEM_TO_ALL_ROW(F, T, N, family) \
     F(void, N##family, family, T, \
       (T* dest, const T* source, int nreduce, ISOSHMEM_ACTIVE_SET, T* pWrk, long* pSync), \

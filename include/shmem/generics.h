@@ -1,4 +1,5 @@
-/* The type-generic routines of C11. */
+/* The type-generic routines of C11. Each is the typed routine for what its first pointer points to, and has
+ * that routine's contract. A transfer, atomic or signal may take a context as its first argument. */
 #ifndef ISOSHMEM_GENERICS_H
 #define ISOSHMEM_GENERICS_H
 
@@ -31,6 +32,7 @@
                     ISOSHMEM_SELECT(list, ISOSHMEM_CTX_CASE, family, ISOSHMEM_IF_CTX(first, second, first)), \
                     ISOSHMEM_SELECT(list, ISOSHMEM_CASE, family, ISOSHMEM_IF_CTX(first, second, first)))
 
+/* Transfers: see rma.h and signals.h. */
 #define shmem_put(...) ISOSHMEM_AFTER_CTX(_BASIC_RMA, _put, __VA_ARGS__)
 #define shmem_p(...) ISOSHMEM_AFTER_CTX(_BASIC_RMA, _p, __VA_ARGS__)
 #define shmem_iput(...) ISOSHMEM_AFTER_CTX(_BASIC_RMA, _iput, __VA_ARGS__)
@@ -44,6 +46,7 @@
 #define shmem_put_signal(...) ISOSHMEM_AFTER_CTX(_BASIC_RMA, _put_signal, __VA_ARGS__)
 #define shmem_put_signal_nbi(...) ISOSHMEM_AFTER_CTX(_BASIC_RMA, _put_signal_nbi, __VA_ARGS__)
 
+/* Atomics: see atomics.h. */
 #define shmem_atomic_fetch(...) ISOSHMEM_AFTER_CTX(_BASIC_EXTENDED_AMO, _atomic_fetch, __VA_ARGS__)
 #define shmem_atomic_fetch_nbi(...) ISOSHMEM_AFTER_CTX(_BASIC_EXTENDED_AMO, _atomic_fetch_nbi, __VA_ARGS__)
 #define shmem_atomic_set(...) ISOSHMEM_AFTER_CTX(_BASIC_EXTENDED_AMO, _atomic_set, __VA_ARGS__)
@@ -68,6 +71,7 @@
 #define shmem_atomic_fetch_xor(...) ISOSHMEM_AFTER_CTX(_BASIC_AMO, _atomic_fetch_xor, __VA_ARGS__)
 #define shmem_atomic_fetch_xor_nbi(...) ISOSHMEM_AFTER_CTX(_BASIC_AMO, _atomic_fetch_xor_nbi, __VA_ARGS__)
 
+/* Collectives on a team: see collectives.h. */
 #define shmem_broadcast(...) ISOSHMEM_AFTER_TEAM(_BASIC_RMA, _broadcast, __VA_ARGS__)
 #define shmem_collect(...) ISOSHMEM_AFTER_TEAM(_BASIC_RMA, _collect, __VA_ARGS__)
 #define shmem_fcollect(...) ISOSHMEM_AFTER_TEAM(_BASIC_RMA, _fcollect, __VA_ARGS__)
@@ -85,6 +89,7 @@
 #define shmem_sum_inscan(...) ISOSHMEM_AFTER_TEAM(_BASIC_ARITHMETIC, _sum_inscan, __VA_ARGS__)
 #define shmem_sum_exscan(...) ISOSHMEM_AFTER_TEAM(_BASIC_ARITHMETIC, _sum_exscan, __VA_ARGS__)
 
+/* Waits and tests: see sync.h. */
 #define shmem_wait_until(...) ISOSHMEM_BY_FIRST(_BASIC_SYNC, _wait_until, __VA_ARGS__)
 #define shmem_wait_until_all(...) ISOSHMEM_BY_FIRST(_BASIC_SYNC, _wait_until_all, __VA_ARGS__)
 #define shmem_wait_until_any(...) ISOSHMEM_BY_FIRST(_BASIC_SYNC, _wait_until_any, __VA_ARGS__)
@@ -100,6 +105,7 @@
 #define shmem_test_any_vector(...) ISOSHMEM_BY_FIRST(_BASIC_SYNC, _test_any_vector, __VA_ARGS__)
 #define shmem_test_some_vector(...) ISOSHMEM_BY_FIRST(_BASIC_SYNC, _test_some_vector, __VA_ARGS__)
 
+/* The old atomics, which take no context: see deprecated.h. */
 #define shmem_fetch(...) ISOSHMEM_BY_FIRST(_OLD_EXTENDED_AMO, _fetch, __VA_ARGS__)
 #define shmem_set(...) ISOSHMEM_BY_FIRST(_OLD_EXTENDED_AMO, _set, __VA_ARGS__)
 #define shmem_swap(...) ISOSHMEM_BY_FIRST(_OLD_EXTENDED_AMO, _swap, __VA_ARGS__)
@@ -110,7 +116,8 @@
 #define shmem_fadd(...) ISOSHMEM_BY_FIRST(_OLD_AMO, _fadd, __VA_ARGS__)
 #define shmem_add(...) ISOSHMEM_BY_FIRST(_OLD_AMO, _add, __VA_ARGS__)
 
-/* These go by the number of their arguments, so that the functions of the same names can still be declared. */
+/* These go by the number of their arguments, so that the functions of the same names can still be declared.
+ * shmem_sync(team) is shmem_team_sync. */
 #define shmem_signal_set(...) \
     ISOSHMEM_FIFTH(__VA_ARGS__, shmem_ctx_signal_set, shmem_signal_set, 0, 0, 0)(__VA_ARGS__)
 #define shmem_signal_add(...) \

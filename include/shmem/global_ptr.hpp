@@ -18,10 +18,12 @@ public:
     using element_type = T;
     using difference_type = std::ptrdiff_t;
 
+    /// A null pointer.
     global_ptr() = default;
     global_ptr(std::nullptr_t) noexcept {}
 
-    /// Points to the copy that the world's `pe` has of a symmetric object.
+    /// Points to the copy that the world's `pe` has of a symmetric object. Throws std::invalid_argument if
+    /// other PEs cannot reach the address, and std::out_of_range if there is no such PE.
     global_ptr(T* address, int pe) : pe_(pe), offset_(shmemx_offset_of(address)) {
         if (offset_ == 0) {
             detail::raise<std::invalid_argument>("shmem::global_ptr: other PEs cannot reach this address. "
@@ -35,11 +37,12 @@ public:
     /// Points to this PE's own object, in local or symmetric memory.
     explicit global_ptr(T* address) : global_ptr(address, shmem_my_pe()) {}
 
+    /// Adds const.
     template <class U>
         requires std::same_as<const U, T> && (!std::same_as<U, T>)
     global_ptr(global_ptr<U> other) noexcept : pe_(other.pe()), offset_(other.offset()) {}
 
-    /// The PE, numbered in the world.
+    /// The PE, numbered in the world, and the place in its memory.
     int pe() const noexcept { return static_cast<int>(pe_); }
     shmemx_offset_t offset() const noexcept { return offset_; }
 
@@ -49,7 +52,10 @@ public:
     /// An ordinary pointer, if loads and stores reach the object from here, and otherwise null.
     T* local() const { return *this ? static_cast<T*>(shmem_ptr(address(), pe())) : nullptr; }
 
+    /// False if it is null.
     explicit operator bool() const noexcept { return offset_ != 0; }
+
+    /// A global_ref to the object, or to one of its neighbours. Nothing moves until that is used.
     auto operator*() const { return global_ref<T>(address(), pe()); }
     auto operator[](difference_type index) const { return *(*this + index); }
 
@@ -77,6 +83,7 @@ public:
         return static_cast<difference_type>(a.offset_ - b.offset_) / static_cast<difference_type>(sizeof(T));
     }
 
+    /// Pointers are ordered by PE, and then by place.
     friend bool operator==(global_ptr a, global_ptr b) noexcept { return (a <=> b) == 0; }
     friend std::strong_ordering operator<=>(global_ptr a, global_ptr b) noexcept {
         return std::pair(a.pe_, a.offset_) <=> std::pair(b.pe_, b.offset_);

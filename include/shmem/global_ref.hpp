@@ -23,6 +23,7 @@ class element_operations {
 public:
     using value_type = std::remove_const_t<T>;
 
+    /// A get and a put of the element. They are not atomic.
     value_type load() const
         requires transferable<T>
     {
@@ -38,6 +39,7 @@ public:
         quiet(self().pe());
     }
 
+    /// Read, write, and write and give the old value, atomically.
     value_type atomic_load() const
         requires atomic_word<T>
     {
@@ -66,6 +68,7 @@ public:
         return found == wanted;
     }
 
+    /// Adds atomically, and gives the old value. A real takes a loop of compare_exchange.
     value_type fetch_add(value_type amount) const
         requires atomic_number<T>
     {
@@ -90,6 +93,7 @@ public:
         }
     }
 
+    /// These three combine the element with the mask atomically, and give the old value.
     value_type fetch_and(value_type mask) const
         requires atomic_integer<T>
     {
@@ -136,9 +140,11 @@ public:
     global_ref(T* address, int pe) noexcept : address_(address), pe_(pe) {}
     global_ref(const global_ref&) = default;
 
+    /// What to pass to a routine of the C interface.
     T* address() const noexcept { return address_; }
     int pe() const noexcept { return pe_; }
 
+    /// Reading is load(), and assigning is store().
     operator std::remove_const_t<T>() const { return this->load(); }
 
     const global_ref& operator=(const std::remove_const_t<T>& value) const

@@ -38,6 +38,7 @@ struct hash {
     }
 };
 
+/// Hashes the bytes of the elements.
 template <detail::has_no_padding T>
 struct hash<std::vector<T>> {
     std::size_t operator()(std::span<const T> key) const noexcept {
@@ -45,6 +46,7 @@ struct hash<std::vector<T>> {
     }
 };
 
+/// Combines the hashes of the two fields.
 template <class A, class B>
 struct hash<std::pair<A, B>> {
     std::size_t operator()(const view_t<std::pair<A, B>>& key) const noexcept
@@ -54,6 +56,7 @@ struct hash<std::pair<A, B>> {
     }
 };
 
+/// Hashes a view of a K.
 template <class F, class K>
 concept hash_for = std::is_invocable_r_v<std::size_t, const F&, const view_t<K>&>;
 

@@ -45,6 +45,7 @@ private:
 /// the holder's operations on the default context. Construction and destruction are collective on the world.
 class mutex {
 public:
+    /// Waits for the lock. The thread must not hold it already.
     void lock() {
         detail::retreats::of_this_thread().before_lock();
         std::unique_lock turn(threads_);
@@ -52,6 +53,7 @@ public:
         turn.release();
     }
 
+    /// Takes the lock if it is free, and says whether it did.
     bool try_lock() {
         std::unique_lock turn(threads_, std::try_to_lock);
         const bool taken = turn && shmem_test_lock(word_.data()) == 0;
@@ -62,6 +64,7 @@ public:
         return taken;
     }
 
+    /// For the thread that holds it.
     void unlock() {
         shmem_clear_lock(word_.data());
         threads_.unlock();

@@ -14,13 +14,14 @@
 ISOSHMEM_ROUTINE(void*, shmem_malloc, (size_t size))
 ISOSHMEM_ROUTINE(void*, shmem_malloc_with_hints, (size_t size, long hints))
 
-/* A zeroed block. */
+/* A zeroed block of count elements of size bytes. */
 ISOSHMEM_ROUTINE(void*, shmem_calloc, (size_t count, size_t size))
 
 /* An aligned block. NULL unless alignment is a power of two up to 1 GiB. */
 ISOSHMEM_ROUTINE(void*, shmem_align, (size_t alignment, size_t size))
 
-/* Resizes a block and keeps its contents. On failure the old block stays as it was. */
+/* Resizes a block, which may move, and keeps its contents. On failure the old block stays as it was. With
+ * NULL for ptr it allocates, and with a size of 0 it frees. */
 ISOSHMEM_ROUTINE(void*, shmem_realloc, (void* ptr, size_t size))
 
 /* Frees a block. NULL is ignored. */

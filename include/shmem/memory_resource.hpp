@@ -9,7 +9,7 @@
 namespace shmem {
 
 /// Memory that this PE allocates alone and that others reach through a global_ptr. Thread-safe. Blocks last
-/// until finalize, and freeing one later is harmless.
+/// until finalize, and freeing one later is harmless. Allocation throws out_of_memory if there is no room.
 class local_memory_resource final : public std::pmr::memory_resource {
 public:
     /// Whether finalize has ended the resource.

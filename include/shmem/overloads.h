@@ -1,4 +1,5 @@
-/* The type-generic routines as C++ overloads, and the complex reductions for std::complex. */
+/* The type-generic routines as C++ overloads, and the complex reductions for std::complex. Each has the
+ * contract of the typed routine that it calls. */
 #ifndef ISOSHMEM_OVERLOADS_H
 #define ISOSHMEM_OVERLOADS_H
 

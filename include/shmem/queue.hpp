@@ -16,7 +16,7 @@ class queue {
 public:
     using value_type = T;
 
-    /// Collective. Throws on all members alike.
+    /// Collective. `host` is numbered in the team, and `capacity` is at least 1. Throws on all members alike.
     queue(const shmem::team& members, int host, std::size_t capacity)
         : host_(host), capacity_(capacity),
           block_(members,
@@ -37,8 +37,10 @@ public:
         });
     }
 
+    /// The same, on the world.
     queue(int host, std::size_t capacity) : queue(shmem::team::world(), host, capacity) {}
 
+    /// What it was constructed with.
     const shmem::team& team() const noexcept { return block_.members(); }
     int host() const noexcept { return host_; }
     std::size_t capacity() const noexcept { return capacity_; }
@@ -81,7 +83,7 @@ public:
         return claimed.count;
     }
 
-    /// Nothing if the queue is empty.
+    /// Removes the oldest element. Nothing if the queue is empty.
     std::optional<T> pop() {
         T value;
         return pop(std::span(&value, 1)) == 1 ? std::optional(value) : std::nullopt;

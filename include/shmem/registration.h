@@ -9,7 +9,7 @@
  * must stay mapped until it is deregistered. Not collective. Returns 0 or a SHMEMX_ERR_ code. */
 ISOSHMEM_EXPORT int shmemx_register(void* base, size_t size);
 
-/* Completes this PE's operations and ends the registration that starts at base. */
+/* Completes this PE's operations and ends the registration that starts at base, which must exist. */
 ISOSHMEM_EXPORT void shmemx_deregister(void* base);
 
 typedef struct {

@@ -1,7 +1,9 @@
 /* Put and get: shmem_long_put, shmem_put64, shmem_putmem and their kin, each also as shmem_ctx_...
  *
  * The remote side is symmetric; the local side is any memory. A put returns when its source may be reused,
- * a get when its data has arrived. An _nbi form promises either only after quiet. */
+ * a get when its data has arrived. An _nbi form promises either only after quiet. A put's data is at its
+ * target after quiet, and puts arrive in any order unless a fence is between them. pe is numbered as the
+ * context does, and may be this PE. */
 #ifndef ISOSHMEM_RMA_H
 #define ISOSHMEM_RMA_H
 
@@ -11,12 +13,13 @@
 
 /* clang-format off */
 
-/* One element. */
+/* p stores value in pe's copy of dest. g returns pe's copy of source. */
 #define ISOSHMEM_SCALAR_RMA(F, T, N) \
     F(void, N##_p, _p, T, (T* dest, T value, int pe), (dest, value, pe)) \
     F(T, N##_g, _g, T, (const T* source, int pe), (source, pe))
 
-/* nelems elements of type E, behind pointers to T. */
+/* put copies nelems elements to pe's dest, and get from pe's source. An element is of the type or the bits in
+ * the name, or in a mem form a byte. The rows have elements of type E behind pointers to T. */
 #define ISOSHMEM_CONTIGUOUS_ROW(F, stem, family, E, T) \
     F(void, stem, family, E, (T* dest, const T* source, size_t nelems, int pe), (dest, source, nelems, pe))
 #define ISOSHMEM_CONTIGUOUS_ROWS(F, E, T, N, S) \
@@ -27,7 +30,8 @@
 #define ISOSHMEM_CONTIGUOUS_RMA(F, T, N) ISOSHMEM_CONTIGUOUS_ROWS(F, T, T, N, )
 #define ISOSHMEM_SIZED_CONTIGUOUS_RMA(F, E, S) ISOSHMEM_CONTIGUOUS_ROWS(F, E, void, , S)
 
-/* Elements, or blocks of bsize elements, that start dst and sst elements apart. */
+/* iput and iget copy nelems elements, and ibput and ibget nblocks blocks of bsize elements. These start dst
+ * elements apart in dest, and sst apart in source. */
 #define ISOSHMEM_STRIDED_ROW(F, stem, family, E, T) \
     F(void, stem, family, E, \
       (T* dest, const T* source, ptrdiff_t dst, ptrdiff_t sst, size_t nelems, int pe), \

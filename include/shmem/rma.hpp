@@ -1,4 +1,5 @@
-// Put and get on spans and other contiguous ranges. The local side gives the length.
+// Put and get on spans and other contiguous ranges. The local side gives the length, and a symmetric range
+// that is shorter throws std::length_error.
 #pragma once
 
 #include "global_ptr.hpp"
@@ -79,10 +80,12 @@ void get_nbi(Dest&& dest, global_ptr<T> source) {
     shmem_getmem_nbi(std::ranges::data(dest), source.address(), detail::bytes_in(dest), source.pe());
 }
 
+/// Orders the default context's operations to each PE, as shmem_fence does.
 inline void fence() {
     shmem_fence();
 }
 
+/// Completes the default context's operations, as shmem_quiet does.
 inline void quiet() {
     shmem_quiet();
 }

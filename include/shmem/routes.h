@@ -6,6 +6,7 @@
 #include "declare.h"
 #include "types.h"
 
+/* How this PE reaches memory of a PE. It decides the speed of an operation, and never the result. */
 typedef enum {
     SHMEMX_ROUTE_NONE,   /* the address is not symmetric, or there is no such PE */
     SHMEMX_ROUTE_DIRECT, /* loads and stores */
@@ -14,10 +15,11 @@ typedef enum {
     SHMEMX_ROUTE_CMA     /* cross-memory attach: the kernel copies between two PEs of a node */
 } shmemx_route_t;
 
-/* The route of a put or get, and of an atomic, to pe's copy of addr. */
+/* The route of a put or get, and of an atomic, to pe's copy of addr. pe is numbered in the world. */
 ISOSHMEM_EXPORT shmemx_route_t shmemx_data_route(const void* addr, int pe);
 ISOSHMEM_EXPORT shmemx_route_t shmemx_atomic_route(const void* addr, int pe);
 
+/* What shmemx_ctx_counter can count. */
 typedef enum {
     SHMEMX_COUNTER_AM_OPERATIONS,  /* operations issued on the am route */
     SHMEMX_COUNTER_AM_MESSAGES,    /* the messages that have carried them */

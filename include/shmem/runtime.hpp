@@ -12,6 +12,7 @@ namespace shmem {
 /// While it exists, an exception that nothing catches ends the job with its message.
 class runtime {
 public:
+    /// `thread_level` is a SHMEM_THREAD_ constant.
     explicit runtime(int thread_level = SHMEM_THREAD_SERIALIZED) {
         shmem_init_thread(thread_level, &thread_level_);
         if (const std::terminate_handler previous = std::set_terminate(end_job); previous != end_job) {
@@ -33,6 +34,7 @@ public:
         }
     }
 
+    /// The level in force, which is that of the outermost init.
     int thread_level() const noexcept { return thread_level_; }
 
 private:
@@ -48,10 +50,12 @@ private:
     std::terminate_handler previous_handler_ = nullptr;
 };
 
+/// This PE's number in the world.
 inline int my_pe() {
     return shmem_my_pe();
 }
 
+/// The number of PEs in the world.
 inline int n_pes() {
     return shmem_n_pes();
 }

@@ -10,7 +10,8 @@
 /* Collective. Returns when every PE can be reached. Calls nest, and may follow the last finalize. */
 ISOSHMEM_ROUTINE(void, shmem_init, (void))
 
-/* As shmem_init. Grants the level requested by the outermost call, and returns 0. */
+/* As shmem_init, which asks for SHMEM_THREAD_SERIALIZED. Grants the level requested by the outermost call,
+ * sets *provided to it, and returns 0. */
 ISOSHMEM_ROUTINE(int, shmem_init_thread, (int requested, int* provided))
 
 /* Collective. The outermost call completes all traffic and frees teams, contexts and the heap; an inner one
@@ -26,14 +27,15 @@ ISOSHMEM_ROUTINE(void, shmem_query_initialized, (int* initialized))
 /* Sets *provided to the thread level in force. */
 ISOSHMEM_ROUTINE(void, shmem_query_thread, (int* provided))
 
-/* This PE's number, and the number of PEs. */
+/* This PE's number, from 0, and the number of PEs. */
 ISOSHMEM_ROUTINE(int, shmem_my_pe, (void))
 ISOSHMEM_ROUTINE(int, shmem_n_pes, (void))
 
 /* 1 if pe is a PE of this job, else 0. */
 ISOSHMEM_ROUTINE(int, shmem_pe_accessible, (int pe))
 
-/* The version of the specification, and SHMEM_VENDOR_STRING. Callable at any time. */
+/* The version of the specification, and SHMEM_VENDOR_STRING in a buffer of SHMEM_MAX_NAME_LEN bytes. Callable
+ * at any time. */
 ISOSHMEM_ROUTINE(void, shmem_info_get_version, (int* major, int* minor))
 ISOSHMEM_ROUTINE(void, shmem_info_get_name, (char* name))
 

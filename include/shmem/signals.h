@@ -8,8 +8,9 @@
 
 /* clang-format off */
 
-/* A put, then SHMEM_SIGNAL_SET or SHMEM_SIGNAL_ADD on sig_addr. Whoever sees the signal sees this payload;
- * earlier puts need a fence. */
+/* A put, then sig_op with the value signal on pe's copy of sig_addr. Whoever sees the signal sees this
+ * payload; earlier puts need a fence. It returns when source may be reused, which an _nbi form promises only
+ * after quiet. */
 #define ISOSHMEM_PUT_SIGNAL_ROW(F, stem, family, E, T) \
     F(void, stem, family, E, \
       (T* dest, const T* source, size_t nelems, uint64_t* sig_addr, uint64_t signal, int sig_op, int pe), \
@@ -20,7 +21,7 @@
 #define ISOSHMEM_PUT_SIGNAL(F, T, N) ISOSHMEM_PUT_SIGNAL_ROWS(F, T, T, N, )
 #define ISOSHMEM_SIZED_PUT_SIGNAL(F, E, S) ISOSHMEM_PUT_SIGNAL_ROWS(F, E, void, , S)
 
-/* A signal with no payload. */
+/* A signal with no payload: stores signal in pe's copy of sig_addr, or adds it, atomically. */
 #define ISOSHMEM_BARE_SIGNALS(F) \
     F(void, _signal_set, _signal_set, uint64_t, \
       (uint64_t* sig_addr, uint64_t signal, int pe), (sig_addr, signal, pe)) \
@@ -35,7 +36,7 @@
 
 ISOSHMEM_SIGNAL_TABLE(ISOSHMEM_DECLARE_WITH_CTX)
 
-/* Reads this PE's signal. */
+/* Reads this PE's signal atomically. */
 ISOSHMEM_ROUTINE(uint64_t, shmem_signal_fetch, (const uint64_t* sig_addr))
 
 /* Waits until this PE's signal satisfies the comparison, and returns the value that did. */

@@ -29,6 +29,7 @@ public:
         shmem_barrier_all();
     }
 
+    /// This PE's copy.
     T* data() noexcept { return data_.get(); }
     const T* data() const noexcept { return data_.get(); }
     std::size_t size() const noexcept { return data_ ? size_ : 0; }
@@ -37,12 +38,13 @@ public:
     const T* begin() const noexcept { return data(); }
     const T* end() const noexcept { return data() + size(); }
 
+    /// An element of this PE's copy. `at` throws std::out_of_range.
     T& operator[](std::size_t index) noexcept { return data()[index]; }
     const T& operator[](std::size_t index) const noexcept { return data()[index]; }
     T& at(std::size_t index) { return data()[checked(index)]; }
     const T& at(std::size_t index) const { return data()[checked(index)]; }
 
-    /// The first element of a PE's copy.
+    /// The first element of a PE's copy, or null if there are no elements.
     global_ptr<T> on(int pe) { return size() == 0 ? nullptr : global_ptr<T>(data(), pe); }
     global_ptr<const T> on(int pe) const { return size() == 0 ? nullptr : global_ptr<const T>(data(), pe); }
 

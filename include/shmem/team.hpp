@@ -12,12 +12,14 @@ namespace shmem {
 /// holds a copy, so its team cannot end before it.
 class team {
 public:
+    /// All PEs.
     static team world() { return team(SHMEM_TEAM_WORLD); }
 
     /// The PEs of this node.
     static team node() { return team(SHMEM_TEAM_SHARED); }
 
-    /// Refers to a team of the C interface, which the caller keeps alive.
+    /// Refers to a team of the C interface, which the caller keeps alive. Throws std::invalid_argument for
+    /// SHMEM_TEAM_INVALID.
     explicit team(shmem_team_t handle)
         : handle_(handle), my_pe_(shmem_team_my_pe(handle)), n_pes_(shmem_team_n_pes(handle)) {
         if (handle == SHMEM_TEAM_INVALID) {
@@ -25,17 +27,19 @@ public:
         }
     }
 
+    /// This PE's number in the team, the team's size, and its handle for the C interface.
     int my_pe() const noexcept { return my_pe_; }
     int n_pes() const noexcept { return n_pes_; }
     shmem_team_t handle() const noexcept { return handle_; }
 
-    /// The number in the world of this team's `pe`.
+    /// The number in the world of this team's `pe`. Throws std::out_of_range.
     int world_pe(int pe) const {
         require_member("shmem::team::world_pe", pe);
         return shmem_team_translate_pe(handle_, pe, SHMEM_TEAM_WORLD);
     }
 
-    /// Collective. The team of `size` PEs from `start`, `stride` apart; nothing for a PE outside it.
+    /// Collective. The team of `size` PEs from `start`, `stride` apart; nothing for a PE outside it. Throws
+    /// shmem::error on all members if it cannot be made, as does split_2d.
     std::optional<team> split(int start, int stride, int size) const {
         shmem_team_t part = SHMEM_TEAM_INVALID;
         if (shmem_team_split_strided(handle_, start, stride, size, nullptr, 0, &part) != 0) {
@@ -57,7 +61,8 @@ public:
         return {owning(row), owning(column)};
     }
 
-    /// Collective. Completes the members' operations on the default context, which all containers use.
+    /// Collective. Completes the members' operations on the default context, which all containers use, and
+    /// waits for all members.
     void barrier() const {
         shmem_quiet();
         shmem_team_sync(handle_);
@@ -71,6 +76,7 @@ public:
         }
     }
 
+    /// Whether they are the same team of the library, and not just the same PEs.
     friend bool operator==(const team& a, const team& b) noexcept { return a.handle_ == b.handle_; }
 
 private:

@@ -39,7 +39,10 @@ public:
     /// Inserts that travel through an aggregator, whose rules apply. It must not outlive the map.
     class batch_type {
     public:
+        /// Queues an insert, which is in the map by the end of finish.
         void insert(const view_t<K>& key, const view_t<V>& value) { batch_.push(key, value); }
+
+        /// As aggregator::poll.
         void poll() { batch_.poll(); }
 
         /// Collective. Returns when all members' inserts are in the map, and may be followed by more. If an
@@ -60,11 +63,12 @@ public:
         detail::table_batch<table, V> batch_;
     };
 
-    /// Collective. Throws on all members alike.
+    /// Collective, on the world or on a team. Throws on all members alike.
     unordered_map() : unordered_map(shmem::team::world()) {}
     explicit unordered_map(const shmem::team& members, Hash hash = {})
         : table_(std::make_unique<table>(members, "shmem::unordered_map", std::move(hash))) {}
 
+    /// The members, and the one that owns a key.
     const shmem::team& team() const noexcept { return table_->members(); }
     int owner(const view_t<K>& key) const { return table_->owner(key); }
 
@@ -72,15 +76,17 @@ public:
     std::size_t size() const { return table_->size(); }
     bool empty() const { return size() == 0; }
 
+    /// Whether the key is there.
     bool contains(const view_t<K>& key) const { return table_->contains(key); }
 
-    /// A copy of the value.
+    /// A copy of the value, or nothing if the key is not there.
     std::optional<V> find(const view_t<K>& key) const {
         return table_->read(key, [](shard& held, position at) {
             return at.found ? std::optional<V>(held.value_at(at)) : std::nullopt;
         });
     }
 
+    /// A copy of the value. Throws std::out_of_range if the key is not there.
     V at(const view_t<K>& key) const {
         std::optional<V> value = find(key);
         if (!value) {
@@ -89,9 +95,11 @@ public:
         return *std::move(value);
     }
 
-    /// These three give true if the key is new, and throw out_of_memory if this PE has no room for it.
+    /// These three give true if the key is new, and throw out_of_memory if this PE has no room for it. If the
+    /// key is there, insert leaves its value alone.
     bool insert(const view_t<K>& key, const view_t<V>& value) { return table_->insert(key, value); }
 
+    /// If the key is there, its value is replaced.
     bool insert_or_assign(const view_t<K>& key, const view_t<V>& value) {
         return insert_or_combine(key, value, keep_new{});
     }
@@ -118,6 +126,7 @@ public:
         });
     }
 
+    /// False if the key is not there.
     bool erase(const view_t<K>& key) { return table_->erase(key); }
 
     /// This member's entries, as pairs of key and value. Strings and vectors appear as views; other values
@@ -134,12 +143,13 @@ public:
         return {*table_, std::move(combine), options};
     }
 
-    /// Looks up each member's keys through an aggregator.
+    /// Looks up each member's keys through an aggregator. The results are in the order of the keys.
     template <detail::key_range<K> Keys>
     [[nodiscard]] std::vector<std::optional<V>> find_all(Keys&& keys) const {
         return detail::find_all<std::optional<V>>(*table_, keys, &detail::copy_of<V>);
     }
 
+    /// Erases each member's keys through an aggregator.
     template <detail::key_range<K> Keys>
     void erase_all(Keys&& keys) {
         detail::erase_all(*table_, keys);

@@ -16,7 +16,10 @@ public:
     /// Inserts that travel through an aggregator, whose rules apply. It must not outlive the set.
     class batch_type {
     public:
+        /// Queues an insert, which is in the set by the end of finish.
         void insert(const view_t<K>& key) { batch_.push(key, {}); }
+
+        /// As aggregator::poll.
         void poll() { batch_.poll(); }
 
         /// Collective. If an owner had no memory for some keys, all members throw out_of_memory.
@@ -35,11 +38,12 @@ public:
         detail::table_batch<table, detail::nothing> batch_;
     };
 
-    /// Collective. Throws on all members alike.
+    /// Collective, on the world or on a team. Throws on all members alike.
     unordered_set() : unordered_set(shmem::team::world()) {}
     explicit unordered_set(const shmem::team& members, Hash hash = {})
         : table_(std::make_unique<table>(members, "shmem::unordered_set", std::move(hash))) {}
 
+    /// The members, and the one that owns a key.
     const shmem::team& team() const noexcept { return table_->members(); }
     int owner(const view_t<K>& key) const { return table_->owner(key); }
 
@@ -47,6 +51,7 @@ public:
     std::size_t size() const { return table_->size(); }
     bool empty() const { return size() == 0; }
 
+    /// Whether the key is there.
     bool contains(const view_t<K>& key) const { return table_->contains(key); }
 
     /// Of the members that insert a new key, or erase one that is there, exactly one gets true.
@@ -58,26 +63,31 @@ public:
 
     // The rest is collective.
 
+    /// Opens a batch. One-sided operations may go on meanwhile.
     [[nodiscard]] batch_type batch(const aggregator_options& options = {}) { return {*table_, options}; }
 
-    /// Looks up each member's keys through an aggregator.
+    /// Looks up each member's keys through an aggregator. The results are in the order of the keys.
     template <detail::key_range<K> Keys>
     [[nodiscard]] std::vector<bool> contains_all(Keys&& keys) const {
         return detail::find_all<bool>(*table_, keys, [](detail::nothing) { return true; });
     }
 
+    /// Erases each member's keys through an aggregator.
     template <detail::key_range<K> Keys>
     void erase_all(Keys&& keys) {
         detail::erase_all(*table_, keys);
     }
 
-    /// Returns how many keys were erased in all.
+    /// Erases the keys for which `doomed(key)` holds, and returns their number in all.
     template <std::predicate<view_t<K>> Predicate>
     std::size_t erase_if(Predicate doomed) {
         return table_->erase_if([&](const entry& e) { return doomed(e.key.view()); });
     }
 
+    /// Makes room for about `count` keys in all.
     void reserve(std::size_t count) { table_->reserve(count); }
+
+    /// Erases everything and frees its memory.
     void clear() { table_->clear(); }
 
 private:

@@ -11,6 +11,7 @@ namespace shmem {
 template <transferable T>
 class window {
 public:
+    /// On the world.
     explicit window(std::span<T> memory) : window(team::world(), memory) {}
 
     /// Throws shmem::error on every member if any member's range is refused.
@@ -23,6 +24,7 @@ public:
         handle_.reset(handle);
     }
 
+    /// This PE's range.
     T* data() const noexcept { return memory_.data(); }
     std::size_t size() const noexcept { return memory_.size(); }
     T* begin() const noexcept { return data(); }
@@ -37,6 +39,7 @@ private:
     std::unique_ptr<isoshmem_window, detail::collective_deleter<shmemx_window_destroy>> handle_{nullptr, {}};
 };
 
+/// The element type follows from the range.
 template <writable_buffer R>
 window(R&&) -> window<std::ranges::range_value_t<R>>;
 template <writable_buffer R>

@@ -5,6 +5,7 @@
 #include "constants.h"
 #include "errors.h"
 
+/* This PE's handle of an open window, and the handle of none. */
 typedef struct isoshmem_window* shmemx_window_t;
 
 #define SHMEMX_WINDOW_INVALID ISOSHMEM_HANDLE(shmemx_window_t, 0)

@@ -18,6 +18,7 @@ inline constexpr bool has_equality<std::vector<T>> = std::equality_comparable<T>
 
 } // namespace detail
 
+/// A key of a map or set: storable, and comparable with ==.
 template <class K>
 concept hash_key = storable<K> && detail::has_equality<K>;
 
