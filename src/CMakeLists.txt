@@ -19,7 +19,13 @@ add_library(isoshmem_core STATIC
     job/launcher.cpp
     job/layout.cpp
     job/machine.cpp
+    job/pci.cpp
     job/topology.cpp
+    device/cuda.cpp
+    device/gpu.cpp
+    device/pointers.cpp
+    device/policy.cpp
+    device/stream.cpp
     heap/address_space.cpp
     heap/allocator.cpp
     heap/cross_memory.cpp
@@ -37,6 +43,7 @@ add_library(isoshmem_core STATIC
     transport/am_sender.cpp
     transport/am_server.cpp
     transport/channel.cpp
+    transport/device_dock.cpp
     transport/fabric.cpp
     transport/link.cpp
     transport/mailbox.cpp
@@ -49,8 +56,10 @@ add_library(isoshmem_core STATIC
     transport/routes.cpp
     transport/ucx.cpp
     context/context.cpp
+    context/device_copies.cpp
     context/mail_sender.cpp
     context/waiting.cpp
+    rma/on_device.cpp
     rma/transfer.cpp
     rma/within_node.cpp
     atomics/atomic.cpp
@@ -101,6 +110,8 @@ target_compile_options(isoshmem_core PUBLIC -fopenmp-simd -ffp-contract=off)
 add_library(shmem SHARED
     runtime/buffers.cpp
     runtime/departure.cpp
+    runtime/device_heap.cpp
+    runtime/device_paths.cpp
     runtime/inline_table.cpp
     runtime/interposition.cpp
     runtime/job.cpp
@@ -113,6 +124,7 @@ add_library(shmem SHARED
     api/atomics.cpp
     api/collectives.cpp
     api/contexts.cpp
+    api/intercept.cpp
     api/memory.cpp
     api/packets.cpp
     api/rma.cpp

@@ -19,8 +19,12 @@ struct Operands {
 
     std::size_t size() const { return byte_count(count, element_size); }
     const Segments& segments() const { return group.context().segments(); }
-    Location locate_dest() const { return segments().locate("dest", dest, size(), Access::write); }
-    Location locate_source() const { return segments().locate("source", source, size(), Access::read); }
+    Location locate_dest() const { return segments().locate_data("dest", dest, size(), Access::write); }
+    Location locate_source() const { return segments().locate_data("source", source, size(), Access::read); }
+
+    // For the collectives that compute.
+    Location locate_host_dest() const { return segments().locate("dest", dest, size(), Access::write); }
+    Location locate_host_source() const { return segments().locate("source", source, size(), Access::read); }
 
     /// `dest_shares` says how many times size() each member receives.
     [[gnu::always_inline]] void announce(CollectiveCall call = {}, int dest_shares = 1) const {
@@ -89,7 +93,8 @@ struct Operands {
 [[gnu::noinline]] int checked_reduce(const Operands& operands, const Reduction& reduction) {
     operands.announce();
     if (operands.count != 0) {
-        reduce(operands.group, operands.locate_dest(), operands.locate_source(), operands.count, reduction);
+        reduce(operands.group, operands.locate_host_dest(), operands.locate_host_source(), operands.count,
+               reduction);
     }
     return 0;
 }
@@ -97,8 +102,8 @@ struct Operands {
 [[gnu::noinline]] int checked_scan(const Operands& operands, const Reduction& reduction, Scan kind) {
     operands.announce();
     if (operands.count != 0) {
-        scan(operands.group, operands.locate_dest(), operands.locate_source(), operands.count, reduction,
-             kind);
+        scan(operands.group, operands.locate_host_dest(), operands.locate_host_source(), operands.count,
+             reduction, kind);
     }
     return 0;
 }

@@ -4,6 +4,7 @@
 // them. It records its name for messages, and lets no exception escape.
 #pragma once
 
+#include "device/pointers.hpp"
 #include "runtime/life_cycle.hpp"
 
 #include <shmem/constants.h>
@@ -53,13 +54,20 @@ inline Team& team_of(shmem_team_t team) {
     return runtime().team(handle_of(team));
 }
 
-/// Whether diagnostics take over the operation that `describe()` gives. It is called only if there are any.
-[[gnu::always_inline]] inline bool is_intercepted(const Context& context, const auto& describe) {
-    ContextWatch* const watch = ContextWatch::of(context);
-    if (watch == nullptr) [[likely]] {
+/// Whose buffer the local side of a transfer is. One of ours is known to be host memory.
+enum class Buffer { programs, ours };
+
+/// Shows the operation to the diagnostics, and performs it if it touches device memory. False if it is left
+/// to the caller.
+bool intercept(Context& context, Operation operation, Buffer buffer);
+
+/// The same for the operation that `describe()` gives. A job that needs neither pays one load.
+[[gnu::always_inline]] inline bool is_intercepted(Context& context, const auto& describe,
+                                                  Buffer buffer = Buffer::programs) {
+    if (!examines_operations()) [[likely]] {
         return false;
     }
-    return watch->intercept(describe());
+    return intercept(context, describe(), buffer);
 }
 
 /// Calls `tell` with the diagnostics, if there are any.
@@ -74,13 +82,28 @@ inline Team& team_of(shmem_team_t team) {
     if_diagnosed([&](Diagnostics& diagnostics) { diagnostics.before_collective(group, call); });
 }
 
-/// For a pointer to the caller's own memory.
+/// For the local side of a transfer.
 template <class T>
-T* required(const char* name, T* pointer) {
+T* not_null(const char* name, T* pointer) {
     if (pointer == nullptr) [[unlikely]] {
         fail("{} is NULL. Pass the address of a buffer or a variable.", name);
     }
     return pointer;
+}
+
+/// For a pointer that the CPU will follow, unless it is null.
+template <class T>
+T* on_host(const char* name, T* pointer) {
+    if (examines_operations()) [[unlikely]] {
+        device::require_host_pointer(name, pointer);
+    }
+    return pointer;
+}
+
+/// For any other pointer to the caller's own memory.
+template <class T>
+T* required(const char* name, T* pointer) {
+    return on_host(name, not_null(name, pointer));
 }
 
 } // namespace isoshmem::api

@@ -1,6 +1,7 @@
 #include "api/define.hpp"
 
 #include <shmem/deprecated.h>
+#include <shmem/device.h>
 #include <shmem/local.h>
 #include <shmem/memory.h>
 #include <shmem/registration.h>
@@ -37,6 +38,10 @@ void* allocate_zeros(std::size_t count, std::size_t size) {
 }
 
 void* reallocate(void* block, std::size_t size) {
+    if (covers(runtime().segments().device_heap(), block)) {
+        fail("ptr {} is in the device heap, whose blocks cannot be resized. Free it with shmemx_free_device.",
+             block);
+    }
     if (block != nullptr || size != 0) {
         announce_allocation();
     }
@@ -50,8 +55,26 @@ void release(void* block) {
     }
 }
 
+void* allocate_on_device(std::size_t size) {
+    DeviceHeap& heap = runtime().device_heap();
+    if (size != 0) {
+        announce(runtime().world(), {});
+        start_using_gpus();
+    }
+    return noted(nullptr, heap.allocate(size), size);
+}
+
+void release_on_device(void* block) {
+    if (block != nullptr && !is_exiting()) {
+        announce(runtime().world(), {});
+        runtime().device_heap().free(block);
+        noted(block, nullptr, 0);
+    }
+}
+
 std::optional<Location> find(const void* address, const PeRange& pes, int pe) {
-    return pes.has_rank(pe) ? runtime().segments().find(address, 1, Access::read, pes.pe(pe)) : std::nullopt;
+    return pes.has_rank(pe) ? runtime().segments().find_data(address, 1, Access::read, pes.pe(pe))
+                            : std::nullopt;
 }
 
 void* pointer_to(const void* address, shmem_team_t team, int pe) {
@@ -60,7 +83,7 @@ void* pointer_to(const void* address, shmem_team_t team, int pe) {
     }
     const PeRange& pes = team_of(team).members();
     const std::optional<Location> at = find(address, pes, pe);
-    std::byte* const mapped = at ? runtime().segments().mapped(*at, pes.pe(pe)) : nullptr;
+    std::byte* const mapped = at ? runtime().segments().mapped_for_gpu(*at, pes.pe(pe)) : nullptr;
     if (mapped != nullptr) {
         if_diagnosed([&](Diagnostics& diagnostics) { diagnostics.note_pointer_to(pes.pe(pe)); });
     }
@@ -70,7 +93,7 @@ void* pointer_to(const void* address, shmem_team_t team, int pe) {
 shmemx_route_t route_to(const void* address, int pe, Traffic traffic) {
     const Context& context = runtime().default_context();
     const std::optional<Location> at = find(address, context.pes(), pe);
-    if (!at) {
+    if (!at || (at->segment == Segment::device && traffic == Traffic::atomic)) {
         return SHMEMX_ROUTE_NONE;
     }
     constexpr std::array routes{SHMEMX_ROUTE_DIRECT, SHMEMX_ROUTE_RMA, SHMEMX_ROUTE_AM, SHMEMX_ROUTE_CMA};
@@ -93,9 +116,10 @@ void* address_of(shmemx_offset_t offset) {
     const Location at{static_cast<Segment>((offset >> segment_shift) - 1),
                       offset & ((std::uint64_t{1} << segment_shift) - 1)};
     // Another member's part of a window may be longer than this PE's.
-    const bool exists = is_window(at.segment) ? segments.windows().window(at.segment) != nullptr
-                                              : at.segment != Segment::control &&
-                                                    at.offset <= segments.local(at.segment).size();
+    const bool exists = is_window(at.segment)
+                            ? segments.windows().window(at.segment) != nullptr
+                            : at.segment != Segment::control && at.segment != Segment::device &&
+                                  at.offset <= segments.local(at.segment).size();
     if (!exists) {
         fail("offset {:#x} names no symmetric memory here. Pass what shmemx_offset_of gave, and for a "
              "window, do "
@@ -141,6 +165,10 @@ ISOSHMEM_DEFINE_AS(void*, shmem_ptr, (const void* dest, int pe), pointer_to(dest
 ISOSHMEM_DEFINE_AS(void*, shmem_team_ptr, (shmem_team_t team, const void* dest, int pe), pointer_to(dest, team, pe))
 ISOSHMEM_DEFINE_AS(int, shmem_addr_accessible, (const void* addr, int pe),
                    find(addr, runtime().world().members(), pe) ? 1 : 0)
+
+ISOSHMEM_DEFINE_EXTENSION(int, shmemx_device_count, (), start_using_gpus())
+ISOSHMEM_DEFINE_EXTENSION(void*, shmemx_malloc_device, (size_t size), allocate_on_device(size))
+ISOSHMEM_DEFINE_EXTENSION(void, shmemx_free_device, (void* ptr), release_on_device(ptr))
 
 ISOSHMEM_DEFINE_EXTENSION(shmemx_route_t, shmemx_data_route, (const void* addr, int pe), route_to(addr, pe, Traffic::data))
 ISOSHMEM_DEFINE_EXTENSION(shmemx_route_t, shmemx_atomic_route, (const void* addr, int pe),

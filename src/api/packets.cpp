@@ -42,7 +42,7 @@ void send(shmem_ctx_t ctx, void* dest, void* address, std::size_t size, std::opt
                : std::nullopt;
     // To diagnostics it is a blocking put, since the program has no source left to keep unchanged.
     const auto describe = [&] { return Operation::of_put(Mode::blocking, pe, to, address, size, signal); };
-    if ((signal || size != 0) && !is_intercepted(context, describe)) {
+    if ((signal || size != 0) && !is_intercepted(context, describe, Buffer::ours)) {
         if (!signal) {
             put_packet(context, to, packet, size, pe);
         } else {

@@ -10,16 +10,17 @@ using Kind = Operation::Kind;
 
 // These stay out of line, so that each of the many typed routines is little more than a jump.
 
-template <Mode mode>
+template <Mode mode, Buffer buffer = Buffer::programs>
 [[gnu::noinline]] void checked_put(shmem_ctx_t ctx, void* dest, const void* source, std::size_t size,
                                    int pe) {
     Context& context = context_of(ctx);
     pe = context.world_pe(pe);
     if (size != 0) {
-        const Location to = context.segments().locate("dest", dest, size, Access::write, pe);
-        required("source", source);
-        if (!is_intercepted(context,
-                            [&] { return Operation::transfer(Kind::put, mode, pe, to, source, size); })) {
+        const Location to = context.segments().locate_data("dest", dest, size, Access::write, pe);
+        not_null("source", source);
+        if (!is_intercepted(
+                context, [&] { return Operation::transfer(Kind::put, mode, pe, to, source, size); },
+                buffer)) {
             put(context, to, source, size, pe, mode);
         }
     }
@@ -28,24 +29,25 @@ template <Mode mode>
 template <class Word>
 [[gnu::noinline]] void checked_put_word(shmem_ctx_t ctx, void* dest, Word value, int pe) {
     Context& context = context_of(ctx);
-    if (context.observer() != nullptr) [[unlikely]] {
+    if (examines_operations()) [[unlikely]] {
         const Word copy = value; // so that only this path needs the value in memory
-        return checked_put<Mode::blocking>(ctx, dest, &copy, sizeof copy, pe);
+        return checked_put<Mode::blocking, Buffer::ours>(ctx, dest, &copy, sizeof copy, pe);
     }
     pe = context.world_pe(pe);
     put_value(context, context.segments().locate("dest", dest, sizeof value, Access::write, pe), value, pe);
 }
 
-template <Mode mode>
+template <Mode mode, Buffer buffer = Buffer::programs>
 [[gnu::noinline]] void checked_get(shmem_ctx_t ctx, void* dest, const void* source, std::size_t size,
                                    int pe) {
     Context& context = context_of(ctx);
     pe = context.world_pe(pe);
     if (size != 0) {
-        const Location from = context.segments().locate("source", source, size, Access::read, pe);
-        required("dest", dest);
-        if (!is_intercepted(context,
-                            [&] { return Operation::transfer(Kind::get, mode, pe, from, dest, size); })) {
+        const Location from = context.segments().locate_data("source", source, size, Access::read, pe);
+        not_null("dest", dest);
+        if (!is_intercepted(
+                context, [&] { return Operation::transfer(Kind::get, mode, pe, from, dest, size); },
+                buffer)) {
             get(context, dest, from, size, pe, mode);
         }
     }
@@ -72,7 +74,7 @@ struct Shape {
     if (const Blocks blocks = shape.blocks(); blocks.bytes() != 0) {
         const auto to = locate_strided(context.segments(), "dest", dest, shape.dst, shape.element_size,
                                        blocks, Access::write, pe);
-        const Strided<std::byte*> from{static_cast<std::byte*>(const_cast<void*>(required("source", source))),
+        const Strided<std::byte*> from{static_cast<std::byte*>(const_cast<void*>(not_null("source", source))),
                                        stride_in_bytes("source", shape.sst, shape.element_size)};
         if (!is_intercepted(context,
                             [&] { return Operation{Kind::put, Mode::blocking, pe, to, from, blocks}; })) {
@@ -88,7 +90,7 @@ struct Shape {
     if (const Blocks blocks = shape.blocks(); blocks.bytes() != 0) {
         const auto from = locate_strided(context.segments(), "source", source, shape.sst, shape.element_size,
                                          blocks, Access::read, pe);
-        const Strided<std::byte*> to{static_cast<std::byte*>(required("dest", dest)),
+        const Strided<std::byte*> to{static_cast<std::byte*>(not_null("dest", dest)),
                                      stride_in_bytes("dest", shape.dst, shape.element_size)};
         if (!is_intercepted(context,
                             [&] { return Operation{Kind::get, Mode::blocking, pe, from, to, blocks}; })) {
@@ -102,14 +104,14 @@ void shmem_p(shmem_ctx_t ctx, T* dest, T value, int pe) {
     if constexpr (sizeof value <= sizeof(std::uint64_t)) {
         checked_put_word(ctx, dest, value, pe);
     } else {
-        checked_put<Mode::blocking>(ctx, dest, &value, sizeof value, pe);
+        checked_put<Mode::blocking, Buffer::ours>(ctx, dest, &value, sizeof value, pe);
     }
 }
 
 template <class T>
 T shmem_g(shmem_ctx_t ctx, const T* source, int pe) {
     T value{};
-    checked_get<Mode::blocking>(ctx, &value, source, sizeof value, pe);
+    checked_get<Mode::blocking, Buffer::ours>(ctx, &value, source, sizeof value, pe);
     return value;
 }
 

@@ -14,8 +14,8 @@ template <Mode mode>
     pe = context.world_pe(pe);
     const Signal signal = signal_of(context, sig_addr, value, sig_op, pe);
     const Location to =
-        size != 0 ? context.segments().locate("dest", dest, size, Access::write, pe) : Location{};
-    source = size != 0 ? required("source", source) : source;
+        size != 0 ? context.segments().locate_data("dest", dest, size, Access::write, pe) : Location{};
+    source = size != 0 ? not_null("source", source) : source;
     if (!is_intercepted(context, [&] { return Operation::of_put(mode, pe, to, source, size, signal); })) {
         size != 0 ? put_with_signal(context, to, source, size, signal, pe, mode)
                   : send_signal(context, signal, pe);

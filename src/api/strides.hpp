@@ -26,7 +26,7 @@ inline Strided<Location> locate_strided(const Segments& segments, const char* na
     }
     const auto* const lowest =
         reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(address) - extent->before);
-    return {segments.locate(name, lowest, extent->size, access, pe) + extent->before, step};
+    return {segments.locate_data(name, lowest, extent->size, access, pe) + extent->before, step};
 }
 
 } // namespace isoshmem::api

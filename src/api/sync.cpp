@@ -108,6 +108,7 @@ WatchedArray<T> watch(const T* ivars, std::size_t count, const int* status, int 
         segments.locate("ivars", ivars, byte_count(count, sizeof(T)), Access::write);
         segments.locate_word("ivars", ivars, sizeof(T));
         check_bounds("ivars", ivars, count * sizeof(T));
+        on_host("status", status);
     }
     if constexpr (std::is_pointer_v<Wanted>) {
         return {

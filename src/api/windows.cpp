@@ -83,6 +83,8 @@ const char* shmemx_error_string(int result) {
         return "too many windows are open, or the range is over 16 TiB";
     case SHMEMX_ERR_REGISTRATION:
         return "the NIC does not accept the range";
+    case SHMEMX_ERR_DEVICE:
+        return "the range is device memory";
     default:
         return "not a result of Isoshmem's";
     }

@@ -111,6 +111,7 @@ constexpr Setting directory(const char* name, const char* help) {
 
 constexpr std::array<std::string_view, 3> transport_words = {"auto", "rma", "am"};
 constexpr std::array<std::string_view, 3> atomics_words = {"auto", "cpu", "nic"};
+constexpr std::array<std::string_view, 3> recognition_words = {"auto", "on", "off"};
 
 constexpr std::array table = {
     flag<&Settings::version>("SHMEM_VERSION", "SMA_VERSION", "Print the library's version at start-up."),
@@ -172,6 +173,19 @@ constexpr std::array table = {
     toggle<&Settings::prefetch>(
         "SHMEM_PREFETCH",
         "With on-demand paging, have the NIC map each block, window and buffer ahead of use."),
+    size<&Settings::device_size, kib, max_segment_size>("SHMEM_DEVICE_SIZE", nullptr, "a size from 1K to 16T",
+                                                        "Each PE's device heap. By default a quarter of its "
+                                                        "share of the GPU's free memory, and at least the\n"
+                                                        "    first block."),
+    size<&Settings::device_piece_size, 4 * kib, max_packet_size>(
+        "SHMEM_DEVICE_PIECE_SIZE", nullptr, "a size from 4K to 64M",
+        "The pieces in which device memory is staged. A PE pins up to 16 of them."),
+    choice<&Settings::device_pointers, recognition_words>(
+        "SHMEM_DEVICE_POINTERS", "auto, on or off",
+        "Whether local buffers are checked for being on a GPU before shmemx_device_count or\n"
+        "    shmemx_malloc_device is called. auto does so in a program that is linked with CUDA."),
+    toggle<&Settings::gpudirect>("SHMEM_GPUDIRECT",
+                                 "Let the NIC read and write device memory, where UCX can register it."),
     number<&Settings::peer_timeout, 0>(
         "SHMEM_PEER_TIMEOUT", "a whole number of seconds",
         "End the job when a PE on another node has not answered for this long. 0 waits for ever, as a PE\n"

@@ -12,6 +12,7 @@ namespace isoshmem {
 
 enum class TransportChoice : std::uint8_t { automatic, rma, am };
 enum class AtomicsChoice : std::uint8_t { automatic, cpu, nic };
+enum class Recognition : std::uint8_t { automatic, on, off };
 
 /// The most that a segment can hold, since offsets travel in 44 bits.
 constexpr std::size_t max_segment_size = std::size_t{1} << 44;
@@ -42,6 +43,10 @@ struct Settings {
     bool registration_cache = true;
     bool on_demand_paging = true;
     bool prefetch = false;
+    std::optional<std::size_t> device_size;
+    std::size_t device_piece_size = 2 * mib;
+    Recognition device_pointers = Recognition::automatic;
+    bool gpudirect = true;
     int peer_timeout = 60;
     int virtual_nodes = 1;
 };

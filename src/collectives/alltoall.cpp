@@ -91,7 +91,8 @@ private:
 void alltoall(Group& group, Strided<Location> dest, Strided<Location> source, Blocks elements) {
     group.begin(Signature::of(Signature::Kind::alltoall, elements.bytes()));
     Transfers transfers(group);
-    if (group.n_runs() > 1 && elements.bytes() <= longest_relayed_block &&
+    const bool on_device = dest.start.segment == Segment::device || source.start.segment == Segment::device;
+    if (group.n_runs() > 1 && !on_device && elements.bytes() <= longest_relayed_block &&
         Relay::slot_size(group, elements) <= most_relayed_bytes / static_cast<std::size_t>(group.n_runs())) {
         group.through_leader({}, [&](std::byte*) {
             Relay relay(group, elements);

@@ -27,6 +27,7 @@ struct Signature {
         reduce,
         scan,
         window,
+        device_heap,
         check
     };
 

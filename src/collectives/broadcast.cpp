@@ -8,11 +8,14 @@ namespace {
 // A tree sends everything log(runs) times, so from here on scattering first is quicker.
 constexpr std::size_t shortest_scattered = 128 * kib;
 
-void broadcast_among_leaders(Group& group, std::byte* data, std::size_t size, int root) {
+Schedule schedule_for(const Group& group, std::size_t size, int root) {
     const bool scatters = size >= shortest_scattered && group.n_runs() > 2;
     const auto schedule = scatters ? long_broadcast_schedule : short_broadcast_schedule;
-    run_schedule(group, schedule(group.my_run(), group.n_runs(), group.run_of(root)), data,
-                 even_blocks(group, size, 1));
+    return schedule(group.my_run(), group.n_runs(), group.run_of(root));
+}
+
+void broadcast_among_leaders(Group& group, std::byte* data, std::size_t size, int root) {
+    run_schedule(group, schedule_for(group, size, root), data, even_blocks(group, size, 1));
     limit_lead(group);
 }
 
@@ -40,7 +43,8 @@ void broadcast(Group& group, Location dest, Location source, std::size_t size, i
     std::byte* const mine = transfers.local(dest);
     const bool is_root = group.rank() == root;
     bool lacks_data = !is_root || (roots_dest == RootsDest::written && mine != transfers.local(source));
-    if (size <= Post::capacity) {
+    const bool on_device = dest.segment == Segment::device || source.segment == Segment::device;
+    if (size <= Post::capacity && !on_device) {
         const std::byte* const data = broadcast_short(group, transfers.local(source), size, root);
         return copy_bytes(mine, data, lacks_data ? size : 0);
     }
@@ -54,15 +58,24 @@ void broadcast(Group& group, Location dest, Location source, std::size_t size, i
             transfers.finish();
         }
     };
+    const auto pass_on = [&] {
+        const auto place_on = [&](int run) { return group.run_start(run) == root ? source : dest; };
+        if (on_device) {
+            run_schedule_by_gets(group, schedule_for(group, size, root), place_on,
+                                 even_blocks(group, size, 1));
+        } else {
+            broadcast_among_leaders(group, transfers.local(place_on(group.my_run())), size, root);
+        }
+    };
     if (near_root) {
         group.sync_run();
         fetch();
         if (group.my_place() == 0 && group.n_runs() > 1) {
-            broadcast_among_leaders(group, is_root ? transfers.local(source) : mine, size, root);
+            pass_on();
         }
     } else {
         group.through_leader({}, [&](std::byte*) {
-            broadcast_among_leaders(group, mine, size, root);
+            pass_on();
             lacks_data = false;
         });
         fetch();

@@ -16,7 +16,9 @@ public:
         std::copy_n(transfers.local(share.source), size_ - sizeof share, bytes_.data() + sizeof share);
     }
 
-    static bool is_enclosed(Share share) { return share.size <= Post::capacity - sizeof share; }
+    static bool is_enclosed(Share share) {
+        return share.size <= Post::capacity - sizeof share && share.source.segment != Segment::device;
+    }
 
     std::span<const std::byte> bytes() const { return {bytes_.data(), size_}; }
 
@@ -40,11 +42,12 @@ std::size_t size_of_run(const Group& group) {
 }
 
 // Joins the run's shares at `dest`, and returns whether that took reading the mates' sources.
-bool join_run(const Group& group, Transfers& transfers, std::byte* dest) {
+bool join_run(const Group& group, Transfers& transfers, Location at) {
+    std::byte* dest = transfers.local(at);
     bool read_sources = false;
     for (int mate = 0; mate < group.n_mates(); ++mate) {
         const Share share = share_of(group, mate);
-        if (Offer::is_enclosed(share)) {
+        if (share.size == 0 || (Offer::is_enclosed(share) && at.segment != Segment::device)) {
             copy_bytes(dest, group.posted_by(mate) + sizeof share, share.size);
         } else {
             transfers.get(dest, share.source, share.size, group.run_start(group.my_run()) + mate);
@@ -57,7 +60,7 @@ bool join_run(const Group& group, Transfers& transfers, std::byte* dest) {
 }
 
 Location locate_dest(const Group& group, void* dest, std::size_t size) {
-    return size != 0 ? group.context().segments().locate("dest", dest, size, Access::write) : Location{};
+    return size != 0 ? group.context().segments().locate_data("dest", dest, size, Access::write) : Location{};
 }
 
 // Where each run's data starts in dest, and the end.
@@ -85,7 +88,7 @@ void collect(Group& group, void* dest, Share share, Shares shares) {
     const Offer offer(share, transfers);
     if (group.n_runs() == 1) {
         group.exchange(offer.bytes());
-        if (join_run(group, transfers, transfers.local(locate_dest(group, dest, size_of_run(group))))) {
+        if (join_run(group, transfers, locate_dest(group, dest, size_of_run(group)))) {
             group.sync_run();
         }
         return;
@@ -94,9 +97,14 @@ void collect(Group& group, void* dest, Share share, Shares shares) {
     const std::byte* const verdict = group.through_leader(offer.bytes(), [&](std::byte* reply) {
         const std::vector<std::size_t> offsets = offsets_of_runs(group, share, shares);
         const BlockOffsets offset_of = [&](int run) { return offsets[static_cast<std::size_t>(run)]; };
-        std::byte* const all = transfers.local(locate_dest(group, dest, offsets.back()));
+        const Location all = locate_dest(group, dest, offsets.back());
         join_run(group, transfers, all + offset_of(group.my_run()));
-        run_schedule(group, allgather_schedule(group.my_run(), group.n_runs()), all, offset_of);
+        const Schedule schedule = allgather_schedule(group.my_run(), group.n_runs());
+        if (all.segment == Segment::device) {
+            run_schedule_by_gets(group, schedule, [&](int) { return all; }, offset_of);
+        } else {
+            run_schedule(group, schedule, transfers.local(all), offset_of);
+        }
         std::memcpy(reply, &offsets.back(), sizeof offsets.back());
     });
     if (group.my_place() != 0) {

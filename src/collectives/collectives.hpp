@@ -1,7 +1,8 @@
 // The collective algorithms. Sizes are in bytes and counts in elements, and none is 0 unless stated.
 //
 // No member's source is read, and no member's dest is written, before that member has entered the collective.
-// When a member returns, nobody is using either any more.
+// When a member returns, nobody is using either any more. Broadcast, collect and alltoall also take the
+// device heap.
 #pragma once
 
 #include "collectives/group.hpp"
@@ -34,6 +35,25 @@ void collect(Group& group, void* dest, Share share, Shares shares);
 /// A collect of equal shares in any memory, which goes through the boards. `source` may lie in `dest`.
 void allgather(Group& group, Signature::Kind kind, std::byte* dest, const std::byte* source,
                std::size_t size);
+
+/// An allgather of one card and one key from each member. The keys are of one size, and are added to `keys`.
+template <class Card>
+std::vector<Card> allgather_with_keys(Group& group, Signature::Kind kind, const Card& card,
+                                      std::span<const std::byte> key, std::vector<std::byte>& keys) {
+    const std::size_t size = sizeof card + key.size();
+    std::vector<Card> cards(static_cast<std::size_t>(group.size()));
+    std::vector<std::byte> all(size * cards.size());
+    std::byte* const mine = all.data() + size * static_cast<std::size_t>(group.rank());
+    std::memcpy(mine, &card, sizeof card);
+    std::ranges::copy(key, mine + sizeof card);
+    allgather(group, kind, all.data(), mine, size);
+    for (const std::byte* next = all.data(); Card & theirs : cards) {
+        std::memcpy(&theirs, next, sizeof card);
+        keys.insert(keys.end(), next + sizeof card, next + size);
+        next += size;
+    }
+    return cards;
+}
 
 /// `elements` go to each member. Those for the next member follow at the same stride.
 void alltoall(Group& group, Strided<Location> dest, Strided<Location> source, Blocks elements);

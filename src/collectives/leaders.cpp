@@ -1,6 +1,6 @@
 #include "collectives/leaders.hpp"
 
-#include "base/scratch.hpp"
+#include "collectives/transfers.hpp"
 #include "transport/messages.hpp"
 
 namespace isoshmem {
@@ -125,6 +125,29 @@ void run_schedule(Group& group, const Schedule& schedule, std::byte* data, const
         }
         ours = data;
     }
+}
+
+void run_schedule_by_gets(Group& group, const Schedule& schedule,
+                          const std::function<Location(int run)>& place_on, const BlockOffsets& offsets) {
+    Transfers transfers(group);
+    for (const Step& step : schedule) {
+        Messages ready(group);
+        if (step.from != nobody) {
+            ready.receive(step.from, {});
+        }
+        if (step.to != nobody) {
+            ready.send(step.to, {});
+        }
+        ready.await();
+        for (const Piece& piece : Pieces(step.from, step.received, group.n_runs(), offsets)) {
+            if (piece.size != 0) {
+                transfers.get(transfers.local(place_on(group.my_run()) + piece.offset),
+                              place_on(step.from) + piece.offset, piece.size, group.run_start(step.from));
+            }
+        }
+        transfers.finish();
+    }
+    leaders_barrier(group);
 }
 
 void swap_with_leaders(Group& group, int to, std::span<const std::byte> sent, int from,

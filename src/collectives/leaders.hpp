@@ -27,6 +27,11 @@ BlockOffsets even_blocks(const Group& group, std::size_t count, std::size_t elem
 void run_schedule(Group& group, const Schedule& schedule, std::byte* data, const BlockOffsets& offsets,
                   const Reduction* reduction = nullptr, const std::byte* origin = nullptr);
 
+/// The same for a schedule that only fills, on symmetric memory that messages cannot carry. Each leader gets
+/// its blocks from `place_on(run)` when that run's leader has them. Nobody reads this PE's after it returns.
+void run_schedule_by_gets(Group& group, const Schedule& schedule,
+                          const std::function<Location(int run)>& place_on, const BlockOffsets& offsets);
+
 /// Sends to one run's leader while receiving from another's.
 void swap_with_leaders(Group& group, int to, std::span<const std::byte> sent, int from,
                        std::span<std::byte> received);

@@ -3,7 +3,7 @@
 
 #include "base/scratch.hpp"
 #include "collectives/group.hpp"
-#include "rma/transfer.hpp"
+#include "rma/on_device.hpp"
 
 namespace isoshmem {
 
@@ -11,7 +11,8 @@ class Transfers {
 public:
     explicit Transfers(const Group& group) : group_(group), context_(group.context()) {}
 
-    std::byte* local(Location at) const { return context_.segments().local(at); }
+    /// In the device heap, only get and get_blocks may follow this.
+    std::byte* local(Location at) const { return context_.segments().own(at); }
 
     // Members are named by rank. These are complete only after finish, except that a put's source is free at
     // once.
@@ -20,7 +21,9 @@ public:
     }
 
     void get(std::byte* dest, Location source, std::size_t size, int rank) {
-        isoshmem::get(context_, dest, source, size, reach(source, rank), Mode::non_blocking);
+        if (!get_on_device({dest, 0}, {source, 0}, {size, 1}, rank)) {
+            isoshmem::get(context_, dest, source, size, reach(source, rank), Mode::non_blocking);
+        }
     }
 
     void put_blocks(Strided<Location> dest, Strided<const std::byte*> source, Blocks blocks, int rank) {
@@ -28,11 +31,14 @@ public:
     }
 
     void get_blocks(Strided<std::byte*> dest, Strided<Location> source, Blocks blocks, int rank) {
-        isoshmem::get_blocks(context_, dest, source, blocks, reach(source.start, rank), Mode::non_blocking);
+        if (!get_on_device(dest, source, blocks, rank)) {
+            isoshmem::get_blocks(context_, dest, source, blocks, reach(source.start, rank),
+                                 Mode::non_blocking);
+        }
     }
 
     void finish() {
-        if (std::exchange(used_network_, false)) {
+        if (std::exchange(needs_quiet_, false)) {
             context_.quiet();
         }
     }
@@ -54,15 +60,27 @@ public:
     }
 
 private:
+    // False if neither end is in the device heap.
+    bool get_on_device(Strided<std::byte*> dest, Strided<Location> source, Blocks blocks, int rank) {
+        const bool dest_on_device = covers(context_.segments().device_heap(), dest.start);
+        if (!dest_on_device && source.start.segment != Segment::device) [[likely]] {
+            return false;
+        }
+        needs_quiet_ = true;
+        device_get(context_,
+                   {source, dest, dest_on_device, blocks, group_.members().pe(rank), Mode::non_blocking});
+        return true;
+    }
+
     int reach(Location at, int rank) {
         const int pe = group_.members().pe(rank);
-        used_network_ = used_network_ || context_.segments().mapped(at, pe) == nullptr;
+        needs_quiet_ = needs_quiet_ || context_.segments().mapped(at, pe) == nullptr;
         return pe;
     }
 
     const Group& group_;
     Context& context_;
-    bool used_network_ = false;
+    bool needs_quiet_ = false;
     std::vector<const std::byte*> views_;
     Scratch copies_;
 };

@@ -4,6 +4,7 @@ namespace isoshmem {
 
 Context::Context(const ContextTerms& terms, PeRange pes, Channel* channel)
     : terms_(terms), pes_(pes), channel_(channel), mail_(terms.segments, terms.waiting, terms.mail_observer),
+      device_copies_(terms.gpu, terms.waiting),
       earlier_counts_(channel != nullptr ? channel->counts() : TrafficCounts{}) {}
 
 void Context::reject_pe(int pe) const {
@@ -13,7 +14,7 @@ void Context::reject_pe(int pe) const {
 
 Route Context::route(Location at, int pe, Traffic traffic) const {
     const std::byte* const mapped =
-        traffic == Traffic::atomic ? mapped_for_atomics(at, pe) : segments().mapped(at, pe);
+        traffic == Traffic::atomic ? mapped_for_atomics(at, pe) : segments().mapped_for_gpu(at, pe);
     if (mapped != nullptr) {
         return Route::direct;
     }
@@ -31,7 +32,9 @@ void Context::fence() {
     if (observer_ != nullptr) [[unlikely]] {
         observer_->before_fence();
     }
-    mail_.complete(); // a later store to a mate passes through nothing that could hold it back
+    // A later store to a mate passes through nothing that could hold it back.
+    mail_.complete();
+    device_copies_.complete();
     if (channel_ != nullptr && channel_->may_be_incomplete()) {
         channel_->fence();
         if (terms_.atomics_by_nic) { // likewise
@@ -49,6 +52,7 @@ void Context::complete_indirect_operations() {
         observer_->before_completion(std::nullopt);
     }
     mail_.complete();
+    device_copies_.complete();
     if (channel_ != nullptr && channel_->may_be_incomplete()) {
         Completion done;
         channel_->complete(done);
@@ -69,6 +73,7 @@ void Context::quiet(std::span<const int> pes) {
         }
         mail_.complete(pe);
     }
+    device_copies_.complete();
     if (channel_ != nullptr) {
         Completion done;
         for (const int pe : pes) {

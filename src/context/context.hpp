@@ -1,6 +1,7 @@
 // A context: a stream of operations with its own ordering and completion.
 #pragma once
 
+#include "context/device_copies.hpp"
 #include "context/mail_sender.hpp"
 #include "heap/cross_memory.hpp"
 #include "job/layout.hpp"
@@ -17,6 +18,7 @@ struct ContextTerms {
     Waiting& waiting;
     CrossMemory& cross_memory;
     PacketPool& packets;
+    GpuAccess& gpu;
     const Registry* registry; ///< null if nothing is registered
     MailSender::Observer mail_observer;
     ProtocolPolicy protocols;
@@ -44,6 +46,7 @@ public:
     const PeRange& pes() const { return pes_; }
     Channel* channel() const { return channel_; }
     MailSender& mail() { return mail_; }
+    DeviceCopies& device_copies() { return device_copies_; }
 
     /// What is not mapped is reached by cross-memory attach or by mail on a mate, and by the network
     /// elsewhere.
@@ -110,6 +113,7 @@ private:
     Channel* channel_;
     ContextObserver* observer_ = nullptr;
     MailSender mail_;
+    DeviceCopies device_copies_;
     std::atomic<bool> batching_ = false;
     TrafficCounts earlier_counts_; ///< of the contexts that had the channel before
 };

@@ -39,7 +39,7 @@ void BlockBook::check(const char* name, const void* address, std::size_t size, i
                  variable->name, variable->bytes.size());
         }
     }
-    if (!covers(segments_.local(Segment::heap), address)) {
+    if (!covers(segments_.local(Segment::heap), address) && !covers(segments_.device_heap(), address)) {
         return;
     }
     const std::shared_lock lock(mutex_);

@@ -1,4 +1,4 @@
-// The exact bounds of the heap's blocks and of the static variables, against which accesses are checked.
+// The exact bounds of both heaps' blocks and of the static variables, against which accesses are checked.
 // Symmetry makes this PE's bounds good for every PE. Thread-safe.
 #pragma once
 

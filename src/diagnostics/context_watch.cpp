@@ -42,7 +42,7 @@ void ContextWatch::check_bounds(const BlockBook& blocks, const Operation& operat
     const bool reads = operation.kind == Operation::Kind::get || (operation.kind == Operation::Kind::atomic &&
                                                                   operation.atomic.kind == AtomicKind::fetch);
     if (!is_window(operation.remote.start.segment)) {
-        check(reads ? "source" : "dest", segments.local(operation.remote.start), operation.remote.stride,
+        check(reads ? "source" : "dest", segments.own(operation.remote.start), operation.remote.stride,
               operation.pe);
     }
     if (operation.local.start != nullptr) {
@@ -60,7 +60,8 @@ bool ContextWatch::intercept(const Operation& operation) {
     if (diagnostics_.blocks_) {
         check_thread();
         check_bounds(*diagnostics_.blocks_, operation);
-        if (operation.kind == Operation::Kind::put && operation.mode == Mode::non_blocking) {
+        if (operation.kind == Operation::Kind::put && operation.mode == Mode::non_blocking &&
+            !operation.local_on_device) {
             sources_.add({operation.local.start, operation.blocks.size}, operation.pe);
         }
     }

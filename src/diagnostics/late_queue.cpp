@@ -12,8 +12,8 @@ LateQueue::Outcome LateQueue::defer(const Operation& operation) {
     const std::size_t copied = copies ? operation.blocks.bytes() : 0;
     const std::scoped_lock lock(mutex_);
     // The specification's table has no fence order a blocking get, but its text does, and programs count on
-    // that.
-    if ((operation.mode == Mode::blocking && !copies) || copied > most_bytes) {
+    // that. What touches device memory is never put off.
+    if ((operation.mode == Mode::blocking && !copies) || copied > most_bytes || operation.touches_device()) {
         deliver(
             [&](const Entry& entry) { return entry.operation.pe == operation.pe && entry.fences < fences_; });
         return Outcome::left;

@@ -17,6 +17,9 @@ struct Operation {
     Blocks blocks;
     AtomicOp atomic{};
     std::optional<Signal> signal{}; ///< behind a put
+    bool local_on_device = false;
+
+    bool touches_device() const { return local_on_device || remote.start.segment == Segment::device; }
 
     static Operation transfer(Kind kind, Mode mode, int pe, Location remote, const void* local,
                               std::size_t size) {

@@ -26,7 +26,8 @@ Route route_of(const Context& context, const Operation& operation) {
     if (operation.kind == Operation::Kind::atomic) {
         return context.route(at, pe, Traffic::atomic);
     }
-    if (operation.signal && travel_together(context, at, *operation.signal, pe)) {
+    if (operation.signal && !operation.touches_device() &&
+        travel_together(context, at, *operation.signal, pe)) {
         return context.route(operation.signal->at, pe, Traffic::atomic);
     }
     return context.route(at, pe,

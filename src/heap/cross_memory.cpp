@@ -71,7 +71,7 @@ void CrossMemory::admit_mates() const {
 bool CrossMemory::perform(const Copy& copy, int pe) {
     const auto mate = std::ranges::lower_bound(mates_, pe, {}, &Mate::pe);
     std::atomic<bool>& refused = refused_[static_cast<std::size_t>(mate - mates_.begin())];
-    if (!enabled_ || refused.load(std::memory_order_relaxed)) {
+    if (!enabled_ || copy.theirs.segment == Segment::device || refused.load(std::memory_order_relaxed)) {
         return false;
     }
     std::uintptr_t theirs = mate->statics + copy.theirs.offset;

@@ -14,6 +14,7 @@ enum class Segment : std::uint16_t {
     local,        ///< the area from which each PE allocates alone
     control,      ///< the library's own flags; no address of the program's leads here
     constants,    ///< the executable's read-only data: every PE's copy is the same, so ours stands for all
+    device,       ///< the device heap, which only the GPU's driver may touch
     first_window, ///< windows have the numbers from here on
 };
 

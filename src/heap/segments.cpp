@@ -1,6 +1,7 @@
 #include "heap/segments.hpp"
 
 #include "base/bytes.hpp"
+#include "device/pointers.hpp"
 #include "heap/executable.hpp"
 
 #include <dlfcn.h>
@@ -20,10 +21,17 @@ std::span<std::byte> stack_of_this_thread() {
     return {static_cast<std::byte*>(base), size};
 }
 
+[[noreturn]] void reject_overrun(const char* name, const void* address, std::size_t bytes,
+                                 std::span<std::byte> segment, const char* title) {
+    fail("{} {} with {} bytes runs {} bytes past the end of the {}. Check the count.", name, address, bytes,
+         bytes - (segment.size() - offset_in(segment, address)), title);
+}
+
 } // namespace
 
 bool Segments::overlaps_fixed_segment(std::span<const std::byte> range) const {
-    return std::ranges::any_of(local_, [&](std::span<std::byte> segment) { return overlap(segment, range); });
+    return overlap(device_heap(), range) ||
+           std::ranges::any_of(local_, [&](std::span<std::byte> segment) { return overlap(segment, range); });
 }
 
 std::optional<Location> Segments::find_in_window(const void* address, std::size_t bytes, int pe) const {
@@ -37,8 +45,36 @@ std::optional<Location> Segments::find_in_window(const void* address, std::size_
                : std::nullopt;
 }
 
+std::optional<Location> Segments::find_on_device(const void* address, std::size_t bytes) const {
+    const std::span<std::byte> heap = device_heap();
+    return covers(heap, address, bytes) ? std::optional(Location{Segment::device, offset_in(heap, address)})
+                                        : std::nullopt;
+}
+
+Location Segments::locate_on_device(const char* name, const void* address, std::size_t bytes, int pe) const {
+    if (const std::optional<Location> location = find_on_device(address, bytes)) {
+        return *location;
+    }
+    if (covers(device_heap(), address)) {
+        reject_overrun(name, address, bytes, device_heap(), "device heap");
+    }
+    if (device::is_device_pointer(address)) {
+        fail("{} {} is in private device memory, not in symmetric memory. Use shmemx_malloc_device.", name,
+             address);
+    }
+    reject(name, address, bytes, pe);
+}
+
+std::byte* Segments::mapped_for_gpu(Location location, int pe) const {
+    if (location.segment != Segment::device) {
+        return mapped(location, pe);
+    }
+    const auto heap = device()->opened.find(pe);
+    return heap != device()->opened.end() ? heap->second + location.offset : nullptr;
+}
+
 std::uintptr_t Segments::address_in_window(Location location, std::size_t bytes, int pe) const {
-    const Window* const window = windows_->window(location.segment);
+    const Window* const window = parts_of(location.segment);
     const Window::Part* const part = window != nullptr ? window->part_of(pe) : nullptr;
     if (part == nullptr || location.offset > part->size || bytes > part->size - location.offset) {
         fail(
@@ -50,14 +86,14 @@ std::uintptr_t Segments::address_in_window(Location location, std::size_t bytes,
 }
 
 void Segments::reject(const char* name, const void* address, std::size_t bytes, int pe) const {
+    device::require_host_pointer(name, address);
     const auto within = [address](std::span<std::byte> range) { return covers(range, address); };
     for (const auto& [segment, title] :
          {std::pair{Segment::heap, "symmetric heap"}, std::pair{Segment::statics, "static data"},
           std::pair{Segment::local, "area for local allocation"}}) {
         if (const std::span<std::byte> range = local(segment);
             within(range) && !windows_->find_in_own_part(address)) {
-            fail("{} {} with {} bytes runs {} bytes past the end of the {}. Check the count.", name, address,
-                 bytes, bytes - (range.size() - offset_in(range, address)), title);
+            reject_overrun(name, address, bytes, range, title);
         }
     }
     if (const std::string reason = windows_->explain(address, bytes, pe); !reason.empty()) {

@@ -1,7 +1,7 @@
 // Address translation: from a local address to a segment and an offset, and from those to a peer's mapping.
 #pragma once
 
-#include "heap/window_table.hpp"
+#include "heap/device_segment.hpp"
 
 #include <functional>
 
@@ -15,6 +15,17 @@ public:
         : my_pe_(my_pe), peers_(static_cast<std::size_t>(n_pes)) {}
 
     WindowTable& windows() const { return *windows_; }
+
+    /// Null until the device heap is made. To all else here, unless it says otherwise, that segment is empty
+    /// and unmapped, so that no code for host memory can come to touch it.
+    const DeviceSegment* device() const { return device_.load(std::memory_order_acquire); }
+    void set_device(const DeviceSegment* device) const {
+        device_.store(device, std::memory_order_release); // pairs with the acquire above
+    }
+    std::span<std::byte> device_heap() const {
+        const DeviceSegment* const segment = device();
+        return segment != nullptr ? segment->own : std::span<std::byte>();
+    }
 
     void set_local(Segment segment, std::span<std::byte> bytes) { local_[index_of(segment)] = bytes; }
     void set_mapped(Segment segment, int pe, std::byte* base) { peer(pe).bases[index_of(segment)] = base; }
@@ -40,10 +51,17 @@ public:
     }
     std::byte* local(Location location) const { return local(location.segment).data() + location.offset; }
 
+    /// The same for the device heap too.
+    std::byte* own(Location location) const {
+        return location.segment == Segment::device ? device_heap().data() + location.offset : local(location);
+    }
+
     /// Where pe's copy is mapped here, or null.
     std::byte* mapped(Location location, int pe) const {
         if (location.segment >= Segment::constants) [[unlikely]] {
-            return location.segment == Segment::constants || pe == my_pe_ ? local(location) : nullptr;
+            const bool is_ours =
+                is_window(location.segment) ? pe == my_pe_ : location.segment == Segment::constants;
+            return is_ours ? local(location) : nullptr;
         }
         std::byte* const start = base(location.segment, pe);
         if (start == nullptr) {
@@ -55,13 +73,23 @@ public:
         return start + location.offset;
     }
 
-    /// Whether every PE has given out a key for the segment, if the job uses keys at all.
-    bool has_keys(Segment segment) const {
-        const Window* const window = is_window(segment) ? windows_->window(segment) : nullptr;
-        return segment != Segment::control && (window == nullptr || !window->keyless);
+    /// As mapped, for the device heap too. Only the GPU may follow what that gives.
+    std::byte* mapped_for_gpu(Location location, int pe) const;
+
+    /// Where each PE has a segment that was made after init, and its key. Null for any other.
+    const Window* parts_of(Segment segment) const {
+        return segment < Segment::device    ? nullptr
+               : segment == Segment::device ? &device()->peers
+                                            : windows_->window(segment);
     }
 
-    /// The address that a place in a window has in pe's own process. Throws an Error if it is not there.
+    /// Whether every PE has given out a key for the segment, if the job uses keys at all.
+    bool has_keys(Segment segment) const {
+        const Window* const parts = parts_of(segment);
+        return segment != Segment::control && (parts == nullptr || !parts->keyless);
+    }
+
+    /// The address that a place in a window or the device heap has in pe's own process, or an Error.
     std::uintptr_t address_in_window(Location location, std::size_t bytes, int pe) const;
 
     /// The place that an address stands for, if pe has `bytes` there. Only windows differ between PEs.
@@ -84,6 +112,19 @@ public:
         reject(name, address, bytes, pe);
     }
 
+    // As find and locate, for the routines that also take the device heap.
+    std::optional<Location> find_data(const void* address, std::size_t bytes, Access access, int pe) const {
+        const std::optional<Location> location = find(address, bytes, access, pe);
+        return location ? location : find_on_device(address, bytes);
+    }
+    Location locate_data(const char* name, const void* address, std::size_t bytes, Access access,
+                         int pe) const {
+        if (const std::optional<Location> location = find(address, bytes, access, pe)) [[likely]] {
+            return *location;
+        }
+        return locate_on_device(name, address, bytes, pe);
+    }
+
     /// As locate, for a variable that must also be aligned to its width.
     Location locate_word(const char* name, const void* address, std::size_t width, int pe) const {
         const Location at = locate(name, address, width, Access::write, pe);
@@ -97,6 +138,9 @@ public:
     // The same for this PE's own copy.
     Location locate(const char* name, const void* address, std::size_t bytes, Access access) const {
         return locate(name, address, bytes, access, my_pe_);
+    }
+    Location locate_data(const char* name, const void* address, std::size_t bytes, Access access) const {
+        return locate_data(name, address, bytes, access, my_pe_);
     }
     Location locate_word(const char* name, const void* address, std::size_t width) const {
         return locate_word(name, address, width, my_pe_);
@@ -115,6 +159,8 @@ private:
     const Peer& peer(int pe) const { return peers_[static_cast<std::size_t>(pe)]; }
 
     std::optional<Location> find_in_window(const void* address, std::size_t bytes, int pe) const;
+    std::optional<Location> find_on_device(const void* address, std::size_t bytes) const;
+    Location locate_on_device(const char* name, const void* address, std::size_t bytes, int pe) const;
     [[noreturn]] void reject(const char* name, const void* address, std::size_t bytes, int pe) const;
     [[noreturn]] static void reject_misaligned(const char* name, const void* address, std::size_t width,
                                                int pe);
@@ -122,6 +168,7 @@ private:
     std::array<std::span<std::byte>, index_of(Segment::first_window)> local_;
     int my_pe_;
     std::unique_ptr<WindowTable> windows_ = std::make_unique<WindowTable>();
+    mutable std::atomic<const DeviceSegment*> device_ = nullptr;
     std::vector<Peer> peers_;
     std::function<void(int pe)> mapper_;
     std::optional<int> other_executable_;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -17,6 +18,16 @@ public:
     int n_nodes() const { return n_nodes_; }
     int node_of(int pe) const { return node_of_[static_cast<std::size_t>(pe)]; }
     bool on_my_node(int pe) const { return node_of(pe) == node_of(my_pe_); }
+
+    /// The lowest PE that is not on my node.
+    std::optional<int> first_remote_pe() const {
+        for (int pe = 0; pe < n_pes(); ++pe) {
+            if (!on_my_node(pe)) {
+                return pe;
+            }
+        }
+        return std::nullopt;
+    }
 
     /// The PEs of my node in ascending order, myself included.
     std::span<const int> node_mates() const { return node_mates_; }

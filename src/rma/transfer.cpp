@@ -9,11 +9,6 @@ namespace {
 // From this size on, a NIC moves a block faster than two CPUs pack and unpack it.
 constexpr std::size_t shortest_unpacked_block = 512;
 
-bool is_dense(std::ptrdiff_t dest_stride, std::ptrdiff_t source_stride, Blocks blocks) {
-    return blocks.count == 1 ||
-           (dest_stride == source_stride && dest_stride == static_cast<std::ptrdiff_t>(blocks.size));
-}
-
 Traffic traffic_of_scattered(Blocks blocks) {
     return blocks.size < shortest_unpacked_block ? Traffic::short_blocks : Traffic::data;
 }
@@ -35,17 +30,19 @@ void issue_packed(Context& context, Location at, int pe, const std::invocable<am
                   });
 }
 
-void start_piece(Context& context, Location dest, const Payload& payload, int pe) {
-    issue_put(context, pe, context.traffic_to(dest, Traffic::data), Urgency::batched, payload,
-              [&](auto& sender, const Payload& staged) { sender.put(dest, staged); });
-}
-
 void start_put(Context& context, Location dest, const std::byte* source, std::size_t size, int pe,
                Completion* reusable) {
     for (std::size_t done = 0; done < size; done += longest_network_piece) {
         start_piece(context, dest + done,
                     {source + done, std::min(size - done, longest_network_piece), reusable}, pe);
     }
+}
+
+} // namespace
+
+void start_piece(Context& context, Location dest, const Payload& payload, int pe) {
+    issue_put(context, pe, context.traffic_to(dest, Traffic::data), Urgency::batched, payload,
+              [&](auto& sender, const Payload& staged) { sender.put(dest, staged); });
 }
 
 void start_get(Context& context, std::byte* dest, Location source, std::size_t size, int pe,
@@ -56,8 +53,6 @@ void start_get(Context& context, std::byte* dest, Location source, std::size_t s
         });
     }
 }
-
-} // namespace
 
 Traffic traffic_of(std::ptrdiff_t dest_stride, std::ptrdiff_t source_stride, Blocks blocks) {
     return is_dense(dest_stride, source_stride, blocks) ? Traffic::data : traffic_of_scattered(blocks);

@@ -14,6 +14,11 @@ constexpr std::size_t longest_network_piece = 64 * mib;
 void indirect_put(Context& context, Location dest, const void* source, std::size_t size, int pe, Mode mode);
 void indirect_get(Context& context, void* dest, Location source, std::size_t size, int pe, Mode mode);
 
+// Over the network, with no wait for the outcome. A piece is at most longest_network_piece.
+void start_piece(Context& context, Location dest, const Payload& payload, int pe);
+void start_get(Context& context, std::byte* dest, Location source, std::size_t size, int pe,
+               Completion* arrived);
+
 /// A non-blocking put of the first `size` bytes of a packet, which are not copied.
 void put_packet(Context& context, Location dest, PacketPool::Packet& packet, std::size_t size, int pe);
 
@@ -28,7 +33,8 @@ inline void put(Context& context, Location dest, const void* source, std::size_t
 /// A blocking put of one value.
 template <class T>
 [[gnu::always_inline]] inline void put_value(Context& context, Location dest, T value, int pe) {
-    const auto append = [&](am::Encoder& batch) { batch.put(dest, &value, sizeof value); };
+    static_assert(am::Encoder::is_word(sizeof value));
+    const auto append = [&](am::Encoder& batch) { batch.put_word(dest, &value, sizeof value); };
     if (std::byte* const mapped = context.segments().mapped(dest, pe)) {
         copy_bytes(mapped, &value, sizeof value);
     } else if (context.channel() == nullptr || !context.channel()->try_append(pe, Traffic::data, append))
@@ -58,6 +64,11 @@ struct Strided {
         return {start + static_cast<std::ptrdiff_t>(blocks) * stride, stride};
     }
 };
+
+inline bool is_dense(std::ptrdiff_t dest_stride, std::ptrdiff_t source_stride, Blocks blocks) {
+    return blocks.count == 1 ||
+           (dest_stride == source_stride && dest_stride == static_cast<std::ptrdiff_t>(blocks.size));
+}
 
 /// What decides the route of put_blocks and get_blocks.
 Traffic traffic_of(std::ptrdiff_t dest_stride, std::ptrdiff_t source_stride, Blocks blocks);

@@ -1,5 +1,7 @@
 #include "rma/within_node.hpp"
 
+#include "rma/pieces.hpp"
+
 #if defined(__x86_64__)
 #include <cpuid.h>
 #endif
@@ -26,19 +28,6 @@ bool kernel_would_tear(Blocks blocks) {
     return copies_bytewise && blocks.count == 1 && (blocks.size == 2 || blocks.size == 4);
 }
 
-// Cuts blocks into pieces that fit a request: several blocks, or a part of one. `visit` is given a piece, the
-// number of its first block and its offset in that.
-void for_each_piece(Blocks blocks, const auto& visit) {
-    const std::size_t step = std::max(most_bytes_a_request / blocks.size, std::size_t{1});
-    for (std::size_t first = 0; first < blocks.count; first += step) {
-        for (std::size_t offset = 0; offset < blocks.size; offset += most_bytes_a_request) {
-            visit(Blocks{std::min(most_bytes_a_request, blocks.size - offset),
-                         std::min(step, blocks.count - first)},
-                  first, offset);
-        }
-    }
-}
-
 } // namespace
 
 void put_to_mate(Context& context, Strided<Location> dest, Strided<const std::byte*> source, Blocks blocks,
@@ -49,7 +38,7 @@ void put_to_mate(Context& context, Strided<Location> dest, Strided<const std::by
             {Access::write, dest.start, dest.stride, only_read, source.stride, blocks}, pe)) {
         return;
     }
-    for_each_piece(blocks, [&](Blocks piece, std::size_t first, std::size_t offset) {
+    for_each_piece(blocks, most_bytes_a_request, [&](Blocks piece, std::size_t first, std::size_t offset) {
         context.mail().send(pe, [&](am::Encoder& request) {
             request.put_blocks(dest.skip(first).start + offset, dest.stride,
                                source.skip(first).start + offset, source.stride, piece);
@@ -63,7 +52,7 @@ void get_from_mate(Context& context, Strided<std::byte*> dest, Strided<Location>
             {Access::read, source.start, source.stride, dest.start, dest.stride, blocks}, pe)) {
         return std::atomic_thread_fence(std::memory_order_acquire); // as in get
     }
-    for_each_piece(blocks, [&](Blocks piece, std::size_t first, std::size_t offset) {
+    for_each_piece(blocks, most_bytes_a_request, [&](Blocks piece, std::size_t first, std::size_t offset) {
         context.mail().ask(
             pe,
             [&](am::Encoder& request) {

@@ -1,5 +1,6 @@
 #include "runtime/buffers.hpp"
 
+#include "device/pointers.hpp"
 #include "heap/address_space.hpp"
 
 #include <shmem/errors.h>
@@ -7,6 +8,9 @@
 namespace isoshmem {
 
 int Buffers::admit(std::span<std::byte> bytes, bool wanted, Registry::Registration& registration) const {
+    if (!bytes.empty() && device::is_device_pointer(bytes.data())) {
+        return SHMEMX_ERR_DEVICE;
+    }
     if (const Backing backing = backing_of(bytes); backing != Backing::writable) {
         return backing == Backing::read_only ? SHMEMX_ERR_READ_ONLY : SHMEMX_ERR_UNMAPPED;
     }

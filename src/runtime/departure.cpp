@@ -119,6 +119,7 @@ struct Attendance {
 
 void depart(Runtime& runtime, Departure departure) {
     runtime.quiet_all();
+    runtime.device_heap().close_mates_heaps();
     Group& everyone = runtime.last_meeting();
     std::optional<LeaversWatch> watch;
     if (departure != Departure::finalize) {

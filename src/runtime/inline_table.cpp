@@ -14,6 +14,7 @@ isoshmem_span_t span_of(std::uintptr_t number) {
 
 constexpr std::array inlined_segments{Segment::heap, Segment::statics, Segment::local};
 
+constinit SpinLock mail_lock;
 bool all_direct_without_mail = false;
 
 // The PE that each entry is for. Any other with the same entry takes the exported routines.
@@ -29,6 +30,12 @@ void enable_peer(int pe) {
     if (owners.at(entry_of(pe)) == pe) {
         std::atomic_ref(isoshmem_inline_v1.peers[entry_of(pe)].tag)
             .store(span_of(static_cast<std::uintptr_t>(pe)), std::memory_order_relaxed);
+    }
+}
+
+void leave_out(Segment segment) {
+    for (isoshmem_span_t& limit : isoshmem_inline_v1.segments[index_of(segment)].limit) {
+        std::atomic_ref(limit).store(nullptr, std::memory_order_relaxed);
     }
 }
 
@@ -81,10 +88,15 @@ void clear() {
     isoshmem_inline_v1 = {};
 }
 
+void leave_out_everything() {
+    std::ranges::for_each(inlined_segments, leave_out);
+    const std::scoped_lock guard(mail_lock);
+    all_direct_without_mail = false;
+    std::atomic_ref(isoshmem_inline_v1.all_direct).store(nullptr, std::memory_order_relaxed);
+}
+
 void leave_out_statics() {
-    for (isoshmem_span_t& limit : isoshmem_inline_v1.segments[index_of(Segment::statics)].limit) {
-        std::atomic_ref(limit).store(nullptr, std::memory_order_relaxed);
-    }
+    leave_out(Segment::statics);
 }
 
 void add_context(Handle handle) {
@@ -97,9 +109,9 @@ void remove_context(Handle handle) {
 
 // A thread whose quiet must cover another's mail has synchronised with that thread, so it sees the store.
 void note_mail(bool incomplete) {
-    static constinit SpinLock lock;
+
     static int contexts_with_mail = 0;
-    const std::scoped_lock guard(lock);
+    const std::scoped_lock guard(mail_lock);
     contexts_with_mail += incomplete ? 1 : -1;
     if (all_direct_without_mail) {
         std::atomic_ref(isoshmem_inline_v1.all_direct)

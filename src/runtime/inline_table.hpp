@@ -11,6 +11,9 @@ void fill(const Job& job);
 /// Sends every operation to the exported routines.
 void clear();
 
+/// The same while other threads may be using the table.
+void leave_out_everything();
+
 /// Sends every operation on static data there.
 void leave_out_statics();
 

@@ -19,8 +19,9 @@ namespace {
 
 // PEs that differed in these would lay out memory, route operations or meet each other differently.
 constexpr std::array shared_setting_names = {
-    "SHMEM_SYMMETRIC_SIZE", "SHMEM_LOCAL_SIZE", "SHMEM_TRANSPORT", "SHMEM_ATOMICS",     "SHMEM_VIRTUAL_NODES",
-    "SHMEM_CHECK",          "SHMEM_PROFILE",    "SHMEM_TRACE",     "SHMEM_TRACE_EVENTS"};
+    "SHMEM_SYMMETRIC_SIZE", "SHMEM_LOCAL_SIZE", "SHMEM_TRANSPORT", "SHMEM_ATOMICS",
+    "SHMEM_VIRTUAL_NODES",  "SHMEM_CHECK",      "SHMEM_PROFILE",   "SHMEM_TRACE",
+    "SHMEM_TRACE_EVENTS",   "SHMEM_DEVICE_SIZE"};
 
 using SharedSettings = std::array<std::uint64_t, shared_setting_names.size()>;
 
@@ -49,7 +50,8 @@ SharedSettings shared_settings(const Settings& settings) {
             std::uint64_t{settings.check},
             mix_hash(0, settings.profile),
             std::uint64_t{settings.trace},
-            static_cast<std::uint64_t>(settings.trace_events)};
+            static_cast<std::uint64_t>(settings.trace_events),
+            settings.device_size.value_or(SIZE_MAX)};
 }
 
 Introductions introduce(Launcher& launcher, const Settings& settings, const NodeMemory& memory,
@@ -159,6 +161,16 @@ CpuUse survey_cpus(const Introductions& all, const Introduction& me) {
     return {rivals > contested.count(), cpus_of(getppid()) & ~taken};
 }
 
+std::vector<CpuSet> cpus_on_machine_up_to(const Introductions& all, const Introduction& me) {
+    std::vector<CpuSet> cpus;
+    for (const Introduction& pe : std::span(all.data(), &me + 1)) {
+        if (pe.machine == me.machine) {
+            cpus.push_back(pe.cpus);
+        }
+    }
+    return cpus;
+}
+
 std::optional<WaitTerms::Neighbour> next_mate(const Layout& layout, const Introductions& all) {
     const std::span<const int> mates = layout.node_mates();
     const auto next = std::ranges::upper_bound(mates, layout.my_pe());
@@ -195,6 +207,7 @@ Job join_job(bool multithreaded) {
 
     job.packets =
         std::make_unique<PacketPool>(job.settings.packet_size, std::size_t(job.settings.packet_count));
+    job.gpu = std::make_unique<GpuAccess>(cpus_on_machine_up_to(all, me), job.settings.device_piece_size);
     bool pinned = false;
     if (job.layout->n_nodes() > 1) {
         const bool one_host =

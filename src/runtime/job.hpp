@@ -2,6 +2,7 @@
 // one.
 #pragma once
 
+#include "context/gpu_access.hpp"
 #include "context/waiting.hpp"
 #include "heap/node_memory.hpp"
 #include "transport/network.hpp"
@@ -15,6 +16,7 @@ struct Job {
     std::unique_ptr<Layout> layout;
     std::unique_ptr<NodeMemory> memory;
     std::unique_ptr<PacketPool> packets;
+    std::unique_ptr<GpuAccess> gpu;
     std::unique_ptr<Network> network; ///< null in a job of one node
     AtomicPolicy atomics;
     WaitTerms wait_terms;

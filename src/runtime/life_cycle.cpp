@@ -1,6 +1,7 @@
 #include "runtime/life_cycle.hpp"
 
 #include "collectives/collectives.hpp"
+#include "device/pointers.hpp"
 #include "diagnostics/profiler.hpp"
 #include "heap/static_data.hpp"
 #include "runtime/departure.hpp"
@@ -16,6 +17,7 @@
 namespace isoshmem {
 
 constinit std::atomic<Runtime*> detail::current_runtime = nullptr;
+constinit std::atomic<bool> detail::examines_operations = false;
 
 namespace {
 
@@ -125,7 +127,12 @@ void start(int requested_level) {
         pthread_atfork(nullptr, nullptr, after_fork_in_child);
     }
     const std::optional<std::string> tool = find_interposed_routine();
-    if (!tool && Diagnostics::instance() == nullptr) {
+    if (const Recognition wish = fresh->job().settings.device_pointers;
+        wish == Recognition::on || (wish == Recognition::automatic && device::program_uses_cuda())) {
+        device::start_recognising();
+    }
+    detail::examines_operations = Diagnostics::instance() != nullptr || device::is_recognising();
+    if (!tool && !examines_operations()) {
         inline_table::fill(fresh->job());
     }
     sync(fresh->world());
@@ -215,6 +222,17 @@ void global_exit(int status) {
         Launcher::abort(global_status, "");
     }).detach();
     std::exit(status);
+}
+
+int start_using_gpus() {
+    const int count = device::count_gpus();
+    if (count != 0) {
+        const std::scoped_lock lock(mutex);
+        device::start_recognising();
+        detail::examines_operations = true;
+        inline_table::leave_out_everything();
+    }
+    return count;
 }
 
 int thread_level() {

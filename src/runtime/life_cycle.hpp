@@ -8,6 +8,7 @@ namespace isoshmem {
 namespace detail {
 
 extern constinit std::atomic<Runtime*> current_runtime;
+extern constinit std::atomic<bool> examines_operations;
 
 [[noreturn]] void reject_call();
 
@@ -26,6 +27,15 @@ inline Runtime& runtime() {
     }
     return *current;
 }
+
+/// Whether operations need a closer look: the job has diagnostics, or a buffer may be on a GPU. A thread that
+/// has a device pointer has synchronised with the one that set this.
+inline bool examines_operations() {
+    return detail::examines_operations.load(std::memory_order_relaxed);
+}
+
+/// The number of GPUs. If there are any, device pointers are recognised from now on, for good.
+int start_using_gpus();
 
 /// Returns the thread level in force.
 int initialize(int requested_level);

@@ -11,6 +11,7 @@ ContextTerms context_terms_of(const Job& job, Waiting& waiting) {
             waiting,
             job.memory->cross_memory(),
             *job.packets,
+            *job.gpu,
             job.registry(),
             inline_table::note_mail,
             ProtocolPolicy(job.settings),
@@ -53,9 +54,11 @@ Runtime::Runtime(bool multithreaded)
       last_meeting_(make_team(all_pes(), mix_hash(0, "finalize"))),
       active_sets_({default_context_, boards_}, job_.id, job_.some_pe_has_threads),
       heap_(job_.segments().local(Segment::heap), job_.heap_size,
-            {*job_.memory, job_.pages_are_fixed(), job_.huge_page_budget, warmer_for(job_)}, world_.group()),
+            HeapPages{*job_.memory, job_.pages_are_fixed(), job_.huge_page_budget, warmer_for(job_)},
+            world_.group()),
       local_area_({job_.segments().local(Segment::local), job_.pages_are_fixed(), warmer_for(job_)}),
-      buffers_(job_, waiting_), windows_(job_, waiting_, buffers_) {
+      buffers_(job_, waiting_), windows_(job_, waiting_, buffers_),
+      device_heap_(job_, windows_, world_.group()) {
     const std::span<const int> mates = job_.layout->node_mates();
     teams_.insert_predefined(
         make_team(PeRange(mates), mix_hash(static_cast<std::uint64_t>(mates.front()), "shared")));

@@ -4,6 +4,7 @@
 #include "collectives/active_sets.hpp"
 #include "collectives/team.hpp"
 #include "diagnostics/context_watch.hpp"
+#include "runtime/device_heap.hpp"
 #include "runtime/handles.hpp"
 #include "runtime/job.hpp"
 #include "runtime/local_area.hpp"
@@ -34,6 +35,7 @@ public:
     SymmetricHeap& heap() { return heap_; }
     Buffers& buffers() { return buffers_; }
     Windows& windows() { return windows_; }
+    DeviceHeap& device_heap() { return device_heap_; }
     ActiveSets& active_sets() { return active_sets_; }
     Context& default_context() { return default_context_; }
     Group& world() { return world_.group(); }
@@ -84,6 +86,7 @@ private:
     LocalAreaLoan local_area_;
     Buffers buffers_;
     Windows windows_;
+    DeviceHeap device_heap_;
     std::optional<Diagnostics> diagnostics_;
 };
 

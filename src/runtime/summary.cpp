@@ -1,5 +1,7 @@
 #include "runtime/summary.hpp"
 
+#include "device/pointers.hpp"
+
 namespace isoshmem {
 namespace {
 
@@ -25,11 +27,8 @@ std::string describe_routes(Runtime& runtime) {
         text +=
             "Static data is served like a window, because the library was loaded after threads had started\n";
     }
-    if (layout.n_nodes() > 1) {
-        int remote = 0;
-        while (layout.on_my_node(remote)) {
-            ++remote;
-        }
+    if (const std::optional<int> first_remote = layout.first_remote_pe()) {
+        const int remote = *first_remote;
         const bool by_rma = context.route({Segment::heap, 0}, remote, Traffic::data) == Route::rma;
         text += fmt::format("Route between nodes (PE 0 to PE {}): {}, because {}\n", remote,
                             routes_to(context, remote, Segment::heap),
@@ -43,6 +42,9 @@ std::string describe_routes(Runtime& runtime) {
         text +=
             fmt::format("Network: UCX {}; the agent {}\n", ucx().version(),
                         job.network->agent().has_own_core() ? "has a spare core" : "shares its PE's cores");
+    }
+    if (device::is_recognising()) {
+        text += "Local buffers are checked for being on a GPU, so nothing is inlined\n";
     }
     return text;
 }

@@ -37,7 +37,24 @@ struct SymmetricHeap::Request {
     }
 };
 
-SymmetricHeap::SymmetricHeap(std::span<std::byte> bytes, std::size_t size, HeapPages pages, Group& world)
+/// What tells the two heaps apart.
+struct SymmetricHeap::Terms {
+    Signature::Kind kind;
+    const char* title;
+    const char* allocators;
+    const char* setting;
+};
+
+const SymmetricHeap::Terms& SymmetricHeap::terms() const {
+    static constexpr Terms host{Signature::Kind::allocation, "symmetric heap", "shmem_malloc or its kin",
+                                "SHMEM_SYMMETRIC_SIZE"};
+    static constexpr Terms device{Signature::Kind::device_heap, "device heap", "shmemx_malloc_device",
+                                  "SHMEM_DEVICE_SIZE"};
+    return pages_ ? host : device;
+}
+
+SymmetricHeap::SymmetricHeap(std::span<std::byte> bytes, std::size_t size, std::optional<HeapPages> pages,
+                             Group& world)
     : base_(bytes.data()), pages_(std::move(pages)), world_(world), placement_(size, bytes.size()) {}
 
 void* SymmetricHeap::allocate(std::size_t size, std::size_t alignment, Fill fill) {
@@ -46,11 +63,8 @@ void* SymmetricHeap::allocate(std::size_t size, std::size_t alignment, Fill fill
     }
     const bool possible = std::has_single_bit(alignment) && alignment <= max_heap_alignment;
     const std::optional<std::size_t> offset = possible ? place(size, alignment) : std::nullopt;
-    if (offset && fill == Fill::zeros) {
-        pages_.zero(*offset, size); // before the barrier, or it could wipe a faster PE's put
-    }
     if (offset) {
-        pages_.prepare(*offset, size);
+        prepare(*offset, size, fill); // before the barrier, or zeros could wipe a faster PE's put
     }
     agree(Request::of(Request::Action::allocate, alignment, size));
     if (!offset && possible) {
@@ -80,9 +94,9 @@ void* SymmetricHeap::reallocate(void* block, std::size_t size) {
         hint_at_exhaustion(size);
         return nullptr;
     }
-    pages_.prepare(*offset, size);
+    prepare(*offset, size, Fill::anything);
     std::memcpy(base_ + *offset, block, old_size);
-    pages_.release(old_offset, resized ? old_size : placement_.free(old_offset));
+    release(old_offset, resized ? old_size : placement_.free(old_offset));
     agree(request); // no put to the new block comes before the copy
     return base_ + *offset;
 }
@@ -91,7 +105,22 @@ void SymmetricHeap::free(void* block) {
     if (block != nullptr) {
         const std::size_t offset = offset_of(block);
         agree(Request::of(Request::Action::free, offset, 0));
-        pages_.release(offset, placement_.free(offset));
+        release(offset, placement_.free(offset));
+    }
+}
+
+void SymmetricHeap::prepare(std::size_t offset, std::size_t size, Fill fill) {
+    if (pages_) {
+        if (fill == Fill::zeros) {
+            pages_->zero(offset, size);
+        }
+        pages_->prepare(offset, size);
+    }
+}
+
+void SymmetricHeap::release(std::size_t offset, std::size_t size) {
+    if (pages_) {
+        pages_->release(offset, size);
     }
 }
 
@@ -110,7 +139,7 @@ void SymmetricHeap::agree(const Request& request) {
     if (world_.is_flat()) {
         // A bare exchange is quicker than a poll. If any two requests differ, every PE sees one that differs
         // from its own, so all go on to the poll.
-        world_.begin({Signature::Kind::allocation});
+        world_.begin({terms().kind});
         world_.exchange(std::as_bytes(std::span(&request, 1)));
         bool alike = true;
         for (int mate = 0; mate < world_.n_mates(); ++mate) {
@@ -120,7 +149,7 @@ void SymmetricHeap::agree(const Request& request) {
             return;
         }
     }
-    const Poll poll = take_poll(world_, Signature::Kind::allocation, request);
+    const Poll poll = take_poll(world_, terms().kind, request);
     if (!poll.is_unanimous()) {
         fail("PE {} {}, but PE {} {}. All PEs must pass the same arguments; use the largest size on all.",
              poll.first_pe, poll.first.describe(), poll.dissenting_pe, poll.dissent.describe());
@@ -131,8 +160,8 @@ std::size_t SymmetricHeap::offset_of(const void* block) const {
     const std::size_t offset =
         reinterpret_cast<std::uintptr_t>(block) - reinterpret_cast<std::uintptr_t>(base_);
     if (offset >= placement_.room()) {
-        fail("ptr {} is not in the symmetric heap. Pass a pointer that shmem_malloc or its kin returned.",
-             block);
+        fail("ptr {} is not in the {}. Pass a pointer that {} returned.", block, terms().title,
+             terms().allocators);
     }
     const std::optional<std::size_t> start = placement_.block_around(offset);
     if (!start) {
@@ -151,9 +180,9 @@ void SymmetricHeap::hint_at_exhaustion(std::size_t size) {
     if (!std::exchange(has_hinted_, true) && world_.rank() == 0) {
         report(fmt::format(
             "no room for {} bytes: {} of the heap's {} are in use, and the largest free block is {}. "
-            "Returning NULL. Raise SHMEM_SYMMETRIC_SIZE if the program needs more.",
+            "Returning NULL. Raise {} if the program needs more.",
             size, format_size(allocator().in_use()), format_size(allocator().capacity()),
-            format_size(allocator().largest_free())));
+            format_size(allocator().largest_free()), terms().setting));
     }
 }
 

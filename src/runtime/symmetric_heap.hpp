@@ -10,7 +10,8 @@ namespace isoshmem {
 
 class SymmetricHeap {
 public:
-    SymmetricHeap(std::span<std::byte> bytes, std::size_t size, HeapPages pages, Group& world);
+    /// The device heap has no `pages`, and neither fills nor reallocates.
+    SymmetricHeap(std::span<std::byte> bytes, std::size_t size, std::optional<HeapPages> pages, Group& world);
 
     enum class Fill { anything, zeros };
 
@@ -22,14 +23,18 @@ public:
 
 private:
     struct Request;
+    struct Terms;
 
+    const Terms& terms() const;
+    void prepare(std::size_t offset, std::size_t size, Fill fill);
+    void release(std::size_t offset, std::size_t size);
     std::optional<std::size_t> place(std::size_t size, std::size_t alignment);
     void agree(const Request& request);
     std::size_t offset_of(const void* block) const;
     void hint_at_exhaustion(std::size_t size);
 
     std::byte* base_;
-    HeapPages pages_;
+    std::optional<HeapPages> pages_;
     Group& world_;
     bool has_hinted_ = false;
     Placement placement_;

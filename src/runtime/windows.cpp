@@ -74,6 +74,7 @@ Windows::Proposal Windows::propose(OpenWindow& window, std::span<std::byte> byte
     if (bytes.size() > max_segment_size) {
         mine.error = SHMEMX_ERR_LIMIT;
     } else if (!adopted && segments.overlaps_fixed_segment(bytes) &&
+               !overlap(segments.device_heap(), bytes) &&
                !overlap(segments.local(Segment::constants), bytes)) {
         mine.error = SHMEMX_ERR_OVERLAP;
     } else {
@@ -133,21 +134,14 @@ std::optional<int> Windows::try_slot(OpenWindow& window, std::span<std::byte> by
     }
     const Card mine{{reinterpret_cast<std::uintptr_t>(bytes.data()), bytes.size()},
                     table.claim(segment, bytes)};
-    const std::size_t card_size = sizeof(Card) + agreed.key_size;
-    std::vector<std::byte> posted(card_size);
-    std::memcpy(posted.data(), &mine, sizeof mine);
-    std::ranges::copy(window.registration.packed_key(), posted.begin() + sizeof mine);
-    std::vector<std::byte> cards(card_size * static_cast<std::size_t>(group.size()));
-    allgather(group, Signature::Kind::window, cards.data(), posted.data(), card_size);
+    std::vector<std::byte> key = window.registration.packed_key();
+    key.resize(agreed.key_size);
 
     Window shape{group.members(), agreed.keyless, {}};
     auto worst = WindowTable::Claim::granted;
-    for (const std::byte* next = cards.data(); next != cards.data() + cards.size(); next += card_size) {
-        Card card{};
-        std::memcpy(&card, next, sizeof card);
+    for (const Card& card : allgather_with_keys(group, Signature::Kind::window, mine, key, shape.keys)) {
         worst = std::max(worst, card.claim);
         shape.parts.push_back(card.part);
-        shape.keys.insert(shape.keys.end(), next + sizeof card, next + card_size);
     }
     if (worst == WindowTable::Claim::granted) {
         table.open(segment, std::move(shape));

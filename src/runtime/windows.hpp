@@ -15,6 +15,9 @@ public:
     int create(Team& team, std::span<std::byte> bytes, Handle& handle);
     void destroy(Handle handle);
 
+    /// From now on this PE executes its mates' mail. A window starts that by itself.
+    void start_mail_server();
+
 private:
     struct OpenWindow {
         std::unique_ptr<Team> team; ///< its own, which outlives the program's and shares no order with it
@@ -28,7 +31,6 @@ private:
     int open(OpenWindow& window, std::span<std::byte> bytes);
     std::optional<int> try_slot(OpenWindow& window, std::span<std::byte> bytes, const Proposal& agreed,
                                 std::size_t slot);
-    void start_mail_server();
 
     Job& job_;
     Waiting& waiting_;

@@ -11,6 +11,21 @@ void start_last_piece(Context& context, Location dest, const Payload& payload, c
               [&](auto& sender, const Payload& staged) { sender.put_signal(dest, staged, signal); });
 }
 
+// For a payload that has gone its own way.
+void signal_after_put(Context& context, Location dest, const Signal& signal, int pe) {
+    if (!context.is_mate(pe)) {
+        context.channel()->fence();
+    } else if (context.segments().mapped(dest, pe) == nullptr &&
+               (context.segments().mapped(signal.at, pe) != nullptr ||
+                !atomics_go_by_mail(context, signal.at, pe))) {
+        // The payload may lie in the mailbox, and only a signal that follows it there cannot overtake it.
+        context.mail().complete(pe);
+    }
+    // Keeps the payload ahead of a signal that takes another route. Pairs with the waiter's acquire.
+    std::atomic_thread_fence(std::memory_order_release);
+    send_signal(context, signal, pe);
+}
+
 } // namespace
 
 bool travel_together(const Context& context, Location dest, const Signal& signal, int pe) {
@@ -26,17 +41,7 @@ void put_with_signal(Context& context, Location dest, const void* source, std::s
                      const Signal& signal, int pe, Mode mode) {
     if (!travel_together(context, dest, signal, pe)) {
         put(context, dest, source, size, pe, Mode::blocking);
-        if (!context.is_mate(pe)) {
-            context.channel()->fence();
-        } else if (context.segments().mapped(dest, pe) == nullptr &&
-                   (context.segments().mapped(signal.at, pe) != nullptr ||
-                    !atomics_go_by_mail(context, signal.at, pe))) {
-            // The payload may lie in the mailbox, and only a signal that follows it there cannot overtake it.
-            context.mail().complete(pe);
-        }
-        // Keeps the payload ahead of a signal that takes another route. Pairs with the waiter's acquire.
-        std::atomic_thread_fence(std::memory_order_release);
-        return send_signal(context, signal, pe);
+        return signal_after_put(context, dest, signal, pe);
     }
     Completion reusable;
     Completion* const waiter = mode == Mode::blocking ? &reusable : nullptr;
@@ -57,6 +62,12 @@ void put_packet_with_signal(Context& context, Location dest, PacketPool::Packet&
         return put_with_signal(context, dest, packet.data(), size, signal, pe, Mode::blocking);
     }
     start_last_piece(context, dest, {packet.data(), size, &packet.leaving, Protocol::packet}, signal, pe);
+}
+
+void device_put_with_signal(Context& context, const DeviceTransfer& transfer, const Signal& signal) {
+    device_put(context, transfer);
+    context.device_copies().complete();
+    signal_after_put(context, transfer.remote.start, signal, transfer.pe);
 }
 
 } // namespace isoshmem

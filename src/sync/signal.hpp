@@ -2,6 +2,7 @@
 #pragma once
 
 #include "atomics/atomic.hpp"
+#include "rma/on_device.hpp"
 
 namespace isoshmem {
 
@@ -20,5 +21,8 @@ void put_with_signal(Context& context, Location dest, const void* source, std::s
 /// The same, as put_packet.
 void put_packet_with_signal(Context& context, Location dest, PacketPool::Packet& packet, std::size_t size,
                             const Signal& signal, int pe);
+
+/// The same, as device_put. It waits for any copy by this PE's GPU.
+void device_put_with_signal(Context& context, const DeviceTransfer& transfer, const Signal& signal);
 
 } // namespace isoshmem

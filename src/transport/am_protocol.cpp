@@ -136,13 +136,18 @@ bool is_writable(Segment segment) {
 
 [[gnu::always_inline]] inline bool in_range(const Record& record, const Segments& segments) {
     const Location at = record.descriptor.location();
-    if (!is_writable(at.segment) && (at.segment != Segment::control || !record.is_get())) {
+    const bool on_device = at.segment == Segment::device;
+    if (on_device ? record.is_atomic() || record.opcode() == Opcode::put_word
+                  : !is_writable(at.segment) && (at.segment != Segment::control || !record.is_get())) {
         return false;
     }
     if (record.is_atomic() && !suits_atomic(at, record.blocks.size, segments)) {
         return false;
     }
-    const std::size_t size = segments.local(at.segment).size();
+    const std::size_t size = (on_device ? segments.device_heap() : segments.local(at.segment)).size();
+    if (on_device && (size == 0 || record.blocks.size == 0)) {
+        return false;
+    }
     const std::optional<Extent> extent = extent_of(record.blocks, record.stride);
     return extent && extent->before <= at.offset && extent->size <= size &&
            at.offset - extent->before <= size - extent->size;
@@ -168,7 +173,12 @@ bool is_writable(Segment segment) {
 }
 
 void execute_long(const Record& record, const Segments& segments, std::byte*& results) {
-    std::byte* const target = segments.local(record.descriptor.location());
+    const Location at = record.descriptor.location();
+    std::byte* const target = segments.own(at);
+    const auto copy = [&](auto... arguments) {
+        at.segment == Segment::device ? segments.device()->copier->copy(arguments...)
+                                      : copy_blocks(arguments...);
+    };
     const Blocks blocks = record.blocks;
     const auto packed = static_cast<std::ptrdiff_t>(blocks.size);
     keep_order();
@@ -178,9 +188,9 @@ void execute_long(const Record& record, const Segments& segments, std::byte*& re
         apply_atomic(op, target,
                      record.descriptor.fetches() ? std::exchange(results, results + blocks.size) : nullptr);
     } else if (record.is_get()) {
-        copy_blocks(std::exchange(results, results + blocks.bytes()), packed, target, record.stride, blocks);
+        copy(std::exchange(results, results + blocks.bytes()), packed, target, record.stride, blocks);
     } else if (record.opcode() != Opcode::bulk_put) {
-        copy_blocks(target, record.stride, record.payload, packed, blocks);
+        copy(target, record.stride, record.payload, packed, blocks);
     }
 }
 
@@ -210,7 +220,9 @@ std::optional<Plan> inspect(Bytes records, std::optional<std::size_t> bulk_size,
         if (!decoder.next(record) || !in_range(record, segments)) {
             return std::nullopt;
         }
-        std::byte* const target = segments.local(record.descriptor.location());
+        const Location at = record.descriptor.location();
+        std::byte* const target = segments.own(at);
+        plan.on_device = first ? at.segment == Segment::device : plan.on_device;
         if (record.opcode() == Opcode::bulk_put) {
             if (!first || bulk_size != record.blocks.size) {
                 return std::nullopt;

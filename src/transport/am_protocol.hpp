@@ -10,6 +10,8 @@
 //     get_blocks    descriptor, size, count, stride
 //     an atomic     descriptor, operand               and the comparand of a compare_swap
 //
+// put_word and the atomics cannot name the device heap.
+//
 // A reply is a header and the results of the request's records, packed in their order. It carries no address:
 // the initiator remembers where results go.
 #pragma once
@@ -73,11 +75,19 @@ public:
     std::size_t room() const { return static_cast<std::size_t>(end_ - cursor_); }
     Bytes written() const { return {begin_, cursor_}; }
 
+    static constexpr bool is_word(std::size_t size) {
+        return size == 8 || size == 4 || size == 2 || size == 1;
+    }
+
+    void put_word(Location at, const void* source, std::size_t size) {
+        std::uint64_t word = 0;
+        std::memcpy(&word, source, size);
+        write(Descriptor::of(Opcode::put_word, at, size).bits, word);
+    }
+
     void put(Location at, const void* source, std::size_t size) {
-        if (size == 8 || size == 4 || size == 2 || size == 1) {
-            std::uint64_t word = 0;
-            std::memcpy(&word, source, size);
-            return write(Descriptor::of(Opcode::put_word, at, size).bits, word);
+        if (is_word(size) && at.segment != Segment::device) {
+            return put_word(at, source, size);
         }
         write(Descriptor::of(Opcode::put, at).bits, size);
         copy_bytes(payload(size), source, size);
@@ -136,6 +146,7 @@ struct Plan {
     std::byte* bulk_target = nullptr; ///< where the separate payload goes, before the records are executed
     std::size_t result_size = 0;
     const std::byte* result_in_place = nullptr; ///< set for a lone long get, which is answered without a copy
+    bool on_device = false;                     ///< that is where either of the two pointers leads
 };
 
 /// Checks every record against the segments, and writes nothing. Empty if any is malformed or out of range.

@@ -36,7 +36,8 @@ void Sender::bulk_put(Location at, const Payload& payload, const Signal* signal)
     }
     packet.bulk_records_size = encoder.written().size();
     // Next to this payload a reply costs little, and it saves a later quiet its round trip.
-    stamp(packet, Header::bulk | Header::wants_reply);
+    stamp(packet,
+          !payload.more_follows || is_reply_due() ? Header::bulk | Header::wants_reply : Header::bulk);
     last_operation_ = sent_;
     ++messages_;
     outbox_.send_in_place(to_, packet, {payload.data, payload.size}, payload.reusable);
@@ -114,12 +115,16 @@ void Sender::send_batch(bool wants_reply) {
         return;
     }
     Packet& packet = *std::exchange(open_, nullptr);
-    const std::uint64_t last_asked = awaited_.empty() ? acknowledged_ : awaited_.back().sequence;
-    wants_reply = wants_reply || !results_.empty() || sent_ + 1 - last_asked >= reply_interval;
+    wants_reply = wants_reply || !results_.empty() || is_reply_due();
     stamp(packet, wants_reply ? Header::wants_reply : 0);
     last_operation_ = sent_;
     ++messages_;
     outbox_.send(to_, packet, std::exchange(encoder_, {}).written());
+}
+
+bool Sender::is_reply_due() const {
+    const std::uint64_t last_asked = awaited_.empty() ? acknowledged_ : awaited_.back().sequence;
+    return sent_ + 1 - last_asked >= reply_interval;
 }
 
 void Sender::stamp(Packet& packet, std::uint16_t flags) {

@@ -117,6 +117,7 @@ private:
     void bulk_put(Location at, const Payload& payload, const Signal* signal);
     void fetching_atomic(Location at, const AtomicOp& op, void* result, Completion* arrived);
     void expect_result(const Result& result, Completion* arrived);
+    bool is_reply_due() const;
     void stamp(Packet& packet, std::uint16_t flags);
     void retire_replies();
 

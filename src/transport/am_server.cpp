@@ -67,19 +67,32 @@ void Server::start(Stream& stream, const Request& request) {
     if (request.rendezvous) {
         stream.landing.emplace(request);
         stream.landing_plan = *plan;
+        if (plan->on_device) {
+            stream.berth = dock_->take_berth(bulk_size);
+        }
+        std::byte* const target = plan->on_device ? stream.berth.data() : plan->bulk_target;
         const ucp_request_param_t parameters = calling_on_arrival<&Stream::landed>(&stream);
-        follow_up<&Stream::landed>(
-            ucx().am_recv_data(worker_, request.bulk_data, plan->bulk_target, bulk_size, &parameters),
-            &stream);
+        return follow_up<&Stream::landed>(
+            ucx().am_recv_data(worker_, request.bulk_data, target, bulk_size, &parameters), &stream);
+    }
+    if (plan->on_device && request.bulk_size) {
+        segments_.device()->copier->copy(plan->bulk_target, 0,
+                                         static_cast<const std::byte*>(request.bulk_data), 0, {bulk_size, 1});
     } else {
         copy_bytes(plan->bulk_target, request.bulk_data, bulk_size);
-        finish(stream, request, *plan);
     }
+    finish(stream, request, *plan);
 }
 
 void Server::Stream::landed(ucs_status_t status) {
     if (landing) {
         check_traffic(status, landing->request.header.pe);
+        if (landing_plan.on_device) {
+            // The last piece of a put wants a reply or is copied at once, so later requests follow all of it.
+            server->dock_->unload(std::move(berth),
+                                  {landing_plan.bulk_target, landing->request.bulk_size.value_or(0)},
+                                  (landing->request.header.flags & Header::wants_reply) != 0);
+        }
         server->finish(*this, landing->request, landing_plan);
         landing.reset();
         server->catch_up(*this);
@@ -98,12 +111,23 @@ void Server::finish(Stream& stream, const Request& request, const Plan& plan) {
     reply.header = identity_;
     reply.header.sequence = request.header.sequence;
     const Outbox::Envelope to{request.reply_to, request.header.pe, reply_id};
-    if (plan.result_in_place != nullptr) {
-        return outbox_.send_in_place(to, reply, {plan.result_in_place, plan.result_size}, nullptr);
+    if (plan.result_in_place != nullptr && reply_in_place(to, reply, plan)) {
+        return;
     }
     const std::span<std::byte> results = reply.buffer(plan.result_size);
     execute(request.records, segments_, results.data());
     outbox_.send(to, reply, results);
+}
+
+bool Server::reply_in_place(const Outbox::Envelope& to, Packet& reply, const Plan& plan) {
+    const Bytes result(plan.result_in_place, plan.result_size);
+    if (!plan.on_device) {
+        outbox_.send_in_place(to, reply, result, nullptr);
+        return true;
+    }
+    return dock_->load(result, [&](PacketPool::Packet& copy) {
+        outbox_.send_in_place(to, reply, {copy.data(), result.size()}, &copy.leaving);
+    });
 }
 
 void Server::catch_up(Stream& stream) {

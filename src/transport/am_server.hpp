@@ -1,6 +1,7 @@
 // The target's end of the am route: puts each initiator's requests in order, executes them and replies.
 #pragma once
 
+#include "transport/device_dock.hpp"
 #include "transport/outbox.hpp"
 
 #include <map>
@@ -12,6 +13,9 @@ class Server {
 public:
     /// `identity` gives this job and this PE.
     Server(ucp_worker_h worker, Outbox& outbox, const Segments& segments, const Header& identity, int n_pes);
+
+    /// Before the segments have a device heap, which is what publishes it.
+    void set_dock(DeviceDock* dock) { dock_ = dock; }
 
 private:
     struct Request {
@@ -38,6 +42,7 @@ private:
         std::map<std::uint64_t, KeptRequest> early{};
         std::optional<KeptRequest> landing{}; ///< the request whose payload is on its way
         Plan landing_plan{};
+        DeviceDock::Berth berth{}; ///< where it lands, if it is meant for the device heap
 
         void landed(ucs_status_t status);
     };
@@ -45,6 +50,7 @@ private:
     bool receive(const Arrival& arrival);
     void start(Stream& stream, const Request& request);
     void finish(Stream& stream, const Request& request, const Plan& plan);
+    bool reply_in_place(const Outbox::Envelope& to, Packet& reply, const Plan& plan);
     void catch_up(Stream& stream);
 
     ucp_worker_h worker_;
@@ -52,6 +58,7 @@ private:
     const Segments& segments_;
     Header identity_;
     int n_pes_;
+    DeviceDock* dock_ = nullptr;
     std::unordered_map<std::uint64_t, Stream> streams_;
 };
 

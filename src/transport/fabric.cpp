@@ -105,10 +105,13 @@ UcxContext start_ucx(const Settings& settings, int n_pes, bool loopback_only) {
 Fabric::Fabric(Launcher& launcher, const Settings& settings, bool loopback_only)
     : launcher_(launcher), context_(start_ucx(settings, launcher.n_pes(), loopback_only)),
       registry_(context_.get(), settings) {
-    const std::string description =
-        printed_by([&](FILE* stream) { ucx().context_print_info(context_.get(), stream); });
+    const std::string description = describe();
     has_rdma_device_ = context_has_rdma_device(description);
     lengthen_tcp_segments(description);
+}
+
+std::string Fabric::describe() const {
+    return printed_by([&](FILE* stream) { ucx().context_print_info(context_.get(), stream); });
 }
 
 Worker Fabric::create_worker() const {
@@ -124,6 +127,21 @@ NicReport Fabric::examine(ucp_worker_h worker) const {
     const std::string description =
         printed_by([&](FILE* stream) { ucx().worker_print_info(worker, stream); });
     return {worker_has_nic_atomics(description), registry_.pins()};
+}
+
+void Fabric::examine(device::GpuDirectFacts& facts) const {
+    ucp_context_attr_t attributes{};
+    attributes.field_mask = UCP_ATTR_FIELD_MEMORY_TYPES;
+    facts.ucx_has_cuda = ucx().context_query(context_.get(), &attributes) == UCS_OK &&
+                         (attributes.memory_types >> UCS_MEMORY_TYPE_CUDA & 1) != 0;
+    facts.ucx_is_recent = !ucx_is_before(16);
+    facts.has_rdma_nic = context_has_rdma_nic(describe());
+}
+
+bool Fabric::nic_registers_device_memory() const {
+    return memory_is_on_rdma_nic(
+        printed_by([&](FILE* stream) { ucx().mem_print_info("2m,cuda", context_.get(), stream); }),
+        describe());
 }
 
 void Fabric::publish(ucp_worker_h service, const Segments& segments, bool with_keys) {

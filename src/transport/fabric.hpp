@@ -1,6 +1,7 @@
 // This PE's UCX context, its registered segments, and what it knows of its peers' addresses and keys.
 #pragma once
 
+#include "device/policy.hpp"
 #include "heap/segments.hpp"
 #include "job/launcher.hpp"
 #include "transport/registry.hpp"
@@ -11,7 +12,7 @@
 
 namespace isoshmem {
 
-/// The heap, the static data and the local area. Windows have keys of their own.
+/// The heap, the static data and the local area. Windows and the device heap have keys of their own.
 constexpr std::size_t registered_segments = 3;
 
 /// All that is needed to reach a PE.
@@ -31,6 +32,12 @@ public:
     bool has_rdma_device() const { return has_rdma_device_; }
     NicReport examine(ucp_worker_h worker) const;
 
+    /// Fills in what UCX has to say.
+    void examine(device::GpuDirectFacts& facts) const;
+
+    /// Registering device memory succeeds even if no NIC takes it. The GPU's context must be current.
+    bool nic_registers_device_memory() const;
+
     Registry& registry() { return registry_; }
 
     /// Collective. Gives out the address of the worker that serves this PE's peers, and `with_keys` registers
@@ -44,6 +51,8 @@ public:
     const PeerCard& card_of(int pe);
 
 private:
+    std::string describe() const;
+
     Launcher& launcher_;
     UcxContext context_;
     bool has_rdma_device_;

@@ -28,6 +28,8 @@ public:
     ChannelPool& channels() { return channels_; }
     Agent& agent() { return *agent_; }
     const NetworkTerms& terms() const { return terms_; }
+    const Fabric& fabric() const { return fabric_; }
+    am::Server& server() { return *server_; }
 
     /// Whether a NIC may hold keys for pages of the heap, which must then stay in place. On the am route too,
     /// UCX registers what a long message touches.

@@ -22,6 +22,7 @@ struct Payload {
     std::size_t size;
     Completion* reusable; ///< if given, tells when the data may change again
     Protocol protocol = Protocol::zero_copy;
+    bool more_follows = false; ///< another piece of the same put comes next, so this one needs no reply
 };
 
 class ProtocolPolicy {

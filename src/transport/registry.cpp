@@ -33,7 +33,7 @@ bool Registry::pins() const {
     return (resident & 1) != 0;
 }
 
-Registry::Registration Registry::map(std::span<std::byte> bytes) const {
+Registry::Registration Registry::map(std::span<std::byte> bytes, ucs_memory_type_t type) const {
     Registration registration;
     if (bytes.empty()) {
         return registration;
@@ -43,10 +43,15 @@ Registry::Registration Registry::map(std::span<std::byte> bytes) const {
         UCP_MEM_MAP_PARAM_FIELD_ADDRESS | UCP_MEM_MAP_PARAM_FIELD_LENGTH | UCP_MEM_MAP_PARAM_FIELD_FLAGS;
     parameters.address = bytes.data();
     parameters.length = bytes.size();
-    parameters.flags = on_demand_ ? unsigned{UCP_MEM_MAP_NONBLOCK} : 0;
+    parameters.flags = on_demand_ && type == UCS_MEMORY_TYPE_HOST ? unsigned{UCP_MEM_MAP_NONBLOCK} : 0;
+    if (type != UCS_MEMORY_TYPE_HOST) {
+        parameters.field_mask |= UCP_MEM_MAP_PARAM_FIELD_MEMORY_TYPE;
+        parameters.memory_type = type;
+    }
     ucp_mem_h handle = nullptr;
     const ucs_status_t status = ucx().mem_map(context_, &parameters, &handle);
-    if (const auto limit = resource_limit(RLIMIT_MEMLOCK); status != UCS_OK && limit) {
+    if (const auto limit = resource_limit(RLIMIT_MEMLOCK);
+        status != UCS_OK && limit && type == UCS_MEMORY_TYPE_HOST) {
         fail("cannot register {} with the NIC; the limit on locked memory is {}. Raise it (ulimit -l "
              "unlimited), lower SHMEM_SYMMETRIC_SIZE and SHMEM_LOCAL_SIZE, or set SHMEM_TRANSPORT=am.",
              format_size(bytes.size()), format_size(*limit));
@@ -62,18 +67,26 @@ std::vector<std::byte> Registry::add_for_good(std::span<std::byte> bytes) {
     return for_good_.emplace_back(map(bytes)).packed_key();
 }
 
-Registry::Registration Registry::add(std::span<std::byte> bytes) {
-    Registration registration = map(bytes);
+Registry::Registration Registry::list(Registration registration) {
     if (registration.handle_) {
         ++made_;
         const std::scoped_lock lock(mutex_);
-        added_.emplace(bytes.data(), Entry{bytes, registration.handle_.get()});
+        added_.emplace(registration.bytes_.data(), Entry{registration.bytes_, registration.handle_.get()});
         any_added_ = true;
     }
+    return registration;
+}
+
+Registry::Registration Registry::add(std::span<std::byte> bytes) {
+    Registration registration = list(map(bytes));
     if (prefetches_) {
         prefetch(bytes);
     }
     return registration;
+}
+
+Registry::Registration Registry::add_on_device(std::span<std::byte> bytes) {
+    return list(map(bytes, UCS_MEMORY_TYPE_CUDA));
 }
 
 void Registry::withdraw(const Registration& registration) {

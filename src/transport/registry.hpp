@@ -44,6 +44,9 @@ public:
     std::vector<std::byte> add_for_good(std::span<std::byte> bytes);
     Registration add(std::span<std::byte> bytes);
 
+    /// As add, for device memory. UCX must have CUDA support, and the GPU's context must be current.
+    Registration add_on_device(std::span<std::byte> bytes);
+
     /// Transfers that start from now on do not use it. It may go when the earlier ones are complete.
     void withdraw(const Registration& registration);
 
@@ -61,7 +64,8 @@ private:
         ucp_mem_h handle;
     };
 
-    Registration map(std::span<std::byte> bytes) const;
+    Registration map(std::span<std::byte> bytes, ucs_memory_type_t type = UCS_MEMORY_TYPE_HOST) const;
+    Registration list(Registration registration);
 
     ucp_context_h context_;
     bool on_demand_;

@@ -166,16 +166,16 @@ void Sender::Flush::finished(ucs_status_t status) {
 }
 
 std::uint64_t Sender::address(Location at, std::size_t size) const {
-    return is_window(at.segment) ? fabric_.segments().address_in_window(at, size, pe_)
-                                 : card_.bases.at(index_of(at.segment)) + at.offset;
+    return at.segment >= Segment::device ? fabric_.segments().address_in_window(at, size, pe_)
+                                         : card_.bases.at(index_of(at.segment)) + at.offset;
 }
 
 ucp_rkey_h Sender::key(Segment segment) {
     RemoteKey& key = keys_[segment];
     if (!key) {
-        const std::byte* const packed = is_window(segment)
-                                            ? fabric_.segments().windows().window(segment)->key_of(pe_)
-                                            : card_.packed_keys.at(index_of(segment)).data();
+        const Window* const parts = fabric_.segments().parts_of(segment);
+        const std::byte* const packed =
+            parts != nullptr ? parts->key_of(pe_) : card_.packed_keys.at(index_of(segment)).data();
         ucp_rkey_h unpacked = nullptr;
         check_traffic(ucx().rkey_unpack(endpoint_, packed, &unpacked), pe_);
         key.reset(unpacked);

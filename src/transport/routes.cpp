@@ -1,6 +1,9 @@
 #include "transport/routes.hpp"
 
 #include <algorithm>
+#include <array>
+#include <iterator>
+#include <sstream>
 
 namespace isoshmem {
 namespace {
@@ -24,10 +27,13 @@ bool any_line(std::string_view text, const auto& matches) {
     return false;
 }
 
-// Resources are printed as "3:rc_mlx5/mlx5_0:1".
-bool some_rdma_line_mentions(std::string_view text, std::string_view word) {
-    return any_line(text, [word](std::string_view line) {
-        return mentions(line, word) && mentions_any(line, {":rc_", ":dc_", ":gga_", ":srd/", ":ugni_rdma/"});
+// An endpoint or a worker prints a resource as "3:rc_mlx5/mlx5_0:1", and a context as " rc_mlx5/mlx5_0:1".
+bool some_rdma_line_mentions(std::string_view text, std::string_view word, char before = ':') {
+    constexpr std::array transports{"rc_", "dc_", "gga_", "srd/", "ugni_rdma/"};
+    return any_line(text, [&](std::string_view line) {
+        return mentions(line, word) && std::ranges::any_of(transports, [&](const char* transport) {
+                   return mentions(line, before + std::string(transport));
+               });
     });
 }
 
@@ -53,6 +59,21 @@ bool context_has_rdma_device(std::string_view description) {
     return !mentions(description, " resource ") || any_line(description, [](std::string_view line) {
         return mentions(line, " resource ") &&
                !mentions_any(line, {" self/", " tcp/", " posix/", " sysv/", " cma/"});
+    });
+}
+
+bool context_has_rdma_nic(std::string_view description) {
+    return some_rdma_line_mentions(description, " resource ", ' ');
+}
+
+// A NIC's memory domain has the name of its device: "registered on: mlx5_0 cuda_cpy".
+bool memory_is_on_rdma_nic(std::string_view memory, std::string_view context) {
+    return any_line(memory, [&](std::string_view line) {
+        std::istringstream domains{
+            std::string(mentions(line, "registered on:") ? line.substr(line.find(':') + 1) : "")};
+        return std::any_of(std::istream_iterator<std::string>(domains), {}, [&](const std::string& domain) {
+            return some_rdma_line_mentions(context, "/" + domain + ":", ' ');
+        });
     });
 }
 

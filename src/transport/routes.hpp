@@ -52,6 +52,12 @@ struct RoutePolicy {
 /// From the text of ucp_context_print_info. Errs towards yes: any transport that is not known to be software.
 bool context_has_rdma_device(std::string_view description);
 
+/// From the same text. Errs towards no, since CUDA's transports count as devices above.
+bool context_has_rdma_nic(std::string_view description);
+
+/// From the text of ucp_mem_print_info and that of its context. Errs towards no.
+bool memory_is_on_rdma_nic(std::string_view memory, std::string_view context);
+
 /// From the text of ucp_ep_print_info.
 bool endpoint_does_rdma(std::string_view description);
 

@@ -36,6 +36,8 @@ public:
     decltype(&ucp_init_version) init_version = find("ucp_init_version");
     decltype(&ucp_cleanup) cleanup = find("ucp_cleanup");
     decltype(&ucp_context_print_info) context_print_info = find("ucp_context_print_info");
+    decltype(&ucp_context_query) context_query = find("ucp_context_query");
+    decltype(&ucp_mem_print_info) mem_print_info = find("ucp_mem_print_info");
     decltype(&ucp_mem_map) mem_map = find("ucp_mem_map");
     decltype(&ucp_mem_unmap) mem_unmap = find("ucp_mem_unmap");
     decltype(&ucp_mem_advise) mem_advise = find("ucp_mem_advise");

@@ -1,0 +1,41 @@
+#include "context/device_copies.hpp"
+
+#include "context/gpu_access.hpp"
+#include "device/stream.hpp"
+
+namespace isoshmem {
+
+DeviceCopies::DeviceCopies(GpuAccess& access, Waiting& waiting) : access_(access), waiting_(waiting) {}
+
+DeviceCopies::~DeviceCopies() = default;
+
+device::Stream& DeviceCopies::stream() {
+    const std::scoped_lock lock(mutex_);
+    if (!stream_) {
+        stream_ = std::make_unique<device::Stream>(access_.gpu());
+    }
+    return *stream_;
+}
+
+void DeviceCopies::start(std::byte* to, std::ptrdiff_t to_stride, const std::byte* from,
+                         std::ptrdiff_t from_stride, Blocks blocks) {
+    stream().start(to, to_stride, from, from_stride, blocks);
+    ++started_; // only now, so that whoever sees the count finds the copy in the stream
+}
+
+void DeviceCopies::perform(std::byte* to, std::ptrdiff_t to_stride, const std::byte* from,
+                           std::ptrdiff_t from_stride, Blocks blocks, Channel* channel) {
+    stream().start(to, to_stride, from, from_stride, blocks);
+    const device::Stream::Mark end(stream());
+    waiting_.until([&] { return end.is_reached(); }, Awaited::transfer, channel);
+}
+
+// A slower thread may lower completed_ again, which costs only a needless wait.
+void DeviceCopies::await_started() {
+    if (const std::uint64_t started = started_; completed_ < started) {
+        stream().finish();
+        completed_ = started;
+    }
+}
+
+} // namespace isoshmem

@@ -1,0 +1,20 @@
+// Telling device pointers from host pointers. That takes a call of the driver, so it is done only in a
+// process that is known to use CUDA.
+#pragma once
+
+namespace isoshmem::device {
+
+/// Whether the program is linked with CUDA's runtime or driver, or was linked by nvcc.
+bool program_uses_cuda();
+
+/// From now on, is_device_pointer asks the driver, if there is one.
+void start_recognising();
+bool is_recognising();
+
+/// Whether the CPU must keep away from the address. Managed memory counts too.
+bool is_device_pointer(const void* address);
+
+/// Throws an Error that says that the routine does not take device memory for the argument called `name`.
+void require_host_pointer(const char* name, const void* address);
+
+} // namespace isoshmem::device

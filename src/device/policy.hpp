@@ -1,0 +1,40 @@
+// Which GPU a PE takes, how large its device heap is, and what stands in the way of GPUDirect. Pure
+// functions.
+#pragma once
+
+#include "base/bytes.hpp"
+#include "job/machine.hpp"
+
+#include <vector>
+
+namespace isoshmem::device {
+
+/// `gpus` has the CPUs that are next to each GPU. `pes` has those of the machine's PEs, up to the one that
+/// asks. Each in turn takes the least used of its nearest GPUs.
+std::size_t nearest_gpu(std::span<const CpuSet> gpus, std::span<const CpuSet> pes);
+
+/// Unlike the host's heap, this one is committed as a whole, so most of the GPU is left to the program.
+std::size_t default_heap_size(std::size_t free_on_gpu, std::size_t pes_on_gpu, std::size_t first_request);
+
+/// What one PE finds out about RDMA to its GPU. The defaults are those of a machine on which it works.
+struct GpuDirectFacts {
+    bool switched_on = true;
+    bool route_allowed = true; ///< SHMEM_TRANSPORT is not am
+    bool has_rdma_nic = true;
+    bool ucx_has_cuda = true;
+    bool ucx_is_recent = true;
+    bool gpu_is_capable = true;
+    bool has_peer_memory = true;
+    bool has_dma_buf = true;
+    bool iommu_translates = false;
+
+    /// Whether to try registering the heap. The other facts only explain a failure.
+    bool is_worth_trying() const {
+        return switched_on && route_allowed && has_rdma_nic && ucx_has_cuda && ucx_is_recent;
+    }
+
+    /// Each as a clause, with its remedy.
+    std::vector<std::string_view> obstacles() const;
+};
+
+} // namespace isoshmem::device

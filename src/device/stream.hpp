@@ -1,0 +1,34 @@
+// A CUDA stream of the library's own. It waits for none of the program's, the default stream included, so a
+// kernel that runs for long holds up no peer.
+#pragma once
+
+#include "device/copier.hpp"
+#include "device/gpu.hpp"
+
+namespace isoshmem::device {
+
+class Stream final : public Copier {
+public:
+    explicit Stream(const Gpu& gpu);
+
+    void start(std::byte* to, std::ptrdiff_t to_stride, const std::byte* from, std::ptrdiff_t from_stride,
+               Blocks blocks) override;
+    void finish() override;
+
+    /// A point in the stream, for a thread that has more to do than to wait.
+    class Mark {
+    public:
+        explicit Mark(const Stream& stream);
+        bool is_reached() const;
+
+    private:
+        const Gpu& gpu_;
+        Gpu::Owned<cuda::EventState> event_;
+    };
+
+private:
+    const Gpu& gpu_;
+    Gpu::Owned<cuda::StreamState> stream_;
+};
+
+} // namespace isoshmem::device
