@@ -24,6 +24,11 @@ add_executable(bench_containers containers/containers.cpp)
 target_link_libraries(bench_containers PRIVATE shmem_local)
 set_target_properties(bench_containers PROPERTIES OUTPUT_NAME containers)
 
+# It makes its plain copies through the library's own binding of the driver.
+add_executable(bench_device device.cpp)
+target_link_libraries(bench_device PRIVATE shmem isoshmem_core)
+set_target_properties(bench_device PROPERTIES OUTPUT_NAME device)
+
 set(floors memory sockets)
 foreach(floor IN LISTS floors)
     add_executable(floor_${floor} floor/${floor}.c)

@@ -24,3 +24,26 @@ file(CREATE_LINK ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/include SYM
 
 list(PREPEND CMAKE_INSTALL_RPATH "$ORIGIN/../lib")
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+
+# Most of the time that a C++ file takes goes to the standard library's headers, so each target compiles the
+# files of one folder as one unit. Names in their unnamed namespaces must therefore differ.
+function(isoshmem_compile_by_folder directory)
+    get_directory_property(targets DIRECTORY ${directory} BUILDSYSTEM_TARGETS)
+    foreach(target IN LISTS targets)
+        get_target_property(sources ${target} SOURCES)
+        list(FILTER sources INCLUDE REGEX "^[^/].*\\.cpp$")
+        list(LENGTH sources count)
+        if(count GREATER 1)
+            set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+            foreach(source IN LISTS sources)
+                cmake_path(GET source PARENT_PATH folder)
+                string(MAKE_C_IDENTIFIER "${folder}" group)
+                set_property(SOURCE ${directory}/${source} DIRECTORY ${directory} PROPERTY UNITY_GROUP all_${group})
+            endforeach()
+        endif()
+    endforeach()
+    get_directory_property(subdirectories DIRECTORY ${directory} SUBDIRECTORIES)
+    foreach(subdirectory IN LISTS subdirectories)
+        isoshmem_compile_by_folder(${subdirectory})
+    endforeach()
+endfunction()

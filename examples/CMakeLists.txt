@@ -11,3 +11,7 @@ foreach(example word_count kmer_count bfs)
     add_executable(${example} ${example}.cpp)
     target_link_libraries(${example} PRIVATE shmem_local)
 endforeach()
+
+if(ISOSHMEM_NVCC)
+    isoshmem_add_cuda_program(gpu_stencil gpu_stencil.cu)
+endif()

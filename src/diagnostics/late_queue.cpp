@@ -125,7 +125,7 @@ void LateQueue::deliver(const std::function<bool(const Entry&)>& chosen) {
 }
 
 void LateQueue::perform(const Operation& operation) {
-    const auto& [kind, mode, pe, remote, local, blocks, atomic, signal] = operation;
+    const auto& [kind, mode, pe, remote, local, blocks, atomic, signal, local_on_device] = operation;
     if (kind == Operation::Kind::atomic) {
         perform_atomic(courier_, remote.start, atomic, local.start, pe, Mode::non_blocking);
     } else if (kind == Operation::Kind::get) {

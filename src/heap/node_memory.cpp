@@ -31,7 +31,7 @@ bool NodeMemory::can_map(const MemoryTickets& tickets) {
 
 void NodeMemory::map_own(const Layout& layout, std::size_t heap_size, std::size_t local_size,
                          std::optional<int> other_executable) {
-    segments_ = Segments(layout.my_pe(), layout.n_pes());
+    segments_.set_job(layout.my_pe(), layout.n_pes());
     // The gap keeps an access just past the heap from passing for one to the local area.
     local_start_ =
         heap_start_ + (local_size != 0 ? round_up(heap_size, huge_page_size) + huge_page_size : heap_size);

@@ -11,8 +11,13 @@ enum class Access { read, write };
 
 class Segments {
 public:
-    explicit Segments(int my_pe = 0, int n_pes = 1)
-        : my_pe_(my_pe), peers_(static_cast<std::size_t>(n_pes)) {}
+    explicit Segments(int my_pe = 0, int n_pes = 1) { set_job(my_pe, n_pes); }
+
+    /// Forgets all mappings.
+    void set_job(int my_pe, int n_pes) {
+        my_pe_ = my_pe;
+        peers_ = std::vector<Peer>(static_cast<std::size_t>(n_pes));
+    }
 
     WindowTable& windows() const { return *windows_; }
 
@@ -166,7 +171,7 @@ private:
                                                int pe);
 
     std::array<std::span<std::byte>, index_of(Segment::first_window)> local_;
-    int my_pe_;
+    int my_pe_ = 0;
     std::unique_ptr<WindowTable> windows_ = std::make_unique<WindowTable>();
     mutable std::atomic<const DeviceSegment*> device_ = nullptr;
     std::vector<Peer> peers_;

@@ -82,9 +82,7 @@ bool DeviceHeap::make(std::size_t first_request) {
     const auto take_memory = [&] {
         own = std::make_unique<Own>(job_.gpu->gpu(), size.value_or(0));
         if (job_.network) {
-            // Pinning may wait for running kernels, so it is done now and not in the middle of a transfer.
             own->dock.emplace(job_.gpu->gpu(), own->stream, job_.gpu->piece_size());
-            job_.gpu->packets();
         }
     };
     if (!size ||
@@ -92,6 +90,9 @@ bool DeviceHeap::make(std::size_t first_request) {
             take_memory,
             "Free some of the GPU's memory, or ask for less; SHMEM_DEVICE_SIZE sets the heap's size.")) {
         return false;
+    }
+    if (job_.network) {
+        job_.gpu->packets(); // pinning may wait for running kernels, so not in the middle of a transfer
     }
     own_ = std::move(own);
     open_peers(*own_);

@@ -10,7 +10,7 @@ namespace isoshmem {
 namespace {
 
 // A sender's next request follows within a round trip, and waking up again would cost more than this.
-constexpr std::chrono::microseconds linger{10};
+constexpr std::chrono::microseconds polling_time{10};
 
 // std::atomic's own wait works only within a process.
 void futex(std::uint32_t& word, int operation, std::uint32_t value) {
@@ -116,7 +116,7 @@ void MailServer::run() {
         for (Clock::time_point last_served = Clock::now(); attendants.load(std::memory_order_relaxed) == 1;) {
             if (serve()) {
                 last_served = Clock::now();
-            } else if (crowded_ || Clock::now() - last_served > linger) {
+            } else if (crowded_ || Clock::now() - last_served > polling_time) {
                 break;
             }
         }

@@ -13,7 +13,7 @@ using namespace isoshmem::test;
 
 namespace {
 
-shmem_ctx_t predefined = SHMEM_CTX_DEFAULT;
+shmem_ctx_t default_context = SHMEM_CTX_DEFAULT;
 
 // A PE on another node, if there is one. Every PE is some PE's choice when the nodes are of one size.
 int far_pe() {
@@ -36,7 +36,7 @@ std::uint64_t messages_for(auto issue) {
 
 TEST_CASE("Contexts with any options are distinct and carry operations", "[contexts]") {
     const Symmetric<long> sum;
-    std::set<shmem_ctx_t> contexts{predefined};
+    std::set<shmem_ctx_t> contexts{default_context};
     // More than the inline table has entries, except where each context costs a UCX worker.
     const long count = layout().nodes == 1 ? ISOSHMEM_INLINE_CONTEXTS + 88 : 24;
     for (long i = 0; i < count; ++i) {
@@ -46,7 +46,7 @@ TEST_CASE("Contexts with any options are distinct and carry operations", "[conte
         REQUIRE(contexts.insert(ctx).second);
         shmem_ctx_long_atomic_inc(ctx, sum, next_pe());
     }
-    contexts.erase(predefined);
+    contexts.erase(default_context);
     std::ranges::for_each(contexts, shmem_ctx_destroy);
     shmem_sync_all();
     REQUIRE(*sum == count);

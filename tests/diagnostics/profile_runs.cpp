@@ -63,10 +63,6 @@ private:
     std::string root_ = fs::canonical(fs::temp_directory_path()) / "profile-test.XXXXXX";
 };
 
-Layout two_pes() {
-    return Layout::named("direct-2");
-}
-
 /// The one row of this routine, or null.
 json row_of(const json& rows, const std::string& routine) {
     json found;
@@ -149,7 +145,7 @@ constexpr const char* hostile_file = "<!--<script>\"'&amp;{{profile}}<b onmouseo
 json hostile_profile(const Place& place) {
     const fs::path program = place.root() / "<u>\xff\"";
     fs::create_symlink(SUBJECT_PROGRAM, program);
-    return place.profile(job(two_pes(), {"--profile", place.directory(), "--trace", program, "hostile"}));
+    return place.profile(job(two_pes, {"--profile", place.directory(), "--trace", program, "hostile"}));
 }
 
 } // namespace
@@ -267,8 +263,8 @@ TEST_CASE("Nothing in the directory is lost", "[profile]") {
     std::ofstream(place.directory() / "notes.txt") << "notes";
     std::ofstream(place.directory() / "report.html") << "mine";
     fs::create_symlink(place.directory() / "notes.txt", place.directory() / "profile.json");
-    const json first = place.profile(place.command(two_pes(), "pauses", {"--trace"}));
-    place.profile(place.command(two_pes(), "pauses"));
+    const json first = place.profile(place.command(two_pes, "pauses", {"--trace"}));
+    place.profile(place.command(two_pes, "pauses"));
 
     CHECK(place.text("notes.txt") == "notes");
     CHECK(place.text("previous.2/report.html") == "mine");
@@ -289,7 +285,7 @@ TEST_CASE("Nothing in the directory is lost", "[profile]") {
     for (const auto& [program, options, news] : {std::tuple{"runs_out_of_space", Words{}, "File too large"},
                                                  {"runs_out_of_space", Words{"--trace"}, "File too large"},
                                                  {"gives_up", Words{}, "no profile of this run"}}) {
-        const Outcome outcome = run(place.command(two_pes(), program, options));
+        const Outcome outcome = run(place.command(two_pes, program, options));
         CAPTURE(program, outcome);
         CHECK(outcome.status == 0);
         CHECK(contains(outcome.err, news));
@@ -306,7 +302,7 @@ TEST_CASE("A profile that cannot be had is refused at the start", "[profile]") {
     }
     const auto refuses = [](Words words, const Words& settings, const Words& phrases) {
         words.insert(words.end(), {SUBJECT_PROGRAM, "pauses"});
-        require_failure(run(job(two_pes(), words, settings)), phrases);
+        require_failure(run(job(two_pes, words, settings)), phrases);
     };
     refuses({"--profile", "/proc"}, {}, {"shmem_init_thread", "cannot write /proc/report.html"});
     refuses({"--trace"}, {}, {"--trace", "--profile DIR"});

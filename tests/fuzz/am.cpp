@@ -25,11 +25,12 @@ struct Shape {
 };
 
 const Segment closed_window = WindowTable::segment_of(3);
-const std::array<Shape, 10> shapes{{{Segment::heap, 5000},
+const std::array<Shape, 11> shapes{{{Segment::heap, 5000},
                                     {Segment::statics, 256},
                                     {Segment::local, 64},
                                     {Segment::control, 128},
                                     {Segment::constants, 64},
+                                    {Segment::device, 0},
                                     {WindowTable::segment_of(0), 100},
                                     {WindowTable::segment_of(1), 61, 3},
                                     {WindowTable::segment_of(2), 0},
@@ -51,9 +52,9 @@ public:
             Buffer pattern(size);
             std::ranges::generate(pattern,
                                   [next = index_of(segment)]() mutable { return std::byte(next += 7); });
-            pristine_[index_of(segment)] = {pattern, reinterpret_cast<std::uintptr_t>(bytes.data()),
-                                            segment != Segment::constants,
-                                            segment != Segment::constants && segment != Segment::control};
+            const bool readable = segment != Segment::constants && segment != Segment::device;
+            pristine_[index_of(segment)] = {pattern, reinterpret_cast<std::uintptr_t>(bytes.data()), readable,
+                                            readable && segment != Segment::control};
         }
         segments.windows().close(closed_window);
     }

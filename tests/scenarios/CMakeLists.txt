@@ -1,11 +1,14 @@
 # Whole jobs. Those that check themselves are plain job tests; scenario_tests judges the others from outside.
 
-add_executable(scenario programs/scenario.cpp programs/life_cycle.cpp programs/misuse.cpp programs/progress.cpp
+add_library(test_scenario_main STATIC programs/scenario.cpp)
+target_link_libraries(test_scenario_main PUBLIC test_pe)
+
+add_executable(scenario programs/life_cycle.cpp programs/misuse.cpp programs/progress.cpp
     programs/resources.cpp programs/own_memory.cpp)
-target_link_libraries(scenario PRIVATE test_pe)
+target_link_libraries(scenario PRIVATE test_scenario_main)
 # Apart, because linking the local allocator gives a job its area.
-add_executable(scenario_local programs/scenario.cpp programs/local.cpp)
-target_link_libraries(scenario_local PRIVATE test_pe shmem_local)
+add_executable(scenario_local programs/local.cpp)
+target_link_libraries(scenario_local PRIVATE test_scenario_main shmem_local)
 # Misuse has to get past the inline forms in every kind of build.
 set_source_files_properties(programs/misuse.cpp PROPERTIES COMPILE_OPTIONS -O1)
 

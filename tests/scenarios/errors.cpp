@@ -12,8 +12,6 @@ struct Misuse {
     Words phrases = {}; ///< Besides any address that the scenario prints.
 };
 
-const Layout two_pes = Layout::named("direct-2");
-
 std::vector<Misuse> misuses() {
     const std::string overflowing = std::to_string(SIZE_MAX / 4);
     return {

@@ -8,6 +8,8 @@ namespace isoshmem::test {
 
 using Words = std::vector<std::string>;
 
+constexpr Layout two_pes{Network::direct, 2, 1};
+
 /// The command that runs a program with a layout. `settings` are NAME=VALUE; no others are inherited.
 Command job(const Layout& layout, const Words& program, const Words& settings = {});
 

@@ -12,8 +12,6 @@ using namespace isoshmem::test;
 
 namespace {
 
-const Layout two_pes = Layout::named("direct-2");
-
 // Says so when a test cannot run here. CTest looks for these words.
 bool skipped_unless(bool possible, const char* reason) {
     if (!possible) {

@@ -60,7 +60,7 @@ struct Target {
         return same(from, memory.size());
     }
 
-    Buffer memory = Buffer(13 * size, margin_byte);
+    Buffer memory = Buffer(start_of(Segment::first_window) + 2 * size, margin_byte);
     Segments segments;
 };
 
@@ -211,6 +211,41 @@ TEST_CASE("the library's flags can be read but not written", "[am_protocol]") {
     CHECK(accepts([&](Encoder& to) { to.get(flags, 8); }));
     CHECK_FALSE(accepts([&](Encoder& to) { to.put(flags, &word, 8); }));
     CHECK_FALSE(accepts([&](Encoder& to) { to.atomic(flags, {AtomicKind::add, 8}, false); }));
+}
+
+TEST_CASE("the device heap is reached only through its copier", "[am_protocol]") {
+    struct Copier final : device::Copier {
+        void start(std::byte*, std::ptrdiff_t, const std::byte*, std::ptrdiff_t, Blocks blocks) override {
+            unfinished += blocks.bytes();
+        }
+        void finish() override { finished += std::exchange(unfinished, 0); }
+
+        std::size_t unfinished = 0;
+        std::size_t finished = 0;
+    } copier;
+    Target target;
+    const DeviceSegment heap{{&target.memory[Target::start_of(Segment::device)], 64},
+                             &copier,
+                             {PeRange(Progression{0, 1, 1}), true, {}}};
+    const Location last_word{Segment::device, 56};
+    const auto is_served = [&](const auto& write) {
+        Buffer buffer(100);
+        Encoder encoder(buffer);
+        write(encoder);
+        return target.serve(encoder.written()).has_value();
+    };
+    CHECK_FALSE(is_served([&](Encoder& request) { request.get({Segment::device, 0}, 0); }));
+    target.segments.set_device(&heap);
+    CHECK(is_served([&](Encoder& request) { request.put(last_word, "12345678", 8); }));
+    CHECK(is_served([&](Encoder& request) { request.get_blocks(last_word, -8, {4, 8}); }));
+    CHECK_FALSE(is_served([&](Encoder& request) { request.get(last_word, 9); }));
+    CHECK_FALSE(is_served([&](Encoder& request) { request.put_word(last_word, "12345678", 8); }));
+    CHECK_FALSE(
+        is_served([&](Encoder& request) { request.atomic(last_word, {AtomicKind::add, 8, 1}, false); }));
+    CHECK_FALSE(
+        is_served([&](Encoder& request) { request.atomic(last_word, {AtomicKind::add, 8, 1}, true); }));
+    CHECK(copier.finished == 8 + 32);
+    CHECK(target.rest_is_untouched());
 }
 
 TEST_CASE("an atomic is aligned, and 4 or 8 bytes wide", "[am_protocol]") {

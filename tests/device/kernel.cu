@@ -1,0 +1,32 @@
+// A kernel loads from and stores to another PE's device heap, through shmem_ptr. It needs a real GPU.
+#include <shmemx.h>
+
+#include <cstdio>
+
+__global__ void add_to(long* word, long amount) {
+    *word += amount;
+}
+
+int main() {
+    shmem_init();
+    if (shmemx_device_count() == 0) {
+        std::puts("Skipped: this machine has no GPU, or no CUDA driver.");
+        shmem_finalize();
+        return 0;
+    }
+    const int me = shmem_my_pe();
+    const int next = (me + 1) % shmem_n_pes();
+    auto* const word = static_cast<long*>(shmemx_malloc_device(sizeof(long)));
+    shmem_long_p(word, 100 * me, me);
+    shmem_barrier_all();
+    add_to<<<1, 1>>>(static_cast<long*>(shmem_ptr(word, next)), 1 + me);
+    const cudaError_t status = cudaDeviceSynchronize();
+    shmem_barrier_all();
+    const long found = shmem_long_g(word, next);
+    if (status != cudaSuccess || found != 100 * next + 1 + me) {
+        std::printf("PE %d finds %ld: %s\n", me, found, cudaGetErrorString(status));
+        shmem_global_exit(1);
+    }
+    shmemx_free_device(word);
+    shmem_finalize();
+}
