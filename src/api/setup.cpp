@@ -9,7 +9,7 @@ namespace {
 
 int init_thread(int requested, int* provided) {
     const int level = initialize(requested);
-    if (provided != nullptr) {
+    if (on_host("provided", provided) != nullptr) {
         *provided = level;
     }
     return 0;

@@ -12,8 +12,8 @@ struct Wish {
     shmem_team_t* team;
 
     bool is_valid() const {
-        return mask == 0 ||
-               (mask == SHMEM_TEAM_NUM_CONTEXTS && config != nullptr && config->num_contexts >= 0);
+        return mask == 0 || (mask == SHMEM_TEAM_NUM_CONTEXTS && on_host("config", config) != nullptr &&
+                             config->num_contexts >= 0);
     }
 };
 
@@ -61,7 +61,7 @@ int get_config(shmem_team_t team, long mask, shmem_team_config_t* config) {
     if (mask == 0) {
         return 0;
     }
-    if (mask != SHMEM_TEAM_NUM_CONTEXTS || config == nullptr) {
+    if (mask != SHMEM_TEAM_NUM_CONTEXTS || on_host("config", config) == nullptr) {
         return -1;
     }
     config->num_contexts = num_contexts;

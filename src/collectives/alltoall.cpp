@@ -89,9 +89,10 @@ private:
 } // namespace
 
 void alltoall(Group& group, Strided<Location> dest, Strided<Location> source, Blocks elements) {
-    group.begin(Signature::of(Signature::Kind::alltoall, elements.bytes()));
-    Transfers transfers(group);
     const bool on_device = dest.start.segment == Segment::device || source.start.segment == Segment::device;
+    group.begin(Signature::of(on_device ? Signature::Kind::device_alltoall : Signature::Kind::alltoall,
+                              elements.bytes()));
+    Transfers transfers(group);
     if (group.n_runs() > 1 && !on_device && elements.bytes() <= longest_relayed_block &&
         Relay::slot_size(group, elements) <= most_relayed_bytes / static_cast<std::size_t>(group.n_runs())) {
         group.through_leader({}, [&](std::byte*) {

@@ -17,6 +17,8 @@ std::string Signature::describe() const {
                                   "a scan",
                                   "a window's creation or destruction",
                                   "an allocation or free of device memory",
+                                  "a broadcast on device memory",
+                                  "an alltoall on device memory",
                                   "the checker's comparison of arguments"};
     const char* const name = names.at(static_cast<std::size_t>(kind));
     return bytes == 0 ? name : fmt::format("{} of {} bytes", name, std::size_t{bytes});

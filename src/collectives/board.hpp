@@ -28,6 +28,8 @@ struct Signature {
         scan,
         window,
         device_heap,
+        device_broadcast,
+        device_alltoall,
         check
     };
 

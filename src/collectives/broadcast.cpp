@@ -38,12 +38,13 @@ const std::byte* broadcast_short(Group& group, const std::byte* source, std::siz
 
 void broadcast(Group& group, Location dest, Location source, std::size_t size, int root,
                RootsDest roots_dest) {
-    group.begin(Signature::of(Signature::Kind::broadcast, size));
+    const bool on_device = dest.segment == Segment::device || source.segment == Segment::device;
+    group.begin(
+        Signature::of(on_device ? Signature::Kind::device_broadcast : Signature::Kind::broadcast, size));
     Transfers transfers(group);
     std::byte* const mine = transfers.local(dest);
     const bool is_root = group.rank() == root;
     bool lacks_data = !is_root || (roots_dest == RootsDest::written && mine != transfers.local(source));
-    const bool on_device = dest.segment == Segment::device || source.segment == Segment::device;
     if (size <= Post::capacity && !on_device) {
         const std::byte* const data = broadcast_short(group, transfers.local(source), size, root);
         return copy_bytes(mine, data, lacks_data ? size : 0);

@@ -46,6 +46,7 @@ public:
         signature_ = signature;
         // Between nodes, the first PEs can be through with these before the last have begun.
         const bool one_way = n_runs() > 1 && (signature.kind == Signature::Kind::broadcast ||
+                                              signature.kind == Signature::Kind::device_broadcast ||
                                               signature.kind == Signature::Kind::scan);
         awaited_ = has_every_pe_ && !one_way ? Awaited::every_pe : Awaited::some_pe;
     }

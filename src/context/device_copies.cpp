@@ -1,18 +1,13 @@
 #include "context/device_copies.hpp"
 
 #include "context/gpu_access.hpp"
-#include "device/stream.hpp"
 
 namespace isoshmem {
-
-DeviceCopies::DeviceCopies(GpuAccess& access, Waiting& waiting) : access_(access), waiting_(waiting) {}
-
-DeviceCopies::~DeviceCopies() = default;
 
 device::Stream& DeviceCopies::stream() {
     const std::scoped_lock lock(mutex_);
     if (!stream_) {
-        stream_ = std::make_unique<device::Stream>(access_.gpu());
+        stream_ = access_.open_stream();
     }
     return *stream_;
 }

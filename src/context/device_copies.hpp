@@ -16,8 +16,7 @@ class Stream;
 
 class DeviceCopies {
 public:
-    DeviceCopies(GpuAccess& access, Waiting& waiting);
-    ~DeviceCopies();
+    DeviceCopies(GpuAccess& access, Waiting& waiting) : access_(access), waiting_(waiting) {}
 
     /// As copy_blocks. It is over after the next complete.
     void start(std::byte* to, std::ptrdiff_t to_stride, const std::byte* from, std::ptrdiff_t from_stride,
@@ -44,7 +43,7 @@ private:
     GpuAccess& access_;
     Waiting& waiting_;
     std::mutex mutex_;
-    std::unique_ptr<device::Stream> stream_;
+    std::shared_ptr<device::Stream> stream_;
 };
 
 } // namespace isoshmem

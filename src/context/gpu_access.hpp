@@ -2,6 +2,7 @@
 // Thread-safe.
 #pragma once
 
+#include "device/stream.hpp"
 #include "transport/pinned_packets.hpp"
 
 #include <mutex>
@@ -27,6 +28,27 @@ public:
         return packets_ ? *packets_ : packets_.emplace(opened, piece_size_);
     }
 
+    /// A stream for one context, which finish_streams covers while it lives.
+    std::shared_ptr<device::Stream> open_stream() {
+        auto stream = std::make_shared<device::Stream>(gpu());
+        const std::scoped_lock lock(mutex_);
+        std::erase_if(streams_, [](const auto& earlier) { return earlier.expired(); });
+        streams_.push_back(stream);
+        return stream;
+    }
+
+    /// Waits for the copies that any context has started.
+    void finish_streams() {
+        std::unique_lock lock(mutex_);
+        const auto streams = streams_;
+        lock.unlock();
+        for (const auto& entry : streams) {
+            if (const auto stream = entry.lock()) {
+                stream->finish();
+            }
+        }
+    }
+
     /// The most that passes through host memory at a time.
     std::size_t piece_size() const { return piece_size_; }
 
@@ -36,6 +58,7 @@ private:
     std::mutex mutex_;
     std::optional<device::Gpu> gpu_;
     std::optional<PinnedPackets> packets_;
+    std::vector<std::weak_ptr<device::Stream>> streams_;
 };
 
 } // namespace isoshmem

@@ -28,11 +28,13 @@ enum class Result {
     peer_access_unsupported = 217,
     invalid_handle = 400,
     not_ready = 600,
+    illegal_address = 700,
 };
 
 enum class DeviceAttribute { unified_addressing = 41, gpudirect_rdma = 116, dma_buf = 124 };
 enum class PointerAttribute { memory_type = 2, sync_memops = 6 };
 enum class MemoryType { host = 1, device = 2, unified = 4 };
+enum class CaptureMode { global = 0, relaxed = 2 };
 
 constexpr unsigned stream_non_blocking = 1;
 constexpr unsigned event_disable_timing = 2;
@@ -87,6 +89,7 @@ public:
     Result (*context_push)(Context) = find("cuCtxPushCurrent_v2");
     Result (*context_pop)(Context*) = find("cuCtxPopCurrent_v2");
     Result (*context_device)(Device*) = find("cuCtxGetDevice");
+    Result (*exchange_capture_mode)(CaptureMode*) = find("cuThreadExchangeStreamCaptureMode");
     Result (*memory_info)(std::size_t*, std::size_t*) = find("cuMemGetInfo_v2");
     Result (*allocate)(Address*, std::size_t) = find("cuMemAlloc_v2");
     Result (*free)(Address) = find("cuMemFree_v2");

@@ -82,7 +82,12 @@ Gpu::Gpu(std::span<const CpuSet> pes) {
     }
 }
 
+Gpu::Scope::Scope(const Gpu& gpu) : pushed_(driver().context_push(gpu.context_)) {
+    driver().exchange_capture_mode(&other_mode_);
+}
+
 Gpu::Scope::~Scope() {
+    driver().exchange_capture_mode(&other_mode_);
     if (cuda::Context popped = nullptr; pushed_ == Result::success) {
         driver().context_pop(&popped);
     }
@@ -101,6 +106,10 @@ Gpu::Owned<std::byte> Gpu::allocate(std::size_t size) const {
         fail("CUDA cannot allocate {} on the GPU {}, which has {} free ({})", format_size(size), bus_id_,
              format_size(free_memory()), cuda::describe(result));
     }
+    // The program's cudaMemcpy and cudaMemset may otherwise return early, and neither our streams nor a NIC
+    // would wait for them. A driver that lacks the attribute leaves that waiting to the program.
+    const unsigned on = 1;
+    call(&Driver::pointer_set, &on, cuda::PointerAttribute::sync_memops, address);
     return {cuda::pointer_to(address), [this, address](std::byte*) { call(&Driver::free, address); }};
 }
 
@@ -122,12 +131,6 @@ Gpu::Owned<std::byte> Gpu::import_memory(const cuda::IpcHandle& handle) const {
     const Result result = call(&Driver::ipc_open, &address, handle, cuda::ipc_lazy_enable_peer_access);
     return {result == Result::success ? cuda::pointer_to(address) : nullptr,
             [this, address](std::byte*) { call(&Driver::ipc_close, address); }};
-}
-
-void Gpu::prepare_for_rdma(std::byte* allocation) const {
-    const unsigned on = 1;
-    check(call(&Driver::pointer_set, &on, cuda::PointerAttribute::sync_memops, cuda::address_of(allocation)),
-          "order its copies with a NIC's");
 }
 
 // An older driver does not know the newer attributes.

@@ -19,16 +19,18 @@ public:
     /// missing.
     explicit Gpu(std::span<const CpuSet> pes);
 
-    /// Makes the GPU's context current while it lives.
+    /// Makes the GPU's context current while it lives, and lets the thread wait for our streams although the
+    /// program is capturing a graph.
     class Scope {
     public:
-        explicit Scope(const Gpu& gpu) : pushed_(cuda::driver().context_push(gpu.context_)) {}
+        explicit Scope(const Gpu& gpu);
         Scope(const Scope&) = delete;
         Scope& operator=(const Scope&) = delete;
         ~Scope();
 
     private:
         cuda::Result pushed_; ///< after a failure, the call that needed the context reports one too
+        cuda::CaptureMode other_mode_ = cuda::CaptureMode::relaxed;
     };
 
     /// Calls a function of the driver in the GPU's context.
@@ -49,9 +51,6 @@ public:
     Owned<std::byte> pin(std::span<std::byte> host_memory) const;
     std::optional<cuda::IpcHandle> export_memory(std::byte* allocation) const;
     Owned<std::byte> import_memory(const cuda::IpcHandle& handle) const;
-
-    /// Has the driver keep its synchronous copies in order with a NIC's access to the allocation.
-    void prepare_for_rdma(std::byte* allocation) const;
 
     /// Fills in what the GPU and the kernel have to say.
     void examine(GpuDirectFacts& facts) const;

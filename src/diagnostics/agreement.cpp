@@ -38,7 +38,7 @@ struct Total {
 };
 
 std::uint64_t identity_of(const Segments& segments, const void* address, int me) {
-    const std::optional<Location> at = segments.find(address, 1, Access::read, me);
+    const std::optional<Location> at = segments.find_data(address, 1, Access::read, me);
     return at ? mix_hash(index_of(at->segment), at->offset) : 0;
 }
 

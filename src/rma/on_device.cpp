@@ -58,10 +58,19 @@ Packet& await_packet(Context& context) {
     return *packet;
 }
 
+// UCX may take a private buffer for host memory, and moves short data itself, on threads that have no
+// context.
+bool nic_takes_local_end(const Segments& segments, const DeviceTransfer& transfer) {
+    constexpr std::size_t longest_short_piece = 256;
+    return !transfer.local_on_device ||
+           (covers(segments.device_heap(), transfer.local.start) &&
+            (transfer.blocks.size - 1) % longest_network_piece >= longest_short_piece);
+}
+
 bool goes_by_nic(const Context& context, const DeviceTransfer& transfer) {
     const Segments& segments = context.segments();
     return !context.is_mate(transfer.pe) && segments.device() != nullptr &&
-           segments.has_keys(Segment::device) &&
+           segments.has_keys(Segment::device) && nic_takes_local_end(segments, transfer) &&
            context.route(transfer.remote.start, transfer.pe,
                          traffic_of(transfer.remote.stride, transfer.local.stride, transfer.blocks)) ==
                Route::rma;
@@ -69,7 +78,7 @@ bool goes_by_nic(const Context& context, const DeviceTransfer& transfer) {
 
 /// Calls `operation(sender, part, waiter)` for each block, as it is: the CPU must not copy it to a packet.
 void issue_to_nic(Context& context, const DeviceTransfer& whole, const auto& operation) {
-    const device::Gpu::Scope scope(context.terms().gpu.gpu()); // UCX registers a private buffer in it
+    const device::Gpu::Scope scope(context.terms().gpu.gpu()); // for what UCX asks of the driver
     Completion done;
     for_each_part(whole, std::min(whole.blocks.size, longest_network_piece),
                   [&](const DeviceTransfer& part, bool) {

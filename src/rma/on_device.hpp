@@ -2,7 +2,7 @@
 //
 //     The remote end is      Path
 //     mapped, or open by IPC one copy by the GPU
-//     in reach of a NIC      the rma route; for a local end on the device, only if the job has GPUDirect
+//     in reach of a NIC      the rma route; for a local end on the device, only from the heap, by GPUDirect
 //     anything else          in pieces, through pinned packets at each end that is on a device
 #pragma once
 

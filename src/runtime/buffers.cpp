@@ -28,12 +28,13 @@ int Buffers::admit(std::span<std::byte> bytes, bool wanted, Registry::Registrati
 void Buffers::retire(Registry::Registration registration) const {
     if (!registration.bytes().empty()) {
         job_.registry()->withdraw(registration);
-        complete_every_channel();
+        complete_all_transfers();
     }
 }
 
 // Channels, unlike contexts, last as long as the job, so other threads may do what they like meanwhile.
-void Buffers::complete_every_channel() const {
+void Buffers::complete_all_transfers() const {
+    job_.gpu->finish_streams();
     std::vector<Channel*> channels;
     if (job_.network) {
         job_.network->channels().for_each([&](Channel& channel) { channels.push_back(&channel); });
@@ -63,7 +64,7 @@ void Buffers::remove(const void* base) {
         fail("base {} is not registered. Pass what shmemx_register was given, once for each call.", base);
     }
     if (entry.mapped().bytes().empty()) {
-        complete_every_channel(); // as retire would, so that the buffer is free on every route
+        complete_all_transfers(); // as retire would, so that the buffer is free on every route
     }
     retire(std::move(entry.mapped()));
 }

@@ -16,7 +16,7 @@ public:
     void retire(Registry::Registration registration) const;
 
     /// Completes what this PE has on the network, whichever thread and context it belongs to.
-    void complete_every_channel() const;
+    void complete_all_transfers() const;
 
     // For the buffers that the program registers itself. They may overlap each other and any segment.
     int add(std::span<std::byte> bytes);

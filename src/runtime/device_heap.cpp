@@ -130,6 +130,7 @@ std::optional<std::size_t> DeviceHeap::agree_on_size(std::size_t first_request) 
 
 void DeviceHeap::open_peers(Own& own) {
     const device::Gpu& gpu = job_.gpu->gpu();
+    const device::Gpu::Scope scope(gpu); // for UCX
     DevicePaths paths(job_, own.bytes);
     own.registration = paths.try_gpudirect();
     std::vector<std::byte> key = own.registration.packed_key();

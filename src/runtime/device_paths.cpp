@@ -15,12 +15,11 @@ Registry::Registration DevicePaths::try_gpudirect() {
     if (!job_.network || !facts_.is_worth_trying()) {
         return {};
     }
-    const device::Gpu& gpu = job_.gpu->gpu();
-    const device::Gpu::Scope scope(gpu);
+
     refusal_ = "no NIC registers device memory";
     try {
         if (job_.network->fabric().nic_registers_device_memory()) {
-            gpu.prepare_for_rdma(heap_.data());
+
             Registry::Registration registration = job_.registry()->add_on_device(heap_);
             refusal_.clear();
             return registration;

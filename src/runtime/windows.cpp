@@ -160,7 +160,7 @@ void Windows::destroy(Handle handle) {
         fail("window {:#x} has been destroyed, or is not a window. Destroy each window once.", handle);
     }
     Group& group = window->team->group();
-    buffers_.complete_every_channel();
+    buffers_.complete_all_transfers();
     group.begin({Signature::Kind::window});
     sync_within_collective(group);
 

@@ -41,7 +41,9 @@ void listen(ucp_worker_h worker, MessageId id, Owner* owner) {
                               size,
                               (details->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV) != 0,
                               can_reply ? details->reply_ep : nullptr};
-        return (static_cast<Owner*>(self)->*handler)(arrival) ? UCS_INPROGRESS : UCS_OK;
+        return within_callback([&] { return (static_cast<Owner*>(self)->*handler)(arrival); })
+                   ? UCS_INPROGRESS
+                   : UCS_OK;
     };
     check(ucx().worker_set_am_handler(worker, &parameters), "install a message handler");
 }

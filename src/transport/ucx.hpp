@@ -91,6 +91,15 @@ using UcxContext = std::unique_ptr<ucp_context, UcxDeleter<&Ucx::cleanup>>;
 using Worker = std::unique_ptr<ucp_worker, UcxDeleter<&Ucx::worker_destroy>>;
 using RemoteKey = std::unique_ptr<ucp_rkey, UcxDeleter<&Ucx::rkey_destroy>>;
 
+/// No exception may pass through UCX, so one from a callback ends the job here.
+auto within_callback(const auto& body) noexcept {
+    try {
+        return body();
+    } catch (const std::exception& error) {
+        abort_job(error);
+    }
+}
+
 /// Parameters that make UCX call `(owner->*handler)(status)` if an operation does not complete at once.
 template <auto handler, class Owner>
 ucp_request_param_t calling(Owner* owner) {
@@ -99,7 +108,7 @@ ucp_request_param_t calling(Owner* owner) {
     parameters.user_data = owner;
     parameters.cb.send = [](void* request, ucs_status_t status, void* data) noexcept {
         ucx().request_free(request);
-        (static_cast<Owner*>(data)->*handler)(status);
+        within_callback([&] { (static_cast<Owner*>(data)->*handler)(status); });
     };
     return parameters;
 }

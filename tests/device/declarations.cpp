@@ -24,6 +24,7 @@ template <> struct Ours<CUstream_st> : std::type_identity<StreamState> {};
 template <> struct Ours<CUevent_st> : std::type_identity<EventState> {};
 template <> struct Ours<CUdevice_attribute> : std::type_identity<DeviceAttribute> {};
 template <> struct Ours<CUpointer_attribute> : std::type_identity<PointerAttribute> {};
+template <> struct Ours<CUstreamCaptureMode> : std::type_identity<CaptureMode> {};
 template <> struct Ours<CUipcMemHandle> : std::type_identity<IpcHandle> {};
 template <> struct Ours<CUDA_MEMCPY2D> : std::type_identity<Copy2d> {};
 // clang-format on
@@ -40,7 +41,8 @@ static_assert(same(Result::success, CUDA_SUCCESS) && same(Result::invalid_value,
               same(Result::invalid_context, CUDA_ERROR_INVALID_CONTEXT) &&
               same(Result::peer_access_unsupported, CUDA_ERROR_PEER_ACCESS_UNSUPPORTED) &&
               same(Result::invalid_handle, CUDA_ERROR_INVALID_HANDLE) &&
-              same(Result::not_ready, CUDA_ERROR_NOT_READY));
+              same(Result::not_ready, CUDA_ERROR_NOT_READY) &&
+              same(Result::illegal_address, CUDA_ERROR_ILLEGAL_ADDRESS));
 static_assert(same(DeviceAttribute::unified_addressing, CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING) &&
               same(DeviceAttribute::gpudirect_rdma, CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_SUPPORTED) &&
               same(DeviceAttribute::dma_buf, CU_DEVICE_ATTRIBUTE_DMA_BUF_SUPPORTED));
@@ -48,6 +50,8 @@ static_assert(same(PointerAttribute::memory_type, CU_POINTER_ATTRIBUTE_MEMORY_TY
               same(PointerAttribute::sync_memops, CU_POINTER_ATTRIBUTE_SYNC_MEMOPS));
 static_assert(same(MemoryType::host, CU_MEMORYTYPE_HOST) && same(MemoryType::device, CU_MEMORYTYPE_DEVICE) &&
               same(MemoryType::unified, CU_MEMORYTYPE_UNIFIED));
+static_assert(same(CaptureMode::global, CU_STREAM_CAPTURE_MODE_GLOBAL) &&
+              same(CaptureMode::relaxed, CU_STREAM_CAPTURE_MODE_RELAXED));
 static_assert(same(stream_non_blocking, CU_STREAM_NON_BLOCKING) &&
               same(event_disable_timing, CU_EVENT_DISABLE_TIMING) &&
               same(host_register_portable, CU_MEMHOSTREGISTER_PORTABLE) &&
@@ -95,6 +99,7 @@ int main() {
     COMPARE(context_push, cuCtxPushCurrent);
     COMPARE(context_pop, cuCtxPopCurrent);
     COMPARE(context_device, cuCtxGetDevice);
+    COMPARE(exchange_capture_mode, cuThreadExchangeStreamCaptureMode);
     COMPARE(memory_info, cuMemGetInfo);
     COMPARE(allocate, cuMemAlloc);
     COMPARE(free, cuMemFree);

@@ -111,6 +111,7 @@ TEST_CASE("The device heap ends with the library, and can be made again", "[life
     const Layout layout = GENERATE(from_range(every_route(3)));
     require_success(situation(layout, {"second_life"}));
     require_success(situation(layout, {"no_finalize"}));
+    require_success(situation(layout, {"released_buffers_are_complete"}, {"STAND_IN_RATE=20"}));
 }
 
 TEST_CASE("Device buffers are recognised in a program that has no device heap", "[life]") {
@@ -179,6 +180,7 @@ TEST_CASE("What device memory does not support says so", "[misuse]") {
         {"scan", {"shmem_long_sum_inscan: dest", unsupported}},
         {"allgather", {"shmemx_allgather: dest", unsupported}},
         {"packet", {"shmemx_packet_put: dest", unsupported}},
+        {"config", {"shmem_team_get_config: config", unsupported}},
         {"free", {"shmem_free: ptr", "shmemx_free_device"}},
         {"free_host", {"shmemx_free_device: ptr", "not in the device heap"}},
         {"private_dest", {"shmem_long_p: dest", "private device memory", "shmemx_malloc_device"}},
@@ -192,6 +194,16 @@ TEST_CASE("What device memory does not support says so", "[misuse]") {
                   .starts_with("isoshmem: PE 1: "));
     }
     require_failure(run(situation(layout, {"sizes_differ"})), {"shmemx_malloc_device", "1000", "2000"});
+}
+
+TEST_CASE("PEs that pass different kinds of memory to a collective are told", "[misuse]") {
+    require_failure(run(situation(two_pes, {"kinds_differ"})), {"a broadcast on device memory"});
+}
+
+TEST_CASE("A failed GPU ends the job with a message when a peer puts to it", "[misuse]") {
+    const Layout layout = Layout::named(GENERATE("am-2on2", "rma-2on2"));
+    require_failure(run(situation(layout, {"target_has_faulted", GENERATE("8", "1000000")})),
+                    {"PE 1:", "no kernel has failed"});
 }
 
 TEST_CASE("The checker knows the bounds of device blocks", "[misuse]") {

@@ -19,7 +19,12 @@ int main() {
     auto* const word = static_cast<long*>(shmemx_malloc_device(sizeof(long)));
     shmem_long_p(word, 100 * me, me);
     shmem_barrier_all();
-    add_to<<<1, 1>>>(static_cast<long*>(shmem_ptr(word, next)), 1 + me);
+    auto* const theirs = static_cast<long*>(shmem_ptr(word, next));
+    if (theirs == nullptr && shmemx_device_count() > 1) {
+        std::puts("Skipped: the PEs' GPUs have no peer access.");
+        shmem_global_exit(0);
+    }
+    add_to<<<1, 1>>>(theirs, 1 + me);
     const cudaError_t status = cudaDeviceSynchronize();
     shmem_barrier_all();
     const long found = shmem_long_g(word, next);

@@ -135,6 +135,49 @@ SCENARIO(sizes_differ) {
     shmemx_malloc_device(shmem_my_pe() == 1 ? 2000 : 1000);
 }
 
+SCENARIO(kinds_differ) {
+    const Job job;
+    const Buffer block(64, Memory::device_heap);
+    shmem_broadcastmem(SHMEM_TEAM_WORLD, global,
+                       shmem_my_pe() == 0 ? block.data() : static_cast<void*>(global), 8, 0);
+}
+
+/// The argument is the length of a put to a PE whose kernel has faulted.
+SCENARIO(target_has_faulted) {
+    const Job job;
+    const Buffer block(MiB, Memory::device_heap);
+    if (shmem_my_pe() == 1) {
+        reinterpret_cast<void (*)()>(dlsym(dlopen("libcuda.so.1", RTLD_NOW), "stand_in_fault"))();
+    }
+    shmem_barrier_all();
+    if (shmem_my_pe() == 0) {
+        shmem_putmem(block, pattern(MiB, 1).data(), std::stoul(argument()), 1);
+    }
+    shmem_barrier_all();
+}
+
+// The stand-in's copies are slow here, so one that nothing waits for is still under way.
+SCENARIO(released_buffers_are_complete) {
+    const Job job;
+    const Buffer block(MiB, Memory::device_heap);
+    store(block, pattern(MiB, 1));
+    shmem_barrier_all();
+    Bytes registered(MiB);
+    shmemx_register(registered.data(), MiB);
+    shmem_getmem_nbi(registered.data(), block, MiB, next_pe());
+    shmemx_deregister(registered.data());
+    expect(holds(registered, 1), "deregistration completes a get");
+
+    Bytes exposed(MiB);
+    shmemx_window_t window = SHMEMX_WINDOW_INVALID;
+    shmemx_window_create(SHMEM_TEAM_WORLD, exposed.data(), MiB, &window);
+    shmem_ctx_t ctx = SHMEM_CTX_INVALID;
+    shmem_ctx_create(0, &ctx);
+    shmem_ctx_getmem_nbi(ctx, exposed.data(), block, MiB, next_pe());
+    shmemx_window_destroy(window);
+    expect(holds(exposed, 1), "the end of a window completes a get");
+}
+
 /// PE 1 does what the argument names.
 SCENARIO(misuse) {
     const Job job;
@@ -157,6 +200,11 @@ SCENARIO(misuse) {
         {"scan", [&] { shmem_long_sum_inscan(SHMEM_TEAM_WORLD, symmetric, global, 1); }},
         {"allgather", [&] { shmemx_allgather(SHMEM_TEAM_WORLD, mine, global, 8); }},
         {"packet", [&] { shmemx_packet_put(SHMEM_CTX_DEFAULT, symmetric, packet, 8, 0); }},
+        {"config",
+         [&] {
+             shmem_team_get_config(SHMEM_TEAM_WORLD, SHMEM_TEAM_NUM_CONTEXTS,
+                                   reinterpret_cast<shmem_team_config_t*>(mine));
+         }},
         {"free", [&] { shmem_free(symmetric); }},
         {"free_host", [&] { shmemx_free_device(global); }},
         {"private_dest", [&] { shmem_long_p(mine, 1, 0); }},

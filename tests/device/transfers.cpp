@@ -280,14 +280,14 @@ SCENARIO(copies_made) {
     const GpuJob job;
     constexpr long pieces = 10;
     const Buffer remote(pieces * piece, Memory::device_heap);
-    const Buffer local(pieces * piece, Memory::device);
+    const Buffer local(pieces * piece, Memory::device_heap);
     if (shmem_my_pe() == 0) {
         shmem_putmem(remote, local, pieces * piece, last_pe());
         shmem_quiet();
         shmem_getmem(local, remote, pieces * piece, last_pe());
     }
     shmem_barrier_all();
-    const auto counts = driver_counts().value_or(isoshmem::stand_in::Counts{-1, -1, -1});
+    const auto counts = driver_counts().value_or(isoshmem::stand_in::Counts{-1, -1, -1, -1});
     const shmemx_route_t route = shmemx_data_route(remote, next_pe());
     const long by_ipc = shmem_my_pe() == 0 ? 2 : 0;
     expect(counts.copies == (route == SHMEMX_ROUTE_DIRECT ? by_ipc
@@ -295,4 +295,5 @@ SCENARIO(copies_made) {
                                                           : 2 * pieces),
            "IPC takes one copy, GPUDirect none, and staging one a piece at each end");
     expect(counts.pageable_bytes == 0, "staging uses pinned memory");
+    expect(counts.synchronous_allocations == 1, "cudaMemcpy to the heap is over when it returns");
 }

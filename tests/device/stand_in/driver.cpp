@@ -40,6 +40,7 @@ struct State {
     std::set<Stream> streams;
     std::set<Event> events;
     Counts counts{};
+    bool has_faulted = false;
 };
 
 // Never destroyed, since a job may end with threads in the driver.
@@ -48,6 +49,7 @@ State& state = *new State;
 // No destructor either: exit handlers call the driver after the thread's own objects have gone.
 thread_local std::array<Context, 16> contexts{};
 thread_local std::size_t depth = 0;
+thread_local CaptureMode capture_mode = CaptureMode::global;
 
 Context current() {
     return depth != 0 ? contexts.at(depth - 1) : nullptr;
@@ -126,6 +128,9 @@ Result start_copy(const Copy2d& copy, Stream stream) {
     if (!state.streams.contains(stream)) {
         return invalid_handle;
     }
+    if (state.has_faulted) {
+        return illegal_address;
+    }
     demand(stream->context == current(), "a stream is used in its own context");
     std::array<std::span<std::byte>, 2> ends;
     int on_gpu = 0;
@@ -194,6 +199,11 @@ void* stand_in_backing(const void* pointer) {
     const std::scoped_lock lock(state.mutex);
     return pointer_to(address_of(pointer) +
                       (allocation_at(address_of(pointer)) != nullptr ? backing_offset : 0));
+}
+
+void stand_in_fault() {
+    const std::scoped_lock lock(state.mutex);
+    state.has_faulted = true;
 }
 
 void stand_in_count(Counts* counts) {
@@ -278,6 +288,11 @@ Result cuCtxGetDevice(Device* device) {
     return in_context([&] { return store(device, current()->device); });
 }
 
+Result cuThreadExchangeStreamCaptureMode(CaptureMode* mode) {
+    std::swap(*mode, capture_mode);
+    return success;
+}
+
 Result cuMemGetInfo_v2(std::size_t* free, std::size_t* total) {
     return in_context([&] {
         *total = total_memory();
@@ -349,7 +364,7 @@ Result cuPointerSetAttribute(const void* value, PointerAttribute attribute, Addr
     return in_context([&] {
         return attribute == PointerAttribute::sync_memops && *static_cast<const unsigned*>(value) <= 1 &&
                        allocation_at(address) != nullptr
-                   ? success
+                   ? store(&state.counts.synchronous_allocations, state.counts.synchronous_allocations + 1)
                    : invalid_value;
     });
 }
@@ -364,6 +379,7 @@ Result cuStreamDestroy_v2(Stream stream) {
 }
 
 Result cuStreamSynchronize(Stream stream) {
+    demand(capture_mode == CaptureMode::relaxed, "a wait does not spoil the capture of a graph");
     const Result result =
         in_context([&] { return state.streams.contains(stream) ? success : invalid_handle; });
     if (result == success) {
@@ -399,6 +415,7 @@ Result cuEventRecord(Event event, Stream stream) {
 }
 
 Result cuEventQuery(Event event) {
+    demand(capture_mode == CaptureMode::relaxed, "a wait does not spoil the capture of a graph");
     return initialized([&] {
         return !state.events.contains(event)                                ? invalid_handle
                : !event->engine || event->engine->has_finished(event->copy) ? success

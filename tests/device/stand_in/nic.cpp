@@ -4,6 +4,7 @@
 //     STAND_IN_NIC=blind  the NIC takes no device memory
 //     STAND_IN_NIC=small  it refuses the heap
 #include "device/stand_in/stand_in.hpp"
+#include "heap/location.hpp"
 
 #include <dlfcn.h>
 #include <ucp/api/ucp.h>
@@ -35,7 +36,17 @@ constexpr std::string_view mark = "for a GPU";
 std::mutex mutex;
 ucp_mem_h device_memory = nullptr;
 std::string device_key;
+std::span<std::byte> device_bytes;
 std::map<ucp_rkey_h, std::size_t> shifts;
+
+// A real UCX knows only of device memory that was registered with it, and has the CPU copy short data.
+void* local_end(const void* buffer, std::size_t size) {
+    void* const backing = stand_in_backing(buffer);
+    const std::scoped_lock lock(mutex);
+    demand(backing == buffer || (size > 256 && isoshmem::covers(device_bytes, backing, size)),
+           "device memory on the local side is long and registered");
+    return backing;
+}
 
 std::uint64_t shifted(std::uint64_t address, ucp_rkey_h key) {
     const std::scoped_lock lock(mutex);
@@ -82,6 +93,7 @@ ucs_status_t ucp_mem_map(ucp_context_h context, const ucp_mem_map_params_t* give
     const std::scoped_lock lock(mutex);
     if (on_device || *handle == device_memory) {
         device_memory = on_device ? *handle : nullptr;
+        device_bytes = {static_cast<std::byte*>(parameters.address), on_device ? parameters.length : 0};
     }
     return status;
 }
@@ -115,13 +127,13 @@ ucs_status_t ucp_ep_rkey_unpack(ucp_ep_h endpoint, const void* packed, ucp_rkey_
 
 ucs_status_ptr_t ucp_put_nbx(ucp_ep_h endpoint, const void* buffer, std::size_t size, std::uint64_t address,
                              ucp_rkey_h key, const ucp_request_param_t* parameters) {
-    return real<ucp_put_nbx>(__func__)(endpoint, stand_in_backing(buffer), size, shifted(address, key), key,
+    return real<ucp_put_nbx>(__func__)(endpoint, local_end(buffer, size), size, shifted(address, key), key,
                                        parameters);
 }
 
 ucs_status_ptr_t ucp_get_nbx(ucp_ep_h endpoint, void* buffer, std::size_t size, std::uint64_t address,
                              ucp_rkey_h key, const ucp_request_param_t* parameters) {
-    return real<ucp_get_nbx>(__func__)(endpoint, stand_in_backing(buffer), size, shifted(address, key), key,
+    return real<ucp_get_nbx>(__func__)(endpoint, local_end(buffer, size), size, shifted(address, key), key,
                                        parameters);
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -17,9 +17,10 @@ namespace isoshmem::stand_in {
 constexpr std::size_t backing_offset = std::size_t{1} << 30;
 
 struct Counts {
-    long resources;      ///< allocations, mappings, pinned ranges, streams and events that are alive
-    long copies;         ///< that have been started
-    long pageable_bytes; ///< that they took to or from host memory that is not pinned
+    long resources;               ///< allocations, mappings, pinned ranges, streams and events that are alive
+    long copies;                  ///< that have been started
+    long pageable_bytes;          ///< that they took to or from host memory that is not pinned
+    long synchronous_allocations; ///< for which SYNC_MEMOPS has been set
 };
 
 /// Ends the process with a message unless the rule holds.
@@ -35,4 +36,7 @@ extern "C" {
 /// Where the CPU finds the bytes of a device pointer; a host pointer comes back as it is.
 void* stand_in_backing(const void* pointer);
 void stand_in_count(isoshmem::stand_in::Counts* counts);
+
+/// As a kernel that faults: every later copy fails.
+void stand_in_fault();
 }
