@@ -2,6 +2,7 @@
 
 #include <ucs/debug/log_def.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdarg>
 #include <cstdlib>
@@ -16,9 +17,20 @@ constexpr std::string_view memory_remedy = "Raise the limits on address space an
     abort_job(fmt::format("UCX has no memory for a transfer. {}", memory_remedy));
 }
 
+// Whether a line from this file of UCX's says that it has dropped a connection or a message for lack of
+// memory. Its other parts return such errors to us, and some of those can be survived.
+bool tells_of_loss(std::string_view file, std::string_view line) {
+    const auto has_any = [](std::string_view text, std::initializer_list<std::string_view> parts) {
+        return std::ranges::any_of(parts,
+                                   [&](auto part) { return text.find(part) != std::string_view::npos; });
+    };
+    return has_any(file, {"wireup", "rndv", "_sw.c", "ucp_am.c", "ucp_ep.c", "ucp_request", "tcp_ep.c"}) &&
+           has_any(line, {" to allocate", "not allocate", "unable to get a buffer"});
+}
+
 // Two shortages show only in UCX's log. Without a descriptor for a peer it stops listening, and the peer gets
-// the blame. Without memory for what arrives it tries again for ever.
-ucs_log_func_rc_t watch_log(const char*, unsigned, const char*, ucs_log_level_t level,
+// the blame. Without memory for what arrives it drops that, or tries again for ever.
+ucs_log_func_rc_t watch_log(const char* file, unsigned, const char*, ucs_log_level_t level,
                             const ucs_log_component_config_t*, const char* format,
                             va_list arguments) noexcept {
     if (level <= UCS_LOG_LEVEL_WARN) {
@@ -31,7 +43,7 @@ ucs_log_func_rc_t watch_log(const char*, unsigned, const char*, ucs_log_level_t 
         if (line.starts_with("accept() failed") && line.find("files") != std::string_view::npos) {
             abort_job("UCX cannot accept a connection: too many open files. Raise the limit (ulimit -n).");
         }
-        if (line.find("unable to get a buffer") != std::string_view::npos) {
+        if (tells_of_loss(file, line)) {
             abort_for_lack_of_memory();
         }
     }

@@ -61,16 +61,15 @@ void run_short_on_arrival() {
     }
 }
 
-// No program can bring this about at will: it takes a shortage just as all of UCX's buffers are in use.
-void log_as_ucx_does_without_a_buffer() {
+// No program can bring these about at will: it takes a shortage at just the moment when UCX needs more.
+void log_as_ucx_does(const char* file, const char* line) {
     void* const library = dlopen("libucs.so.0", RTLD_NOW | RTLD_NOLOAD);
     expect(library != nullptr, "UCX is loaded");
     const auto dispatch = reinterpret_cast<decltype(&ucs_log_dispatch)>(dlsym(library, "ucs_log_dispatch"));
     ucs_log_component_config_t component{};
     component.log_level = UCS_LOG_LEVEL_WARN;
     component.file_filter = "*";
-    dispatch("tcp_ep.c", 1, "", UCS_LOG_LEVEL_WARN, &component,
-             "tcp_ep %p: unable to get a buffer from %p memory pool", library, library);
+    dispatch(file, 1, "", UCS_LOG_LEVEL_WARN, &component, "%s", line);
 }
 
 } // namespace
@@ -107,7 +106,9 @@ int main(int argc, char** argv) {
     if (mishap == "no_file_on_arrival") {
         run_short_on_arrival();
     } else if (befalls_me("no_buffer_on_arrival")) {
-        log_as_ucx_does_without_a_buffer();
+        log_as_ucx_does("tcp/tcp_ep.c", "tcp_ep 0x1: unable to get a buffer from 0x2 memory pool");
+    } else if (befalls_me("no_memory_to_connect")) {
+        log_as_ucx_does("wireup/address.c", "failed to allocate address list");
     }
     fences_to_go = static_cast<long>(amount);
     shmem_finalize();

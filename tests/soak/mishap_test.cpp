@@ -81,8 +81,10 @@ TEST_CASE("A supervisor that has no descriptor for a PE's connection ends the jo
 }
 
 TEST_CASE("A shortage that UCX only logs ends the job, and the PE that has it is named") {
-    const auto [mishap, remedy] = GENERATE(table<std::string, std::string>(
-        {{"no_file_on_arrival", "ulimit -n"}, {"no_buffer_on_arrival", "ulimit -v"}}));
+    const auto [mishap, remedy] =
+        GENERATE(table<std::string, std::string>({{"no_file_on_arrival", "ulimit -n"},
+                                                  {"no_buffer_on_arrival", "ulimit -v"},
+                                                  {"no_memory_to_connect", "ulimit -v"}}));
     require_failure(run_job("am-2on2", {MISHAP_PROGRAM, mishap}), {"isoshmem: PE 1: ", remedy});
 }
 
