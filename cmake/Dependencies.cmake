@@ -1,42 +1,57 @@
-# Finds what Isoshmem is built on. A missing dependency is reported with its Debian package.
+# Finds what Isoshmem is built on. All that is missing is reported at once, with Debian's names for it.
 
-function(isoshmem_require found name package)
-    if(NOT found)
-        message(FATAL_ERROR "Isoshmem needs ${name}. On Debian or Ubuntu, install ${package}.")
+set(missing_names "")
+set(missing_packages "")
+
+macro(isoshmem_require found name package)
+    if(NOT ${found})
+        string(APPEND missing_names "\n  ${name}")
+        string(APPEND missing_packages " ${package}")
     endif()
-endfunction()
+endmacro()
+
+# Gives the target PkgConfig::<stem>. The results are cached under names of our own, since a parent project
+# shares the cache and would take a plain HWLOC_FOUND for its own.
+macro(isoshmem_require_module stem module name package)
+    if(PKG_CONFIG_FOUND)
+        pkg_check_modules(ISOSHMEM_${stem} QUIET IMPORTED_TARGET ${module})
+        isoshmem_require(ISOSHMEM_${stem}_FOUND "${name}" ${package})
+        if(ISOSHMEM_${stem}_FOUND AND NOT TARGET PkgConfig::${stem})
+            add_library(PkgConfig::${stem} ALIAS PkgConfig::ISOSHMEM_${stem})
+        endif()
+    endif()
+endmacro()
 
 find_package(Threads REQUIRED)
 
 find_package(PkgConfig QUIET)
-isoshmem_require("${PKG_CONFIG_FOUND}" pkg-config pkg-config)
+isoshmem_require(PKG_CONFIG_FOUND pkg-config pkg-config)
 
-pkg_check_modules(UCX QUIET ucx>=1.13)
-isoshmem_require("${UCX_FOUND}" "UCX 1.13 or later" libucx-dev)
+isoshmem_require_module(UCX ucx>=1.13 "UCX 1.13 or later" libucx-dev)
+isoshmem_require_module(PMIX pmix>=4 "PMIx 4 or later" libpmix-dev)
+isoshmem_require_module(HWLOC hwloc>=2 "hwloc 2" libhwloc-dev)
+isoshmem_require_module(JEMALLOC jemalloc>=5 "jemalloc 5" libjemalloc-dev)
+isoshmem_require_module(LIBDW libdw "libdw from elfutils" libdw-dev)
 
-pkg_check_modules(PMIX QUIET IMPORTED_TARGET pmix>=4)
-isoshmem_require("${PMIX_FOUND}" "PMIx 4 or later" libpmix-dev)
-
-pkg_check_modules(HWLOC QUIET IMPORTED_TARGET hwloc>=2)
-isoshmem_require("${HWLOC_FOUND}" "hwloc 2" libhwloc-dev)
-
-pkg_check_modules(JEMALLOC QUIET IMPORTED_TARGET jemalloc>=5)
-isoshmem_require("${JEMALLOC_FOUND}" "jemalloc 5" libjemalloc-dev)
-
-# Like UCX, it is loaded only when needed, so the build takes just its headers.
-pkg_check_modules(LIBDW QUIET libdw)
-isoshmem_require("${LIBDW_FOUND}" "libdw from elfutils" libdw-dev)
+# UCX and libdw are loaded only when needed, so the build takes just their headers.
+set(UCX_INCLUDE_DIRS ${ISOSHMEM_UCX_INCLUDE_DIRS})
+set(UCX_LIBDIR ${ISOSHMEM_UCX_LIBDIR})
+set(LIBDW_INCLUDE_DIRS ${ISOSHMEM_LIBDW_INCLUDE_DIRS})
 
 find_package(fmt QUIET)
-isoshmem_require("${fmt_FOUND}" "{fmt}" libfmt-dev)
+isoshmem_require(fmt_FOUND "{fmt}" libfmt-dev)
 
 find_package(nlohmann_json 3.9 QUIET)
-isoshmem_require("${nlohmann_json_FOUND}" "nlohmann/json 3.9 or later" nlohmann-json3-dev)
+isoshmem_require(nlohmann_json_FOUND "nlohmann/json 3.9 or later" nlohmann-json3-dev)
 
 find_package(CLI11 QUIET)
-isoshmem_require("${CLI11_FOUND}" CLI11 libcli11-dev)
+isoshmem_require(CLI11_FOUND CLI11 libcli11-dev)
 
 if(ISOSHMEM_TESTS)
     find_package(Catch2 QUIET)
-    isoshmem_require("${Catch2_FOUND}" "Catch2 2 or 3 for its tests (-DISOSHMEM_TESTS=OFF leaves them out)" catch2)
+    isoshmem_require(Catch2_FOUND "Catch2 2 or 3, unless -DISOSHMEM_TESTS=OFF" catch2)
+endif()
+
+if(missing_packages)
+    message(FATAL_ERROR "Isoshmem needs:${missing_names}\nOn Debian or Ubuntu:\n  apt install${missing_packages}")
 endif()
