@@ -1,10 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
 project(Isoshmem VERSION 0.1.0 DESCRIPTION "An OpenSHMEM 1.6 library" LANGUAGES C CXX)
 
-if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
-    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
-endif()
-
+option(ISOSHMEM_INSTALL "Let cmake --install install Isoshmem" ${PROJECT_IS_TOP_LEVEL})
 option(ISOSHMEM_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(ISOSHMEM_EXAMPLES "Build the examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(ISOSHMEM_WERROR "Treat warnings as errors" OFF)
@@ -17,6 +14,16 @@ include(cmake/Cuda.cmake)
 
 add_subdirectory(src)
 add_subdirectory(tools)
+
+# The names that find_package gives, for a project that includes this one.
+add_library(Isoshmem::shmem ALIAS shmem)
+add_library(Isoshmem::shmem_local ALIAS shmem_local)
+add_library(Isoshmem::pgas ALIAS isoshmem_pgas)
+add_executable(Isoshmem::oshrun ALIAS oshrun)
+
+if(ISOSHMEM_INSTALL)
+    add_subdirectory(packaging)
+endif()
 if(ISOSHMEM_EXAMPLES)
     add_subdirectory(examples)
     add_subdirectory(bench)

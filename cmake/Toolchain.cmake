@@ -4,13 +4,23 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_C_STANDARD 11)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+if(PROJECT_IS_TOP_LEVEL)
+    set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+    if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+        set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+    endif()
+else()
+    # The build type is the parent's to choose. One that chooses none still gets a fast library.
+    add_compile_options($<$<CONFIG:>:-O3>)
+endif()
 
 add_compile_options(-Wall -Wextra -Wconversion $<$<BOOL:${ISOSHMEM_WERROR}>:-Werror>)
 
 if(ISOSHMEM_SANITIZE)
-    add_compile_options(-fsanitize=${ISOSHMEM_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -O1 -g1)
-    add_link_options(-fsanitize=${ISOSHMEM_SANITIZE})
+    set(ISOSHMEM_SANITIZE_FLAG -fsanitize=${ISOSHMEM_SANITIZE})
+    add_compile_options(${ISOSHMEM_SANITIZE_FLAG} -fno-sanitize-recover=all -fno-omit-frame-pointer -O1 -g1)
+    add_link_options(${ISOSHMEM_SANITIZE_FLAG})
     if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
         # Our fences order stores between processes, which ThreadSanitizer does not see in any case.
         add_compile_options(-Wno-tsan)

@@ -147,11 +147,9 @@ set_target_properties(shmem_local PROPERTIES OUTPUT_NAME shmem-local)
 function(isoshmem_export target map)
     target_link_options(${target} PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/${map} LINKER:-z,nodelete)
     set_target_properties(${target} PROPERTIES
-        VERSION ${PROJECT_VERSION}
         SOVERSION 1
         LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/${map}
         LIBRARY_OUTPUT_DIRECTORY ${ISOSHMEM_LIB_DIR})
-    install(TARGETS ${target} LIBRARY DESTINATION lib)
 endfunction()
 
 isoshmem_export(shmem exports.map)
@@ -162,4 +160,12 @@ set_target_properties(isoshmem_base isoshmem_core shmem shmem_local PROPERTIES
     CXX_VISIBILITY_PRESET hidden
     VISIBILITY_INLINES_HIDDEN ON)
 
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ DESTINATION include)
+# What the C++ containers need.
+add_library(isoshmem_pgas INTERFACE)
+target_link_libraries(isoshmem_pgas INTERFACE shmem_local)
+target_compile_features(isoshmem_pgas INTERFACE cxx_std_20)
+set_target_properties(isoshmem_pgas PROPERTIES EXPORT_NAME pgas)
+
+# A sanitizer's runtime must be in the program.
+target_compile_options(shmem INTERFACE ${ISOSHMEM_SANITIZE_FLAG})
+target_link_options(shmem INTERFACE ${ISOSHMEM_SANITIZE_FLAG})

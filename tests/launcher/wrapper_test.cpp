@@ -1,4 +1,4 @@
-// oshcc and oshc++, in the build tree and in an installation that has been moved.
+// oshcc and oshc++ in the build tree. tests/install has them in installations.
 #include "launcher/scratch.hpp"
 
 using namespace isoshmem::test;
@@ -49,7 +49,30 @@ TEST_CASE("The compiler can be replaced, and gets its arguments intact", "[wrapp
     CHECK(contains(missing.err, "SHMEM_CC"));
 }
 
-TEST_CASE("Every kind of output builds and runs", "[install]") {
+TEST_CASE("The wrappers answer to Open MPI's names, variables and queries", "[wrappers]") {
+    const auto compiler = [](const std::string& name, const Words& environment) {
+        return succeed({BUILD_DIR "/bin/" + name, "--showme:command"}, environment);
+    };
+    const Words theirs{"SHMEM_CC", "SHMEM_CXX=", "OSHMEM_CC=their-c", "OSHMEM_CXX=their-c++"};
+    for (const char* name : {"oshcc", "shmemcc"}) {
+        CHECK(compiler(name, theirs) == "their-c\n");
+    }
+    for (const char* name : {"oshc++", "oshcxx", "oshCC", "shmemc++", "shmemcxx", "shmemCC"}) {
+        CHECK(compiler(name, theirs) == "their-c++\n");
+    }
+    CHECK(compiler("oshcc", {"SHMEM_CC=ours", "OSHMEM_CC=theirs"}) == "ours\n");
+    CHECK(compiler("oshc++", {"SHMEM_CXX=ours", "OSHMEM_CXX=theirs"}) == "ours\n");
+
+    CHECK(contains(succeed({oshcc, "--showme:incdirs"}), "/include"));
+    CHECK(contains(succeed({oshcc, "-showme:libdirs"}), "/lib"));
+    CHECK(succeed({oshcc, "--showme:libs"}) == "shmem-local shmem m\n");
+    CHECK(succeed({oshcc, "--showme:version"}) == "oshcc: Isoshmem " ISOSHMEM_VERSION " (Language: C)\n");
+    const Outcome unknown = run({.argv = {oshcc, "--showme:everything"}});
+    CHECK(unknown.status == 2);
+    CHECK(contains(unknown.err, "--showme:help"));
+}
+
+TEST_CASE("Every kind of output builds and runs", "[wrappers]") {
     const Scratch scratch;
     const std::string program = scratch / "ring";
     CHECK(contains(succeed({oshcc, "-E", ring}), "shmem_init"));
@@ -63,16 +86,4 @@ TEST_CASE("Every kind of output builds and runs", "[install]") {
         succeed(build);
         check_ring(BUILD_DIR "/bin/oshrun", program);
     }
-}
-
-TEST_CASE("An installation works after it has been moved", "[install]") {
-    const Scratch scratch;
-    const std::string prefix = scratch / "moved, with a space";
-    succeed({CMAKE_PROGRAM, "--install", BUILD_DIR, "--prefix", scratch / "first"});
-    fs::rename(scratch / "first", prefix);
-    fs::create_symlink(prefix + "/bin/oshcc", scratch / "link");
-
-    succeed({scratch / "link", ring, "-o", scratch / "ring"});
-    CHECK(contains(succeed({"ldd", scratch / "ring"}, {"LD_LIBRARY_PATH"}), prefix + "/lib/libshmem.so"));
-    check_ring(prefix + "/bin/oshrun", scratch / "ring");
 }

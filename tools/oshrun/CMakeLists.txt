@@ -8,5 +8,4 @@ target_link_libraries(oshrun_policy PUBLIC isoshmem_base PRIVATE CLI11::CLI11)
 add_executable(oshrun
     guard.cpp job.cpp main.cpp output.cpp pmix_server.cpp process_tree.cpp processes.cpp topology.cpp)
 target_link_libraries(oshrun PRIVATE oshrun_policy PkgConfig::PMIX PkgConfig::HWLOC Threads::Threads)
-set_target_properties(oshrun PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${ISOSHMEM_BIN_DIR})
-install(TARGETS oshrun RUNTIME DESTINATION bin)
+isoshmem_add_tool(oshrun ALIASES shmemrun)

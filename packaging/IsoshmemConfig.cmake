@@ -1,0 +1,9 @@
+# Isoshmem::shmem        the OpenSHMEM library
+# Isoshmem::shmem_local  that and the local allocator, shmemx_malloc_local
+# Isoshmem::pgas         both, and C++20, for the containers
+# Isoshmem::oshrun       the launcher, for add_test
+
+include(CMakeFindDependencyMacro)
+find_dependency(Threads)
+
+include("${CMAKE_CURRENT_LIST_DIR}/IsoshmemTargets.cmake")
