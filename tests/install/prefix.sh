@@ -1,0 +1,31 @@
+#!/usr/bin/env bash
+# cmake --install, to a prefix that is then moved to an awkward name.
+# shellcheck source-path=SCRIPTDIR source=harness.sh
+source "$(dirname "$0")/harness.sh"
+
+prefix="$scratch/moved, with a space"
+install_and_move "$prefix"
+diff -r "$source_tree/include" "$prefix/include"
+cmp "$source_tree/LICENSE" "$prefix/share/doc/isoshmem/LICENSE"
+
+paths=$(
+    grep -rIh '' "$prefix/bin" "$prefix/lib" "$prefix/share/modulefiles"
+    readelf --dynamic "$prefix"/lib/*.so "$prefix"/bin/osh{run,info} | grep PATH
+    find "$prefix" -type l -printf '%l\n'
+)
+for origin in "$scratch/first" "$build_tree"/{bin,lib,include} "$source_tree/include"; do
+    [[ $paths != *"$origin"* ]] || fail "The installation refers to $origin."
+done
+
+check_by_path "$prefix"
+expect "$(as_user "$prefix/bin/oshinfo")" "Isoshmem $TEST_VERSION"
+
+command=$(as_user "$prefix/bin/shmemcc" --showme local_block.c -o local_block)
+as_user sh -c "$command"
+check_runs "$prefix/bin/shmemrun" ./local_block
+
+mkdir links
+ln -s "$prefix/bin/oshCC" links/inner
+ln -s inner links/outer
+expect "$(as_user links/outer --showme:version)" "(Language: C++)"
+expect "$(as_user links/outer --showme:incdirs)" "$prefix/include"
