@@ -95,7 +95,7 @@ T* not_null(const char* name, T* pointer) {
 template <class T>
 T* on_host(const char* name, T* pointer) {
     if (examines_operations()) [[unlikely]] {
-        device::require_host_pointer(name, pointer);
+        device::require_host_pointer(name, static_cast<const void*>(pointer));
     }
     return pointer;
 }

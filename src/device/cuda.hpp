@@ -33,7 +33,7 @@ enum class Result {
 
 enum class DeviceAttribute { unified_addressing = 41, gpudirect_rdma = 116, dma_buf = 124 };
 enum class PointerAttribute { memory_type = 2, sync_memops = 6 };
-enum class MemoryType { host = 1, device = 2, unified = 4 };
+enum class MemoryType { unknown = 0, host = 1, device = 2, unified = 4 };
 enum class CaptureMode { global = 0, relaxed = 2 };
 
 constexpr unsigned stream_non_blocking = 1;

@@ -82,14 +82,14 @@ Gpu::Gpu(std::span<const CpuSet> pes) {
     }
 }
 
-Gpu::Scope::Scope(const Gpu& gpu) : pushed_(driver().context_push(gpu.context_)) {
-    driver().exchange_capture_mode(&other_mode_);
+Gpu::Scope::Scope(const Gpu& gpu) : pushed_(driver_.context_push(gpu.context_)) {
+    driver_.exchange_capture_mode(&other_mode_);
 }
 
 Gpu::Scope::~Scope() {
-    driver().exchange_capture_mode(&other_mode_);
+    driver_.exchange_capture_mode(&other_mode_);
     if (cuda::Context popped = nullptr; pushed_ == Result::success) {
-        driver().context_pop(&popped);
+        driver_.context_pop(&popped);
     }
 }
 

@@ -29,6 +29,7 @@ public:
         ~Scope();
 
     private:
+        const cuda::Driver& driver_ = cuda::driver();
         cuda::Result pushed_; ///< after a failure, the call that needed the context reports one too
         cuda::CaptureMode other_mode_ = cuda::CaptureMode::relaxed;
     };

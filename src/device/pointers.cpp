@@ -55,7 +55,7 @@ bool is_recognising() {
 // The query fails while nobody has started CUDA, and gives no type for memory that CUDA does not know.
 bool is_device_pointer(const void* address) {
     cuda::PointerAttribute attribute = cuda::PointerAttribute::memory_type;
-    cuda::MemoryType type{};
+    cuda::MemoryType type = cuda::MemoryType::unknown;
     void* answer = &type;
     return recognising &&
            cuda::driver().pointer_attributes(1, &attribute, &answer, cuda::address_of(address)) ==

@@ -8,16 +8,17 @@ Placement::Placement(std::size_t size, std::size_t room) : actual_(room) {
     }
 }
 
-std::optional<std::size_t> Placement::allocate_guarded(std::size_t size, std::size_t alignment) {
-    const std::optional<std::size_t> nominal = nominal_ ? nominal_->allocate(size, alignment) : std::nullopt;
-    if (!nominal_ || !nominal) {
+std::optional<std::size_t> Placement::allocate_guarded(Allocator& nominal_allocator, std::size_t size,
+                                                       std::size_t alignment) {
+    const std::optional<std::size_t> nominal = nominal_allocator.allocate(size, alignment);
+    if (!nominal) {
         return std::nullopt;
     }
     const std::optional<std::size_t> offset = find_room(size, alignment);
     if (offset) {
         nominal_offsets_[*offset] = *nominal;
     } else {
-        nominal_->free(*nominal);
+        nominal_allocator.free(*nominal);
     }
     return offset;
 }
@@ -51,9 +52,10 @@ std::optional<std::size_t> Placement::resize(std::size_t offset, std::size_t siz
     if (!nominal_) {
         return actual_.resize(offset, size) ? std::optional(offset) : std::nullopt;
     }
+    Allocator& nominal_allocator = *nominal_;
     const std::size_t nominal = nominal_offsets_.at(offset);
-    const std::size_t before = nominal_->size_of(nominal).value_or(0);
-    if (!nominal_->resize(nominal, size)) {
+    const std::size_t before = nominal_allocator.size_of(nominal).value_or(0);
+    if (!nominal_allocator.resize(nominal, size)) {
         return std::nullopt;
     }
     if (actual_.resize(offset, size + guard)) {
@@ -64,7 +66,7 @@ std::optional<std::size_t> Placement::resize(std::size_t offset, std::size_t siz
         start_rest(offset);
         nominal_offsets_[*moved] = nominal;
     } else {
-        nominal_->resize(nominal, before);
+        nominal_allocator.resize(nominal, before);
     }
     return moved;
 }

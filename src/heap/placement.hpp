@@ -25,7 +25,7 @@ public:
     Placement(std::size_t size, std::size_t room);
 
     std::optional<std::size_t> allocate(std::size_t size, std::size_t alignment) {
-        return nominal_ ? allocate_guarded(size, alignment) : actual_.allocate(size, alignment);
+        return nominal_ ? allocate_guarded(*nominal_, size, alignment) : actual_.allocate(size, alignment);
     }
 
     /// Gives the offset that the block has now. With guards that may be another, and the caller must copy it.
@@ -45,7 +45,8 @@ private:
     static constexpr std::size_t guard = Allocator::granule;
     static constexpr std::size_t most_resting = 256;
 
-    std::optional<std::size_t> allocate_guarded(std::size_t size, std::size_t alignment);
+    std::optional<std::size_t> allocate_guarded(Allocator& nominal_allocator, std::size_t size,
+                                                std::size_t alignment);
     std::optional<std::size_t> find_room(std::size_t size, std::size_t alignment);
     void start_rest(std::size_t offset);
     bool end_a_rest();

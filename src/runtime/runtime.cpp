@@ -63,10 +63,10 @@ Runtime::Runtime(bool multithreaded)
     teams_.insert_predefined(
         make_team(PeRange(mates), mix_hash(static_cast<std::uint64_t>(mates.front()), "shared")));
     if (Diagnostics::are_wanted(job_.settings)) {
-        diagnostics_.emplace(job_.settings, default_context_, job_.network.get(),
-                             job_.wait_terms.foreign_threads);
+        Diagnostics& diagnostics = diagnostics_.emplace(job_.settings, default_context_, job_.network.get(),
+                                                        job_.wait_terms.foreign_threads);
         entry_of(default_context_handle).watch =
-            std::make_unique<ContextWatch>(*diagnostics_, default_context_, false);
+            std::make_unique<ContextWatch>(diagnostics, default_context_, false);
     }
 }
 

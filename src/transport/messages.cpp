@@ -29,8 +29,10 @@ void Message::receive(Channel& service, std::uint64_t topic, int from, std::span
     parameters.user_data = this;
     parameters.cb.recv = [](void* request, ucs_status_t status, const ucp_tag_recv_info_t* info,
                             void* self) noexcept {
-        static_cast<Message*>(self)->received(status, info);
-        ucx().request_free(request);
+        within_callback([&] {
+            static_cast<Message*>(self)->received(status, info);
+            ucx().request_free(request);
+        });
     };
     service.with_endpoint(from, [&](ucp_worker_h worker, ucp_ep_h) {
         ucs_status_ptr_t request = ucx().tag_recv(worker, buffer.data(), buffer.size(), tag_of(topic, from),

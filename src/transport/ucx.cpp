@@ -96,6 +96,7 @@ void check(ucs_status_t status, std::string_view action) {
     }
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): only loading UCX throws, and a status shows that it is loaded
 void check_traffic(ucs_status_t status, int pe) noexcept {
     if (status == UCS_ERR_NO_MEMORY) {
         abort_for_lack_of_memory();

@@ -107,8 +107,10 @@ ucp_request_param_t calling(Owner* owner) {
     parameters.op_attr_mask = UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA;
     parameters.user_data = owner;
     parameters.cb.send = [](void* request, ucs_status_t status, void* data) noexcept {
-        ucx().request_free(request);
-        within_callback([&] { (static_cast<Owner*>(data)->*handler)(status); });
+        within_callback([&] {
+            ucx().request_free(request);
+            (static_cast<Owner*>(data)->*handler)(status);
+        });
     };
     return parameters;
 }

@@ -78,6 +78,7 @@ Buffer::Buffer(std::size_t size, Memory memory) : memory_(memory) {
     expect(data_ != nullptr, "there is room");
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): the constructor has opened the GPU
 Buffer::~Buffer() {
     if (memory_ == Memory::device) {
         gpu().call(&cuda::Driver::free, cuda::address_of(data_));

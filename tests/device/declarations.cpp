@@ -85,7 +85,7 @@ void compare(ours<Theirs>* loaded, const char* symbol) {
 #define SPELLED(name) #name
 #define COMPARE(member, name) compare<decltype(name)>(driver().member, SPELLED(name))
 
-int main() {
+int main() try {
     COMPARE(error_string, cuGetErrorString);
     COMPARE(init, cuInit);
     COMPARE(device_count, cuDeviceGetCount);
@@ -120,4 +120,7 @@ int main() {
     COMPARE(event_record, cuEventRecord);
     COMPARE(event_query, cuEventQuery);
     return functions_matched == (sizeof(Driver) - sizeof(isoshmem::SharedLibrary)) / sizeof(void*) ? 0 : 1;
+} catch (const std::exception& error) {
+    std::puts(error.what());
+    return 1;
 }

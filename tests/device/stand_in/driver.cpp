@@ -71,7 +71,7 @@ Result in_context(const auto& body) {
 }
 
 Result store(auto* place, auto value) {
-    *place = value;
+    *place = std::move(value);
     return success;
 }
 
@@ -353,7 +353,7 @@ Result cuPointerGetAttributes(unsigned count, PointerAttribute* attributes, void
     return initialized([&] {
         const MemoryType type = allocation_at(address) != nullptr ? MemoryType::device
                                 : is_pinned(address)              ? MemoryType::host
-                                                                  : MemoryType{};
+                                                                  : MemoryType::unknown;
         return count == 1 && *attributes == PointerAttribute::memory_type
                    ? store(static_cast<MemoryType*>(*answers), type)
                    : invalid_value;
