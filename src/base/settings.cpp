@@ -16,6 +16,13 @@ struct Setting {
     const char* help;
     bool (*parse)(Settings&, std::string_view);
     std::string (*show)(const Settings&);
+    const char* open_mpi_name = nullptr;
+
+    constexpr Setting in_open_mpi(const char* spelling) const {
+        Setting setting = *this;
+        setting.open_mpi_name = spelling;
+        return setting;
+    }
 };
 
 // The specification switches these on with any value, "0" included.
@@ -132,7 +139,8 @@ constexpr std::array table = {
     size<&Settings::symmetric_size, 0, max_segment_size>(
         "SHMEM_SYMMETRIC_SIZE", "SMA_SYMMETRIC_SIZE", "a size up to 16T, such as 512M or 1.5G",
         "Each PE's heap. By default its share of the node's memory and at least 2G, committed when touched;\n"
-        "    where a NIC pins it, a quarter of that share and at most 2G."),
+        "    where a NIC pins it, a quarter of that share and at most 2G.")
+        .in_open_mpi("SHMEM_SYMMETRIC_HEAP_SIZE"),
     size<&Settings::huge_pages, 0, max_segment_size>(
         "SHMEM_HUGE_PAGES", nullptr, "a size, such as 0 or 8G",
         "How much of the heap may be put on huge pages, which are committed when a block is allocated. By\n"
@@ -200,8 +208,10 @@ Settings read_settings(const Environment& environment) {
     Settings settings;
     for (const Setting& setting : table) {
         const char* name = setting.name;
-        if (environment(name) == nullptr && setting.old_name != nullptr) {
-            name = setting.old_name;
+        for (const char* other : {setting.old_name, setting.open_mpi_name}) {
+            if (environment(name) == nullptr && other != nullptr) {
+                name = other;
+            }
         }
         const char* const text = environment(name);
         if (text != nullptr && !setting.parse(settings, text)) {
@@ -217,8 +227,10 @@ Settings read_settings(const Environment& environment) {
 std::string describe_settings(const Settings& settings) {
     std::string text;
     for (const Setting& setting : table) {
-        const std::string also =
-            setting.old_name != nullptr ? fmt::format("; also {}", setting.old_name) : "";
+        std::string also;
+        for (const char* other : {setting.old_name, setting.open_mpi_name}) {
+            also += other != nullptr ? fmt::format("; also {}", other) : "";
+        }
         text += fmt::format("{} = {}  ({}{})\n    {}\n", setting.name, setting.show(settings), setting.syntax,
                             also, setting.help);
     }

@@ -30,36 +30,46 @@ void check_error(const Error& error, std::string_view start) {
 void check_spellings(const Hosts& hosts) {
     std::string list;
     std::string file;
-    for (const auto& [name, slots] : hosts) {
+    Hosts listed;
+    for (const auto& [name, slots, max_slots] : hosts) {
         require(!name.empty() && name.front() != '-' && is_printable(name) &&
                     name.find_first_of(" \"#$&'()*,/:;<=>?[\\]`{|}~") == name.npos,
                 "a name is safe to hand to ssh and to other launchers");
         require(slots >= 0, "slots are not negative");
+        require(max_slots == 0 || (slots > 0 && slots <= max_slots), "slots are within their limit");
         list += (list.empty() ? "" : ",") + name + (slots != 0 ? fmt::format(":{}", slots) : "");
-        file += name + (slots != 0 ? fmt::format("\tslots={}", slots) : "") + " # comment\r\n";
+        listed.push_back({.name = name, .slots = slots});
+        file += name + (slots != 0 ? fmt::format("\tslots={}", slots) : "") +
+                (max_slots != 0 ? fmt::format(" max_slots={}", max_slots) : "") + " # comment\r\n";
     }
-    require(parse_host_list(list) == hosts && parse_host_file(file, "file") == hosts,
+    require(parse_host_list(list) == listed && parse_host_file(file, "file") == hosts,
             "the same hosts can be written as a list and as a file");
 }
 
-void check_placement(const Hosts& hosts, int pes) {
+void check_placement(const Hosts& hosts, int pes, const Placement& placement) {
     std::map<std::string, std::int64_t> room;
+    for (const Host& host : hosts) {
+        const int limit = placement.oversubscribe ? host.max_slots : host.slots;
+        room[host.name] += limit != 0 ? limit : INT_MAX;
+    }
     std::int64_t all_room = 0;
-    for (const auto& [name, slots] : hosts) {
-        room[name] += slots != 0 ? slots : INT_MAX;
-        all_room += slots != 0 ? slots : INT_MAX;
+    bool has_small_host = false;
+    for (auto& [name, slots] : room) {
+        has_small_host = has_small_host || slots < placement.per_node.value_or(0);
+        slots = placement.per_node ? *placement.per_node : slots;
+        all_room += slots;
     }
     try {
         std::int64_t placed = 0;
-        for (const auto& [name, count] : place(hosts, pes)) {
-            require(count > 0 && count <= std::exchange(room[name], 0),
+        for (const Host& host : place(hosts, pes, placement)) {
+            require(host.slots > 0 && host.slots <= std::exchange(room[host.name], 0),
                     "a host comes once, within its slots");
-            placed += count;
+            placed += host.slots;
         }
-        require(placed == pes, "every PE is placed");
+        require(placed == pes && !has_small_host, "every PE is placed, where there is room");
     } catch (const Error& error) {
-        require(all_room < pes, "only too few slots prevent a placement");
-        check_error(error, "the hosts");
+        require(all_room < pes || has_small_host, "only too few slots prevent a placement");
+        check_error(error, "the host");
     }
 }
 
@@ -73,7 +83,10 @@ void check_parser(const auto& parse, std::string_view where) {
     require(!hosts.empty(), "there is a host, or an error");
     check_spellings(hosts);
     for (const int pes : {1, 7, 1000, INT_MAX}) {
-        check_placement(hosts, pes);
+        for (const Placement& placement : {Placement{}, Placement{.round_robin = true},
+                                           Placement{.oversubscribe = true}, Placement{.per_node = 4}}) {
+            check_placement(hosts, pes, placement);
+        }
     }
 }
 

@@ -78,6 +78,35 @@ TEST_CASE("PEs get their environment, and PE 0 the input", "[start]") {
     check_output(shell("\"$0\" -n 2 cat <&-"), {});
 }
 
+TEST_CASE("A command line written for another launcher runs", "[start]") {
+    const Scratch scratch;
+    scratch.script("here", "#!/bin/sh\necho $PMIX_RANK $A $OMPI_MCA_btl $(ls)\n");
+    check_output(run(oshrun({"-ppn", "2", "-genv", "A", "a", "--mca", "btl", "self", "-wdir", scratch.path(),
+                             "./here"})),
+                 {"0 a self here", "1 a self here"});
+    check_output(run(oshrun({"-c", "1", "-wdir", scratch.path(), "printenv", "PWD"})), {scratch.path()});
+    check_failure(run(oshrun({"-wdir", scratch / "none", "true"})), 2, "--wdir");
+    check_failure(run(oshrun({"-n", "1", "true", ":", "-n", "1", "true"})), 2, "several programs");
+    check_failure(run(oshrun({"-n", "1", "--mca", "sshmem", "mmap", "true"})), 0, "no effect");
+    check_failure(run(oshrun({"-n", "1", "true"}, {"PBS_NODEFILE=nodes"})), 0, "--hostfile");
+    check_failure(
+        run(oshrun({"-n", "1", "--bind-to", "socket", "true"}, {"HWLOC_SYNTHETIC=pack:1 numa:2 pu:1"})), 0,
+        "not its sockets");
+}
+
+TEST_CASE("Open MPI's name for the size of the heap counts last", "[start]") {
+    const auto info = [](const char* first, const char* second) {
+        return run(
+            {.argv = {BUILD_DIR "/bin/oshinfo"}, .environment = {"SHMEM_SYMMETRIC_SIZE", first, second}});
+    };
+    CHECK(contains(info("SMA_SYMMETRIC_SIZE", "SHMEM_SYMMETRIC_HEAP_SIZE=3M").out,
+                   "SHMEM_SYMMETRIC_SIZE = 3 M"));
+    CHECK(contains(info("SMA_SYMMETRIC_SIZE=5M", "SHMEM_SYMMETRIC_HEAP_SIZE=3M").out,
+                   "SHMEM_SYMMETRIC_SIZE = 5 M"));
+    check_failure(info("SMA_SYMMETRIC_SIZE", "SHMEM_SYMMETRIC_HEAP_SIZE=lots"), 1,
+                  "SHMEM_SYMMETRIC_HEAP_SIZE=");
+}
+
 TEST_CASE("A program that cannot run is reported once", "[start]") {
     const Scratch scratch;
     check_failure(run(oshrun({"-n", "4", "no-such-program"})), 127, "no-such-program");
@@ -93,6 +122,10 @@ TEST_CASE("Binding stays within the CPUs that oshrun was given", "[start]") {
     check_output(shell("\"$0\" -n 2 --bind-to none" + show), {all, all});
     check_output(shell("\"$0\" -n 1" + show), {all});
     check_output(shell(fmt::format("taskset -c {} \"$0\" -n 2 --bind-to core {}", last, show)), {last, last});
+    const Outcome one_core =
+        shell(fmt::format("taskset -c {} \"$0\" --report-bindings --bind-to hwthread {}", last, show));
+    CHECK(one_core.out == last + '\n');
+    CHECK(one_core.err == fmt::format("PE 0 on CPUs {}\n", last));
 
     // On a machine with two cores whose threads are numbered 0 and 1, as far as we may use them.
     const bool has_both = shell("taskset -c 0 true && taskset -c 1 true").status == 0;
@@ -242,6 +275,7 @@ TEST_CASE("A job that names hosts or runs under Slurm is handed over", "[hand-ov
     CHECK(dry.status == 0);
     CHECK(dry.out.starts_with(scratch / "prterun "));
     CHECK(contains(dry.out, "--host a:2 "));
+    CHECK(contains(start({"-hosts", "a,b", "-ppn", "3", "prog"}).out, "-n 6 --host a:3,b:3 "));
 }
 
 TEST_CASE("PE 0 reads from a terminal", "[terminal]") {

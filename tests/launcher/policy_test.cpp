@@ -2,12 +2,14 @@
 #include "launcher/scratch.hpp"
 #include "oshrun/error.hpp"
 #include "oshrun/hand_over.hpp"
+#include "oshrun/job_size.hpp"
 #include "oshrun/lines.hpp"
 #include "oshrun/verdict.hpp"
 
 #include <climits>
 #include <csignal>
 #include <set>
+#include <sstream>
 
 using namespace isoshmem::oshrun;
 using namespace isoshmem::test;
@@ -39,6 +41,24 @@ Machine machine_with(std::initializer_list<unsigned> cores_per_node) {
     return machine;
 }
 
+Options parsed(const std::string& line, const Environment& inherited = {}) {
+    std::istringstream stream(line);
+    return parse_options(Words(std::istream_iterator<std::string>(stream), {}), inherited);
+}
+
+std::string handed_to(Launcher launcher, const Options& options, const std::vector<Host>& hosts = {}) {
+    Environment settings = job_settings(options, {{"A", "a"}, {"B", "b"}});
+    std::erase_if(settings, [](const auto& setting) { return setting.first.starts_with("UCX_"); });
+    const HandOver plan = plan_hand_over({launcher, "L"}, options, hosts, settings, false);
+    return shell_line(plan.settings, plan.words);
+}
+
+// All that a command line asks for, as text.
+std::string meaning_of(const Options& options) {
+    return fmt::format("{} hosts={} file={} dry={}", handed_to(Launcher::mpirun, options),
+                       options.host_list.value_or(""), options.host_file.value_or(""), options.dry_run);
+}
+
 int status_of(const Verdict& verdict) {
     const auto& ending = verdict.ending();
     return ending ? ending->status : -1;
@@ -67,7 +87,6 @@ TEST_CASE("Options end where the program begins", "[policy]") {
 TEST_CASE("A bad command line is explained", "[policy]") {
     const std::vector<std::pair<Words, std::string>> cases{
         {{}, "no program"},
-        {{"prog"}, "-n N"},
         {{"-n"}, "needs a value"},
         {{"-n", "0", "prog"}, "'0'"},
         {{"-n", "-3", "prog"}, "'-3'"},
@@ -75,7 +94,7 @@ TEST_CASE("A bad command line is explained", "[policy]") {
         {{"-n", "99999999999", "prog"}, "'99999999999'"},
         {{"-n", "2", "--nodes", "2", "prog"}, "--nodes is not an option"},
         {{"-n", "2", "-x", "=1", "prog"}, "NAME=VALUE"},
-        {{"-n", "2", "--bind-to", "socket", "prog"}, "core, none, numa"},
+        {{"-n", "2", "--bind-to", "l2cache", "prog"}, "core, hwthread, none, numa, socket"},
         {{"-n", "2", "--timeout", "nan", "prog"}, "'nan'"},
         {{"-n", "2", "--virtual-nodes", "0", "prog"}, "'0'"},
         {{"-n", "2", "--virtual-nodes", "3", "prog"}, "at most 2"},
@@ -87,6 +106,108 @@ TEST_CASE("A bad command line is explained", "[policy]") {
     }
 }
 
+TEST_CASE("A word with one dash is never a letter and its value", "[policy]") {
+    for (const char* word :
+         {"-xml", "-novm", "-nolocal", "-hnp", "-Hosts", "-Verbose", "-h2", "-np4", "-", "---n"}) {
+        check_refused([&] { parse_options({"-n", "2", word, "prog"}); }, word + " is not an option"s);
+    }
+    CHECK(parsed("-hosts a,b -n 2 prog").reply.empty());
+    CHECK(parsed("-npernode 3 prog").per_node == 3);
+    CHECK(parsed("-N3 -xA=b prog").exports == Words{"A=b"});
+}
+
+TEST_CASE("Other launchers' options mean what ours do", "[policy]") {
+    const std::pair<std::string, std::string> cases[] = {
+        {"-c 3", "-n 3"},
+        {"--n 3", "-n 3"},
+        {"-np=3", "-n 3"},
+        {"-ppn 2", "-N 2"},
+        {"-pernode", "-N 1"},
+        {"--map-by ppr:2:node", "-N 2"},
+        {"--map-by=node:OVERSUBSCRIBE", "--round-robin --oversubscribe"},
+        {"-map-by :oversubscribe -bynode", "--round-robin --oversubscribe"},
+        {"-hosts a,b", "--host a,b"},
+        {"-machinefile m", "--hostfile m"},
+        {"-f m", "--hostfile m"},
+        {"-wd /d", "--wdir /d"},
+        {"-genv C -1 -env D=2 -genvlist A,B", "-x C=-1 -x D=2 -x A -x B"},
+        {"--mca btl self -gmca pml ob1", "-x OMPI_MCA_btl=self -x OMPI_MCA_pml=ob1"},
+        {"--bind-to core:overload-allowed", "-bind-to-core"},
+        {"--bind-to package", "--bind-to socket"},
+        {"-prepend-rank -display-map -do-not-launch", "--tag-output --report-bindings --dry-run"},
+        {"--allow-run-as-root -q --map-by slot --mca spml ucx", ""},
+    };
+    for (const auto& entry : cases) {
+        CAPTURE(entry.first);
+        const Options options = parsed(entry.first + " prog -f x");
+        CHECK(meaning_of(options) == meaning_of(parsed(entry.second + " prog -f x")));
+        CHECK(options.command == Words{"prog", "-f", "x"});
+        CHECK(options.notices.empty());
+    }
+    CHECK(parsed("prog", {{"MPIEXEC_TIMEOUT", "5"}}).timeout == std::chrono::seconds(5));
+    CHECK(parsed("--timeout 7 prog", {{"MPIEXEC_TIMEOUT", "5"}}).timeout == std::chrono::seconds(7));
+    CHECK(!parsed("prog", {{"MPIEXEC_TIMEOUT", "0"}}).timeout);
+}
+
+TEST_CASE("What is not done as asked gets a notice", "[policy]") {
+    for (const char* option : {"--map-by socket", "--mca sshmem", "--mca orte_tag_output", "-genvall"}) {
+        const Words notices = parsed(option + " 1 prog"s).notices;
+        REQUIRE(notices.size() == 1);
+        CHECK(notices[0].starts_with(option));
+    }
+    CHECK(parsed("prog", {{"OSHRUN_LAUNCHER", "yod"}}).notices.size() == 1);
+    CHECK(parsed("--map-by core prog").binding == Binding::core);
+    CHECK(parsed("--bind-to none --map-by core prog").binding == Binding::none);
+}
+
+TEST_CASE("What has no equivalent is refused, with what to use", "[policy]") {
+    const std::pair<std::string, std::string> cases[] = {
+        {"-n 1 a : -n 1 b", "PMIX_RANK"},
+        {"-xterm 0 prog", "xterm -e"},
+        {"--cpu-set=0 prog", "taskset"},
+        {"-npersocket 2 prog", "Use -N"},
+        {"--map-by ppr:2:socket prog", "Use -N"},
+        {"--map-by ppr:2:node:PE=4 prog", "equal share"},
+        {"--map-by ppr:x:node prog", "'x'"},
+        {"--mca rmaps_base_mapping_policy node prog", "--round-robin"},
+        {"--mca mca_base_env_list A=1 prog", "-x"},
+        {"--mca btl", "a name and a value"},
+        {"-ppn", "takes a value"},
+        {"-pernode=2 prog", "no value"},
+        {"-n 4 -c 2 prog", "excludes"},
+        {"--map-by node --virtual-nodes 2 prog", "run of PEs"},
+    };
+    for (const auto& entry : cases) {
+        check_refused([&] { parsed(entry.first); }, entry.second);
+    }
+    check_refused([] { parsed("prog", {{"MPIEXEC_TIMEOUT", "soon"}}); }, "MPIEXEC_TIMEOUT");
+    CHECK(parsed("-- prog :").command == Words{"prog", ":"});
+    check_refused([] { handed_to(Launcher::mpirun, parsed("-- prog :")); }, "another program");
+}
+
+TEST_CASE("Without -n the cores or the slots give the number of PEs", "[policy]") {
+    const auto here = [](const char* line) { return size_of_local_job(parsed(line), machine_with({2, 4})); };
+    CHECK(here("prog") == 6);
+    CHECK(here("-n 9 prog") == 9);
+    CHECK(here("--virtual-nodes 7 prog") == 7);
+    CHECK(here("-N 2 --virtual-nodes 2 prog") == 4);
+    check_refused([&] { here("-n 3 -N 2 prog"); }, "one node");
+
+    const auto on = [](const char* hosts, const char* line) {
+        return size_of_cluster_job(parsed(line), parse_host_list(hosts), {});
+    };
+    CHECK(on("a,a,b:3", "prog") == 5);
+    CHECK(on("a,a,b", "-N 4 -f file prog") == 8);
+    check_refused([&] { on("a,b:3", "-f file prog"); }, "not known");
+    check_refused([&] { on("a:2000000000,b:2000000000", "prog"); }, "too many");
+
+    const Environment slurm{{"SLURM_JOB_NUM_NODES", "2"}, {"SLURM_NTASKS", "8"}};
+    CHECK(size_of_cluster_job(parsed("prog"), {}, slurm) == 8);
+    CHECK(size_of_cluster_job(parsed("-N 1 prog"), {}, slurm) == 2);
+    check_refused([&] { size_of_cluster_job(parsed("-N 2 -n 8 prog"), {}, slurm); }, "2 nodes");
+    check_refused([] { size_of_cluster_job(parsed("-N 2 prog"), {}, {}); }, "-n N");
+}
+
 TEST_CASE("Host files are read however they were saved", "[policy]") {
     const std::vector<Host> expected{{"a", 0}, {"b.example", 4}, {"c", 2}};
     for (const char* text :
@@ -95,6 +216,8 @@ TEST_CASE("Host files are read however they were saved", "[policy]") {
         CHECK(parse_host_file(text, "f") == expected);
     }
     CHECK(parse_host_list("a, b.example:4,c:2") == expected);
+    CHECK(parse_host_file("a slots=2 max_slots=4\nb max-slots = 3\nc:1 max_slots=1", "f") ==
+          std::vector<Host>{{"a", 2, 4}, {"b", 3, 3}, {"c", 1, 1}});
 }
 
 TEST_CASE("A bad host is reported with its place", "[policy]") {
@@ -102,6 +225,8 @@ TEST_CASE("A bad host is reported with its place", "[policy]") {
     check_refused([] { parse_host_file("a:0", "f"); }, "f:1: '0'");
     check_refused([] { parse_host_file("a b", "f"); }, "f:1: 'b'");
     check_refused([] { parse_host_file("a:2 slots=3", "f"); }, "f:1: 'slots=3'");
+    check_refused([] { parse_host_file("a slots=3 max_slots=2", "f"); }, "f:1: 3 slots");
+    check_refused([] { parse_host_file("a slots=3 port=22", "f"); }, "f:1: 'port=22'");
     check_refused([] { parse_host_file("# none\n", "f"); }, "no host");
     check_refused([] { parse_host_file("\xFF\xFEx\0"s, "f"); }, "UTF-16");
     check_refused([] { parse_host_list("a,"); }, "not a host name");
@@ -118,6 +243,17 @@ TEST_CASE("Stated slots fill in order and the other hosts share the rest", "[pol
     check_refused([] { place(parse_host_list("a:1,b:2"), 4); }, "3 slots");
 }
 
+TEST_CASE("PEs can be dealt in turn, by the node or beyond the slots", "[policy]") {
+    using Hosts = std::vector<Host>;
+    const Hosts hosts{{"a", 4, 5}, {"b", 1, 1}, {"c", 4}};
+    CHECK(place(hosts, 6, {.round_robin = true}) == Hosts{{"a", 3}, {"b", 1}, {"c", 2}});
+    CHECK(place(hosts, 14, {.oversubscribe = true}) == Hosts{{"a", 5}, {"b", 1}, {"c", 8}});
+    CHECK(place(parse_host_list("a,a,b:9,c"), 5, {.per_node = 3}) == Hosts{{"a", 3}, {"b", 2}});
+    CHECK(place(parse_host_list("a:1"), 2, {.per_node = 2, .oversubscribe = true}) == Hosts{{"a", 2}});
+    check_refused([&] { place(hosts, 6, {.per_node = 2}); }, "b has 1 slots");
+    check_refused([] { place({{"a", 1, 2}}, 3, {.oversubscribe = true}); }, "max_slots");
+}
+
 TEST_CASE("Binding spreads PEs over NUMA nodes", "[policy]") {
     using Plan = std::vector<Cpus>;
     const Machine machine = machine_with({4, 4});
@@ -129,6 +265,9 @@ TEST_CASE("Binding spreads PEs over NUMA nodes", "[policy]") {
     CHECK(plan_binding(machine, 20, Binding::automatic) == plan_binding(machine, 20, Binding::numa));
     CHECK(plan_binding(machine_with({2}), 4, Binding::core) == Plan{{0}, {0}, {1}, {1}});
     CHECK(plan_binding({{{0, 2}, {1, 3}}}, 2, Binding::core) == Plan{{0, 2}, {1, 3}});
+    CHECK(plan_binding({{{0, 2}, {1, 3}}}, 2, Binding::hwthread) == Plan{{0}, {1}});
+    CHECK(plan_binding({{{0, 2}, {1, 3}}}, 4, Binding::hwthread) == Plan{{0}, {2}, {1}, {3}});
+    CHECK(plan_binding(machine, 3, Binding::socket) == plan_binding(machine, 3, Binding::numa));
 }
 
 TEST_CASE("No core is shared while there are enough", "[policy]") {
@@ -229,6 +368,25 @@ TEST_CASE("Options are translated for each launcher", "[policy]") {
           "L --allow-run-as-root -n 3 --host a:2,b:1 --bind-to core:overload-allowed "
           "--tag-output --timeout 62 -x 'V=x y' prog 'it'\\''s'");
     CHECK(contains(line(Launcher::prterun), " --output tag "));
+}
+
+TEST_CASE("So is the placing of PEs", "[policy]") {
+    const Options options =
+        parsed("-n 3 -N 2 --round-robin --oversubscribe --bind-to socket --report-bindings --wdir /d prog");
+    CHECK(handed_to(Launcher::srun, options) ==
+          "L --mpi=pmix -K -n 3 --export=ALL --ntasks-per-node=2 --distribution=cyclic --overcommit "
+          "--cpu-bind=verbose,sockets --chdir=/d --input=0 prog");
+    CHECK(handed_to(Launcher::mpirun, options) ==
+          "L -n 3 --rank-by node --map-by ppr:2:node:oversubscribe --bind-to socket:overload-allowed "
+          "--report-bindings --wdir /d prog");
+    const std::vector<Host> hosts{{"a", 2}, {"b", 1}};
+    CHECK(contains(handed_to(Launcher::srun, options, hosts),
+                   " --nodelist=a,b,a --distribution=arbitrary --over"));
+    CHECK(contains(
+        handed_to(Launcher::prterun, options, hosts),
+        " --host a:2,b:1 --map-by node:oversubscribe --bind-to package:overload-allowed --display bind "));
+    CHECK(handed_to(Launcher::mpirun, parsed("-n 1 --mca oob tcp prog")) ==
+          "L -n 1 -x OMPI_MCA_oob=tcp --mca oob tcp prog");
 }
 
 TEST_CASE("Settings reach the PEs and an outer job's identity does not", "[policy]") {

@@ -45,6 +45,16 @@ std::vector<Cpus> plan_whole_nodes(const Machine& machine, std::size_t pes) {
     return plan;
 }
 
+// PEs share a core only when there are more of them than cores.
+unsigned hardware_thread(const NumaNode& cores, std::size_t index, std::size_t pes) {
+    if (pes <= cores.size()) {
+        return share(cores, index, pes).front().front();
+    }
+    Cpus threads;
+    append(threads, cores);
+    return share(threads, index, pes).front();
+}
+
 } // namespace
 
 std::vector<Cpus> plan_binding(const Machine& machine, int pes, Binding binding) {
@@ -61,10 +71,14 @@ std::vector<Cpus> plan_binding(const Machine& machine, int pes, Binding binding)
     for (std::size_t node = 0; node < machine.size(); ++node) {
         const NumaNode& cores = machine[node];
         for (std::size_t index = 0; index < counts[node]; ++index) {
+            if (binding == Binding::hwthread) {
+                plan.push_back({hardware_thread(cores, index, counts[node])});
+                continue;
+            }
             std::span<const Cpus> own = share(cores, index, counts[node]);
             if (binding == Binding::core) {
                 own = own.first(1);
-            } else if (binding == Binding::numa || counts[node] > cores.size()) {
+            } else if (binding != Binding::automatic || counts[node] > cores.size()) {
                 own = cores;
             }
             append(plan.emplace_back(), own);

@@ -5,7 +5,7 @@
 
 namespace isoshmem::oshrun {
 
-enum class Binding { automatic, core, numa, none };
+enum class Binding { automatic, hwthread, core, numa, socket, none };
 
 using Cpus = std::vector<unsigned>; ///< Hardware threads, by the kernel's numbers.
 using NumaNode = std::vector<Cpus>; ///< One entry for each core; never empty.
@@ -16,6 +16,7 @@ using Machine = std::vector<NumaNode>;
 /// PEs spread over NUMA nodes in proportion to their cores, and neighbours in rank are neighbours on
 /// the machine. `automatic` divides the cores among the PEs. With more PEs than cores it binds to NUMA
 /// nodes instead, which keeps memory local and lets the kernel move a runnable PE to an idle core.
+/// `socket` is taken as `numa`.
 std::vector<Cpus> plan_binding(const Machine& machine, int pes, Binding binding);
 
 } // namespace isoshmem::oshrun

@@ -95,6 +95,9 @@ Environment local_environment(const Options& options, Environment inherited) {
     std::erase_if(inherited, [](const auto& variable) { return belongs_to_outer_job(variable.first); });
     environment.merge(inherited);
     environment.insert_or_assign(served_marker, std::string("1"));
+    if (options.directory) {
+        environment["PWD"] = *options.directory;
+    }
     return environment;
 }
 

@@ -3,13 +3,10 @@
 
 #include "oshrun/options.hpp"
 
-#include <map>
 #include <string>
 #include <vector>
 
 namespace isoshmem::oshrun {
-
-using Environment = std::map<std::string, std::string, std::less<>>;
 
 /// Tells the library that oshrun serves this PE, and so prints the message of a PMIx abort.
 inline constexpr const char* served_marker = "ISOSHMEM_OSHRUN";

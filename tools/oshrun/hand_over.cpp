@@ -50,20 +50,67 @@ void add(Words& words, std::initializer_list<std::string> more) {
     words.insert(words.end(), more);
 }
 
+struct BindingNames {
+    const char* srun;
+    const char* mpirun;
+};
+
+BindingNames names_of(Binding binding, Launcher launcher) {
+    switch (binding) {
+    case Binding::hwthread:
+        return {.srun = "threads", .mpirun = "hwthread"};
+    case Binding::core:
+        return {.srun = "cores", .mpirun = "core"};
+    case Binding::numa:
+        return {.srun = "ldoms", .mpirun = "numa"};
+    case Binding::socket:
+        return {.srun = "sockets", .mpirun = launcher == Launcher::prterun ? "package" : "socket"};
+    default:
+        return {.srun = "none", .mpirun = "none"};
+    }
+}
+
+std::vector<std::string_view> host_of_each_pe(const std::vector<Host>& hosts, bool round_robin) {
+    std::vector<std::pair<int, std::string_view>> turns;
+    for (const Host& host : hosts) {
+        for (int slot = 0; slot < host.slots; ++slot) {
+            turns.emplace_back(round_robin ? slot : 0, host.name);
+        }
+    }
+    std::ranges::stable_sort(turns, {}, [](const auto& turn) { return turn.first; });
+    std::vector<std::string_view> names(turns.size());
+    std::ranges::transform(turns, names.begin(), [](const auto& turn) { return turn.second; });
+    return names;
+}
+
+void add_srun_placement(Words& words, const Options& options, const std::vector<Host>& hosts) {
+    if (!hosts.empty()) {
+        add(words, {fmt::format("--nodelist={}", fmt::join(host_of_each_pe(hosts, options.round_robin), ",")),
+                    "--distribution=arbitrary"});
+    }
+    if (hosts.empty() && options.per_node) {
+        add(words, {fmt::format("--ntasks-per-node={}", *options.per_node)});
+    }
+    if (hosts.empty() && options.round_robin) {
+        add(words, {"--distribution=cyclic"});
+    }
+    if (options.oversubscribe) {
+        add(words, {"--overcommit"});
+    }
+    if (options.binding != Binding::automatic) {
+        add(words, {fmt::format("--cpu-bind={}{}", options.report_bindings ? "verbose," : "",
+                                names_of(options.binding, Launcher::srun).srun)});
+    } else if (options.report_bindings) {
+        add(words, {"--cpu-bind=verbose"});
+    }
+}
+
 void add_srun_options(Words& words, const Options& options, const std::vector<Host>& hosts) {
     // Without -K, the survivors of a killed task wait for it until the allocation ends.
     add(words, {"--mpi=pmix", "-K", "-n", std::to_string(options.pes), "--export=ALL"});
-    if (!hosts.empty()) {
-        std::vector<std::string_view> host_of_pe;
-        for (const Host& host : hosts) {
-            host_of_pe.insert(host_of_pe.end(), static_cast<std::size_t>(host.slots), host.name);
-        }
-        add(words, {fmt::format("--nodelist={}", fmt::join(host_of_pe, ",")), "--distribution=arbitrary"});
-    }
-    if (options.binding == Binding::none) {
-        add(words, {"--cpu-bind=none"});
-    } else if (options.binding != Binding::automatic) {
-        add(words, {options.binding == Binding::core ? "--cpu-bind=cores" : "--cpu-bind=ldoms"});
+    add_srun_placement(words, options, hosts);
+    if (options.directory) {
+        add(words, {"--chdir=" + *options.directory});
     }
     if (options.tag_output) {
         add(words, {"--label"});
@@ -75,10 +122,8 @@ void add_srun_options(Words& words, const Options& options, const std::vector<Ho
     add(words, {"--input=0"});
 }
 
-// prterun descends from Open MPI's mpirun and shares most of its options.
-void add_mpirun_options(Words& words, Launcher launcher, const Options& options,
-                        const std::vector<Host>& hosts) {
-    add(words, {"-n", std::to_string(options.pes)});
+void add_mpirun_placement(Words& words, Launcher launcher, const Options& options,
+                          const std::vector<Host>& hosts) {
     if (!hosts.empty()) {
         Words entries;
         for (const Host& host : hosts) {
@@ -86,11 +131,35 @@ void add_mpirun_options(Words& words, Launcher launcher, const Options& options,
         }
         add(words, {"--host", fmt::format("{}", fmt::join(entries, ","))});
     }
-    if (options.binding == Binding::none) {
-        add(words, {"--bind-to", "none"});
-    } else if (options.binding != Binding::automatic) {
-        add(words, {"--bind-to",
-                    options.binding == Binding::core ? "core:overload-allowed" : "numa:overload-allowed"});
+    std::string mapping = options.round_robin ? "node" : "";
+    if (hosts.empty() && options.per_node) {
+        mapping = fmt::format("ppr:{}:node", *options.per_node);
+        if (options.round_robin) {
+            add(words, {"--rank-by", "node"});
+        }
+    }
+    mapping += options.oversubscribe ? ":oversubscribe" : "";
+    if (!mapping.empty()) {
+        add(words, {"--map-by", mapping});
+    }
+    if (options.binding != Binding::automatic) {
+        add(words, {"--bind-to", fmt::format("{}{}", names_of(options.binding, launcher).mpirun,
+                                             options.binding == Binding::none ? "" : ":overload-allowed")});
+    }
+    if (options.report_bindings && launcher == Launcher::prterun) {
+        add(words, {"--display", "bind"});
+    } else if (options.report_bindings) {
+        add(words, {"--report-bindings"});
+    }
+}
+
+// prterun descends from Open MPI's mpirun and shares most of its options.
+void add_mpirun_options(Words& words, Launcher launcher, const Options& options,
+                        const std::vector<Host>& hosts) {
+    add(words, {"-n", std::to_string(options.pes)});
+    add_mpirun_placement(words, launcher, options, hosts);
+    if (options.directory) {
+        add(words, {"--wdir", *options.directory});
     }
     if (options.tag_output && launcher == Launcher::prterun) {
         add(words, {"--output", "tag"});
@@ -146,6 +215,11 @@ InstalledLauncher find_launcher(const Options& options, const Environment& inher
 
 HandOver plan_hand_over(const InstalledLauncher& launcher, const Options& options,
                         const std::vector<Host>& hosts, const Environment& settings, bool is_root) {
+    if (std::ranges::count(options.command, ":") != 0) {
+        throw Error(status_usage,
+                    "{} would take the argument ':' for the start of another program. Pass it from a script.",
+                    name_of(launcher.kind));
+    }
     HandOver plan{.settings = {}, .words = {launcher.path}};
     if (launcher.kind == Launcher::srun) {
         plan.settings = settings; // A list after --export cannot hold a value with a comma.
@@ -157,6 +231,10 @@ HandOver plan_hand_over(const InstalledLauncher& launcher, const Options& option
         add_mpirun_options(plan.words, launcher.kind, options, hosts);
         for (const auto& [name, value] : settings) {
             add(plan.words, {"-x", fmt::format("{}={}", name, value)});
+            // Some parameters, such as the network of its daemons, are for the launcher itself.
+            if (const std::string_view prefix = "OMPI_MCA_"; name.starts_with(prefix)) {
+                add(plan.words, {"--mca", name.substr(prefix.size()), value});
+            }
         }
     }
     plan.words.insert(plan.words.end(), options.command.begin(), options.command.end());

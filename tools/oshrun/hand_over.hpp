@@ -26,7 +26,7 @@ bool needs_hand_over(const Options& options, const Environment& inherited);
 /// The launcher that suits the job best among those in PATH. Throws Error, saying what to install.
 InstalledLauncher find_launcher(const Options& options, const Environment& inherited);
 
-/// Translates our options into the launcher's. `hosts` comes from place(), or is empty.
+/// Translates our options into the launcher's. `hosts` comes from place(), or is empty. Throws Error.
 HandOver plan_hand_over(const InstalledLauncher& launcher, const Options& options,
                         const std::vector<Host>& hosts, const Environment& settings, bool is_root);
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cctype>
 #include <charconv>
+#include <climits>
 #include <map>
 
 namespace isoshmem::oshrun {
@@ -69,18 +70,82 @@ Host parse_host(std::string_view word, std::string_view where) {
 
 Host parse_line(std::string_view line, std::string_view where) {
     Host host = parse_host(take_until(line, blanks), where);
-    const std::string_view rest = trimmed(line);
-    if (rest.empty()) {
-        return host;
+    for (line = trimmed(line); !line.empty(); line = trimmed(line)) {
+        const std::string_view rest = line;
+        const std::string_view key = trimmed(take_until(line, "="));
+        const bool is_limit = key == "max_slots" || key == "max-slots";
+        int& count = is_limit ? host.max_slots : host.slots;
+        if (count != 0 || (!is_limit && key != "slots")) {
+            throw Error(
+                status_usage,
+                "{}: '{}' cannot follow the host. Write one of: name, name:N, name slots=N max_slots=M.",
+                where, shown(rest));
+        }
+        line = trimmed(line);
+        count = parse_slots(take_until(line, blanks), where);
     }
-    std::string_view value = rest;
-    if (host.slots != 0 || trimmed(take_until(value, "=")) != "slots") {
-        throw Error(status_usage,
-                    "{}: '{}' cannot follow the host. Write one of: name, name:N, name slots=N.", where,
-                    shown(rest));
+    if (host.max_slots != 0 && host.slots > host.max_slots) {
+        throw Error(status_usage, "{}: {} slots are more than max_slots={}. Change one of them.", where,
+                    host.slots, host.max_slots);
     }
-    host.slots = parse_slots(trimmed(value), where);
+    host.slots = host.slots != 0 ? host.slots : host.max_slots;
     return host;
+}
+
+// A sum of limits, where 0 is no limit.
+int joint_limit(int first, int second) {
+    return first == 0 || second == 0 ? 0 : first + std::min(second, INT_MAX - first);
+}
+
+// Each host once, in the order of first mention.
+std::vector<Host> merged(const std::vector<Host>& hosts) {
+    std::vector<Host> result;
+    std::map<std::string_view, std::size_t> index_of;
+    for (const Host& host : hosts) {
+        if (const auto [entry, is_new] = index_of.try_emplace(host.name, result.size()); is_new) {
+            result.push_back(host);
+        } else {
+            Host& first = result[entry->second];
+            first.slots = joint_limit(first.slots, host.slots);
+            first.max_slots = joint_limit(first.max_slots, host.max_slots);
+        }
+    }
+    return result;
+}
+
+std::vector<Host> with_slots(std::vector<Host> hosts, int per_node, bool oversubscribe) {
+    for (Host& host : hosts) {
+        const int limit = oversubscribe ? host.max_slots : host.slots;
+        if (limit != 0 && limit < per_node) {
+            throw Error(status_usage, "the host {} has {} slots, too few for -N {}. Add slots, or lower -N.",
+                        host.name, limit, per_node);
+        }
+        host.slots = host.max_slots = per_node;
+    }
+    return hosts;
+}
+
+// Adds `left` PEs to `counts` as dealing them in turn would, up to each host's `limit`. Returns the rest.
+int deal(std::vector<int>& counts, int left, const std::vector<Host>& hosts, int Host::* limit) {
+    const auto room = [&](std::size_t i) {
+        return (hosts[i].*limit != 0 ? hosts[i].*limit : INT_MAX) - counts[i];
+    };
+    while (left > 0) {
+        int open = 0;
+        for (std::size_t i = 0; i < hosts.size(); ++i) {
+            open += room(i) > 0 ? 1 : 0;
+        }
+        if (open == 0) {
+            break;
+        }
+        const int each = std::max(left / open, 1);
+        for (std::size_t i = 0; i < hosts.size(); ++i) {
+            const int given = std::min({each, room(i), left});
+            counts[i] += given;
+            left -= given;
+        }
+    }
+    return left;
 }
 
 } // namespace
@@ -139,40 +204,33 @@ std::vector<Host> read_host_file(const std::string& file) {
                 largest_file >> 20);
 }
 
-std::vector<Host> place(std::vector<Host> hosts, int pes) {
+std::vector<Host> place(std::vector<Host> hosts, int pes, const Placement& placement) {
+    if (placement.per_node) {
+        hosts = with_slots(merged(hosts), *placement.per_node, placement.oversubscribe);
+    }
     int left = pes;
-    std::vector<Host*> sharing;
-    for (Host& host : hosts) {
-        if (host.slots == 0) {
-            sharing.push_back(&host);
-        }
-        host.slots = std::min(host.slots, left);
-        left -= host.slots;
+    std::vector<int> counts;
+    for (const Host& host : hosts) {
+        counts.push_back(placement.round_robin ? 0 : std::min(host.slots, left));
+        left -= counts.back();
     }
-    if (left > 0 && sharing.empty()) {
-        throw Error(status_usage,
-                    "the hosts have {} slots, too few for {} PEs. Add hosts or slots, or lower -n.",
-                    pes - left, pes);
+    left = deal(counts, left, hosts, &Host::slots);
+    if (placement.oversubscribe) {
+        left = deal(counts, left, hosts, &Host::max_slots);
     }
-    int shares = static_cast<int>(sharing.size());
-    for (Host* host : sharing) {
-        host->slots = left / shares + (left % shares != 0 ? 1 : 0);
-        left -= host->slots;
-        --shares;
+    if (left > 0) {
+        throw Error(status_usage, "the hosts have {} slots, too few for {} PEs. Add {}, or lower -n.",
+                    pes - left, pes,
+                    placement.oversubscribe ? "hosts or max_slots" : "hosts, slots or --oversubscribe");
     }
 
     std::vector<Host> placed;
-    std::map<std::string_view, std::size_t> index_of;
-    for (const Host& host : hosts) {
-        if (host.slots > 0) {
-            const auto [entry, is_new] = index_of.try_emplace(host.name, placed.size());
-            if (is_new) {
-                placed.push_back({.name = host.name, .slots = 0});
-            }
-            placed[entry->second].slots += host.slots;
+    for (std::size_t i = 0; i < hosts.size(); ++i) {
+        if (counts[i] > 0) {
+            placed.push_back({.name = hosts[i].name, .slots = counts[i]});
         }
     }
-    return placed;
+    return merged(placed);
 }
 
 } // namespace isoshmem::oshrun

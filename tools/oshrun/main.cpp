@@ -1,28 +1,42 @@
 // oshrun: starts the PEs of an OpenSHMEM program, here or through the cluster's launcher.
 #include "oshrun/error.hpp"
+#include "oshrun/foreign.hpp"
 #include "oshrun/hand_over.hpp"
 #include "oshrun/job.hpp"
+#include "oshrun/job_size.hpp"
 #include "oshrun/path_search.hpp"
 #include "oshrun/topology.hpp"
 
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+
 namespace isoshmem::oshrun {
 namespace {
 
-std::vector<Host> placed_hosts(const Options& options) {
-    if (options.host_list) {
-        return place(parse_host_list(*options.host_list), options.pes);
-    }
-    if (options.host_file) {
-        return place(read_host_file(*options.host_file), options.pes);
-    }
-    return {};
+void give_notice(std::string_view text) {
+    fmt::print(stderr, "oshrun: {}\n", text);
 }
 
-int hand_over(const Options& options, Environment inherited) {
-    const std::vector<Host> hosts = placed_hosts(options);
+std::vector<Host> named_hosts(const Options& options) {
+    if (options.host_list) {
+        return parse_host_list(*options.host_list);
+    }
+    return options.host_file ? read_host_file(*options.host_file) : std::vector<Host>();
+}
+
+int hand_over(Options options, Environment inherited) {
+    std::vector<Host> hosts = named_hosts(options);
+    options.pes = size_of_cluster_job(options, hosts, inherited);
+    if (!hosts.empty()) {
+        hosts = place(std::move(hosts), options.pes,
+                      {.per_node = options.per_node,
+                       .round_robin = options.round_robin,
+                       .oversubscribe = options.oversubscribe});
+    }
     const InstalledLauncher launcher = find_launcher(options, inherited);
     HandOver plan =
         plan_hand_over(launcher, options, hosts, job_settings(options, inherited), geteuid() == 0);
@@ -35,31 +49,61 @@ int hand_over(const Options& options, Environment inherited) {
     throw cannot_execute(launcher.path, Executable(launcher.path, plan.words, plan.settings).execute());
 }
 
-void show_local_job(const Options& options, const Environment& inherited) {
-    const std::string command = shell_line(job_settings(options, inherited), options.command);
+// Prints a line for each PE, with its CPUs and then `suffix`.
+void show_bindings(std::FILE* file, const Options& options, std::string_view suffix) {
     int pe = 0;
     for (const Cpus& cpus : plan_binding(Topology().usable_machine(), options.pes, options.binding)) {
         const std::string where = cpus.empty() ? "any CPU" : fmt::format("CPUs {}", fmt::join(cpus, ","));
-        fmt::print("PE {} on {}: {}\n", pe++, where, command);
+        fmt::print(file, "PE {} on {}{}\n", pe++, where, suffix);
     }
 }
 
+bool sockets_are_numa_nodes() {
+    const Topology topology;
+    return std::max(hwloc_get_nbobjs_by_type(topology.handle(), HWLOC_OBJ_PACKAGE), 1) ==
+           hwloc_get_nbobjs_by_type(topology.handle(), HWLOC_OBJ_NUMANODE);
+}
+
+void give_local_notices(const Options& options, const Environment& inherited) {
+    if (options.binding == Binding::socket && !sockets_are_numa_nodes()) {
+        give_notice("--bind-to socket binds to NUMA nodes, which on this machine are not its sockets.");
+    }
+    const std::string_view allocation = foreign_allocation(inherited);
+    if (!allocation.empty() && options.launcher == Launcher::automatic && !options.virtual_nodes) {
+        give_notice(fmt::format("{} is set, but all PEs start on this machine. Give --hostfile or --launcher "
+                                "mpirun to use the other hosts, or --launcher local.",
+                                allocation));
+    }
+}
+
+int run_here(Options options, const Environment& inherited) {
+    // Discovering the machine takes time, and only a job without -n needs it this early.
+    options.pes = size_of_local_job(options, options.pes == 0 ? Topology().usable_machine() : Machine());
+    give_local_notices(options, inherited);
+    if (options.dry_run) {
+        show_bindings(stdout, options, ": " + shell_line(job_settings(options, inherited), options.command));
+        return 0;
+    }
+    if (options.report_bindings) {
+        show_bindings(stderr, options, "");
+    }
+    const Environment environment = local_environment(options, inherited);
+    if (options.directory && chdir(options.directory->c_str()) != 0) {
+        throw Error(status_usage, "cannot start in {}: {}. Check the path after --wdir.", *options.directory,
+                    std::strerror(errno));
+    }
+    return run_job(options, find_program(options.command.front(), environment), environment);
+}
+
 int run(const std::vector<std::string>& words) {
-    const Options options = parse_options(words);
+    const Environment inherited = parse_environment(environ);
+    const Options options = parse_options(words, inherited);
     if (!options.reply.empty()) {
         fmt::print("{}", options.reply);
         return 0;
     }
-    const Environment inherited = parse_environment(environ);
-    if (needs_hand_over(options, inherited)) {
-        return hand_over(options, inherited);
-    }
-    if (options.dry_run) {
-        show_local_job(options, inherited);
-        return 0;
-    }
-    const Environment environment = local_environment(options, inherited);
-    return run_job(options, find_program(options.command.front(), environment), environment);
+    std::ranges::for_each(options.notices, give_notice);
+    return needs_hand_over(options, inherited) ? hand_over(options, inherited) : run_here(options, inherited);
 }
 
 } // namespace

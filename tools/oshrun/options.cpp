@@ -1,18 +1,20 @@
 #include "oshrun/options.hpp"
 
 #include "oshrun/error.hpp"
+#include "oshrun/foreign.hpp"
 
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cctype>
 #include <charconv>
+#include <filesystem>
 #include <map>
 
 namespace isoshmem::oshrun {
 namespace {
 
-constexpr int most_pes = 1 << 24;
 constexpr double longest_timeout = 1e9;
 
 template <typename Number>
@@ -61,20 +63,36 @@ void describe(CLI::App& app, Options& options) {
         // `each` sees every occurrence, so -x accumulates and for the others the last one counts.
         app.add_option(names)->description(help)->type_name(value)->take_all()->each(store);
     };
-    add("-n,--np", "N", "Start N PEs (-np works too)",
+    add("-n,--np", "N", "Start N PEs; by default one for each core, or each slot of the hosts",
         [&](Text text) { options.pes = count_from("-n", text); });
+    // Only Open MPI's -c is a synonym. That of srun gives the cores of each task, and comes with -n.
+    app.add_option("-c")->group("")->type_name("N")->excludes("-n")->each(
+        [&](Text text) { options.pes = count_from("-c", text); });
+    add("-N,--npernode", "K", "Start K PEs on each node",
+        [&](Text text) { options.per_node = count_from("-N", text); });
     add("-x", "NAME[=VALUE]", "Give every PE this environment variable; may be repeated", [&](Text text) {
         if (text.empty() || text.front() == '=') {
             throw Error(status_usage, "-x takes NAME or NAME=VALUE, not '{}'.", text);
         }
         options.exports.push_back(text);
     });
-    add("--bind-to", "core|numa|none", "Bind each PE; by default it gets an equal share of the cores",
+    add("--wdir", "DIR", "Start the PEs in DIR", [&](Text text) {
+        if (text.empty()) {
+            throw Error(status_usage, "--wdir takes a directory, not an empty word.");
+        }
+        options.directory = std::filesystem::absolute(text).string();
+    });
+    add("--bind-to", "PART",
+        "hwthread, core, numa, socket or none; by default each PE gets an equal share of the cores",
         [&](Text text) {
-            options.binding = choice_from<Binding>(
-                "--bind-to", text,
-                {{"core", Binding::core}, {"numa", Binding::numa}, {"none", Binding::none}});
+            options.binding = choice_from<Binding>("--bind-to", text,
+                                                   {{"hwthread", Binding::hwthread},
+                                                    {"core", Binding::core},
+                                                    {"numa", Binding::numa},
+                                                    {"socket", Binding::socket},
+                                                    {"none", Binding::none}});
         });
+    app.add_flag("--report-bindings", options.report_bindings, "Print each PE's CPUs on standard error");
     app.add_flag("--tag-output", options.tag_output, "Begin each line of output with the number of its PE");
     add("--timeout", "S", "End the job after S seconds",
         [&](Text text) { options.timeout = timeout_from(text); });
@@ -105,6 +123,8 @@ void describe(CLI::App& app, Options& options) {
         [&](Text text) { options.host_list = options.host_list ? *options.host_list + ',' + text : text; });
     add("--hostfile", "FILE", "Run on the hosts in FILE, one to a line",
         [&](Text text) { options.host_file = text; });
+    app.add_flag("--round-robin", options.round_robin, "Deal the PEs to the hosts in turn, and not in runs");
+    app.add_flag("--oversubscribe", options.oversubscribe, "Allow more PEs than the hosts have slots");
     add("--launcher", "NAME", "Start the PEs with srun, prterun or mpirun, or here (local)", [&](Text text) {
         options.launcher = choice_from<Launcher>("--launcher", text,
                                                  {{"auto", Launcher::automatic},
@@ -115,60 +135,87 @@ void describe(CLI::App& app, Options& options) {
     });
     app.add_flag("--dry-run", options.dry_run, "Show what would be started, and start nothing");
     app.set_version_flag("-V,--version", "oshrun (Isoshmem) " ISOSHMEM_VERSION, "Print the version and exit");
-    // Scripts written for Open MPI pass these to get what oshrun does anyway.
-    app.add_flag("--oversubscribe,--allow-run-as-root")->group("");
 }
 
 class UsageFormatter : public CLI::Formatter {
 public:
     UsageFormatter() { column_width(29); }
     std::string make_usage(const CLI::App*, std::string) const override {
-        return "Usage: oshrun -n N [options] program [arguments]\n";
+        return "Usage: oshrun [options] program [arguments]\n";
     }
 };
 
-// Returns oshrun's own words, and leaves in `command` the rest, which CLI11 must not interpret.
-std::vector<std::string> split_off_command(const CLI::App& app, const std::vector<std::string>& words,
-                                           std::vector<std::string>& command) {
-    std::vector<std::string> ours;
-    auto next = words.begin();
-    while (next != words.end() && next->starts_with('-')) {
-        std::string word = *next++;
-        if (word == "--") {
-            break;
-        }
-        if (word.size() > 2 && app.get_option_no_throw('-' + word) != nullptr) {
-            word.insert(0, 1, '-'); // As in -np and -hostfile.
-        }
-        const std::string name = word.substr(0, word.starts_with("--") ? word.find('=') : 2);
-        const CLI::Option* option = app.get_option_no_throw(name);
-        if (option == nullptr) {
-            throw Error(status_usage, "{} is not an option. See oshrun --help.", word);
-        }
-        ours.push_back(word);
-        if (option->get_items_expected_max() > 0 && word == name) {
-            if (next == words.end()) {
-                throw Error(status_usage, "{0} needs a value: {0} {1}.", name, option->get_type_name());
-            }
-            ours.push_back(*next++);
-        }
+// The option of this name, whether it has one dash or two.
+const CLI::Option* option_named(const CLI::App& app, const std::string& spelling) {
+    const std::string name = spelling.substr(spelling.starts_with("--") ? 2 : 1);
+    return name.empty() ? nullptr : app.get_option_no_throw((name.size() == 1 ? "-" : "--") + name);
+}
+
+// Adds the option that `rest` begins with to `ours`, in a form that CLI11 cannot misread. Returns how many
+// words it had.
+std::size_t take_option(const CLI::App& app, std::span<const std::string> rest,
+                        std::vector<std::string>& ours) {
+    const std::string& word = rest.front();
+    const std::size_t equals = word.find('=');
+    const std::string spelling = word.substr(0, equals);
+    const CLI::Option* option = option_named(app, spelling);
+    std::optional<std::string> value;
+    if (option != nullptr && equals != std::string::npos) {
+        value = word.substr(equals + 1);
     }
-    command.assign(next, words.end());
-    return ours;
+    // -n4 and -xHOME hold a value. -npersocket and -xml are options that we lack.
+    const auto is_lower = [](unsigned char letter) { return std::islower(letter) != 0; };
+    if (option == nullptr && spelling.size() > 2 && std::ranges::none_of(spelling.substr(2), is_lower)) {
+        option = option_named(app, spelling.substr(0, 2));
+        option = option != nullptr && option->get_items_expected_max() > 0 ? option : nullptr;
+        value = word.substr(2);
+    }
+    if (option == nullptr) {
+        throw Error(status_usage, "{} is not an option. See oshrun --help.", word);
+    }
+
+    const std::string name = option->get_lnames().empty() ? '-' + option->get_snames().front()
+                                                          : "--" + option->get_lnames().front();
+    if (option->get_items_expected_max() == 0) {
+        ours.push_back(value ? fmt::format("{}={}", name, *value) : name);
+        return 1;
+    }
+    if (!value && rest.size() == 1) {
+        throw Error(status_usage, "{0} needs a value: {0} {1}.", word, option->get_type_name());
+    }
+    ours.insert(ours.end(), {name, value ? *value : rest[1]});
+    return value ? 1 : 2;
+}
+
+// Adds the options to `translation`, and returns the program and its arguments, which CLI11 must not see.
+std::vector<std::string> split_off_command(const CLI::App& app, std::span<const std::string> rest,
+                                           Translation& translation) {
+    while (!rest.empty() && rest.front().starts_with('-')) {
+        if (rest.front() == "--") {
+            return {rest.begin() + 1, rest.end()};
+        }
+        const std::size_t foreign = translate_option(rest, translation);
+        rest = rest.subspan(foreign != 0 ? foreign : take_option(app, rest, translation.words));
+    }
+    if (std::ranges::count(rest, ":") != 0) {
+        throw Error(status_usage,
+                    "several programs, with ':' between them, are not supported. Start a script that chooses "
+                    "the program by $PMIX_RANK. If the ':' is an argument, put -- before the program.");
+    }
+    return {rest.begin(), rest.end()};
 }
 
 void check_combination(const Options& options) {
     if (options.command.empty()) {
         throw Error(status_usage, "no program to run. Use oshrun -n N program, or see oshrun --help.");
     }
-    if (options.pes == 0) {
-        throw Error(status_usage,
-                    "the number of PEs is missing. Put -n N before the program, as in oshrun -n 2 {}.",
-                    options.command.front());
-    }
-    if (options.virtual_nodes && *options.virtual_nodes > options.pes) {
+    if (options.virtual_nodes && options.pes != 0 && *options.virtual_nodes > options.pes) {
         throw Error(status_usage, "--virtual-nodes {} would leave a node empty. With -n {} give at most {}.",
                     *options.virtual_nodes, options.pes, options.pes);
+    }
+    if (options.round_robin && options.virtual_nodes) {
+        throw Error(status_usage,
+                    "a virtual node holds a run of PEs. Leave out --round-robin or --map-by node.");
     }
     if (options.host_list && options.host_file) {
         throw Error(status_usage, "--host and --hostfile both name the hosts. Give only one of them.");
@@ -188,16 +235,18 @@ void check_combination(const Options& options) {
 
 } // namespace
 
-Options parse_options(const std::vector<std::string>& words) {
+Options parse_options(const std::vector<std::string>& words, const Environment& inherited) {
     Options options;
     CLI::App app("Starts the PEs of an OpenSHMEM program.", "oshrun");
     app.formatter(std::make_shared<UsageFormatter>());
     describe(app, options);
 
-    std::vector<std::string> ours = split_off_command(app, words, options.command);
-    std::ranges::reverse(ours); // CLI11 takes words from the back.
+    Translation translation = translate_variables(inherited);
+    options.command = split_off_command(app, words, translation);
+    options.notices = std::move(translation.notices);
+    std::ranges::reverse(translation.words); // CLI11 takes words from the back.
     try {
-        app.parse(ours);
+        app.parse(translation.words);
         check_combination(options);
     } catch (const CLI::CallForHelp&) {
         options.reply = app.help();

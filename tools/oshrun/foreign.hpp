@@ -1,0 +1,29 @@
+// The spellings of other launchers: Open MPI's mpirun, and MPICH's Hydra, which Sandia's oshrun often runs.
+#pragma once
+
+#include "oshrun/environment.hpp"
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace isoshmem::oshrun {
+
+/// A command line in oshrun's own terms.
+struct Translation {
+    std::vector<std::string> words;
+    std::vector<std::string> notices; ///< One for each thing that is not done exactly as it was asked.
+};
+
+/// If the option that `rest` begins with is another launcher's, adds its meaning to `translation` and returns
+/// how many words it had. Otherwise returns 0. Throws Error, saying what to use, if there is no equivalent.
+std::size_t translate_option(std::span<const std::string> rest, Translation& translation);
+
+/// What the variables of other launchers ask for. The command line comes after it, and so overrides it.
+Translation translate_variables(const Environment& inherited);
+
+/// The variable by which a batch system other than Slurm lists its hosts; empty outside such a job.
+std::string_view foreign_allocation(const Environment& inherited);
+
+} // namespace isoshmem::oshrun

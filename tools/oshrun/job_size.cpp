@@ -1,0 +1,71 @@
+#include "oshrun/job_size.hpp"
+
+#include "oshrun/error.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <cstdint>
+#include <set>
+
+namespace isoshmem::oshrun {
+namespace {
+
+// In this file a count of 0 is one that is not known.
+int count_in(const Environment& environment, std::string_view name) {
+    const std::string text = value_of(environment, name);
+    int count = 0;
+    std::from_chars(text.data(), text.data() + text.size(), count);
+    return std::max(count, 0);
+}
+
+int settle_size(const Options& options, std::int64_t nodes, std::int64_t slots) {
+    if (options.per_node) {
+        slots = nodes * *options.per_node;
+        if (nodes > 0 && options.pes > slots) {
+            throw Error(
+                status_usage,
+                "-N {} is the PEs on each node, and there {}: too few for {} PEs. Raise -N, or lower -n.",
+                *options.per_node, nodes == 1 ? "is one node" : fmt::format("are {} nodes", nodes),
+                options.pes);
+        }
+    }
+    if (options.pes != 0) {
+        return options.pes;
+    }
+    if (slots == 0 || slots > most_pes) {
+        throw Error(status_usage,
+                    "the number of PEs is missing, and the slots {}. Put -n N before the program.",
+                    slots == 0 ? "are not known" : "are too many");
+    }
+    return static_cast<int>(slots);
+}
+
+} // namespace
+
+int size_of_local_job(const Options& options, const Machine& machine) {
+    const std::int64_t nodes = options.virtual_nodes.value_or(1);
+    std::int64_t cores = 0;
+    for (const NumaNode& node : machine) {
+        cores += std::ssize(node);
+    }
+    return settle_size(options, nodes, cores == 0 ? 0 : std::max(cores, nodes));
+}
+
+int size_of_cluster_job(const Options& options, const std::vector<Host>& hosts,
+                        const Environment& inherited) {
+    if (hosts.empty()) {
+        return settle_size(options, count_in(inherited, "SLURM_JOB_NUM_NODES"),
+                           count_in(inherited, "SLURM_NTASKS"));
+    }
+    std::set<std::string_view> names;
+    std::int64_t slots = 0;
+    for (const Host& host : hosts) {
+        names.insert(host.name);
+        slots += std::max(host.slots, 1);
+    }
+    // To Open MPI a bare name in a file has a slot for each of its cores, which cannot be seen from here.
+    const bool is_known = !options.host_file || std::ranges::count(hosts, 0, &Host::slots) == 0;
+    return settle_size(options, std::ssize(names), is_known ? slots : 0);
+}
+
+} // namespace isoshmem::oshrun
