@@ -28,9 +28,7 @@ class Settings(unittest.TestCase):
         headlines = re.findall(r"^SHMEM_\w+ = .*", run("oshinfo").stdout, re.MULTILINE)
         self.assertTrue(headlines)
         rows = page("settings.md").first_cells()
-        self.assertCountEqual(
-            re.findall(SETTING, " ".join(rows)), re.findall(SETTING, " ".join(headlines))
-        )
+        self.assertCountEqual(re.findall(SETTING, " ".join(rows)), re.findall(SETTING, " ".join(headlines)))
 
 
 class Extensions(unittest.TestCase):
@@ -61,11 +59,15 @@ class Options(unittest.TestCase):
 
         rows = re.findall(r'^    \{"([a-z -]+)",', text_of("tools/oshrun/foreign.cpp"), re.MULTILINE)
         self.assertTrue(rows)
-        self.assertEqual(set(" ".join(rows).split()) - {name.lstrip("-") for name in accepted | refused}, set())
+        self.assertEqual(
+            set(" ".join(rows).split()) - {name.lstrip("-") for name in accepted | refused}, set()
+        )
 
     def test_commands_use_options_that_exist(self) -> None:
         # Up to the program, which is the first word that is neither an option nor follows one.
-        commands = re.findall(r"\boshrun((?: +-[^\s`]+(?: +[^\s`-][^\s`]*)?)+)", text_of("README.md", "docs/*.md"))
+        commands = re.findall(
+            r"\boshrun((?: +-[^\s`]+(?: +[^\s`-][^\s`]*)?)+)", text_of("README.md", "docs/*.md")
+        )
         self.assertTrue(commands)
         for option in options_in(commands):
             self.assertNotRegex(complaint_about(option), "is not an option|is not supported")

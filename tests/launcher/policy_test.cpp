@@ -130,7 +130,7 @@ TEST_CASE("Other launchers' options mean what ours do", "[policy]") {
         {"-machinefile m", "--hostfile m"},
         {"-f m", "--hostfile m"},
         {"-wd /d", "--wdir /d"},
-        {"-genv C -1 -env D=2 -genvlist A,B", "-x C=-1 -x D=2 -x A -x B"},
+        {"-genv C -1 -env D=2 -env=E=3 -genvlist A,B", "-x C=-1 -x D=2 -x E=3 -x A -x B"},
         {"--mca btl self -gmca pml ob1", "-x OMPI_MCA_btl=self -x OMPI_MCA_pml=ob1"},
         {"--bind-to core:overload-allowed", "-bind-to-core"},
         {"--bind-to package", "--bind-to socket"},
@@ -174,7 +174,7 @@ TEST_CASE("What has no equivalent is refused, with what to use", "[policy]") {
         {"--mca btl", "a name and a value"},
         {"-ppn", "takes a value"},
         {"-pernode=2 prog", "no value"},
-        {"-n 4 -c 2 prog", "excludes"},
+        {"-n 4 -c 2 prog", "srun itself"},
         {"--map-by node --virtual-nodes 2 prog", "run of PEs"},
     };
     for (const auto& entry : cases) {

@@ -196,17 +196,16 @@ std::size_t translate_option(std::span<const std::string> rest, Translation& tra
         return 0;
     }
 
-    std::size_t wanted = synonym != nullptr ? synonym->values : rewrite->values;
     std::vector<std::string> values;
     if (equals != std::string::npos) {
         values.push_back(word.substr(equals + 1));
     }
+    const std::string first = !values.empty() ? values.front() : rest.size() > 1 ? rest[1] : "";
+    const bool is_assignment = is_among(name, "genv env") && first.find('=') != std::string::npos;
+    const std::size_t wanted = synonym != nullptr ? synonym->values : is_assignment ? 1 : rewrite->values;
     std::size_t taken = 1;
-    for (; values.size() < wanted && taken < rest.size(); ++taken) {
-        values.push_back(rest[taken]);
-        if (is_among(name, "genv env") && values.front().find('=') != std::string::npos) {
-            wanted = 1; // NAME=VALUE in one word.
-        }
+    while (values.size() < wanted && taken < rest.size()) {
+        values.push_back(rest[taken++]);
     }
     if (values.size() != wanted) {
         constexpr const char* counts[] = {"no value", "a value", "a name and a value"};

@@ -61,13 +61,12 @@ void describe(CLI::App& app, Options& options) {
     const auto add = [&app](const char* names, const char* value, const char* help,
                             const std::function<void(Text)>& store) {
         // `each` sees every occurrence, so -x accumulates and for the others the last one counts.
-        app.add_option(names)->description(help)->type_name(value)->take_all()->each(store);
+        return app.add_option(names)->description(help)->type_name(value)->take_all()->each(store);
     };
     add("-n,--np", "N", "Start N PEs; by default one for each core, or each slot of the hosts",
         [&](Text text) { options.pes = count_from("-n", text); });
-    // Only Open MPI's -c is a synonym. That of srun gives the cores of each task, and comes with -n.
-    app.add_option("-c")->group("")->type_name("N")->excludes("-n")->each(
-        [&](Text text) { options.pes = count_from("-c", text); });
+    // Open MPI's synonym is an option of its own, so that parse_options can tell it from srun's -c.
+    add("-c", "N", "", [&](Text text) { options.pes = count_from("-c", text); })->group("");
     add("-N,--npernode", "K", "Start K PEs on each node",
         [&](Text text) { options.per_node = count_from("-N", text); });
     add("-x", "NAME[=VALUE]", "Give every PE this environment variable; may be repeated", [&](Text text) {
@@ -247,6 +246,10 @@ Options parse_options(const std::vector<std::string>& words, const Environment& 
     std::ranges::reverse(translation.words); // CLI11 takes words from the back.
     try {
         app.parse(translation.words);
+        if (app.count("-c") != 0 && app.count("-n") != 0) {
+            throw Error(status_usage, "-c is another name for -n, and not the cores of each PE. Leave it "
+                                      "out, or start the job with srun itself.");
+        }
         check_combination(options);
     } catch (const CLI::CallForHelp&) {
         options.reply = app.help();
