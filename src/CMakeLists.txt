@@ -106,6 +106,8 @@ target_compile_definitions(isoshmem_core PRIVATE ISOSHMEM_UCX_LIBRARY_DIR="${UCX
 target_link_libraries(isoshmem_core PUBLIC isoshmem_base PRIVATE PkgConfig::PMIX PkgConfig::HWLOC ${CMAKE_DL_LIBS})
 # Without contraction, reductions give the same bits whichever instructions a CPU has.
 target_compile_options(isoshmem_core PUBLIC -fopenmp-simd -ffp-contract=off)
+# Clang warns about the types that have no vector instructions, such as long double.
+target_compile_options(isoshmem_core PUBLIC $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
 
 add_library(shmem SHARED
     runtime/buffers.cpp

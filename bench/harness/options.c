@@ -64,7 +64,8 @@ static const char* add_selection(const char* text, const Measurement* table, Opt
 static const char* set_time(const char* text, Options* options) {
     char* end = NULL;
     options->milliseconds = strtod(text, &end);
-    const bool valid = *end == '\0' && options->milliseconds > 0 && options->milliseconds <= MAX_MILLISECONDS;
+    const bool valid =
+        *end == '\0' && options->milliseconds > 0 && options->milliseconds <= (int)MAX_MILLISECONDS;
     return valid ? NULL : "is not a time in milliseconds, above 0 and up to ten minutes";
 }
 

@@ -97,14 +97,23 @@ std::vector<std::size_t> cuts_by_sampling(const team& members, std::span<const T
     return cuts;
 }
 
+/// As std::inplace_merge, which makes Clang warn in every program that uses the library of GCC 12.
+template <class T>
+void merge_pair(T* out, const T* right, const T* end, const auto& less) {
+    const std::vector<T> left(static_cast<const T*>(out), right);
+    for (auto next = left.begin(); next != left.end(); ++out) {
+        *out = right != end && less(*right, *next) ? *right++ : *next++;
+    }
+}
+
 /// Merges sorted runs in pairs. Run i is [starts[i], starts[i + 1]).
 template <class T>
 void merge_runs(T* elements, const std::vector<std::size_t>& starts, const auto& less) {
     const std::size_t runs = starts.size() - 1;
     for (std::size_t width = 1; width < runs; width *= 2) {
         for (std::size_t run = 0; run + width < runs; run += 2 * width) {
-            std::inplace_merge(elements + starts[run], elements + starts[run + width],
-                               elements + starts[std::min(run + 2 * width, runs)], less);
+            merge_pair<T>(elements + starts[run], elements + starts[run + width],
+                          elements + starts[std::min(run + 2 * width, runs)], less);
         }
     }
 }

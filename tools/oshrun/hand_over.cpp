@@ -71,15 +71,16 @@ BindingNames names_of(Binding binding, Launcher launcher) {
 }
 
 std::vector<std::string_view> host_of_each_pe(const std::vector<Host>& hosts, bool round_robin) {
-    std::vector<std::pair<int, std::string_view>> turns;
+    std::map<int, std::vector<std::string_view>> turns;
     for (const Host& host : hosts) {
         for (int slot = 0; slot < host.slots; ++slot) {
-            turns.emplace_back(round_robin ? slot : 0, host.name);
+            turns[round_robin ? slot : 0].emplace_back(host.name);
         }
     }
-    std::ranges::stable_sort(turns, {}, [](const auto& turn) { return turn.first; });
-    std::vector<std::string_view> names(turns.size());
-    std::ranges::transform(turns, names.begin(), [](const auto& turn) { return turn.second; });
+    std::vector<std::string_view> names;
+    for (const auto& turn : turns) {
+        names.insert(names.end(), turn.second.begin(), turn.second.end());
+    }
     return names;
 }
 

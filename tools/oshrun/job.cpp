@@ -225,14 +225,21 @@ private:
         const auto has_ended = [&exits](int pe) {
             return std::ranges::find(exits, pe, &Exit::pe) != exits.end();
         };
-        const auto reports_of_survivors = std::ranges::stable_partition(
-            events, [&](const ClientEvent& event) { return !is_abort(event) || has_ended(event.pe); });
-        std::ranges::stable_partition(exits, [](const Exit& exit) { return WIFSIGNALED(exit.wait_status); });
-
-        std::for_each(events.begin(), reports_of_survivors.begin(),
-                      [this](const auto& event) { record(event); });
-        std::ranges::for_each(exits, [this](const Exit& exit) { record(exit); });
-        std::ranges::for_each(reports_of_survivors, [this](const auto& event) { record(event); });
+        const auto is_survivors_report = [&](const ClientEvent& event) {
+            return is_abort(event) && !has_ended(event.pe);
+        };
+        const auto was_killed = [](const Exit& exit) { return WIFSIGNALED(exit.wait_status); };
+        const auto record_those = [this](const auto& news, const auto& is_chosen) {
+            for (const auto& item : news) {
+                if (is_chosen(item)) {
+                    record(item);
+                }
+            }
+        };
+        record_those(events, std::not_fn(is_survivors_report));
+        record_those(exits, was_killed);
+        record_those(exits, std::not_fn(was_killed));
+        record_those(events, is_survivors_report);
     }
 
     void record(const ClientEvent& event) {
