@@ -10,7 +10,7 @@
 // NOLINTNEXTLINE(bugprone-macro-parentheses): T is a type
 #define HAS_TYPE(T, expression) _Generic((expression), T: 1, default: 0)
 
-static const double constant = 1;
+extern const double constant;
 static long array[SHMEM_SYNC_SIZE];
 static uint64_t flag;
 static double complex z;

@@ -15,9 +15,10 @@ extern "C" {
 #error "the headers leak <complex.h>"
 #endif
 
+extern const double constant;
+
 namespace {
 
-const double constant = 1;
 long array[SHMEM_SYNC_SIZE];
 std::complex<double> z[2];
 __extension__ float _Complex w;

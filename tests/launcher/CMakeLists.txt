@@ -13,3 +13,4 @@ foreach(tag policy start output failure signals scale hand-over terminal user mp
     add_test(NAME launcher.${tag} COMMAND launcher_tests [${tag}])
     set_tests_properties(launcher.${tag} PROPERTIES LABELS launcher TIMEOUT 240 SKIP_REGULAR_EXPRESSION "Skipped: ")
 endforeach()
+set_property(TEST launcher.policy APPEND PROPERTY LABELS pure)

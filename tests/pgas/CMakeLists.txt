@@ -41,6 +41,8 @@ foreach(tag IN LISTS tags)
     set_tests_properties(pgas.${tag} PROPERTIES LABELS pgas TIMEOUT 600)
 endforeach()
 
+set_property(TEST pgas.arithmetic APPEND PROPERTY LABELS pure)
+
 add_test(NAME pgas.misuse COMMAND ${CMAKE_COMMAND} -DCOMPILER=${CMAKE_CXX_COMPILER}
     -DINCLUDE=${PROJECT_SOURCE_DIR}/include -DSOURCE=${CMAKE_CURRENT_SOURCE_DIR}/misuse.cxx
     -P ${CMAKE_CURRENT_SOURCE_DIR}/misuse.cmake)

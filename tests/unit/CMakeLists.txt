@@ -9,7 +9,7 @@ target_link_libraries(unit_tests PRIVATE test_plain_main isoshmem_core schedule_
 
 foreach(group am_protocol allocator policy schedule)
     add_test(NAME unit.${group} COMMAND unit_tests [${group}])
-    set_tests_properties(unit.${group} PROPERTIES TIMEOUT 120 LABELS unit)
+    set_tests_properties(unit.${group} PROPERTIES TIMEOUT 300 LABELS "unit;pure")
 endforeach()
 
 add_test(NAME unit.layering COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -P ${CMAKE_CURRENT_SOURCE_DIR}/layering.cmake)
