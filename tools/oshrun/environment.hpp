@@ -21,8 +21,9 @@ Environment job_settings(const Options& options, const Environment& inherited);
 /// The whole environment of a PE that oshrun starts itself, but for what the PMIx server adds.
 Environment local_environment(const Options& options, Environment inherited);
 
-/// What a program that also uses Open MPI needs under oshrun. `directory` is the job's own.
-Environment open_mpi_defaults(const std::string& directory);
+/// What a program that also uses Open MPI needs under oshrun. `directory` is the job's own, and a job
+/// is `crowded` if it has more PEs than cores.
+Environment open_mpi_defaults(const std::string& directory, bool crowded);
 
 /// The value of a variable; empty if it is not set.
 std::string value_of(const Environment& environment, std::string_view name);
