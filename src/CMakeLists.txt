@@ -19,6 +19,7 @@ add_library(isoshmem_core STATIC
     job/launcher.cpp
     job/layout.cpp
     job/machine.cpp
+    job/memory_checkers.cpp
     job/pci.cpp
     job/topology.cpp
     device/cuda.cpp

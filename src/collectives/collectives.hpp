@@ -36,8 +36,12 @@ void collect(Group& group, void* dest, Share share, Shares shares);
 void allgather(Group& group, Signature::Kind kind, std::byte* dest, const std::byte* source,
                std::size_t size);
 
+/// What may be sent as it is. Padding would leave as uninitialised bytes, which Valgrind reports.
+template <class T>
+concept Unpadded = std::has_unique_object_representations_v<T>;
+
 /// An allgather of one card and one key from each member. The keys are of one size, and are added to `keys`.
-template <class Card>
+template <Unpadded Card>
 std::vector<Card> allgather_with_keys(Group& group, Signature::Kind kind, const Card& card,
                                       std::span<const std::byte> key, std::vector<std::byte>& keys) {
     const std::size_t size = sizeof card + key.size();
@@ -65,7 +69,7 @@ void reduce_short(Group& group, Signature signature, void* dest, const void* sou
                   const Reduction& reduction);
 
 /// Combines one value from each member with T::merged(left, right).
-template <class T>
+template <Unpadded T>
 T reduce_value(Group& group, Signature::Kind kind, T value) {
     const auto combine = [](void* result, const void* left, const void* right, std::size_t count) {
         if (count != 0) {

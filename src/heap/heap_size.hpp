@@ -15,6 +15,7 @@ struct MemoryBudget {
     std::size_t pes_on_node = 1;
     std::optional<std::size_t> address_space;
     bool pinned = false; ///< a NIC will commit all of the heap
+    bool under_valgrind = false;
 };
 
 constexpr std::size_t default_heap_size(const MemoryBudget& budget) {
@@ -23,6 +24,10 @@ constexpr std::size_t default_heap_size(const MemoryBudget& budget) {
     if (budget.address_space) {
         // Each PE maps all the heaps of its node, and the program needs room too.
         size = std::min(size, *budget.address_space / 4 / budget.pes_on_node);
+    }
+    if (budget.under_valgrind) {
+        // It has little address space to give, and its leak check reads, and so commits, every mapped page.
+        size = std::min(size, 512 * mib / budget.pes_on_node);
     }
     return std::max(round_down(size, huge_page_size), huge_page_size);
 }

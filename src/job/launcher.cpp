@@ -4,7 +4,9 @@
 #include "base/inquiry.hpp"
 #include "base/thread.hpp"
 #include "job/headroom.hpp"
+#include "job/memory_checkers.hpp"
 
+#include <dlfcn.h>
 #include <pmix.h>
 #include <unistd.h>
 
@@ -64,6 +66,7 @@ pmix_proc_t connect() {
     tried_to_connect = true;
     require_headroom("PMIx", 8);
     pmix_proc_t self{};
+    const LeakPardon pardon; // PMIx 4 loses a few blocks here, and one in each get
     check(PMIx_Init(&self, nullptr, 0), "PMIx_Init");
     connected_process = getpid();
     return self;
@@ -81,6 +84,20 @@ void refuse_launcher_without_pmix() {
     }
 }
 
+// The PEs could connect again, but under mpirun they would not get each other's data.
+void refuse_start_after_mpi() {
+    const auto mpi_finalized = reinterpret_cast<int (*)(int*)>(dlsym(RTLD_DEFAULT, "MPI_Finalized"));
+    int finalized = 0;
+    if (mpi_finalized != nullptr && mpi_finalized(&finalized) == 0 && finalized != 0) {
+        fail("MPI_Finalize has closed the connection to the launcher. Call shmem_init before it.");
+    }
+}
+
+// Open MPI 4's mpirun deadlocks for good on an event that it should relay, at least with PMIx 4.2.
+bool launcher_survives_events() {
+    return under_oshrun() || std::getenv("OMPI_MCA_orte_hnp_uri") == nullptr;
+}
+
 struct ReleaseValue {
     void operator()(pmix_value_t* value) const { PMIX_VALUE_RELEASE(value); }
 };
@@ -90,6 +107,7 @@ std::unique_ptr<pmix_value_t, ReleaseValue> get(const std::string& job, pmix_ran
     job.copy(process.nspace, PMIX_MAX_NSLEN);
     process.rank = rank;
     pmix_value_t* value = nullptr;
+    const LeakPardon pardon;
     check(PMIx_Get(&process, key, nullptr, 0, &value), "PMIx_Get");
     return std::unique_ptr<pmix_value_t, ReleaseValue>(value);
 }
@@ -139,6 +157,7 @@ Launcher::Launcher() {
         refuse_launcher_without_pmix();
         return;
     }
+    refuse_start_after_mpi();
     const pmix_proc_t self = connect();
     job_name_ = self.nspace;
     my_pe_ = static_cast<int>(self.rank);
@@ -274,7 +293,7 @@ void Launcher::barrier(const std::function<void()>& meanwhile) const {
 }
 
 void Launcher::announce_exit() const {
-    if (!connected() || n_pes_ == 1) {
+    if (!connected() || n_pes_ == 1 || !launcher_survives_events()) {
         return;
     }
     announced_exit = true;

@@ -42,9 +42,9 @@ public:
     /// Thread-safe.
     std::vector<std::byte> look_up(Round round, int pe) const;
 
-    /// Collective.
+    /// Collective. Padding would leave as uninitialised bytes, which Valgrind reports.
     template <class Card>
-        requires std::is_trivially_copyable_v<Card>
+        requires std::has_unique_object_representations_v<Card>
     std::vector<Card> gather(const Card& mine) {
         std::vector<Card> cards(static_cast<std::size_t>(n_pes_), mine);
         gather_bytes(std::as_writable_bytes(std::span(cards)), sizeof mine);

@@ -21,21 +21,24 @@ struct GpuCard {
 /// What it tells them about its heap. Its key follows.
 struct HeapCard {
     std::uintptr_t base;
-    std::optional<cuda::IpcHandle> handle;
+    cuda::IpcHandle handle;
+    bool has_handle;
+    std::array<std::byte, 7> padding{};
 };
 
 /// The lowest PE for which something holds, or n_pes; and the greatest of some size.
 struct Verdict {
+    std::size_t size;
     int pe;
-    std::size_t size = 0;
+    int padding = 0;
 
     static Verdict merged(Verdict left, Verdict right) {
-        return {std::min(left.pe, right.pe), std::max(left.size, right.size)};
+        return {std::max(left.size, right.size), std::min(left.pe, right.pe)};
     }
 };
 
 Verdict lowest_pe_where(Group& world, bool holds, std::size_t size = 0) {
-    return reduce_value(world, device_signature, Verdict{holds ? world.rank() : world.size(), size});
+    return reduce_value(world, device_signature, Verdict{size, holds ? world.rank() : world.size()});
 }
 
 } // namespace
@@ -141,9 +144,10 @@ void DeviceHeap::open_peers(Own& own) {
     }
     key.resize(has_keys ? keyless.size : 0);
 
+    const std::optional<cuda::IpcHandle> handle =
+        job_.layout->node_mates().size() > 1 ? gpu.export_memory(own.bytes.data()) : std::nullopt;
     const HeapCard mine{reinterpret_cast<std::uintptr_t>(own.bytes.data()),
-                        job_.layout->node_mates().size() > 1 ? gpu.export_memory(own.bytes.data())
-                                                             : std::nullopt};
+                        handle.value_or(cuda::IpcHandle{}), handle.has_value()};
     DeviceSegment& segment =
         segment_.emplace(DeviceSegment{own.bytes, &own.stream, {world_.members(), !has_keys, {}}});
     segment.opened[world_.rank()] = own.bytes.data();
@@ -153,8 +157,8 @@ void DeviceHeap::open_peers(Own& own) {
         segment.peers.parts.push_back({card.base, own.bytes.size()});
     }
     for (const int mate : job_.layout->node_mates()) {
-        const std::optional<cuda::IpcHandle>& handle = cards[static_cast<std::size_t>(mate)].handle;
-        if (auto heap = mate != world_.rank() && handle ? gpu.import_memory(*handle) : nullptr) {
+        const HeapCard& card = cards[static_cast<std::size_t>(mate)];
+        if (auto heap = mate != world_.rank() && card.has_handle ? gpu.import_memory(card.handle) : nullptr) {
             segment.opened[mate] = mates_heaps_.emplace_back(std::move(heap)).get();
         }
     }

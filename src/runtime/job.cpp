@@ -6,6 +6,7 @@
 #include "heap/executable.hpp"
 #include "heap/heap_size.hpp"
 #include "heap/placement.hpp"
+#include "job/memory_checkers.hpp"
 #include "runtime/local_area.hpp"
 
 #include <sys/resource.h>
@@ -37,6 +38,7 @@ struct Introduction {
     CpuSet cpus;
     bool multithreaded;
     bool allocates_locally;
+    std::array<std::byte, 6> padding{};
 };
 
 using Introductions = std::vector<Introduction>;
@@ -83,15 +85,17 @@ Introductions introduce(Launcher& launcher, const Settings& settings, const Node
 
 /// What each PE finds out from the introductions and tells all others in turn.
 struct Findings {
-    bool can_map_mates;
     std::size_t heap_size;
     std::size_t pinned_heap_size;
     std::size_t huge_page_budget;
+    bool can_map_mates;
+    std::array<std::byte, 7> padding{};
 };
 
 // Trying one mate each is enough, since every PE of a node is then tried.
 Findings investigate(const Introductions& all, const Introduction& me) {
     MemoryBudget budget{usable_memory(), 0, 0, resource_limit(RLIMIT_AS)};
+    budget.under_valgrind = runs_under_valgrind();
     const Introduction* next_mate = nullptr;
     for (const Introduction& other : all) {
         budget.pes_on_machine += other.machine == me.machine ? 1 : 0;
@@ -103,7 +107,7 @@ Findings investigate(const Introductions& all, const Introduction& me) {
     const bool can_map = next_mate == nullptr || next_mate == &me || NodeMemory::can_map(next_mate->tickets);
     const std::size_t heap_size = default_heap_size(budget);
     budget.pinned = true;
-    return {can_map, heap_size, default_heap_size(budget), default_huge_page_budget(budget)};
+    return {heap_size, default_heap_size(budget), default_huge_page_budget(budget), can_map};
 }
 
 // Where some PE of a would-be node cannot map another, each of them becomes a node of its own.

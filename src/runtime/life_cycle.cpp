@@ -35,6 +35,9 @@ constinit std::atomic<int> level = SHMEM_THREAD_SINGLE;
 constinit std::atomic<int> global_status = 0;
 constinit Identity known_identity{};
 
+// An exit without finalize leaves the runtime in place. This keeps leak checkers from taking it for lost.
+constinit const Runtime* volatile latest_runtime = nullptr;
+
 void stop_accepting_calls(Phase next) {
     phase = next;
     detail::current_runtime = nullptr;
@@ -143,6 +146,7 @@ void start(int requested_level) {
     if (const Profiler* const profiler = Profiler::instance()) {
         profiler->recorder().set_recording(true);
     }
+    latest_runtime = fresh.get();
     detail::current_runtime.store(fresh.release(), std::memory_order_release); // pairs with runtime()
 }
 

@@ -13,6 +13,7 @@ namespace {
 struct Card {
     Window::Part part;
     WindowTable::Claim claim;
+    int padding = 0;
 };
 
 } // namespace
@@ -20,12 +21,12 @@ struct Card {
 /// What each member can offer, and once merged, what all can.
 struct Windows::Proposal {
     int error;
-    bool keyless; ///< some NIC has refused the memory
+    int keyless; ///< 1 if some NIC has refused the memory
     std::size_t key_size;
     WindowTable::Slots free_slots;
 
     static Proposal merged(const Proposal& left, const Proposal& right) {
-        return {left.error != 0 ? left.error : right.error, left.keyless || right.keyless,
+        return {left.error != 0 ? left.error : right.error, left.keyless | right.keyless,
                 std::max(left.key_size, right.key_size), left.free_slots & right.free_slots};
     }
 };
@@ -68,7 +69,7 @@ int Windows::create(Team& team, std::span<std::byte> bytes, Handle& handle) {
 
 Windows::Proposal Windows::propose(OpenWindow& window, std::span<std::byte> bytes) {
     const Segments& segments = job_.segments();
-    Proposal mine{0, false, 0, segments.windows().free_slots()};
+    Proposal mine{0, 0, 0, segments.windows().free_slots()};
     const bool adopted =
         covers(segments.local(Segment::statics), bytes.data(), bytes.size()) && is_in_adopted_variable(bytes);
     if (bytes.size() > max_segment_size) {
@@ -84,7 +85,7 @@ Windows::Proposal Windows::propose(OpenWindow& window, std::span<std::byte> byte
     }
     if (mine.error == SHMEMX_ERR_REGISTRATION) {
         report("the window takes the am route instead.");
-        mine = {0, true, 0, mine.free_slots};
+        mine = {0, 1, 0, mine.free_slots};
     }
     if (adopted) {
         segments.windows().allow_in_statics();
@@ -137,7 +138,7 @@ std::optional<int> Windows::try_slot(OpenWindow& window, std::span<std::byte> by
     std::vector<std::byte> key = window.registration.packed_key();
     key.resize(agreed.key_size);
 
-    Window shape{group.members(), agreed.keyless, {}};
+    Window shape{group.members(), agreed.keyless != 0, {}};
     auto worst = WindowTable::Claim::granted;
     for (const Card& card : allgather_with_keys(group, Signature::Kind::window, mine, key, shape.keys)) {
         worst = std::max(worst, card.claim);
