@@ -8,6 +8,7 @@ set -euo pipefail
 here=$(dirname "$(readlink -f "$0")")
 oshrun=$1/bin/oshrun
 probe=$1/cluster/probe
+with_mpi=$1/cluster/with_mpi
 on=$here/enter-host
 # shellcheck source-path=SCRIPTDIR source=checks.sh
 source "$here/checks.sh"
@@ -25,7 +26,7 @@ make_network() {
     # As in many clusters, the launcher has one network (eth0) and the PEs have another (eth1).
     ip link add switch0 up type bridge
     ip link add switch1 up type bridge
-    export UCX_NET_DEVICES=eth1 OMPI_MCA_oob_tcp_if_include=eth0
+    export UCX_NET_DEVICES=eth1 OMPI_MCA_oob_tcp_if_include=eth0 OMPI_MCA_btl_tcp_if_include=eth1
 }
 
 make_host() {
@@ -101,6 +102,19 @@ check_slurm() {
     expect fails "srun, a killed PE" "(PE|task) 3" "${allocation[@]}" "$oshrun" -n 4 "$probe" killed
 }
 
+check_mpi_under_slurm() {
+    local nodes start end
+    for nodes in 1 2; do
+        for start in mpi shmem; do
+            for end in mpi shmem; do
+                expect succeeds "srun -N $nodes, $start starts first and $end ends first" "2 PEs with MPI: correct" \
+                    "$on" alpha srun -N $nodes -n 2 --mpi=pmix -K "$with_mpi" 2 $start $end
+            done
+        done
+    done
+    expect fails "srun, a global exit" "leaving" "$on" alpha srun -N 2 -n 4 --mpi=pmix -K "$with_mpi" 4 mpi global-exit
+}
+
 cd /
 make_network
 make_host alpha 1
@@ -108,5 +122,6 @@ make_host beta 2
 export OMPI_MCA_plm_rsh_agent=$here/remote-shell
 start_slurm
 check_slurm
+check_mpi_under_slurm
 check_mpirun
 check_partitions
