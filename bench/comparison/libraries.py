@@ -97,7 +97,7 @@ class OpenMpi(Library):
             *_exports(
                 UCX_TLS="sm,self" if layout.nodes == 1 else "tcp,self",
                 UCX_NET_DEVICES="lo",
-                SHMEM_SYMMETRIC_SIZE=HEAP_SIZE,
+                SMA_SYMMETRIC_SIZE=HEAP_SIZE,  # the spelling that both versions read
                 # Large reductions take scratch space from malloc; keep glibc from unmapping it each time.
                 MALLOC_MMAP_THRESHOLD_=str(32 * MIB),
                 MALLOC_TRIM_THRESHOLD_=str(1024 * MIB),

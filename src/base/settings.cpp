@@ -187,7 +187,7 @@ constexpr std::array table = {
                                                         "    first block."),
     size<&Settings::device_piece_size, 4 * kib, max_packet_size>(
         "SHMEM_DEVICE_PIECE_SIZE", nullptr, "a size from 4K to 64M",
-        "The pieces in which device memory is staged. A PE pins up to 16 of them."),
+        "The pieces in which device memory is staged. A PE pins up to 14 of them."),
     choice<&Settings::device_pointers, recognition_words>(
         "SHMEM_DEVICE_POINTERS", "auto, on or off",
         "Whether local buffers are checked for being on a GPU before shmemx_device_count or\n"

@@ -25,7 +25,7 @@ public:
     PacketPool& packets() {
         const device::Gpu& opened = gpu();
         const std::scoped_lock lock(mutex_);
-        return packets_ ? *packets_ : packets_.emplace(opened, piece_size_);
+        return packets_ ? *packets_ : packets_.emplace(opened, piece_size_, PinnedPackets::for_own_transfers);
     }
 
     /// A stream for one context, which finish_streams covers while it lives.

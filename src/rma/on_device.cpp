@@ -126,7 +126,7 @@ public:
     explicit Fetches(Context& context) : context_(context) {}
 
     void start(const DeviceTransfer& part) {
-        if (under_way_.size() == PinnedPackets::count / 2) {
+        if (under_way_.size() == PinnedPackets::pipeline_depth) {
             finish_oldest();
         }
         Packet* const packet = part.local_on_device ? &take_packet() : nullptr;

@@ -10,7 +10,7 @@ namespace isoshmem {
 class DeviceDock {
 public:
     DeviceDock(const device::Gpu& gpu, device::Copier& copier, std::size_t packet_size)
-        : copier_(copier), packets_(gpu, packet_size) {}
+        : copier_(copier), packets_(gpu, packet_size, PinnedPackets::for_requests) {}
 
     /// Room for a payload: a pinned packet, or else ordinary memory, so that no sender holds up another.
     struct Berth {

@@ -8,10 +8,13 @@ namespace isoshmem {
 
 class PinnedPackets : public PacketPool {
 public:
-    /// Half of them keep one pipeline full.
-    static constexpr std::size_t count = 8;
+    /// The pieces of one get that are under way at a time.
+    static constexpr std::size_t pipeline_depth = 4;
+    static constexpr std::size_t for_own_transfers = pipeline_depth + 2;
+    /// A target can take all that one peer has sent while it still unloads the piece before.
+    static constexpr std::size_t for_requests = for_own_transfers + 2;
 
-    PinnedPackets(const device::Gpu& gpu, std::size_t size)
+    PinnedPackets(const device::Gpu& gpu, std::size_t size, std::size_t count)
         : PacketPool(size, count), pinning_(gpu.pin(bytes())) {}
 
 private:

@@ -146,6 +146,7 @@ PmixServer::PmixServer(int pes, const std::string& directory, const Topology& to
     settings.add(PMIX_SERVER_TMPDIR, directory);
     settings.add(PMIX_SYSTEM_TMPDIR, directory);
     settings.add(PMIX_HOSTNAME, host_name());
+    settings.add(PMIX_IOF_LOCAL_OUTPUT, false); // PMIx 6.1 crashes when it tries to print a help text
     // Given none, PMIx discovers the machine again, with every PCI device.
     std::string source = "hwloc";
     const pmix_topology_t known{.source = source.data(), .topology = topology.handle()};
