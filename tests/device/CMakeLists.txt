@@ -59,7 +59,8 @@ foreach(name contiguous strided single_values pointers threads collectives)
 endforeach()
 
 set(command LABELS device COMMAND device_program copies_made)
-add_job_tests(device.copies_made LAYOUTS direct-2 am-2on2 ENVIRONMENT ${stand_in} ${command})
+# UCX gives pieces of the default size a rendezvous, but not always these short ones.
+add_job_tests(device.copies_made LAYOUTS direct-2 am-2on2 ENVIRONMENT ${stand_in} UCX_RNDV_THRESH=128k ${command})
 add_job_tests(device.copies_made.gpudirect LAYOUTS rma-2on2 ENVIRONMENT ${nic} ${command})
 add_job_tests(device.diagnosed LAYOUTS auto-3on2 ENVIRONMENT ${stand_in} SHMEM_CHECK=1 SHMEM_LATE_DELIVERY=1
     LABELS device COMMAND device_program contiguous)

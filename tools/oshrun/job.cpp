@@ -230,6 +230,9 @@ private:
             std::ranges::move(processes_.reap_exiting(), std::back_inserter(exits));
             std::ranges::move(server_.take_events(), std::back_inserter(events));
         }
+        if (!exits.empty() && !verdict_.ending()) {
+            check_spare_files(); // with PMIx 6, a PE that was turned away fails at once
+        }
         const auto has_ended = [&exits](int pe) {
             return std::ranges::find(exits, pe, &Exit::pe) != exits.end();
         };
