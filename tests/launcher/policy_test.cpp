@@ -247,6 +247,12 @@ TEST_CASE("PEs can be dealt in turn, by the node or beyond the slots", "[policy]
     using Hosts = std::vector<Host>;
     const Hosts hosts{{"a", 4, 5}, {"b", 1, 1}, {"c", 4}};
     CHECK(place(hosts, 6, {.round_robin = true}) == Hosts{{"a", 3}, {"b", 1}, {"c", 2}});
+    const auto dealt = [](const char* list, int pes) {
+        return place(parse_host_list(list), pes, {.round_robin = true});
+    };
+    CHECK(dealt("a,a,a,b,b,b", 4) == Hosts{{"a", 2}, {"b", 2}});
+    CHECK(dealt("a,b,b", 6) == Hosts{{"a", 2}, {"b", 4}});
+    CHECK(dealt("a:2,a:2,b:4", 4) == Hosts{{"a", 2}, {"b", 2}});
     CHECK(place(hosts, 14, {.oversubscribe = true}) == Hosts{{"a", 5}, {"b", 1}, {"c", 8}});
     CHECK(place(parse_host_list("a,a,b:9,c"), 5, {.per_node = 3}) == Hosts{{"a", 3}, {"b", 2}});
     CHECK(place(parse_host_list("a:1"), 2, {.per_node = 2, .oversubscribe = true}) == Hosts{{"a", 2}});

@@ -113,6 +113,22 @@ std::vector<Host> merged(const std::vector<Host>& hosts) {
     return result;
 }
 
+// Each host once, and after that the second mentions of bare names, the third ones, and so on.
+std::vector<Host> in_turns(const std::vector<Host>& hosts) {
+    std::map<std::string_view, int> mentions;
+    std::multimap<int, Host> repeats;
+    for (const Host& host : hosts) {
+        if (host.slots == 0 && ++mentions[host.name] > 1) {
+            repeats.emplace(mentions[host.name], host);
+        }
+    }
+    std::vector<Host> result = merged(hosts);
+    for (const auto& repeat : repeats) {
+        result.push_back(repeat.second);
+    }
+    return result;
+}
+
 std::vector<Host> with_slots(std::vector<Host> hosts, int per_node, bool oversubscribe) {
     for (Host& host : hosts) {
         const int limit = oversubscribe ? host.max_slots : host.slots;
@@ -207,6 +223,8 @@ std::vector<Host> read_host_file(const std::string& file) {
 std::vector<Host> place(std::vector<Host> hosts, int pes, const Placement& placement) {
     if (placement.per_node) {
         hosts = with_slots(merged(hosts), *placement.per_node, placement.oversubscribe);
+    } else if (placement.round_robin) {
+        hosts = in_turns(hosts);
     }
     int left = pes;
     std::vector<int> counts;
