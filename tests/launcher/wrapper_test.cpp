@@ -44,6 +44,9 @@ TEST_CASE("The compiler can be replaced, and gets its arguments intact", "[wrapp
     CHECK(
         succeed({oshcc, "-DA=\"b  *\"", "", "-c"}, {"SHMEM_CC=printf %s|"}).starts_with("-DA=\"b  *\"||-c|"));
     CHECK(succeed({oshcxx, "--showme", "it's"}, {"SHMEM_CXX=other"}).starts_with("other 'it'\\''s' "));
+    CHECK(contains(succeed({oshcc, "-E", ring},
+                           {"PATH=" BUILD_DIR "/bin:/usr/bin:/bin", "SHMEM_CC=oshcc", "OSHMEM_CC=oshcc"}),
+                   "shmem_init"));
     const Outcome missing = run({.argv = {oshcc, "a.c"}, .environment = {"SHMEM_CC=no-such-compiler"}});
     CHECK(missing.status == 127);
     CHECK(contains(missing.err, "SHMEM_CC"));
