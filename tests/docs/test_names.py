@@ -48,6 +48,10 @@ class Options(unittest.TestCase):
         self.assertIn("--bind-to", options_in(offered))
         self.assertEqual(options_in(page("running.md").first_cells("Options")), options_in(offered))
 
+    def test_a_bad_option_gives_the_status_in_the_man_pages(self) -> None:
+        for tool in ("oshrun", "oshinfo"):
+            self.assertEqual(run(tool, "--no-such-option").returncode, 2)
+
     def test_other_launchers_options_fare_as_listed(self) -> None:
         switching = page("switching.md")
         accepted = options_in(switching.first_cells("Accepted options"))

@@ -81,6 +81,7 @@ TEST_CASE("Options end where the program begins", "[policy]") {
     CHECK(options.tag_output);
     CHECK(options.command == Words{"prog", "-n", "9", "--help"});
     CHECK(options.reply.empty());
+    CHECK(contains(parsed("--help").reply, " --late-delivery[=SEED] "));
     CHECK(parse_options({"--oversubscribe", "-n2", "--", "-odd"}).command == Words{"-odd"});
 }
 
@@ -133,6 +134,7 @@ TEST_CASE("Other launchers' options mean what ours do", "[policy]") {
         {"-genv C -1 -env D=2 -env=E=3 -genvlist A,B", "-x C=-1 -x D=2 -x E=3 -x A -x B"},
         {"--mca btl self -gmca pml ob1", "-x OMPI_MCA_btl=self -x OMPI_MCA_pml=ob1"},
         {"--bind-to core:overload-allowed", "-bind-to-core"},
+        {"--bind-to NUMA:OVERLOAD-ALLOWED", "--bind-to numa"},
         {"--bind-to package", "--bind-to socket"},
         {"-prepend-rank -display-map -do-not-launch", "--tag-output --report-bindings --dry-run"},
         {"--allow-run-as-root -q --map-by slot --mca spml ucx", ""},

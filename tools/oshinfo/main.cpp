@@ -24,7 +24,11 @@ int run(int argc, char** argv) {
     CLI::App app(
         "Prints the versions of Isoshmem and what it uses, and every setting with its value and help.");
     app.set_version_flag("--version", "oshinfo (Isoshmem) " ISOSHMEM_VERSION);
-    CLI11_PARSE(app, argc, argv);
+    try {
+        app.parse(argc, argv);
+    } catch (const CLI::ParseError& error) {
+        return app.exit(error) == 0 ? 0 : 2;
+    }
 
     const isoshmem::Settings settings = isoshmem::read_settings(std::getenv);
     fmt::print("Isoshmem {}, OpenSHMEM 1.6\nUCX: {}\nPMIx: {}\nhwloc: {}\n\n{}", ISOSHMEM_VERSION,

@@ -24,6 +24,13 @@ bool is_among(std::string_view name, std::string_view names) {
     return fmt::format(" {} ", names).find(fmt::format(" {} ", name)) != std::string::npos;
 }
 
+// Open MPI takes its policies in any case.
+std::string in_lower_case(std::string text) {
+    std::ranges::transform(text, text.begin(),
+                           [](unsigned char letter) { return static_cast<char>(std::tolower(letter)); });
+    return text;
+}
+
 void append_words(Translation& translation, std::initializer_list<std::string> words) {
     translation.words.insert(translation.words.end(), words);
 }
@@ -44,7 +51,7 @@ void translate_whole_environment(Values, Translation& translation) {
 }
 
 void translate_binding(Values values, Translation& translation) {
-    std::string object = values[0];
+    std::string object = in_lower_case(values[0]);
     if (const std::string_view always = ":overload-allowed"; object.ends_with(always)) {
         object.resize(object.size() - always.size());
     }
@@ -52,9 +59,7 @@ void translate_binding(Values values, Translation& translation) {
 }
 
 void translate_mapping(Values values, Translation& translation) {
-    std::string policy = values[0];
-    std::ranges::transform(policy, policy.begin(),
-                           [](unsigned char letter) { return static_cast<char>(std::tolower(letter)); });
+    std::string policy = in_lower_case(values[0]);
     if (const std::string_view modifier = ":oversubscribe"; policy.ends_with(modifier)) {
         policy.resize(policy.size() - modifier.size());
         append_words(translation, {"--oversubscribe"});

@@ -102,7 +102,7 @@ void describe(CLI::App& app, Options& options) {
     // A flag, so that its optional value never takes the program's name.
     app.add_flag("--late-delivery{1}")
         ->description(
-            "Deliver late and out of order, to expose a missing fence or quiet; =SEED varies the order")
+            "Deliver late and out of order, to expose a missing fence or quiet; SEED varies the order")
         ->take_all()
         ->each([&](Text text) {
             options.late_delivery = number_in<int>(text);
@@ -141,6 +141,11 @@ public:
     UsageFormatter() { column_width(29); }
     std::string make_usage(const CLI::App*, std::string) const override {
         return "Usage: oshrun [options] program [arguments]\n";
+    }
+    // CLI11 would show the default seed in its own notation, as {1}.
+    std::string make_option_name(const CLI::Option* option, bool is_positional) const override {
+        return option->check_lname("late-delivery") ? "--late-delivery[=SEED]"
+                                                    : Formatter::make_option_name(option, is_positional);
     }
 };
 
