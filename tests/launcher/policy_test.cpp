@@ -1,5 +1,6 @@
 // What oshrun decides, tested without starting a process.
 #include "launcher/scratch.hpp"
+#include "oshrun/command.hpp"
 #include "oshrun/error.hpp"
 #include "oshrun/hand_over.hpp"
 #include "oshrun/job_size.hpp"

@@ -57,6 +57,14 @@ unsigned hardware_thread(const NumaNode& cores, std::size_t index, std::size_t p
 
 } // namespace
 
+int count_cores(const Machine& machine) {
+    std::size_t cores = 0;
+    for (const NumaNode& node : machine) {
+        cores += node.size();
+    }
+    return static_cast<int>(cores);
+}
+
 std::vector<Cpus> plan_binding(const Machine& machine, int pes, Binding binding) {
     const auto total = static_cast<std::size_t>(pes);
     if (binding == Binding::none || machine.empty()) {

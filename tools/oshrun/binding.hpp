@@ -11,6 +11,8 @@ using Cpus = std::vector<unsigned>; ///< Hardware threads, by the kernel's numbe
 using NumaNode = std::vector<Cpus>; ///< One entry for each core; never empty.
 using Machine = std::vector<NumaNode>;
 
+int count_cores(const Machine& machine);
+
 /// Returns each PE's CPUs; an empty set leaves the PE unbound.
 ///
 /// PEs spread over NUMA nodes in proportion to their cores, and neighbours in rank are neighbours on

@@ -2,9 +2,6 @@
 
 #include "oshrun/error.hpp"
 
-#include <unistd.h>
-
-#include <cerrno>
 #include <filesystem>
 
 namespace isoshmem::oshrun {
@@ -23,16 +20,6 @@ bool belongs_to_outer_job(std::string_view name) {
         }
     }
     return false;
-}
-
-std::vector<char*> pointers_to(std::vector<std::string>& strings) {
-    std::vector<char*> pointers;
-    pointers.reserve(strings.size() + 1);
-    for (std::string& string : strings) {
-        pointers.push_back(string.data());
-    }
-    pointers.push_back(nullptr);
-    return pointers;
 }
 
 } // namespace
@@ -114,19 +101,6 @@ Environment open_mpi_defaults(const std::string& directory, bool crowded) {
 std::string value_of(const Environment& environment, std::string_view name) {
     const auto found = environment.find(name);
     return found == environment.end() ? std::string() : found->second;
-}
-
-Executable::Executable(std::string path, std::vector<std::string> words, const Environment& environment)
-    : path_(std::move(path)), words_(std::move(words)), argv_(pointers_to(words_)) {
-    for (const auto& [name, value] : environment) {
-        variables_.push_back(fmt::format("{}={}", name, value));
-    }
-    envp_ = pointers_to(variables_);
-}
-
-int Executable::execute() const {
-    execve(path_.c_str(), argv_.data(), envp_.data());
-    return errno;
 }
 
 } // namespace isoshmem::oshrun

@@ -4,7 +4,6 @@
 #include "oshrun/options.hpp"
 
 #include <string>
-#include <vector>
 
 namespace isoshmem::oshrun {
 
@@ -27,24 +26,5 @@ Environment open_mpi_defaults(const std::string& directory, bool crowded);
 
 /// The value of a variable; empty if it is not set.
 std::string value_of(const Environment& environment, std::string_view name);
-
-/// Replaces this process with a program. Its arguments are laid out beforehand, because the child of
-/// a threaded process must not allocate.
-class Executable {
-public:
-    Executable(std::string path, std::vector<std::string> words, const Environment& environment);
-    Executable(const Executable&) = delete;
-    Executable& operator=(const Executable&) = delete;
-
-    /// Returns only on failure, with the error number.
-    int execute() const;
-
-private:
-    std::string path_;
-    std::vector<std::string> words_;
-    std::vector<std::string> variables_;
-    std::vector<char*> argv_;
-    std::vector<char*> envp_;
-};
 
 } // namespace isoshmem::oshrun

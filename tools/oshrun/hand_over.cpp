@@ -6,7 +6,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 #include <filesystem>
 
 namespace isoshmem::oshrun {
@@ -173,21 +172,6 @@ void add_mpirun_options(Words& words, Launcher launcher, const Options& options,
     }
 }
 
-std::string quoted(const std::string& word) {
-    const auto is_plain = [](char letter) {
-        return std::isalnum(static_cast<unsigned char>(letter)) != 0 ||
-               std::string_view("_+=:,./@%-").find(letter) != std::string_view::npos;
-    };
-    if (!word.empty() && std::ranges::all_of(word, is_plain)) {
-        return word;
-    }
-    std::string inside;
-    for (const char letter : word) {
-        inside += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
-    }
-    return fmt::format("'{}'", inside);
-}
-
 } // namespace
 
 bool needs_hand_over(const Options& options, const Environment& inherited) {
@@ -240,17 +224,6 @@ HandOver plan_hand_over(const InstalledLauncher& launcher, const Options& option
     }
     plan.words.insert(plan.words.end(), options.command.begin(), options.command.end());
     return plan;
-}
-
-std::string shell_line(const Environment& settings, const std::vector<std::string>& words) {
-    Words line;
-    for (const auto& [name, value] : settings) {
-        line.push_back(fmt::format("{}={}", name, oshrun::quoted(value)));
-    }
-    for (const std::string& word : words) {
-        line.push_back(oshrun::quoted(word));
-    }
-    return fmt::format("{}", fmt::join(line, " "));
 }
 
 } // namespace isoshmem::oshrun

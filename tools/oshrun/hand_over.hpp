@@ -30,7 +30,4 @@ InstalledLauncher find_launcher(const Options& options, const Environment& inher
 HandOver plan_hand_over(const InstalledLauncher& launcher, const Options& options,
                         const std::vector<Host>& hosts, const Environment& settings, bool is_root);
 
-/// A command as one would type it into a shell.
-std::string shell_line(const Environment& settings, const std::vector<std::string>& words);
-
 } // namespace isoshmem::oshrun

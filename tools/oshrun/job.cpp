@@ -37,7 +37,8 @@ public:
           verdict_(options.pes), roll_call_(options.pes) {}
 
     int run(Environment environment) {
-        environment.merge(open_mpi_defaults(charge_.directory, is_crowded()));
+        const bool is_crowded = options_.pes > count_cores(topology_.usable_machine());
+        environment.merge(open_mpi_defaults(charge_.directory, is_crowded));
         if (options_.timeout) {
             time_limit_ = Clock::now() + std::chrono::ceil<Clock::duration>(*options_.timeout);
         }
@@ -48,14 +49,6 @@ public:
     }
 
 private:
-    bool is_crowded() const {
-        std::size_t cores = 0;
-        for (const NumaNode& node : topology_.usable_machine()) {
-            cores += node.size();
-        }
-        return std::cmp_greater(options_.pes, cores);
-    }
-
     void start_pes(const Environment& shared) {
         const std::vector<Cpus> binding =
             plan_binding(topology_.usable_machine(), options_.pes, options_.binding);

@@ -44,10 +44,7 @@ int settle_size(const Options& options, std::int64_t nodes, std::int64_t slots) 
 
 int size_of_local_job(const Options& options, const Machine& machine) {
     const std::int64_t nodes = options.virtual_nodes.value_or(1);
-    std::int64_t cores = 0;
-    for (const NumaNode& node : machine) {
-        cores += std::ssize(node);
-    }
+    const std::int64_t cores = count_cores(machine);
     return settle_size(options, nodes, cores == 0 ? 0 : std::max(cores, nodes));
 }
 

@@ -1,4 +1,5 @@
 // oshrun: starts the PEs of an OpenSHMEM program, here or through the cluster's launcher.
+#include "oshrun/command.hpp"
 #include "oshrun/error.hpp"
 #include "oshrun/foreign.hpp"
 #include "oshrun/hand_over.hpp"

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "oshrun/binding.hpp"
+#include "oshrun/command.hpp"
 #include "oshrun/descriptor.hpp"
-#include "oshrun/environment.hpp"
 
 #include <map>
 #include <vector>
