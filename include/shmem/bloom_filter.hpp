@@ -6,6 +6,8 @@
 #include "global_ref.hpp"
 #include "hash.hpp"
 
+#include <cstring>
+
 namespace shmem {
 
 /// All of a key's bits are on one member, so insert and contains take one round trip, without its help.

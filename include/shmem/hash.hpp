@@ -4,7 +4,6 @@
 #include "concepts.hpp"
 
 #include <bit>
-#include <cstdint>
 #include <functional>
 
 namespace shmem {

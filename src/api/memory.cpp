@@ -122,16 +122,14 @@ void* address_of(shmemx_offset_t offset) {
                                   at.offset <= segments.local(at.segment).size();
     if (!exists) {
         fail("offset {:#x} names no symmetric memory here. Pass what shmemx_offset_of gave, and for a "
-             "window, do "
-             "so on a member while it is open.",
+             "window, do so on a member while it is open.",
              offset);
     }
     const std::span<std::byte> own = segments.local(at.segment);
     void* const address = reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(own.data()) + at.offset);
     if (at.offset > own.size() && segments.find(address, 1, Access::read, identity().my_pe)) {
         fail("offset {:#x} is past the end of this PE's part of its window, at {}, which belongs to other "
-             "symmetric "
-             "memory. Reserve room behind each part for the largest.",
+             "symmetric memory. Reserve room behind each part for the largest.",
              offset, address);
     }
     return address;

@@ -1,5 +1,6 @@
 #include "diagnostics/late_queue.hpp"
 
+#include <random>
 #include <thread>
 
 namespace isoshmem {

@@ -9,7 +9,6 @@
 
 #include <mutex>
 #include <optional>
-#include <random>
 #include <unordered_map>
 
 namespace isoshmem {

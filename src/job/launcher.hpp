@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <cstring>
 #include <functional>
 #include <span>
 #include <string>
@@ -31,7 +30,6 @@ public:
 
     int my_pe() const { return my_pe_; }
     int n_pes() const { return n_pes_; }
-    const std::string& job_name() const { return job_name_; }
 
     /// Names one exchange. Under some launchers a key that is put twice keeps its first value.
     using Round = unsigned;

@@ -53,8 +53,7 @@ private:
             before = std::move(now);
             if (sample == samples_before_notice && gives_notice_) {
                 report("this PE is exiting without shmem_finalize, and waits for the others. If they are "
-                       "polling for "
-                       "something from it, the job will not end.");
+                       "polling for something from it, the job will not end.");
             }
         }
     }

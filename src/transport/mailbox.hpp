@@ -93,8 +93,6 @@ public:
     void attend();
     void leave();
 
-    Mailbox& mailbox() const { return mailbox_; }
-
 private:
     bool has_mail() const;
     void execute(Mailbox::Ticket ticket);

@@ -3,6 +3,8 @@
 
 #include "team_block.hpp"
 
+#include <cstring>
+
 namespace shmem::detail {
 
 /// A block of some member's pool. The default is none.

@@ -1,7 +1,6 @@
 // Chooses the size of a Bloom filter.
 #pragma once
 
-#include <algorithm>
 #include <cmath>
 #include <numbers>
 

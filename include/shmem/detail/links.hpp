@@ -4,6 +4,7 @@
 #include "grid.hpp"
 #include "termination.hpp"
 
+#include <cstring>
 #include <list>
 
 namespace shmem::detail {

@@ -4,7 +4,6 @@
 #include "../team.hpp"
 #include "arithmetic.hpp"
 
-#include <cstring>
 #include <initializer_list>
 
 namespace shmem::detail {

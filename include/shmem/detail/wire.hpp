@@ -12,9 +12,6 @@ namespace shmem::detail {
 /// The value of a set's entry. It takes no room.
 struct nothing {};
 
-template <class T>
-inline constexpr bool has_fixed_size = transferable<T>;
-
 /// Fields follow each other at multiples of `Unit` bytes. This is the form of a transferable field.
 template <class T, std::size_t Unit>
 struct wire_field {
@@ -86,7 +83,7 @@ struct wire_field<std::tuple<Fields...>, Unit> : wire_fields<view_t<std::tuple<F
 
 /// Items of a fixed size are packed with no padding. Others keep their sequences aligned.
 template <class T>
-inline constexpr std::size_t wire_unit = has_fixed_size<T> ? 1 : 8;
+inline constexpr std::size_t wire_unit = transferable<T> ? 1 : 8;
 
 template <class T>
 using wire = wire_field<T, wire_unit<T>>;
