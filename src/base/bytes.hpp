@@ -8,6 +8,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <type_traits>
 
 namespace isoshmem {
 
@@ -15,6 +16,10 @@ constexpr std::size_t kib = 1024;
 constexpr std::size_t mib = 1024 * kib;
 constexpr std::size_t gib = 1024 * mib;
 constexpr std::size_t cache_line = 64;
+
+/// What may be sent as it is. Padding would leave as uninitialised bytes, which Valgrind reports.
+template <class T>
+concept Unpadded = std::has_unique_object_representations_v<T>;
 
 constexpr std::size_t round_down(std::size_t value, std::size_t multiple) {
     return value / multiple * multiple;

@@ -17,10 +17,10 @@ void copy_elements(std::byte* to, std::ptrdiff_t to_stride, const std::byte* fro
 
 void copy_blocks(std::byte* to, std::ptrdiff_t to_stride, const std::byte* from, std::ptrdiff_t from_stride,
                  Blocks blocks) {
-    const auto count = static_cast<std::ptrdiff_t>(blocks.count);
-    if (count == 1 || (to_stride == from_stride && to_stride == static_cast<std::ptrdiff_t>(blocks.size))) {
+    if (is_dense(to_stride, from_stride, blocks)) {
         return copy_bytes(to, from, blocks.bytes());
     }
+    const auto count = static_cast<std::ptrdiff_t>(blocks.count);
     switch (blocks.size) {
     case 1:
         return copy_elements<1>(to, to_stride, from, from_stride, count);

@@ -45,6 +45,12 @@ struct Blocks {
     std::size_t bytes() const { return size * count; }
 };
 
+/// Whether the blocks are one stretch of memory at both ends.
+inline bool is_dense(std::ptrdiff_t dest_stride, std::ptrdiff_t source_stride, Blocks blocks) {
+    return blocks.count == 1 ||
+           (dest_stride == source_stride && dest_stride == static_cast<std::ptrdiff_t>(blocks.size));
+}
+
 /// Strides are in bytes, from the start of one block to the start of the next.
 void copy_blocks(std::byte* to, std::ptrdiff_t to_stride, const std::byte* from, std::ptrdiff_t from_stride,
                  Blocks blocks);

@@ -36,10 +36,6 @@ void collect(Group& group, void* dest, Share share, Shares shares);
 void allgather(Group& group, Signature::Kind kind, std::byte* dest, const std::byte* source,
                std::size_t size);
 
-/// What may be sent as it is. Padding would leave as uninitialised bytes, which Valgrind reports.
-template <class T>
-concept Unpadded = std::has_unique_object_representations_v<T>;
-
 /// An allgather of one card and one key from each member. The keys are of one size, and are added to `keys`.
 template <Unpadded Card>
 std::vector<Card> allgather_with_keys(Group& group, Signature::Kind kind, const Card& card,

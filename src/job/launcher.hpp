@@ -1,11 +1,12 @@
 // The process's connection to whatever started it, through PMIx: who am I, exchange, abort.
 #pragma once
 
+#include "base/bytes.hpp"
+
 #include <cstddef>
 #include <functional>
 #include <span>
 #include <string>
-#include <type_traits>
 #include <vector>
 
 namespace isoshmem {
@@ -40,9 +41,8 @@ public:
     /// Thread-safe.
     std::vector<std::byte> look_up(Round round, int pe) const;
 
-    /// Collective. Padding would leave as uninitialised bytes, which Valgrind reports.
-    template <class Card>
-        requires std::has_unique_object_representations_v<Card>
+    /// Collective. Every PE's card, in their order.
+    template <Unpadded Card>
     std::vector<Card> gather(const Card& mine) {
         std::vector<Card> cards(static_cast<std::size_t>(n_pes_), mine);
         gather_bytes(std::as_writable_bytes(std::span(cards)), sizeof mine);

@@ -65,11 +65,6 @@ struct Strided {
     }
 };
 
-inline bool is_dense(std::ptrdiff_t dest_stride, std::ptrdiff_t source_stride, Blocks blocks) {
-    return blocks.count == 1 ||
-           (dest_stride == source_stride && dest_stride == static_cast<std::ptrdiff_t>(blocks.size));
-}
-
 /// What decides the route of put_blocks and get_blocks.
 Traffic traffic_of(std::ptrdiff_t dest_stride, std::ptrdiff_t source_stride, Blocks blocks);
 
