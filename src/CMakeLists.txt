@@ -16,6 +16,7 @@ target_link_libraries(isoshmem_base PUBLIC fmt::fmt Threads::Threads)
 # A library of its own, so that unit tests can reach what libshmem.so hides.
 add_library(isoshmem_core STATIC
     job/headroom.cpp
+    job/launch_environment.cpp
     job/launcher.cpp
     job/layout.cpp
     job/machine.cpp

@@ -4,16 +4,15 @@
 #include "base/inquiry.hpp"
 #include "base/thread.hpp"
 #include "job/headroom.hpp"
+#include "job/launch_environment.hpp"
 #include "job/memory_checkers.hpp"
 
-#include <dlfcn.h>
 #include <pmix.h>
 #include <unistd.h>
 
 #include <array>
 #include <atomic>
 #include <cstdio>
-#include <cstdlib>
 #include <cstring>
 #include <memory>
 #include <mutex>
@@ -43,15 +42,6 @@ bool connected() {
     return connected_process == getpid();
 }
 
-bool under_oshrun() {
-    return std::getenv("ISOSHMEM_OSHRUN") != nullptr && std::getenv("PMIX_NAMESPACE") != nullptr;
-}
-
-int number_in(const char* variable) {
-    const char* const text = std::getenv(variable);
-    return text != nullptr ? static_cast<int>(std::strtol(text, nullptr, 10)) : 0;
-}
-
 void check(pmix_status_t status, std::string_view step) {
     if (status == PMIX_ERR_OUT_OF_RESOURCE || status == PMIX_ERR_NOMEM) {
         fail("{} failed: {}. Raise the limits that ulimit -a shows.", step, PMIx_Error_string(status));
@@ -71,32 +61,6 @@ pmix_proc_t connect() {
     check(PMIx_Init(&self, nullptr, 0), "PMIx_Init");
     connected_process = getpid();
     return self;
-}
-
-// Without this, each task of such a launcher would run as a job of its own.
-void refuse_launcher_without_pmix() {
-    if (const int tasks = number_in("SLURM_STEP_NUM_TASKS"); tasks > 1) {
-        fail("Slurm started {} tasks with no PMIx server. Use oshrun, or srun --mpi=pmix.", tasks);
-    }
-    for (const char* variable : {"PMI_SIZE", "OMPI_COMM_WORLD_SIZE"}) {
-        if (number_in(variable) > 1) {
-            fail("the launcher set {}={} but has no PMIx server. Use oshrun.", variable, number_in(variable));
-        }
-    }
-}
-
-// The PEs could connect again, but under mpirun they would not get each other's data.
-void refuse_start_after_mpi() {
-    const auto mpi_finalized = reinterpret_cast<int (*)(int*)>(dlsym(RTLD_DEFAULT, "MPI_Finalized"));
-    int finalized = 0;
-    if (mpi_finalized != nullptr && mpi_finalized(&finalized) == 0 && finalized != 0) {
-        fail("MPI_Finalize has closed the connection to the launcher. Call shmem_init before it.");
-    }
-}
-
-// Open MPI 4's mpirun deadlocks for good on an event that it should relay, at least with PMIx 4.2.
-bool launcher_survives_events() {
-    return under_oshrun() || std::getenv("OMPI_MCA_orte_hnp_uri") == nullptr;
 }
 
 struct ReleaseValue {
@@ -154,7 +118,7 @@ void on_event(std::size_t, pmix_status_t event, const pmix_proc_t*, pmix_info_t*
 } // namespace
 
 Launcher::Launcher() {
-    if (std::getenv("PMIX_NAMESPACE") == nullptr) {
+    if (!has_pmix_server()) {
         refuse_launcher_without_pmix();
         return;
     }
@@ -178,10 +142,6 @@ Launcher& Launcher::instance() {
     // Never destroyed, since exit handlers use it.
     static Launcher& launcher = *new Launcher;
     return launcher;
-}
-
-int Launcher::announced_pe() {
-    return number_in(std::getenv("PMIX_RANK") != nullptr ? "PMIX_RANK" : "SLURM_PROCID");
 }
 
 void Launcher::abort(int status, const std::string& line) {

@@ -17,9 +17,6 @@ public:
     /// without damage to its data. Without a launcher the process is PE 0 of 1.
     static Launcher& instance();
 
-    /// The PE number in the launcher's environment, for messages that precede the connection.
-    static int announced_pe();
-
     /// Ends the job with this status and one line, or silently if the line is empty.
     [[noreturn]] static void abort(int status, const std::string& line);
 

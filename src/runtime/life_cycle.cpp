@@ -4,6 +4,7 @@
 #include "device/pointers.hpp"
 #include "diagnostics/profiler.hpp"
 #include "heap/static_data.hpp"
+#include "job/launch_environment.hpp"
 #include "runtime/departure.hpp"
 #include "runtime/inline_table.hpp"
 #include "runtime/interposition.hpp"
@@ -102,7 +103,7 @@ void after_fork_in_child() {
 }
 
 [[gnu::constructor]] void on_load() {
-    set_reporting_pe(Launcher::announced_pe());
+    set_reporting_pe(announced_pe());
     set_abort_handler(Launcher::abort);
     Launcher::answer_inquiries_with(describe_whereabouts);
     local_allocator();
