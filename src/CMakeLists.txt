@@ -57,6 +57,7 @@ add_library(isoshmem_core STATIC
     transport/rma_sender.cpp
     transport/routes.cpp
     transport/ucx.cpp
+    transport/ucx_errors.cpp
     context/context.cpp
     context/device_copies.cpp
     context/mail_sender.cpp

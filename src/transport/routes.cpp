@@ -1,5 +1,7 @@
 #include "transport/routes.hpp"
 
+#include "base/text.hpp"
+
 #include <algorithm>
 #include <array>
 #include <iterator>
@@ -7,14 +9,6 @@
 
 namespace isoshmem {
 namespace {
-
-bool mentions(std::string_view text, std::string_view word) {
-    return text.find(word) != std::string_view::npos;
-}
-
-bool mentions_any(std::string_view text, std::initializer_list<std::string_view> words) {
-    return std::ranges::any_of(words, [text](std::string_view word) { return mentions(text, word); });
-}
 
 bool any_line(std::string_view text, const auto& matches) {
     while (!text.empty()) {

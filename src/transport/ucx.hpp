@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/shared_library.hpp"
+#include "transport/ucx_errors.hpp"
 
 #include <ucp/api/ucp.h>
 #include <ucs/datastruct/string_buffer.h>
@@ -13,7 +14,6 @@
 #include <functional>
 #include <memory>
 #include <string>
-#include <string_view>
 
 namespace isoshmem {
 
@@ -72,12 +72,6 @@ inline const Ucx& ucx() {
     static const Ucx functions;
     return functions;
 }
-
-/// Throws an Error unless the status is UCS_OK.
-void check(ucs_status_t status, std::string_view action);
-
-/// Ends the job unless the status is UCS_OK. Callable from UCX's callbacks.
-void check_traffic(ucs_status_t status, int pe) noexcept;
 
 /// What one of UCX's print_info functions writes.
 std::string printed_by(const std::function<void(FILE*)>& print);

@@ -1,0 +1,19 @@
+// Turns UCX's statuses, and the failures that it only logs, into messages that name a remedy.
+#pragma once
+
+#include <ucp/api/ucp.h>
+
+#include <string_view>
+
+namespace isoshmem {
+
+/// Throws an Error unless the status is UCS_OK.
+void check(ucs_status_t status, std::string_view action);
+
+/// Ends the job unless the status is UCS_OK. Callable from UCX's callbacks.
+void check_traffic(ucs_status_t status, int pe) noexcept;
+
+/// From now on, a shortage that UCX only logs ends the job. `library` is from dlopen.
+void watch_ucx_log(void* library);
+
+} // namespace isoshmem
