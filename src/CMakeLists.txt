@@ -126,6 +126,7 @@ add_library(shmem SHARED
     runtime/summary.cpp
     runtime/symmetric_heap.cpp
     runtime/windows.cpp
+    api/addresses.cpp
     api/atomics.cpp
     api/collectives.cpp
     api/contexts.cpp
