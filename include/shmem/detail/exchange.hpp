@@ -1,24 +1,12 @@
 // The untyped core of an aggregator: when to send, when to handle and when to wait.
 #pragma once
 
-#include "../collectives.hpp"
+#include "../aggregator_options.hpp"
 #include "links.hpp"
 
 #include <array>
 
-namespace shmem {
-
-/// Tuning for an aggregator, the same on all members. 0 chooses a value to suit the team.
-struct aggregator_options {
-    /// The size of a message, from 64 bytes to 1 GiB. Longer items are sent in pieces.
-    std::size_t buffer_size = 0;
-
-    /// PEs form rows of this length, and each has buffers only for its row and its column. With a single
-    /// row, every item goes straight to its PE.
-    int columns = 0;
-};
-
-namespace detail {
+namespace shmem::detail {
 
 /// Traffic is kept in four lanes: what the program pushed, on its way to a relay and then to its PE, and the
 /// same for what handlers pushed. Handling a buffer feeds only later lanes, so a PE takes from a lane only
@@ -41,18 +29,11 @@ public:
              std::unique_ptr<receiver> handler)
         : routes_(members.n_pes(), columns_for(members, options), members.my_pe()),
           lanes_per_origin_(routes_.has_relays() ? 2 : 1),
-          links_(members, routes_, 2 * lanes_per_origin_, slot_size_for(options),
+          links_(members, routes_, 2 * lanes_per_origin_, slot_size_for(routes_, options),
                  {options.buffer_size, static_cast<std::uint64_t>(options.columns), item_size}),
           termination_(links_.make_termination()), receiver_(std::move(handler)),
           direct_pes_(routes_.has_relays() ? 0 : static_cast<unsigned>(members.n_pes())) {
-        links_.block().validate([&] {
-            if (options.columns < 0 || options.buffer_size > largest_buffer ||
-                (options.buffer_size != 0 && options.buffer_size < cache_line)) {
-                raise<std::invalid_argument>(
-                    "shmem::aggregator: buffer_size must be 0 or from 64 bytes to 1 GiB, "
-                    "and columns must not be negative.");
-            }
-        });
+        links_.block().validate([&] { check_options(options); });
         select_lanes();
         next_ = std::exchange(thread_.first, this);
     }
@@ -141,35 +122,10 @@ private:
     };
 
     static constexpr std::size_t lane_kinds = 4;
-    static constexpr std::size_t largest_buffer = std::size_t{1} << 30;
 
     static thread_state& this_thread() noexcept {
         static thread_local constinit thread_state state;
         return state;
-    }
-
-    /// Collective, and the same on every member.
-    static int columns_for(const team& members, const aggregator_options& options) {
-        if (members.n_pes() <= grid::longest_single_row) {
-            return options.columns > 0 ? options.columns : members.n_pes();
-        }
-        const team node = team::node();
-        int mates = 0;
-        for (int mate = 0; mate < node.n_pes(); ++mate) {
-            mates += shmem_team_translate_pe(node.handle(), mate, members.handle()) >= 0 ? 1 : 0;
-        }
-        const int pes_per_node = shmem::reduce(members, mates, std::ranges::max);
-        return options.columns > 0 ? options.columns : grid::best_columns(members.n_pes(), pes_per_node);
-    }
-
-    /// Long messages suit a network, but the open buffers should stay in the cache together.
-    std::size_t slot_size_for(const aggregator_options& options) const noexcept {
-        constexpr std::size_t KiB = 1024;
-        const std::size_t share = 512 * KiB / static_cast<std::size_t>(routes_.neighbours());
-        const std::size_t size = options.buffer_size != 0
-                                     ? std::clamp(options.buffer_size, cache_line, largest_buffer)
-                                     : std::clamp(share, 8 * KiB, 64 * KiB);
-        return size / cache_line * cache_line;
     }
 
     std::size_t link_for(bool from_handler, grid::hop hop) const noexcept {
@@ -355,5 +311,4 @@ private:
     bool unfinished_ = false;
 };
 
-} // namespace detail
-} // namespace shmem
+} // namespace shmem::detail
