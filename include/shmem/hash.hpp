@@ -1,4 +1,4 @@
-// The default hash function of the containers.
+// The keys of the containers, and their default hash function.
 #pragma once
 
 #include "concepts.hpp"
@@ -15,6 +15,11 @@ concept has_std_hash = std::is_invocable_r_v<std::size_t, std::hash<T>, const T&
 /// Equal values have equal bytes.
 template <class T>
 concept has_no_padding = std::has_unique_object_representations_v<T>;
+
+template <class K>
+inline constexpr bool has_equality = std::equality_comparable<K>;
+template <class T>
+inline constexpr bool has_equality<std::vector<T>> = std::equality_comparable<T>;
 
 inline std::size_t hash_bytes(const void* bytes, std::size_t size) noexcept {
     return std::hash<std::string_view>{}({static_cast<const char*>(bytes), size});
@@ -54,6 +59,10 @@ struct hash<std::pair<A, B>> {
         return std::rotl(hash<A>{}(key.first) * 0x9e3779b97f4a7c15, 32) + hash<B>{}(key.second);
     }
 };
+
+/// A key of a map or set: storable, and comparable with ==.
+template <class K>
+concept hash_key = storable<K> && detail::has_equality<K>;
 
 /// Hashes a view of a K.
 template <class F, class K>

@@ -1,7 +1,7 @@
 // A hash table that is spread over a team.
 #pragma once
 
-#include "detail/table_batch.hpp"
+#include "detail/key_operations.hpp"
 
 namespace shmem {
 
@@ -26,14 +26,18 @@ struct keep_new {
 /// moment between call and return, whatever other members do. One that throws has changed nothing. On each
 /// PE, one thread at a time may use the map. Callbacks run under a lock, so they must not use it or
 /// communicate.
+///
+/// It also has the members of detail::key_operations: team, owner, size, empty, contains, erase, erase_all,
+/// reserve and clear.
 template <hash_key K, storable V, hash_for<K> Hash = hash<K>>
-class unordered_map {
-    using table = detail::hash_table<K, V, Hash>;
+class unordered_map : public detail::key_operations<K, V, Hash> {
+    using base = detail::key_operations<K, V, Hash>;
+    using table = typename base::table;
+    using base::table_;
     using shard = typename table::shard_type;
     using position = typename table::position;
 
 public:
-    using key_type = K;
     using mapped_type = V;
 
     /// Inserts that travel through an aggregator, whose rules apply. It must not outlive the map.
@@ -66,18 +70,7 @@ public:
     /// Collective, on the world or on a team. Throws on all members alike.
     unordered_map() : unordered_map(shmem::team::world()) {}
     explicit unordered_map(const shmem::team& members, Hash hash = {})
-        : table_(std::make_unique<table>(members, "shmem::unordered_map", std::move(hash))) {}
-
-    /// The members, and the one that owns a key.
-    const shmem::team& team() const noexcept { return table_->members(); }
-    int owner(const view_t<K>& key) const { return table_->owner(key); }
-
-    /// Not collective: it asks every member. Exact after a barrier, until a member changes the map.
-    std::size_t size() const { return table_->size(); }
-    bool empty() const { return size() == 0; }
-
-    /// Whether the key is there.
-    bool contains(const view_t<K>& key) const { return table_->contains(key); }
+        : base(members, "shmem::unordered_map", std::move(hash)) {}
 
     /// A copy of the value, or nothing if the key is not there.
     std::optional<V> find(const view_t<K>& key) const {
@@ -126,9 +119,6 @@ public:
         });
     }
 
-    /// False if the key is not there.
-    bool erase(const view_t<K>& key) { return table_->erase(key); }
-
     /// This member's entries, as pairs of key and value. Strings and vectors appear as views; other values
     /// can be changed. It is valid until any member next changes the map, so use it between barriers.
     auto local() { return table_->template local<&present>(); }
@@ -149,23 +139,11 @@ public:
         return detail::find_all<std::optional<V>>(*table_, keys, &detail::copy_of<V>);
     }
 
-    /// Erases each member's keys through an aggregator.
-    template <detail::key_range<K> Keys>
-    void erase_all(Keys&& keys) {
-        detail::erase_all(*table_, keys);
-    }
-
     /// Erases the entries for which `doomed(key, value)` holds, and returns their number in all.
     template <std::predicate<view_t<K>, view_t<V>> Predicate>
     std::size_t erase_if(Predicate doomed) {
         return table_->erase_if([&](const entry& e) { return doomed(e.key.view(), e.value.view()); });
     }
-
-    /// Makes room for about `count` keys in all, which saves the copying that growth does.
-    void reserve(std::size_t count) { table_->reserve(count); }
-
-    /// Erases everything and frees its memory.
-    void clear() { table_->clear(); }
 
 private:
     using entry = typename table::entry_type;
@@ -190,8 +168,6 @@ private:
             held.assign(at, static_cast<V>(combine(held.value_at(at), detail::copy_of<V>(value))));
         }
     }
-
-    std::unique_ptr<table> table_; // apart, so that batches and views survive a move
 };
 
 } // namespace shmem

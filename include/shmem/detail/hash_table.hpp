@@ -1,4 +1,4 @@
-// What a map and a set have in common.
+// The hash table under a map or a set.
 #pragma once
 
 #include "../collectives.hpp"
@@ -8,21 +8,7 @@
 
 #include <cmath>
 
-namespace shmem {
-namespace detail {
-
-template <class K>
-inline constexpr bool has_equality = std::equality_comparable<K>;
-template <class T>
-inline constexpr bool has_equality<std::vector<T>> = std::equality_comparable<T>;
-
-} // namespace detail
-
-/// A key of a map or set: storable, and comparable with ==.
-template <class K>
-concept hash_key = storable<K> && detail::has_equality<K>;
-
-namespace detail {
+namespace shmem::detail {
 
 /// Finds the shard for a key, and locks it.
 template <hash_key K, storable V, class Hash>
@@ -204,5 +190,4 @@ private:
     bool busy_ = false;
 };
 
-} // namespace detail
-} // namespace shmem
+} // namespace shmem::detail
