@@ -100,7 +100,8 @@ public:
     }
 
     // The bulk operations are collective, and begin and end with a barrier. Each member passes its own
-    // indices, as many as it likes. If one is out of range, the rest are served and all members throw.
+    // indices, as many as it likes. If one is out of range, the rest are served and all members throw
+    // std::out_of_range. If a member has more or fewer values than indices, all throw std::invalid_argument.
 
     /// values[i] = (*this)[indices[i]].
     template <index_range Indices>

@@ -9,7 +9,8 @@
  * must stay mapped until it is deregistered. Not collective. Returns 0 or a SHMEMX_ERR_ code. */
 ISOSHMEM_EXPORT int shmemx_register(void* base, size_t size);
 
-/* Completes this PE's operations and ends the registration that starts at base, which must exist. */
+/* Waits until this PE's operations have finished with their buffers, and ends the registration that starts at
+ * base, which must exist. After finalize it does nothing. */
 ISOSHMEM_EXPORT void shmemx_deregister(void* base);
 
 typedef struct {

@@ -5,7 +5,7 @@
 
 namespace shmem {
 
-/// Combining functions for a key that is there already.
+/// For a key that is there already: its value stays.
 struct keep_old {
     template <class V>
     V operator()(V old, const V&) const {
@@ -13,6 +13,7 @@ struct keep_old {
     }
 };
 
+/// For a key that is there already: its value is replaced.
 struct keep_new {
     template <class V>
     V operator()(const V&, V offered) const {
