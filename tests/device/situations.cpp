@@ -91,6 +91,7 @@ SCENARIO(second_life) {
 }
 
 SCENARIO(no_finalize) {
+    will_exit_without_finalize();
     start();
     shmem_putmem_nbi(shmemx_malloc_device(8), global, 8, next_pe());
 }

@@ -2,7 +2,7 @@
 
 add_executable(profile_subject profile_subject.c)
 target_compile_options(profile_subject PRIVATE -O2 -g -fno-optimize-sibling-calls)
-target_link_libraries(profile_subject PRIVATE shmem)
+target_link_libraries(profile_subject PRIVATE shmem test_leak_check)
 
 find_program(ISOSHMEM_BROWSER NAMES chromium chromium-browser google-chrome DOC "For the test of the profiler's page")
 

@@ -1,4 +1,6 @@
 // Programs whose profiles are known. The first argument chooses one.
+#include "harness/leak_check.h"
+
 #include <shmem.h>
 
 #include <pthread.h>
@@ -101,6 +103,7 @@ static void last_put(void) {
 }
 
 static void leaves(void) {
+    will_exit_without_finalize();
     put_blocks(2);
     const pid_t child = fork();
     if (child == 0) {

@@ -17,8 +17,11 @@ if(ISOSHMEM_SANITIZE)
     target_compile_definitions(test_layout PUBLIC ISOSHMEM_SANITIZED)
 endif()
 
+add_library(test_leak_check STATIC leak_check.c)
+target_include_directories(test_leak_check PUBLIC ${PROJECT_SOURCE_DIR}/tests)
+
 add_library(test_pe STATIC pe.cpp)
-target_link_libraries(test_pe PUBLIC test_layout shmem Threads::Threads)
+target_link_libraries(test_pe PUBLIC test_layout test_leak_check shmem Threads::Threads)
 
 add_library(test_pe_main STATIC pe_main.cpp)
 target_link_libraries(test_pe_main PUBLIC test_pe test_catch)

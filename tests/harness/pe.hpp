@@ -2,6 +2,7 @@
 #pragma once
 
 #include "harness/layout.hpp"
+#include "harness/leak_check.h"
 
 #include <shmemx.h>
 

@@ -196,6 +196,7 @@ int caught_and_ignored() {
 }
 
 int caught_on_all() {
+    will_exit_without_finalize();
     const shmem::runtime runtime;
     const auto unwound = [] {
         Everything everything;

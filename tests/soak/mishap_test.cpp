@@ -49,8 +49,8 @@ TEST_CASE("A PE with too little for PMIx or UCX to start says what to raise, and
         Case{"files", 5}, Case{"files", 7}, Case{"files", 9}, Case{"files", 13}, Case{"files", 15},
         Case{"files", 17}, Case{"data", 500'000}, Case{"data", 2'000'000}, Case{"data", 15'000'000},
         Case{"data", 20'000'000}, Case{"address_space", 1'000'000}, Case{"address_space", 20'000'000});
-    if (sanitized && resource != "files") {
-        return; // A sanitizer's shadow memory fits under no limit.
+    if (sanitized && (resource != "files" || amount < 7)) {
+        return; // A sanitizer's shadow memory fits under no limit, and UBSan's checks need a pipe.
     }
     const Outcome outcome = run_job("am-2on2", {MISHAP_PROGRAM, resource, std::to_string(amount)});
     CAPTURE(resource, amount, outcome);

@@ -1,7 +1,7 @@
 # What oshrun decides, apart from what it does: this part needs neither PMIx nor hwloc.
 add_library(oshrun_policy STATIC
     binding.cpp command.cpp environment.cpp foreign.cpp hand_over.cpp hosts.cpp job_size.cpp lines.cpp
-    options.cpp path_search.cpp roll_call.cpp verdict.cpp)
+    options.cpp path_search.cpp placement.cpp roll_call.cpp verdict.cpp)
 target_include_directories(oshrun_policy PUBLIC ${PROJECT_SOURCE_DIR}/tools)
 target_link_libraries(oshrun_policy PUBLIC isoshmem_base PRIVATE CLI11::CLI11)
 

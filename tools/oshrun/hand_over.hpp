@@ -2,8 +2,8 @@
 #pragma once
 
 #include "oshrun/environment.hpp"
-#include "oshrun/hosts.hpp"
 #include "oshrun/options.hpp"
+#include "oshrun/placement.hpp"
 
 #include <string>
 #include <vector>

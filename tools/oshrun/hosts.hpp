@@ -1,7 +1,6 @@
-// Host lists, host files, and how many PEs each host gets.
+// Host lists and host files.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,12 +15,6 @@ struct Host {
     bool operator==(const Host&) const = default;
 };
 
-struct Placement {
-    std::optional<int> per_node = std::nullopt; ///< Stands in for the slots of every host.
-    bool round_robin = false;
-    bool oversubscribe = false;
-};
-
 /// Parses "a,b" or "a:4,b:4". Like the functions below, it throws Error.
 std::vector<Host> parse_host_list(std::string_view list);
 
@@ -30,10 +23,5 @@ std::vector<Host> parse_host_list(std::string_view list);
 std::vector<Host> parse_host_file(std::string_view text, std::string_view file);
 
 std::vector<Host> read_host_file(const std::string& file);
-
-/// Returns the hosts that get PEs, once each, with `slots` the number they get. Stated slots fill in
-/// order; the hosts without any share the rest evenly, a host named twice getting two shares. Round robin
-/// shares all PEs evenly, as far as the slots allow.
-std::vector<Host> place(std::vector<Host> hosts, int pes, const Placement& placement = {});
 
 } // namespace isoshmem::oshrun

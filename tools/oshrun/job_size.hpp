@@ -2,7 +2,7 @@
 #pragma once
 
 #include "oshrun/environment.hpp"
-#include "oshrun/hosts.hpp"
+#include "oshrun/placement.hpp"
 
 namespace isoshmem::oshrun {
 

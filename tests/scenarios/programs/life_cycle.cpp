@@ -105,6 +105,7 @@ SCENARIO(put_right_after_init) {
 }
 
 SCENARIO(start_pes_finalizes_at_exit) {
+    will_exit_without_finalize();
     start_pes(0);
     start_pes(99);
     expect_layout();
@@ -118,6 +119,7 @@ SCENARIO(start_pes_finalizes_at_exit) {
 // The root's node is through with a short broadcast, and exiting, while another node still waits for a
 // member.
 SCENARIO(exit_after_broadcast) {
+    will_exit_without_finalize();
     static long sync[SHMEM_BCAST_SYNC_SIZE];
     start_pes(0);
     expect_layout();
@@ -138,6 +140,7 @@ SCENARIO(start_pes_then_finalize) {
 }
 
 SCENARIO(nobody_finalizes) {
+    will_exit_without_finalize();
     start();
     pass_round_the_ring(&global, 1);
     std::this_thread::sleep_for(100ms * shmem_my_pe());
@@ -268,6 +271,7 @@ SCENARIO(leave_early) {
 
 // PE 1 exits with status 3, or is killed if the argument says so.
 SCENARIO(die) {
+    will_exit_without_finalize();
     const Job job;
     if (shmem_my_pe() == 1) {
         if (argument() == "killed") {
