@@ -113,6 +113,7 @@ TEST_CASE("A private System V segment goes with a PE that is killed, and outlive
 }
 
 TEST_CASE("A PE that can open no file does not pass for another machine's") {
+    isoshmem::machine_key(); // UBSan needs a pipe the first time that it meets a stream
     rlimit before{};
     REQUIRE(getrlimit(RLIMIT_NOFILE, &before) == 0);
     const rlimit none{0, before.rlim_max};
@@ -121,6 +122,7 @@ TEST_CASE("A PE that can open no file does not pass for another machine's") {
     try {
         isoshmem::machine_key();
     } catch (const std::exception& error) {
+        setrlimit(RLIMIT_NOFILE, &before); // and again for the exception
         message = error.what();
     }
     REQUIRE(setrlimit(RLIMIT_NOFILE, &before) == 0);
