@@ -7,9 +7,13 @@ add_executable(unit_tests am_protocol_test.cpp allocator_test.cpp device_policy_
     schedule_test.cpp)
 target_link_libraries(unit_tests PRIVATE test_plain_main isoshmem_core schedule_model)
 
+set(seconds 120)
+if(CMAKE_CROSSCOMPILING)
+    set(seconds 300) # under an emulator
+endif()
 foreach(group am_protocol allocator policy schedule)
     add_test(NAME unit.${group} COMMAND unit_tests [${group}])
-    set_tests_properties(unit.${group} PROPERTIES TIMEOUT 300 LABELS "unit;pure")
+    set_tests_properties(unit.${group} PROPERTIES TIMEOUT ${seconds} LABELS "unit;pure")
 endforeach()
 
 add_test(NAME unit.layering COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -P ${CMAKE_CURRENT_SOURCE_DIR}/layering.cmake)
