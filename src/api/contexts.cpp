@@ -68,8 +68,8 @@ void quiet(shmem_ctx_t ctx) {
 void quiet_some(shmem_ctx_t ctx, const int* pes, std::size_t count) {
     unless_invalid(ctx, [&](Context& context) {
         if (count != 0) {
-            std::vector<int> world_pes(byte_count(count, sizeof *pes) / sizeof *pes);
-            std::copy_n(required("target_pes", pes), count, world_pes.begin());
+            const std::span given(required("target_pes", pes), byte_count(count, sizeof *pes) / sizeof *pes);
+            std::vector<int> world_pes(given.begin(), given.end());
             for (int& pe : world_pes) {
                 pe = context.world_pe(pe);
             }

@@ -1,4 +1,4 @@
-// Searching the text that other libraries print.
+// Searching text for words.
 #pragma once
 
 #include <algorithm>

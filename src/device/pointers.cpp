@@ -1,6 +1,7 @@
 #include "device/pointers.hpp"
 
 #include "base/descriptor.hpp"
+#include "base/text.hpp"
 #include "device/cuda.hpp"
 
 #include <fcntl.h>
@@ -28,7 +29,7 @@ bool executable_has_section(std::string_view name) {
         return false;
     }
     std::string names(table.sh_size, '\0');
-    return read_at(table.sh_offset, names.data(), names.size()) && names.find(name) != std::string::npos;
+    return read_at(table.sh_offset, names.data(), names.size()) && mentions(names, name);
 }
 
 } // namespace

@@ -1,6 +1,7 @@
 #include "diagnostics/call_site.hpp"
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 
 #include <execinfo.h>
 
@@ -11,8 +12,8 @@ namespace isoshmem {
 namespace {
 
 bool is_in_library(const SourcePlace& place) {
-    return place.file.find("include/shmem/") != std::string::npos ||
-           place.file.find("include/c++/") != std::string::npos || place.function.starts_with("shmem::");
+    return mentions_any(place.file, {"include/shmem/", "include/c++/"}) ||
+           place.function.starts_with("shmem::");
 }
 
 // A C++ function's parameters, and the namespaces that have no name, only get in the way.

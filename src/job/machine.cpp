@@ -1,6 +1,7 @@
 #include "job/machine.hpp"
 
 #include "base/bytes.hpp"
+#include "base/text.hpp"
 
 #include <linux/futex.h>
 #include <sched.h>
@@ -77,7 +78,7 @@ std::size_t usable_memory() {
         const std::string group = line.substr(line.find(':', line.find(':') + 1) + 1);
         if (line.starts_with("0::")) {
             memory = lowest_limit("/sys/fs/cgroup", group, "memory.max", memory);
-        } else if (line.find(":memory:") != std::string::npos) {
+        } else if (mentions(line, ":memory:")) {
             memory = lowest_limit("/sys/fs/cgroup/memory", group, "memory.limit_in_bytes", memory);
         }
     }

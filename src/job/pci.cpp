@@ -15,7 +15,7 @@ std::vector<CpuSet> cpus_next_to(std::span<const std::string> bus_ids) {
     const std::unique_ptr<hwloc_topology, void (*)(hwloc_topology*)> owner(topology, hwloc_topology_destroy);
     // OS devices stay out, since hwloc starts CUDA, OpenCL and X to find them.
     hwloc_topology_set_type_filter(topology, HWLOC_OBJ_PCI_DEVICE, HWLOC_TYPE_FILTER_KEEP_ALL);
-    // The Linux back end finds the devices. The pci plug-in adds only their names, slowly, and leaks.
+    // The Linux back end finds the devices. The pci plug-in adds only their names, and leaks.
     for (const char* const component : {"x86", "pci"}) {
         hwloc_topology_set_components(topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, component);
     }

@@ -19,7 +19,6 @@ Registry::Registration DevicePaths::try_gpudirect() {
     refusal_ = "no NIC registers device memory";
     try {
         if (job_.network->fabric().nic_registers_device_memory()) {
-
             Registry::Registration registration = job_.registry()->add_on_device(heap_);
             refusal_.clear();
             return registration;

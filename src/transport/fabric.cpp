@@ -1,5 +1,6 @@
 #include "transport/fabric.hpp"
 
+#include "base/text.hpp"
 #include "job/headroom.hpp"
 
 #include <algorithm>
@@ -57,7 +58,7 @@ bool machine_has_rdma_device() {
 // every version, and UCX complains of them unless it has TCP.
 void lengthen_tcp_segments(std::string_view description) {
     constexpr std::array names{"UCX_TCP_TX_SEG_SIZE", "UCX_TCP_RX_SEG_SIZE"};
-    if (description.find(" tcp/") != std::string_view::npos && std::ranges::none_of(names, std::getenv)) {
+    if (mentions(description, " tcp/") && std::ranges::none_of(names, std::getenv)) {
         for (const char* const name : names) {
             setenv(name, "64k", 0);
         }

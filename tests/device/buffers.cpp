@@ -9,12 +9,6 @@ const device::Gpu& gpu() {
     return opened_gpu ? *opened_gpu : opened_gpu.emplace(std::vector{cpus_of(0)});
 }
 
-template <class Function>
-Function* from_stand_in(const char* name) {
-    void* const driver = dlopen("libcuda.so.1", RTLD_NOW);
-    return driver != nullptr ? reinterpret_cast<Function*>(dlsym(driver, name)) : nullptr;
-}
-
 void copy(std::byte* to, const std::byte* from, std::size_t size) {
     if (static const auto backing = from_stand_in<decltype(stand_in_backing)>("stand_in_backing");
         backing != nullptr) {

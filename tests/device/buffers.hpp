@@ -22,6 +22,13 @@ public:
 /// Loads the stand-in NIC if the test asks for it. It must come before shmem_init.
 void plug_in_nic();
 
+/// One of the stand-in's own functions; null with a real driver.
+template <class Function>
+Function* from_stand_in(const char* name) {
+    void* const driver = dlopen("libcuda.so.1", RTLD_NOW);
+    return driver != nullptr ? reinterpret_cast<Function*>(dlsym(driver, name)) : nullptr;
+}
+
 /// Nothing with a real driver.
 std::optional<stand_in::Counts> driver_counts();
 

@@ -148,7 +148,7 @@ SCENARIO(target_has_faulted) {
     const Job job;
     const Buffer block(MiB, Memory::device_heap);
     if (shmem_my_pe() == 1) {
-        reinterpret_cast<void (*)()>(dlsym(dlopen("libcuda.so.1", RTLD_NOW), "stand_in_fault"))();
+        from_stand_in<decltype(stand_in_fault)>("stand_in_fault")();
     }
     shmem_barrier_all();
     if (shmem_my_pe() == 0) {

@@ -184,11 +184,15 @@ const Row* row_for(std::string_view name, const Row (&table)[size]) {
 
 } // namespace
 
+OptionWord::OptionWord(const std::string& word)
+    : spelling(word.substr(0, word.find('='))), name(spelling.substr(spelling.starts_with("--") ? 2 : 1)) {
+    if (spelling.size() != word.size()) {
+        value = word.substr(spelling.size() + 1);
+    }
+}
+
 std::size_t translate_option(std::span<const std::string> rest, Translation& translation) {
-    const std::string& word = rest.front();
-    const std::size_t equals = word.find('=');
-    const std::string spelling = word.substr(0, equals);
-    const std::string name = spelling.substr(spelling.starts_with("--") ? 2 : 1);
+    const auto [spelling, name, value] = OptionWord(rest.front());
     if (name.find(' ') != std::string::npos) {
         return 0;
     }
@@ -202,8 +206,8 @@ std::size_t translate_option(std::span<const std::string> rest, Translation& tra
     }
 
     std::vector<std::string> values;
-    if (equals != std::string::npos) {
-        values.push_back(word.substr(equals + 1));
+    if (value) {
+        values.push_back(*value);
     }
     const std::string first = !values.empty() ? values.front() : rest.size() > 1 ? rest[1] : "";
     const bool is_assignment = is_among(name, "genv env") && first.find('=') != std::string::npos;

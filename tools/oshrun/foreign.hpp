@@ -3,12 +3,22 @@
 
 #include "oshrun/environment.hpp"
 
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace isoshmem::oshrun {
+
+/// The parts of a word that begins with a dash. For --np=4 they are "--np", "np" and "4".
+struct OptionWord {
+    explicit OptionWord(const std::string& word);
+
+    std::string spelling;
+    std::string name; ///< The same whether it had one dash or two.
+    std::optional<std::string> value;
+};
 
 /// A command line in oshrun's own terms.
 struct Translation {

@@ -37,21 +37,19 @@ public:
           verdict_(options.pes), roll_call_(options.pes) {}
 
     int run(Environment environment) {
-        const bool is_crowded = options_.pes > count_cores(topology_.usable_machine());
-        environment.merge(open_mpi_defaults(charge_.directory, is_crowded));
+        const Machine machine = topology_.usable_machine();
+        environment.merge(open_mpi_defaults(charge_.directory, options_.pes > count_cores(machine)));
         if (options_.timeout) {
             time_limit_ = Clock::now() + std::chrono::ceil<Clock::duration>(*options_.timeout);
         }
-        start_pes(environment);
+        start_pes(environment, plan_binding(machine, options_.pes, options_.binding));
         watch();
         end_processes();
         return conclude();
     }
 
 private:
-    void start_pes(const Environment& shared) {
-        const std::vector<Cpus> binding =
-            plan_binding(topology_.usable_machine(), options_.pes, options_.binding);
+    void start_pes(const Environment& shared, const std::vector<Cpus>& binding) {
         try {
             for (int pe = 0; pe < options_.pes && !verdict_.ending(); ++pe) {
                 Environment environment = server_.environment_for(pe);

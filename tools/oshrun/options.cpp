@@ -149,9 +149,7 @@ public:
     }
 };
 
-// The option of this name, whether it has one dash or two.
-const CLI::Option* option_named(const CLI::App& app, const std::string& spelling) {
-    const std::string name = spelling.substr(spelling.starts_with("--") ? 2 : 1);
+const CLI::Option* option_named(const CLI::App& app, const std::string& name) {
     return name.empty() ? nullptr : app.get_option_no_throw((name.size() == 1 ? "-" : "--") + name);
 }
 
@@ -160,17 +158,12 @@ const CLI::Option* option_named(const CLI::App& app, const std::string& spelling
 std::size_t take_option(const CLI::App& app, std::span<const std::string> rest,
                         std::vector<std::string>& ours) {
     const std::string& word = rest.front();
-    const std::size_t equals = word.find('=');
-    const std::string spelling = word.substr(0, equals);
-    const CLI::Option* option = option_named(app, spelling);
-    std::optional<std::string> value;
-    if (option != nullptr && equals != std::string::npos) {
-        value = word.substr(equals + 1);
-    }
+    auto [spelling, given_name, value] = OptionWord(word);
+    const CLI::Option* option = option_named(app, given_name);
     // -n4 and -xHOME hold a value. -npersocket and -xml are options that we lack.
     const auto is_lower = [](unsigned char letter) { return std::islower(letter) != 0; };
     if (option == nullptr && spelling.size() > 2 && std::ranges::none_of(spelling.substr(2), is_lower)) {
-        option = option_named(app, spelling.substr(0, 2));
+        option = option_named(app, OptionWord(spelling.substr(0, 2)).name);
         option = option != nullptr && option->get_items_expected_max() > 0 ? option : nullptr;
         value = word.substr(2);
     }
