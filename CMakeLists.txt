@@ -10,7 +10,9 @@ set(ISOSHMEM_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address
 
 include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
-include(cmake/Cuda.cmake)
+if(ISOSHMEM_EXAMPLES OR ISOSHMEM_TESTS)
+    include(cmake/Cuda.cmake)
+endif()
 
 add_subdirectory(src)
 add_subdirectory(tools)

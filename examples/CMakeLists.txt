@@ -12,6 +12,6 @@ foreach(example word_count kmer_count bfs)
     target_link_libraries(${example} PRIVATE shmem_local)
 endforeach()
 
-if(ISOSHMEM_NVCC)
+if(ISOSHMEM_CUDA_FOUND)
     isoshmem_add_cuda_program(gpu_stencil gpu_stencil.cu)
 endif()

@@ -18,7 +18,7 @@ if(CMAKE_CROSSCOMPILING OR NOT ISOSHMEM_INSTALL)
     return()
 endif()
 
-foreach(name prefix find-package pkg-config module tarball deb fetch-content dependencies man-pages exports)
+foreach(name prefix find-package pkg-config module tarball deb fetch-content dependencies cuda-toolkit man-pages exports)
     add_install_test(${name} ${name}.sh)
 endforeach()
 
