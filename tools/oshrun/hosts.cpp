@@ -2,10 +2,10 @@
 
 #include "oshrun/descriptor.hpp"
 #include "oshrun/error.hpp"
+#include "oshrun/number.hpp"
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 
 namespace isoshmem::oshrun {
 namespace {
@@ -46,9 +46,8 @@ bool is_host_name(std::string_view name) {
 }
 
 int parse_slots(std::string_view text, std::string_view where) {
-    int slots = 0;
-    const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), slots);
-    if (error != std::errc() || stop != text.data() + text.size() || slots < 1) {
+    const int slots = number_in<int>(text).value_or(0);
+    if (slots < 1) {
         throw Error(status_usage, "{}: '{}' is not a number of slots. Give a whole number, 1 or more.", where,
                     shown(text));
     }

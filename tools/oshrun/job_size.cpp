@@ -1,9 +1,9 @@
 #include "oshrun/job_size.hpp"
 
 #include "oshrun/error.hpp"
+#include "oshrun/number.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <cstdint>
 #include <set>
 
@@ -12,10 +12,7 @@ namespace {
 
 // In this file a count of 0 is one that is not known.
 int count_in(const Environment& environment, std::string_view name) {
-    const std::string text = value_of(environment, name);
-    int count = 0;
-    std::from_chars(text.data(), text.data() + text.size(), count);
-    return std::max(count, 0);
+    return std::max(number_in<int>(value_of(environment, name)).value_or(0), 0);
 }
 
 int settle_size(const Options& options, std::int64_t nodes, std::int64_t slots) {

@@ -2,13 +2,13 @@
 
 #include "oshrun/error.hpp"
 #include "oshrun/foreign.hpp"
+#include "oshrun/number.hpp"
 
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 #include <filesystem>
 #include <map>
 
@@ -16,14 +16,6 @@ namespace isoshmem::oshrun {
 namespace {
 
 constexpr double longest_timeout = 1e9;
-
-template <typename Number>
-std::optional<Number> number_in(const std::string& text) {
-    Number number{};
-    const char* end = text.data() + text.size();
-    const auto [stop, error] = std::from_chars(text.data(), end, number);
-    return error == std::errc() && stop == end ? std::optional(number) : std::nullopt;
-}
 
 int count_from(const char* option, const std::string& text) {
     const int count = number_in<int>(text).value_or(0);
