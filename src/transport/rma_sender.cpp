@@ -67,6 +67,9 @@ void Sender::atomic(Location at, const AtomicOp& op, void* result, Completion* a
         apply_atomic(op, reinterpret_cast<std::byte*>(address(at, op.width)), result);
         return track(UCS_STATUS_PTR(UCS_OK), slot);
     }
+    if (issued_ == 1) {
+        send_scout(at, op.width);
+    }
     const bool compares = op.kind == AtomicKind::compare_swap;
     if (result == nullptr && (compares || op.kind == AtomicKind::swap)) {
         result = &slot.unwanted_result; // UCX has no plain atomic store
@@ -86,6 +89,15 @@ void Sender::atomic(Location at, const AtomicOp& op, void* result, Completion* a
     track(ucx().atomic_op(endpoint_, opcode_of(op.kind), &slot.operand, 1, address(at, op.width),
                           key(at.segment), &parameters),
           slot);
+}
+
+// Operations queue in order while UCX connects. If that fails, UCX 1.22 aborts the process on finding an
+// atomic there, so a get goes first, whose callback names the lost PE and never returns.
+void Sender::send_scout(Location at, std::size_t width) {
+    const ucp_request_param_t parameters = calling<&Slot::finished>(&scout_);
+    follow_up<&Slot::finished>(ucx().get(endpoint_, &scout_.unwanted_result, width, address(at, width),
+                                         key(at.segment), &parameters),
+                               &scout_);
 }
 
 void Sender::complete(Completion* done) {

@@ -64,6 +64,7 @@ private:
         void finished(ucs_status_t status);
     };
 
+    void send_scout(Location at, std::size_t width);
     Slot& next_slot(Completion* waiter);
     ucp_request_param_t parameters_for(Slot& slot, const void* buffer, std::size_t size) const;
     void track(ucs_status_ptr_t request, Slot& slot);
@@ -78,6 +79,7 @@ private:
     bool own_cpu_atomics_;
     std::map<Segment, RemoteKey> keys_;
     std::vector<Slot> slots_;
+    Slot scout_{this, nullptr, 0, 0};
 
     std::uint64_t issued_ = 0;
     ProtocolCounts puts_{};
