@@ -182,3 +182,37 @@ TEST_CASE("A lock goes to PEs in the order in which they asked", "[waiting]") {
     REQUIRE(shmem_int_atomic_fetch_inc(grants, 0) == (place == 0 ? contenders : place));
     shmem_clear_lock(lock);
 }
+
+TEST_CASE("Waits and locks take the volatile variables of OpenSHMEM 1.3", "[waiting]") {
+    const Symmetric<long> longs(3);
+    const Symmetric<short> shorts(1);
+    volatile long* const lock = longs + 0;
+    volatile long* const arrived = longs + 1;
+    volatile short* const flag = shorts + 0;
+    long* const count = longs + 2;
+    const int pes = shmem_n_pes();
+    const int next = (shmem_my_pe() + 1) % pes;
+
+    REQUIRE(shmem_short_test(flag, SHMEM_CMP_NE, 0) == 0);
+    shmem_barrier_all();
+    shmem_short_p(shorts + 0, 7, next);
+    shmem_short_wait(flag, 0);
+    REQUIRE(shmem_test(flag, SHMEM_CMP_EQ, 7) == 1);
+
+    shmem_set_lock(lock);
+    shmem_long_p(count, shmem_long_g(count, 0) + 1, 0);
+    shmem_clear_lock(lock);
+    while (shmem_test_lock(lock) != 0) {
+    }
+    shmem_long_p(count, shmem_long_g(count, 0) + 1, 0);
+    shmem_clear_lock(lock);
+
+    for (int pe = 0; pe < pes; ++pe) {
+        shmem_long_atomic_inc(longs + 1, pe);
+    }
+    shmem_wait(arrived, 0);
+    shmem_wait_until(arrived, SHMEM_CMP_GE, 1);
+    shmem_long_wait_until(arrived, SHMEM_CMP_EQ, pes);
+    REQUIRE(shmem_long_g(count, 0) == 2L * pes);
+    shmem_barrier_all();
+}

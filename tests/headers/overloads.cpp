@@ -20,6 +20,7 @@ extern const double constant;
 namespace {
 
 long array[SHMEM_SYNC_SIZE];
+volatile long flag;
 std::complex<double> z[2];
 __extension__ float _Complex w;
 shmem_ctx_t context = SHMEM_CTX_DEFAULT;
@@ -40,6 +41,9 @@ int main() {
     shmem_init();
     shmem_p(context, array, shmem_atomic_fetch_add(array, 1, 0), 0);
     shmem_wait_until(array, SHMEM_CMP_EQ, 0);
+    shmem_wait_until(&flag, SHMEM_CMP_EQ, 0);
+    void (*const take)(long*) = shmem_set_lock;
+    take(array);
     shmem_sync(SHMEM_TEAM_WORLD);
     shmem_sync(0, 0, 1, array);
     shmem_sum_reduce(SHMEM_TEAM_WORLD, z, z, 1);
