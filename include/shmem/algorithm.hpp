@@ -3,6 +3,8 @@
 
 #include "array.hpp"
 
+#include <array>
+
 namespace shmem {
 
 /// Has a team, and this member's elements as local(): an array, map, set, queue or Bloom filter.
@@ -97,31 +99,43 @@ std::vector<std::size_t> cuts_by_sampling(const team& members, std::span<const T
     return cuts;
 }
 
-/// As std::inplace_merge, which makes Clang warn in every program that uses the library of GCC 12.
+/// Collective. Two buffers of `count` elements, or out_of_memory on all members.
 template <class T>
-void merge_pair(T* out, const T* right, const T* end, const auto& less) {
-    const std::vector<T> left(static_cast<const T*>(out), right);
-    for (auto next = left.begin(); next != left.end(); ++out) {
-        *out = right != end && less(*right, *next) ? *right++ : *next++;
+std::array<std::unique_ptr<T[]>, 2> room_to_merge(const team& members, std::size_t count) {
+    std::array<std::unique_ptr<T[]>, 2> buffers;
+    bool is_short = false;
+    try {
+        buffers = {room_for<T>(count), room_for<T>(count)};
+    } catch (const std::bad_alloc&) {
+        is_short = true;
     }
+    const auto all = values_of_all(members, is_short);
+    if (const auto first = std::ranges::find(all, true, &boxed<bool>::value); first != all.end()) {
+        raise<out_of_memory>("shmem::sort: PE ", first - all.begin(),
+                             " of the team is out of private memory.");
+    }
+    return buffers;
 }
 
-/// Merges sorted runs in pairs. Run i is [starts[i], starts[i + 1]).
+/// Merges sorted runs in pairs, from one buffer into the other. Run i is [starts[i], starts[i + 1]).
 template <class T>
-void merge_runs(T* elements, const std::vector<std::size_t>& starts, const auto& less) {
+void merge_runs(std::unique_ptr<T[]>& elements, std::unique_ptr<T[]> spare,
+                const std::vector<std::size_t>& starts, const auto& less) {
     const std::size_t runs = starts.size() - 1;
+    const auto start = [&](std::size_t run) { return elements.get() + starts[std::min(run, runs)]; };
     for (std::size_t width = 1; width < runs; width *= 2) {
-        for (std::size_t run = 0; run + width < runs; run += 2 * width) {
-            merge_pair<T>(elements + starts[run], elements + starts[run + width],
-                          elements + starts[std::min(run + 2 * width, runs)], less);
+        for (std::size_t run = 0; run < runs; run += 2 * width) {
+            std::merge(start(run), start(run + width), start(run + width), start(run + 2 * width),
+                       spare.get() + starts[run], less);
         }
+        elements.swap(spare);
     }
 }
 
 } // namespace detail
 
 /// Sorts by index, with a sample sort, and keeps the distribution. It is not stable. A member needs room for
-/// about twice its elements again; if local memory runs out, all throw and no element is lost.
+/// about twice its elements again; if it has none, all throw and no element is lost.
 template <class T, std::strict_weak_order<const T&, const T&> Less = std::less<>>
 void sort(array<T>& elements, Less less = {}) {
     const team& members = elements.team();
@@ -143,7 +157,8 @@ void sort(array<T>& elements, Less less = {}) {
         first_index += pieces[member].first;
     }
 
-    const auto merged = detail::room_for<T>(starts.back());
+    auto buffers = detail::room_to_merge<T>(members, starts.back());
+    std::unique_ptr<T[]>& merged = buffers[0];
     detail::for_each_member(members, [&](int member) {
         const auto [first, count] = pieces[static_cast<std::size_t>(member)];
         if (count != 0) {
@@ -153,7 +168,8 @@ void sort(array<T>& elements, Less less = {}) {
         }
     });
     members.barrier(); // everything has been read before anything is overwritten
-    detail::merge_runs(merged.get(), starts, less);
+    // This frees the second buffer, which is as much as the put may need for packing.
+    detail::merge_runs(merged, std::move(buffers[1]), starts, less);
     elements.put(first_index, {merged.get(), starts.back()});
     members.barrier();
 }

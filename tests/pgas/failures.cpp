@@ -113,6 +113,38 @@ int table_cannot_grow() {
     return 0;
 }
 
+/// An element of which only so many more arrays can be allocated.
+struct Scarce {
+    static inline int arrays_left = -1; // no limit
+
+    static void* operator new[](std::size_t size) {
+        if (arrays_left >= 0 && arrays_left-- == 0) {
+            throw std::bad_alloc();
+        }
+        return ::operator new[](size);
+    }
+    static void operator delete[](void* array) { ::operator delete[](array); }
+
+    Number value;
+};
+
+int sort_without_room() {
+    const shmem::runtime runtime;
+    constexpr Number size = 1000;
+    shmem::array<Scarce> array(size, shmem::distribution::cyclic());
+    shmem::for_each(array, [](std::size_t index, Scarce& element) { element.value = size - 1 - index; });
+    const auto sort = [&] { shmem::sort(array, [](Scarce a, Scarce b) { return a.value < b.value; }); };
+    for (const int arrays : {0, 1}) {
+        Scarce::arrays_left = shmem::my_pe() == last_pe() ? arrays : -1;
+        expect(throws<shmem::out_of_memory>(sort), "one PE's shortage is all PEs'");
+    }
+    sort();
+    shmem::for_each(array, [](std::size_t index, Scarce& element) {
+        expect(element.value == index, "no element is lost");
+    });
+    return 0;
+}
+
 int outlive_finalize() {
     static std::unique_ptr<Everything> until_exit;
     std::optional<Everything> until_finalized;
@@ -247,6 +279,7 @@ int main(int argc, char** argv) { // NOLINT(bugprone-exception-escape): some are
     using namespace isoshmem::test;
     const std::map<std::string, int (*)()> programs{{"exhaustion", exhaustion},
                                                     {"table_cannot_grow", table_cannot_grow},
+                                                    {"sort_without_room", sort_without_room},
                                                     {"outlive_finalize", outlive_finalize},
                                                     {"uncaught", uncaught},
                                                     {"caught_outside_runtime", caught_outside_runtime},
