@@ -3,8 +3,10 @@
 #include "base/bytes.hpp"
 #include "base/text.hpp"
 
+#include <dlfcn.h>
 #include <linux/futex.h>
 #include <sched.h>
+#include <strings.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -14,6 +16,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <string>
@@ -103,6 +106,17 @@ CpuSet cpus_of(pid_t process) {
         cpus[cpu] = CPU_ISSET(cpu, &mask);
     }
     return cpus;
+}
+
+bool openmp_binds_threads() {
+    // Asking the runtime would start it, before the program has had its say.
+    if (dlsym(RTLD_DEFAULT, "omp_get_proc_bind") == nullptr) {
+        return false;
+    }
+    if (const char* const policy = std::getenv("OMP_PROC_BIND")) {
+        return strcasecmp(policy, "false") != 0;
+    }
+    return std::getenv("OMP_PLACES") != nullptr || std::getenv("GOMP_CPU_AFFINITY") != nullptr;
 }
 
 int thread_count() {

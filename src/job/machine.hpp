@@ -32,6 +32,10 @@ std::optional<std::size_t> resource_limit(int resource);
 /// The CPUs on which a process may run; 0 stands for the calling thread.
 CpuSet cpus_of(pid_t process);
 
+/// Whether OpenMP is set to bind its threads. The calling thread's CPUs may then be only part of the PE's,
+/// since GCC's runtime binds the first thread as it loads.
+bool openmp_binds_threads();
+
 /// 0 if that cannot be found out.
 int thread_count();
 

@@ -162,7 +162,7 @@ CpuUse survey_cpus(const Introductions& all, const Introduction& me) {
         }
     }
     // The launcher's own CPUs are those that the job was given.
-    return {rivals > contested.count(), cpus_of(getppid()) & ~taken};
+    return {rivals > contested.count(), openmp_binds_threads() ? CpuSet() : cpus_of(getppid()) & ~taken};
 }
 
 std::vector<CpuSet> cpus_on_machine_up_to(const Introductions& all, const Introduction& me) {
