@@ -3,8 +3,13 @@
 
 install(TARGETS shmem shmem_local isoshmem_pgas EXPORT Isoshmem LIBRARY DESTINATION lib)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ DESTINATION include)
-install(FILES ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION share/doc/isoshmem)
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/ DESTINATION share/doc/isoshmem)
+
+# The manual keeps the layout of the source tree, so that its links hold.
+install(FILES ${PROJECT_SOURCE_DIR}/LICENSE ${PROJECT_SOURCE_DIR}/README.md DESTINATION share/doc/isoshmem)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs ${PROJECT_SOURCE_DIR}/examples DESTINATION share/doc/isoshmem
+    PATTERN CMakeLists.txt EXCLUDE)
+file(CREATE_LINK ../../../include ${CMAKE_CURRENT_BINARY_DIR}/include SYMBOLIC)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/include DESTINATION share/doc/isoshmem)
 
 include(CMakePackageConfigHelpers)
 write_basic_package_version_file(IsoshmemConfigVersion.cmake COMPATIBILITY SameMajorVersion)

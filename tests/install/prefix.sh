@@ -7,6 +7,11 @@ prefix="$scratch/moved, with a space"
 install_and_move "$prefix"
 diff -r "$source_tree/include" "$prefix/include"
 cmp "$source_tree/LICENSE" "$prefix/share/doc/isoshmem/LICENSE"
+for page in "$prefix"/share/doc/isoshmem/{README.md,docs/*.md}; do
+    while read -r link; do
+        [[ -e ${page%/*}/$link ]] || fail "$page has a link to $link, which is not installed."
+    done < <(grep -oP '\]\(\K[\w./-]+(?=[#)])' "$page")
+done
 
 paths=$(
     grep -rIh '' "$prefix/bin" "$prefix/lib" "$prefix/share/modulefiles"
