@@ -62,6 +62,8 @@ check_mpirun() {
     printf 'alpha\nbeta\n' >/run/hostfile
     expect succeeds "oshrun with a host file" "3 PEs on 2 nodes: correct" \
         "$on" alpha "$oshrun" --hostfile /run/hostfile -n 3 "$probe" traffic am am
+    expect succeeds "oshrun gives mpirun the cores of each PE" "2 PEs on 2 nodes: correct" \
+        "$on" alpha "$oshrun" --launcher mpirun --host alpha,beta --cores-per-pe 1 "$probe" traffic am am
     expect fails "mpirun, a killed PE" "(PE|rank) 3" "${handed_over[@]}" "$probe" killed
 
     if ! "$on" beta nft add table ip faults; then
@@ -96,6 +98,8 @@ check_slurm() {
     expect succeeds "srun --mpi=pmix" "$good" "$on" alpha srun -N 2 -n 4 --mpi=pmix -K "$probe" traffic am am
     expect succeeds "oshrun hands over to srun, with settings" "^0: $good" "${allocation[@]}" \
         "$oshrun" -n 4 -x SHMEM_TRANSPORT=rma --tag-output --timeout 60 --bind-to none "$probe" traffic rma any
+    expect succeeds "oshrun gives srun the cores of each PE" "^2$" "${allocation[@]}" \
+        "$oshrun" -n 2 --cores-per-pe 2 printenv SLURM_CPUS_PER_TASK
     expect succeeds "oshrun places PEs under Slurm" "^3: beta" "${allocation[@]}" \
         "$oshrun" -n 4 --host alpha,beta --tag-output hostname
     expect fails "srun without PMIx" "--mpi=pmix" "$on" alpha srun -N 2 -n 4 --mpi=none "$probe" traffic am am

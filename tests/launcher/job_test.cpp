@@ -130,10 +130,11 @@ TEST_CASE("Binding stays within the CPUs that oshrun was given", "[start]") {
     // On a machine with two cores whose threads are numbered 0 and 1, as far as we may use them.
     const bool has_both = shell("taskset -c 0 true && taskset -c 1 true").status == 0;
     if (has_both) {
-        check_output(
-            shell("HWLOC_THISSYSTEM=1 HWLOC_SYNTHETIC='core:2 pu:1' taskset -c 0,1 \"$0\" -n 2 --tag-output" +
-                  show),
-            {"[0] 0", "[1] 1"});
+        const std::string two_cores =
+            "HWLOC_THISSYSTEM=1 HWLOC_SYNTHETIC='core:2 pu:1' taskset -c 0,1 \"$0\"";
+        check_output(shell(two_cores + " -n 2 --tag-output" + show), {"[0] 0", "[1] 1"});
+        check_output(shell(two_cores + " -n 1 --cores-per-pe 1" + show), {"0"});
+        check_output(shell(two_cores + " --map-by slot:PE=2" + show), {"0-1"});
     }
 }
 

@@ -128,6 +128,9 @@ TEST_CASE("Other launchers' options mean what ours do", "[policy]") {
         {"--map-by ppr:2:node", "-N 2"},
         {"--map-by=node:OVERSUBSCRIBE", "--round-robin --oversubscribe"},
         {"-map-by :oversubscribe -bynode", "--round-robin --oversubscribe"},
+        {"--map-by ppr:2:node:PE=4", "-N 2 --cores-per-pe 4"},
+        {"--map-by node:pe=2,OVERSUBSCRIBE", "--round-robin --oversubscribe --cores-per-pe 2"},
+        {"--map-by slot:oversubscribe:PE=2", "--oversubscribe -cpus-per-proc 2"},
         {"-hosts a,b", "--host a,b"},
         {"-machinefile m", "--hostfile m"},
         {"-f m", "--hostfile m"},
@@ -160,6 +163,9 @@ TEST_CASE("What is not done as asked gets a notice", "[policy]") {
     }
     CHECK(parsed("prog", {{"OSHRUN_LAUNCHER", "yod"}}).notices.size() == 1);
     CHECK(parsed("--map-by core prog").binding == Binding::core);
+    const Options hybrid = parsed("--map-by socket:PE=4 prog");
+    CHECK(hybrid.cores_per_pe == 4);
+    CHECK(hybrid.notices.size() == 1);
     CHECK(parsed("--bind-to none --map-by core prog").binding == Binding::none);
 }
 
@@ -170,14 +176,16 @@ TEST_CASE("What has no equivalent is refused, with what to use", "[policy]") {
         {"--cpu-set=0 prog", "taskset"},
         {"-npersocket 2 prog", "Use -N"},
         {"--map-by ppr:2:socket prog", "Use -N"},
-        {"--map-by ppr:2:node:PE=4 prog", "equal share"},
+        {"--map-by slot:PE=0 prog", "'0'"},
+        {"--map-by slot:PE=2:span prog", "not supported"},
+        {"--map-by slot:PE=2 --bind-to none prog", "Leave out --bind-to"},
         {"--map-by ppr:x:node prog", "'x'"},
         {"--mca rmaps_base_mapping_policy node prog", "--round-robin"},
         {"--mca mca_base_env_list A=1 prog", "-x"},
         {"--mca btl", "a name and a value"},
         {"-ppn", "takes a value"},
         {"-pernode=2 prog", "no value"},
-        {"-n 4 -c 2 prog", "srun itself"},
+        {"-n 4 -c 2 prog", "--cores-per-pe"},
         {"--map-by node --virtual-nodes 2 prog", "run of PEs"},
     };
     for (const auto& entry : cases) {
@@ -195,6 +203,10 @@ TEST_CASE("Without -n the cores or the slots give the number of PEs", "[policy]"
     CHECK(here("--virtual-nodes 7 prog") == 7);
     CHECK(here("-N 2 --virtual-nodes 2 prog") == 4);
     check_refused([&] { here("-n 3 -N 2 prog"); }, "one node");
+    CHECK(here("--cores-per-pe 4 prog") == 1);
+    CHECK(here("--cores-per-pe 2 prog") == 3);
+    check_refused([&] { here("--cores-per-pe 7 prog"); }, "may use 6");
+    check_refused([&] { here("-n 16777216 --cores-per-pe 16777216 prog"); }, "may use 6");
 
     const auto on = [](const char* hosts, const char* line) {
         return size_of_cluster_job(parsed(line), parse_host_list(hosts), {});
@@ -277,6 +289,27 @@ TEST_CASE("Binding spreads PEs over NUMA nodes", "[policy]") {
     CHECK(plan_binding({{{0, 2}, {1, 3}}}, 2, Binding::hwthread) == Plan{{0}, {1}});
     CHECK(plan_binding({{{0, 2}, {1, 3}}}, 4, Binding::hwthread) == Plan{{0}, {2}, {1}, {3}});
     CHECK(plan_binding(machine, 3, Binding::socket) == plan_binding(machine, 3, Binding::numa));
+}
+
+TEST_CASE("A fixed number of cores for each PE keeps to a NUMA node where it can", "[policy]") {
+    using Plan = std::vector<Cpus>;
+    const auto plan = [](const Machine& machine, int pes, int each) {
+        return plan_binding(machine, pes, Binding::automatic, each);
+    };
+    CHECK(plan(machine_with({3, 3}), 2, 2) == Plan{{0, 1}, {3, 4}});
+    CHECK(plan(machine_with({3, 3}), 3, 2) == Plan{{0, 1}, {2, 3}, {4, 5}});
+    CHECK(plan(machine_with({3, 3}), 1, 4) == Plan{{0, 1, 2, 3}});
+    CHECK(plan({{{0, 2}, {1, 3}}}, 1, 2) == Plan{{0, 2, 1, 3}});
+    for (int each = 1; each <= 12; ++each) {
+        for (int pes = 1; pes * each <= 12; ++pes) {
+            std::set<unsigned> taken;
+            for (const Cpus& cpus : plan(machine_with({1, 7, 4}), pes, each)) {
+                CHECK(std::ssize(cpus) == each);
+                taken.insert(cpus.begin(), cpus.end());
+            }
+            CHECK(std::cmp_equal(taken.size(), pes * each));
+        }
+    }
 }
 
 TEST_CASE("No core is shared while there are enough", "[policy]") {
@@ -394,6 +427,11 @@ TEST_CASE("So is the placing of PEs", "[policy]") {
     CHECK(contains(
         handed_to(Launcher::prterun, options, hosts),
         " --host a:2,b:1 --map-by node:oversubscribe --bind-to package:overload-allowed --display bind "));
+    CHECK(handed_to(Launcher::mpirun, parsed("-n 2 --cores-per-pe 4 prog")) ==
+          "L -n 2 --map-by slot:PE=4 prog");
+    CHECK(contains(handed_to(Launcher::prterun, parsed("-n 2 -N 1 --cores-per-pe 4 --oversubscribe prog")),
+                   " --map-by ppr:1:node:PE=4:oversubscribe "));
+    CHECK(contains(handed_to(Launcher::srun, parsed("-n 2 --cores-per-pe 4 prog")), " --cpus-per-task=4 "));
     CHECK(handed_to(Launcher::mpirun, parsed("-n 1 --mca oob tcp prog")) ==
           "L -n 1 -x OMPI_MCA_oob=tcp --mca oob tcp prog");
 }

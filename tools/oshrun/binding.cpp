@@ -45,6 +45,29 @@ std::vector<Cpus> plan_whole_nodes(const Machine& machine, std::size_t pes) {
     return plan;
 }
 
+// A PE spans NUMA nodes only if the PEs do not all fit otherwise.
+std::vector<Cpus> plan_fixed_shares(Machine machine, std::size_t pes, std::size_t cores_per_pe) {
+    std::vector<std::size_t> counts = pes_per_node(machine, pes);
+    const auto fits = [&](const NumaNode& node, std::size_t count) {
+        return count * cores_per_pe <= node.size();
+    };
+    if (!std::ranges::equal(machine, counts, fits)) {
+        NumaNode all;
+        for (const NumaNode& node : machine) {
+            all.insert(all.end(), node.begin(), node.end());
+        }
+        machine = {all};
+        counts = {pes};
+    }
+    std::vector<Cpus> plan;
+    for (std::size_t node = 0; node < machine.size(); ++node) {
+        for (std::size_t index = 0; index < counts[node]; ++index) {
+            append(plan.emplace_back(), share(machine[node], index, counts[node]).first(cores_per_pe));
+        }
+    }
+    return plan;
+}
+
 // PEs share a core only when there are more of them than cores.
 unsigned hardware_thread(const NumaNode& cores, std::size_t index, std::size_t pes) {
     if (pes <= cores.size()) {
@@ -65,10 +88,13 @@ int count_cores(const Machine& machine) {
     return static_cast<int>(cores);
 }
 
-std::vector<Cpus> plan_binding(const Machine& machine, int pes, Binding binding) {
+std::vector<Cpus> plan_binding(const Machine& machine, int pes, Binding binding, int cores_per_pe) {
     const auto total = static_cast<std::size_t>(pes);
     if (binding == Binding::none || machine.empty()) {
         return std::vector<Cpus>(total);
+    }
+    if (cores_per_pe != 0) {
+        return plan_fixed_shares(machine, total, static_cast<std::size_t>(cores_per_pe));
     }
     if (binding == Binding::automatic && total < machine.size()) {
         return plan_whole_nodes(machine, total);

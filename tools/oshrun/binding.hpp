@@ -19,6 +19,8 @@ int count_cores(const Machine& machine);
 /// the machine. `automatic` divides the cores among the PEs. With more PEs than cores it binds to NUMA
 /// nodes instead, which keeps memory local and lets the kernel move a runnable PE to an idle core.
 /// `socket` is taken as `numa`.
-std::vector<Cpus> plan_binding(const Machine& machine, int pes, Binding binding);
+///
+/// A `cores_per_pe` other than 0 overrides `binding`. The machine must have that many cores for each PE.
+std::vector<Cpus> plan_binding(const Machine& machine, int pes, Binding binding, int cores_per_pe = 0);
 
 } // namespace isoshmem::oshrun

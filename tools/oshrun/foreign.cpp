@@ -58,17 +58,33 @@ void translate_binding(Values values, Translation& translation) {
     append_words(translation, {"--bind-to", object == "package" ? "socket" : object});
 }
 
-void translate_mapping(Values values, Translation& translation) {
-    std::string policy = in_lower_case(values[0]);
-    if (const std::string_view modifier = ":oversubscribe"; policy.ends_with(modifier)) {
-        policy.resize(policy.size() - modifier.size());
-        append_words(translation, {"--oversubscribe"});
+// The modifiers follow the policy in any order, after colons or commas. Returns what is left.
+std::string translate_modifiers(std::string mapping, Translation& translation) {
+    for (std::size_t start = 0; (start = mapping.find_last_of(":,")) != std::string::npos;) {
+        const std::string modifier = mapping.substr(start + 1);
+        if (modifier == "oversubscribe") {
+            append_words(translation, {"--oversubscribe"});
+        } else if (modifier.starts_with("pe=")) {
+            append_words(translation, {"--cores-per-pe", modifier.substr(3)});
+        } else {
+            break;
+        }
+        mapping.resize(start);
     }
+    return mapping;
+}
+
+void translate_mapping(Values values, Translation& translation) {
+    const std::string mapping = in_lower_case(values[0]);
+    const std::string policy = translate_modifiers(mapping, translation);
     const std::vector<std::string> fields = fields_of(policy, ':');
     if (fields.size() == 3 && policy == fmt::format("ppr:{}:node", fields[1])) {
         append_words(translation, {"-N", fields[1]});
     } else if (policy == "node") {
         append_words(translation, {"--round-robin"});
+    } else if (mapping.find("pe=") != std::string::npos && is_among(policy, "core numa socket package")) {
+        translation.notices.push_back(
+            fmt::format("--map-by {} does not set the order of the PEs on a node.", policy));
     } else if (is_among(policy, "hwthread core numa socket package")) {
         // At the front, so that a --bind-to overrides it wherever that stands.
         translation.words.insert(translation.words.begin(),
@@ -76,12 +92,7 @@ void translate_mapping(Values values, Translation& translation) {
         translation.notices.push_back(fmt::format(
             "--map-by {} only sets the default of --bind-to, and not the order of the PEs on a node.",
             policy));
-    } else if (policy.find("pe=") != std::string::npos) {
-        throw Error(
-            status_usage,
-            "--map-by {} is not supported. On one machine leave out PE= and --bind-to, and each PE gets "
-            "an equal share of the cores. Across machines start the job with mpirun itself.",
-            values[0]);
+
     } else if (!policy.empty() && policy != "slot") {
         throw Error(status_usage,
                     "--map-by {} is not supported. Use -N for the PEs on each node, --round-robin and "
@@ -132,6 +143,7 @@ constexpr Synonym synonyms[] = {
     {"machinefile f", "--hostfile", 1},
     {"wd", "--wdir", 1},
     {"bynode", "--round-robin"},
+    {"cpus-per-proc cpus-per-rank", "--cores-per-pe", 1},
     {"bind-to-core", "--bind-to core"},
     {"bind-to-socket", "--bind-to socket"},
     {"display-map", "--report-bindings"},
@@ -163,7 +175,6 @@ struct Refusal {
 constexpr Refusal refusals[] = {
     {"npersocket ppr", "Use -N, the PEs on each node, which are spread over its NUMA nodes"},
     {"rank-by rankfile rf", "Use --round-robin and --bind-to, or start the job with mpirun itself"},
-    {"cpus-per-proc cpus-per-rank", "On one machine leave it out: each PE gets an equal share of the cores"},
     {"cpu-set cpu-list", "Run oshrun under taskset -c, which confines the job on this machine"},
     {"use-hwthread-cpus bycore", "Use -n with --bind-to hwthread or --bind-to core"},
     {"output-filename outfile-pattern errfile-pattern", "Use --tag-output, and redirect oshrun's output"},

@@ -94,6 +94,9 @@ void add_srun_placement(Words& words, const Options& options, const std::vector<
     if (hosts.empty() && options.round_robin) {
         add(words, {"--distribution=cyclic"});
     }
+    if (options.cores_per_pe != 0) {
+        add(words, {fmt::format("--cpus-per-task={}", options.cores_per_pe)});
+    }
     if (options.oversubscribe) {
         add(words, {"--overcommit"});
     }
@@ -137,6 +140,9 @@ void add_mpirun_placement(Words& words, Launcher launcher, const Options& option
         if (options.round_robin) {
             add(words, {"--rank-by", "node"});
         }
+    }
+    if (options.cores_per_pe != 0) {
+        mapping = fmt::format("{}:PE={}", mapping.empty() ? "slot" : mapping, options.cores_per_pe);
     }
     mapping += options.oversubscribe ? ":oversubscribe" : "";
     if (!mapping.empty()) {

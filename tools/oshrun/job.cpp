@@ -42,7 +42,7 @@ public:
         if (options_.timeout) {
             time_limit_ = Clock::now() + std::chrono::ceil<Clock::duration>(*options_.timeout);
         }
-        start_pes(environment, plan_binding(machine, options_.pes, options_.binding));
+        start_pes(environment, plan_binding(machine, options_.pes, options_.binding, options_.cores_per_pe));
         watch();
         end_processes();
         return conclude();

@@ -42,7 +42,15 @@ int settle_size(const Options& options, std::int64_t nodes, std::int64_t slots) 
 int size_of_local_job(const Options& options, const Machine& machine) {
     const std::int64_t nodes = options.virtual_nodes.value_or(1);
     const std::int64_t cores = count_cores(machine);
-    return settle_size(options, nodes, cores == 0 ? 0 : std::max(cores, nodes));
+    const std::int64_t each = options.cores_per_pe;
+    const int pes =
+        settle_size(options, nodes, cores == 0 ? 0 : std::max(each == 0 ? cores : cores / each, nodes));
+    if (pes * each > cores) {
+        throw Error(status_usage,
+                    "{} cores for each PE make {}, but oshrun may use {}. Lower -n or --cores-per-pe.", each,
+                    pes * each, cores);
+    }
+    return pes;
 }
 
 int size_of_cluster_job(const Options& options, const std::vector<Host>& hosts,

@@ -53,7 +53,8 @@ int hand_over(Options options, Environment inherited) {
 // Prints a line for each PE, with its CPUs and then `suffix`.
 void show_bindings(std::FILE* file, const Options& options, std::string_view suffix) {
     int pe = 0;
-    for (const Cpus& cpus : plan_binding(Topology().usable_machine(), options.pes, options.binding)) {
+    for (const Cpus& cpus :
+         plan_binding(Topology().usable_machine(), options.pes, options.binding, options.cores_per_pe)) {
         const std::string where = cpus.empty() ? "any CPU" : fmt::format("CPUs {}", fmt::join(cpus, ","));
         fmt::print(file, "PE {} on {}{}\n", pe++, where, suffix);
     }
@@ -78,8 +79,9 @@ void give_local_notices(const Options& options, const Environment& inherited) {
 }
 
 int run_here(Options options, const Environment& inherited) {
-    // Discovering the machine takes time, and only a job without -n needs it this early.
-    options.pes = size_of_local_job(options, options.pes == 0 ? Topology().usable_machine() : Machine());
+    // Discovering the machine takes time, and few jobs need it this early.
+    const bool counts_cores = options.pes == 0 || options.cores_per_pe != 0;
+    options.pes = size_of_local_job(options, counts_cores ? Topology().usable_machine() : Machine());
     give_local_notices(options, inherited);
     if (options.dry_run) {
         show_bindings(stdout, options, ": " + shell_line(job_settings(options, inherited), options.command));

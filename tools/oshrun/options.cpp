@@ -83,6 +83,8 @@ void describe(CLI::App& app, Options& options) {
                                                     {"socket", Binding::socket},
                                                     {"none", Binding::none}});
         });
+    add("--cores-per-pe", "C", "Bind each PE to C cores of its own, for its threads",
+        [&](Text text) { options.cores_per_pe = count_from("--cores-per-pe", text); });
     app.add_flag("--report-bindings", options.report_bindings, "Print each PE's CPUs on standard error");
     app.add_flag("--tag-output", options.tag_output, "Begin each line of output with the number of its PE");
     add("--timeout", "S", "End the job after S seconds",
@@ -206,6 +208,10 @@ void check_combination(const Options& options) {
         throw Error(status_usage,
                     "a virtual node holds a run of PEs. Leave out --round-robin or --map-by node.");
     }
+    if (options.cores_per_pe != 0 && options.binding != Binding::automatic &&
+        options.binding != Binding::core) {
+        throw Error(status_usage, "--cores-per-pe and PE= bind to cores. Leave out --bind-to.");
+    }
     if (options.host_list && options.host_file) {
         throw Error(status_usage, "--host and --hostfile both name the hosts. Give only one of them.");
     }
@@ -237,8 +243,8 @@ Options parse_options(const std::vector<std::string>& words, const Environment& 
     try {
         app.parse(translation.words);
         if (app.count("-c") != 0 && app.count("-n") != 0) {
-            throw Error(status_usage, "-c is another name for -n, and not the cores of each PE. Leave it "
-                                      "out, or start the job with srun itself.");
+            throw Error(status_usage,
+                        "-c is another name for -n, and not the cores of each PE. Use --cores-per-pe.");
         }
         check_combination(options);
     } catch (const CLI::CallForHelp&) {

@@ -26,6 +26,7 @@ struct Options {
     std::optional<std::string> directory; ///< Where the PEs start.
     std::vector<std::string> exports;     ///< Each NAME or NAME=VALUE.
     Binding binding = Binding::automatic;
+    int cores_per_pe = 0; ///< 0 leaves it to `binding`.
     bool report_bindings = false;
     bool tag_output = false;
     bool check = false;
