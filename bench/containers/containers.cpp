@@ -157,6 +157,26 @@ void map_standard(const Trial& trial) {
     trial.check(map.size() == trial.count);
 }
 
+void sort_keys(const Trial& trial, const auto& sort) {
+    shmem::array<Word> keys(trial.count * n_pes());
+    shmem::for_each(keys, [](Word index, Word& key) { key = bench::random_at(index); });
+    const Word sum = shmem::reduce(keys, Word{0});
+    trial.time([&] { sort(keys); });
+    trial.check(std::ranges::is_sorted(keys.local()) && shmem::reduce(keys, Word{0}) == sum);
+}
+
+void sort_array(const Trial& trial) {
+    sort_keys(trial, [&](shmem::array<Word>& keys) {
+        shmem::sort(keys);
+        trial.check(my_pe() == 0 || Word{keys[keys.global_index(0) - 1]} < keys.local().front());
+    });
+}
+
+// The first step of a distributed sort, and so its floor.
+void sort_standard(const Trial& trial) {
+    sort_keys(trial, [](shmem::array<Word>& keys) { std::ranges::sort(keys.local()); });
+}
+
 struct Measurement {
     std::string_view name;
     void (*run)(const Trial&);
@@ -172,6 +192,8 @@ constexpr std::array measurements{
     Measurement{"histogram_atomics", histogram_by_atomics, 5'000'000},
     Measurement{"index_gather", gather_by_array, 5'000'000},
     Measurement{"index_gather_aggregator", gather_by_aggregator, 5'000'000},
+    Measurement{"sort", sort_array, 2'000'000},
+    Measurement{"sort_standard", sort_standard, 2'000'000},
 };
 
 int usage() {
