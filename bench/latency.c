@@ -81,20 +81,38 @@ static bool check_fetch_add(Trial trial) {
     return is_origin() ? sum == sum_below(trial.count) : slots[0] == (is_target() ? trial.count : 0);
 }
 
-static void run_ping_pong(Trial trial) {
+static inline void play_ping_pong(Trial trial, void (*await)(long* ball, long value)) {
     long* ball = slots;
     const int pe = target_pe();
     if (is_origin()) {
         for (long i = 1; i <= trial.count; ++i) {
             shmem_long_p(ball, i, pe);
-            shmem_long_wait_until(ball, SHMEM_CMP_EQ, i);
+            await(ball, i);
         }
     } else if (is_target()) {
         for (long i = 1; i <= trial.count; ++i) {
-            shmem_long_wait_until(ball, SHMEM_CMP_EQ, i);
+            await(ball, i);
             shmem_long_p(ball, i, 0);
         }
     }
+}
+
+static void await_in_library(long* ball, long value) {
+    shmem_long_wait_until(ball, SHMEM_CMP_EQ, value);
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): it has the type of the other
+static void await_by_loads(long* ball, long value) {
+    while (__atomic_load_n(ball, __ATOMIC_ACQUIRE) != value) {
+    }
+}
+
+static void run_ping_pong(Trial trial) {
+    play_ping_pong(trial, await_in_library);
+}
+
+static void run_spin_ping_pong(Trial trial) {
+    play_ping_pong(trial, await_by_loads);
 }
 
 static bool check_ping_pong(Trial trial) {
@@ -109,6 +127,8 @@ static const Measurement measurements[] = {
      .run = run_fetch_add, .check = check_fetch_add},
     {"ping_pong", "a round trip of shmem_long_p and shmem_long_wait_until", 8, .set_up = use_heap,
      .prepare = clear_counter, .run = run_ping_pong, .check = check_ping_pong},
+    {"spin_ping_pong", "ping_pong, waiting by plain loads", 8, .set_up = use_heap, .prepare = clear_counter,
+     .run = run_spin_ping_pong, .check = check_ping_pong},
     {"global_g", "g on a global variable", 8, .set_up = use_global, .prepare = fill_slots, .run = run_g,
      .check = check_g},
     {"global_put_quiet", "put_quiet on a global variable", 8, .set_up = use_global, .run = run_put_quiet,

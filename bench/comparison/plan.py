@@ -86,6 +86,8 @@ def _two_nodes() -> tuple[Row, ...]:
     like_sockets = (BeatPeers(1), NearFloor(1.3))
     # A library that takes 10 µs for each add would need minutes for this.
     add_growth = Probe("footprint", "add_growth", TWO_NODES, peers=False)
+    # A library with no thread of its own would never finish this.
+    spinning = Probe("latency", "spin_ping_pong", TWO_NODES, peers=False)
     return (
         _row("stream of 8-byte `p`", probe("rate", "p"), BeatPeers(200)),
         _row("random adds over 64 MiB", probe("rate", "random_add"), BeatPeers(200)),
@@ -94,6 +96,7 @@ def _two_nodes() -> tuple[Row, ...]:
         _row("fetch-add", probe("latency", "fetch_add", "ping_pong"), *like_sockets),
         _row("8-byte `putmem` + quiet", probe("latency", "put_quiet", "ping_pong"), *like_sockets),
         _row("ping-pong round trip", probe("latency", "ping_pong", "ping_pong"), *like_sockets),
+        _row("the same, waiting by plain loads", spinning),
         _row("`barrier_all`", probe("collectives", "barrier", "barrier"), *like_sockets),
         _row("1 MiB put", _transfer("put", TWO_NODES, MIB), MatchPeersOnSameUcx()),
         _row("sum of 1 MiB", probe("collectives", "sum_large"), MatchPeersOnSameUcx()),

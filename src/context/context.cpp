@@ -5,7 +5,9 @@ namespace isoshmem {
 Context::Context(const ContextTerms& terms, PeRange pes, Channel* channel)
     : terms_(terms), pes_(pes), channel_(channel), mail_(terms.segments, terms.waiting, terms.mail_observer),
       device_copies_(terms.gpu, terms.waiting),
-      earlier_counts_(channel != nullptr ? channel->counts() : TrafficCounts{}) {}
+      earlier_counts_(channel != nullptr ? channel->counts() : TrafficCounts{}) {
+    set_batching(false); // the channel may have served another context
+}
 
 void Context::reject_pe(int pe) const {
     fail("pe {} is out of range: the {} has {} PEs. Use a number from 0 to {}.", pe,
@@ -86,8 +88,11 @@ void Context::quiet(std::span<const int> pes) {
 
 void Context::set_batching(bool batching) {
     batching_.store(batching, std::memory_order_relaxed);
-    if (!batching && channel_ != nullptr) {
-        channel_->send_open_batches();
+    if (channel_ != nullptr) {
+        channel_->allow_haste(!batching);
+        if (!batching) {
+            channel_->send_open_batches();
+        }
     }
 }
 

@@ -48,6 +48,9 @@ void Channel::after_issue(Link& link, Urgency urgency) {
     }
     if (urgency == Urgency::now) {
         link.am().send_open_batch();
+    } else if (link.am().has_open_batch() && haste_.opened(Clock::now(), am_operations())) {
+        flush_open_links();
+        haste_.sent(Clock::now());
     }
     if (!needs_attention_.load(std::memory_order_relaxed)) {
         needs_attention_.store(true);
@@ -69,6 +72,9 @@ void Channel::fence() {
 
 void Channel::complete(Completion& done, const std::function<bool(int pe)>& chosen) {
     const std::scoped_lock lock(lock_);
+    if (haste_.awaits_judgement()) {
+        haste_.judge_last_send(Clock::now());
+    }
     if (!chosen) {
         open_flag_.store(false, std::memory_order_relaxed);
         for (Link* const link : open_) {
@@ -109,6 +115,11 @@ void Channel::send_open_batches() {
     }
 }
 
+void Channel::allow_haste(bool allowed) {
+    const std::scoped_lock lock(lock_);
+    haste_ = Haste(allowed);
+}
+
 void Channel::flush_open_links() {
     for (Link* const link : open_) {
         link->am().send_open_batch();
@@ -133,7 +144,7 @@ bool Channel::progress() {
 
 TrafficCounts Channel::counts() {
     const std::scoped_lock lock(lock_);
-    TrafficCounts counts{.am_operations = am_operations_ + appended_puts_, .puts = {appended_puts_}};
+    TrafficCounts counts{.am_operations = am_operations(), .puts = {appended_puts_}};
     for (Link* const link : connected_) {
         counts.am_messages += link->am().messages();
         counts.rma_operations += link->rma().issued();
@@ -163,6 +174,9 @@ void Channel::do_chores() {
         return;
     }
     const unsigned chores = chores_.exchange(0, std::memory_order_relaxed);
+    if (std::ranges::any_of(open_, [](Link* link) { return link->am().has_open_batch(); })) {
+        haste_.left_to_tick(Clock::now(), am_operations());
+    }
     flush_open_links();
     constexpr int most_steps = 64;
     for (int step = 0; step < most_steps && progress(); ++step) {

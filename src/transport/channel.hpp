@@ -6,6 +6,7 @@
 
 #include "base/backoff.hpp"
 #include "transport/doorbell.hpp"
+#include "transport/haste.hpp"
 #include "transport/link.hpp"
 
 #include <mutex>
@@ -94,6 +95,9 @@ public:
 
     void send_open_batches();
 
+    /// Whether lone operations may leave at once; see Haste. Forgets what the program has done so far.
+    void allow_haste(bool allowed);
+
     Poll poll();
 
     /// Runs `action(worker, endpoint)` under the lock, for traffic that is not an operation.
@@ -139,6 +143,7 @@ private:
 
     Link& connect(int pe);
     void after_issue(Link& link, Urgency urgency);
+    std::uint64_t am_operations() const { return am_operations_ + appended_puts_; }
     bool make_room();
     void flush_open_links();
     void do_chores();
@@ -153,6 +158,7 @@ private:
     std::uint64_t fences_ = 0;
     std::uint64_t am_operations_ = 0;
     std::uint64_t appended_puts_ = 0; ///< operations too, but counted only here
+    Haste haste_;
 
     Fabric& fabric_;
     const NetworkTerms& terms_;

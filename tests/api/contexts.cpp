@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <numeric>
 #include <set>
+#include <thread>
 
 using namespace isoshmem::test;
 
@@ -222,6 +223,32 @@ TEST_CASE("A strided transfer or a put with a signal is one message", "[batching
                 shmem_ctx_long_put_signal(ctx, remote, local.data(), count, signal, 1, SHMEM_SIGNAL_SET,
                                           far_pe());
             }) == 1);
+}
+
+TEST_CASE("Lone puts stop waiting for the agent, except in a batching session", "[batching]") {
+    constexpr int count = 100;
+    const Symmetric<long> flag;
+    const Context ctx;
+    const auto sent_within_the_call = [&] {
+        int sent = 0;
+        for (int i = 0; i < count; ++i) {
+            const std::uint64_t before = messages(ctx);
+            shmem_ctx_long_p(ctx, flag, i, far_pe());
+            sent += messages(ctx) > before ? 1 : 0;
+            do {
+                std::this_thread::sleep_for(std::chrono::microseconds(100));
+            } while (messages(ctx) == before);
+        }
+        shmem_ctx_quiet(ctx);
+        return sent;
+    };
+
+    REQUIRE(sent_within_the_call() > count / 2);
+    shmem_ctx_session_start(ctx, SHMEM_CTX_SESSION_BATCH, nullptr, 0);
+    REQUIRE(sent_within_the_call() < count / 2);
+    shmem_ctx_session_stop(ctx);
+    shmem_barrier_all();
+    REQUIRE(*flag == count - 1);
 }
 
 TEST_CASE("Signals leave at once, except in a batching session", "[batching]") {

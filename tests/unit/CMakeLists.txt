@@ -3,8 +3,8 @@
 add_library(schedule_model STATIC schedule_model.cpp)
 target_link_libraries(schedule_model PUBLIC isoshmem_core)
 
-add_executable(unit_tests am_protocol_test.cpp allocator_test.cpp device_policy_test.cpp policy_test.cpp
-    schedule_test.cpp)
+add_executable(unit_tests am_protocol_test.cpp allocator_test.cpp device_policy_test.cpp haste_test.cpp
+    policy_test.cpp schedule_test.cpp)
 target_link_libraries(unit_tests PRIVATE test_plain_main isoshmem_core schedule_model)
 
 set(seconds 120)
