@@ -115,10 +115,10 @@ int table_cannot_grow() {
 
 /// An element of which only so many more arrays can be allocated.
 struct Scarce {
-    static inline int arrays_left = -1; // no limit
+    static inline int arrays_left = -1; // negative for no limit
 
     static void* operator new[](std::size_t size) {
-        if (arrays_left >= 0 && arrays_left-- == 0) {
+        if (arrays_left-- == 0) {
             throw std::bad_alloc();
         }
         return ::operator new[](size);
