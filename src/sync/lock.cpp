@@ -15,11 +15,11 @@ Lock::Lock(Context& context, long* address)
 // Spreads an array of locks over the PEs that have it.
 int Lock::find_home() const {
     const Segments& segments = context_.segments();
-    const bool in_window = is_window(tail_.segment);
-    const PeRange& pes = in_window ? segments.windows().window(tail_.segment)->members : context_.pes();
+    const Window* const window = segments.windows().window(tail_.segment);
+    const PeRange& pes = window != nullptr ? window->members : context_.pes();
     const int home =
         pes.pe(static_cast<int>((mix_hash(0, tail_.offset) >> 32) * std::uint64_t(pes.size()) >> 32));
-    if (in_window) {
+    if (window != nullptr) {
         segments.locate_word("lock", address_, sizeof(long), home);
     }
     return home;
