@@ -18,6 +18,7 @@
 
 #ifdef __cplusplus
 #include "shmem/overloads.h"
+#include "shmem/volatile.h"
 #elif defined(__STDC_VERSION__) && __STDC_VERSION__ >= 201112L
 #include "shmem/generics.h"
 #endif

@@ -1,5 +1,5 @@
-/* C++ overloads: the type-generic routines, waits and locks for volatile variables, and the complex
- * reductions for std::complex. Each has the contract of the typed routine that it calls. */
+/* The type-generic routines as C++ overloads, and the complex reductions for std::complex. Each has the
+ * contract of the typed routine that it calls. */
 #ifndef ISOSHMEM_OVERLOADS_H
 #define ISOSHMEM_OVERLOADS_H
 
@@ -47,30 +47,10 @@ ISOSHMEM_BASIC_RMA_TYPES(ISOSHMEM_ORDERED_REDUCTIONS, ISOSHMEM_OVERLOAD)
 ISOSHMEM_BASIC_ARITHMETIC_TYPES(ISOSHMEM_ARITHMETIC_REDUCTIONS, ISOSHMEM_OVERLOAD)
 ISOSHMEM_OVERLOAD_OF(shmem_team_sync, int, _sync, (shmem_team_t team), (team))
 
-/* OpenSHMEM 1.3 took pointers to volatile here. Passing one now is a warning in C, but an error in C++. */
-#define ISOSHMEM_VOLATILE_SYNC(prefix, T, N) \
-    ISOSHMEM_OVERLOAD_OF(shmem##N##_wait_until, void, prefix##_wait_until, \
-                         (volatile T* ivar, int cmp, T cmp_value), (const_cast<T*>(ivar), cmp, cmp_value)) \
-    ISOSHMEM_OVERLOAD_OF(shmem##N##_test, int, prefix##_test, \
-                         (volatile T* ivar, int cmp, T cmp_value), (const_cast<T*>(ivar), cmp, cmp_value))
-#define ISOSHMEM_TYPED_VOLATILE_SYNC(unused, T, N) ISOSHMEM_VOLATILE_SYNC(N, T, N)
-#define ISOSHMEM_VOLATILE_OLD_WAIT(result, stem, family, T, parameters, arguments) \
-    ISOSHMEM_OVERLOAD_OF(shmem##stem, ISOSHMEM_DEPRECATED result, stem, \
-                         (volatile T* ivar, T cmp_value), (const_cast<T*>(ivar), cmp_value))
-#define ISOSHMEM_VOLATILE_LOCK(result, stem) \
-    ISOSHMEM_OVERLOAD_OF(shmem##stem, result, stem, (volatile long* lock), (const_cast<long*>(lock)))
-
-ISOSHMEM_SYNC_TYPES(ISOSHMEM_TYPED_VOLATILE_SYNC, )
-ISOSHMEM_BASIC_SYNC_TYPES(ISOSHMEM_VOLATILE_SYNC, )
-ISOSHMEM_VOLATILE_LOCK(void, _set_lock)
-ISOSHMEM_VOLATILE_LOCK(int, _test_lock)
-ISOSHMEM_VOLATILE_LOCK(void, _clear_lock)
-
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 ISOSHMEM_OLD_EXTENDED_AMO_TYPES(ISOSHMEM_OLD_EXTENDED_AMO, ISOSHMEM_OLD_OVERLOAD)
 ISOSHMEM_OLD_AMO_TYPES(ISOSHMEM_OLD_INTEGER_AMO, ISOSHMEM_OLD_OVERLOAD)
-ISOSHMEM_OLD_SYNC_TABLE(ISOSHMEM_VOLATILE_OLD_WAIT)
 
 /* std::complex has the layout of _Complex. Deducing the template spares every program <complex>. */
 #define ISOSHMEM_COMPLEX_TEAM_FORM(name, target, real, N) \

@@ -193,7 +193,7 @@ TEST_CASE("Waits and locks take the volatile variables of OpenSHMEM 1.3", "[wait
     const int pes = shmem_n_pes();
     const int next = (shmem_my_pe() + 1) % pes;
 
-    REQUIRE(shmem_short_test(flag, SHMEM_CMP_NE, 0) == 0);
+    REQUIRE(shmem_test(flag, SHMEM_CMP_NE, 0) == 0);
     shmem_barrier_all();
     shmem_short_p(shorts + 0, 7, next);
     shmem_short_wait(flag, 0);

@@ -21,7 +21,10 @@ add_header_test(extern-c CXX c++11 overloads.cpp -O2 -DIN_EXTERN_C)
 add_header_test(deprecation-on-request C c99 old_program.c -O2 -DSHMEM_DEPRECATION_WARNINGS)
 set_tests_properties(headers.deprecation-on-request PROPERTIES PASS_REGULAR_EXPRESSION "start_pes[^\n]*deprecated")
 
+add_test(NAME headers.tool COMMAND ${CMAKE_CXX_COMPILER} ${strict} -S -o - ${CMAKE_CURRENT_SOURCE_DIR}/tool.cpp)
+set_tests_properties(headers.tool PROPERTIES LABELS headers TIMEOUT 120 PASS_REGULAR_EXPRESSION "\nshmem_set_lock:")
+
 # Never built. It puts these files, with their flags, where clang-tidy and editors look.
-add_library(header_programs OBJECT EXCLUDE_FROM_ALL generics.c old_program.c overloads.cpp)
+add_library(header_programs OBJECT EXCLUDE_FROM_ALL generics.c old_program.c overloads.cpp tool.cpp)
 target_link_libraries(header_programs PRIVATE shmem)
 set_target_properties(header_programs PROPERTIES CXX_STANDARD 11)

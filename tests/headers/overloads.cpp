@@ -29,6 +29,8 @@ static_assert(std::is_pointer<shmem_ctx_t>::value, "bindings need handles to be 
 static_assert(std::is_pointer<shmem_team_t>::value, "bindings need handles to be pointers");
 static_assert(std::is_same<decltype(shmem_g(&constant, 0)), double>::value,
               "a const source selects its type");
+static_assert(std::is_same<decltype(&shmem_int_wait_until), void (*)(int*, int, int)>::value,
+              "a routine has one type");
 
 // Has no return statement, which is only quiet if shmem_global_exit is known not to return.
 int leave() {
@@ -42,7 +44,8 @@ int main() {
     shmem_p(context, array, shmem_atomic_fetch_add(array, 1, 0), 0);
     shmem_wait_until(array, SHMEM_CMP_EQ, 0);
     shmem_wait_until(&flag, SHMEM_CMP_EQ, 0);
-    void (*const take)(long*) = shmem_set_lock;
+    shmem_long_wait(&flag, 0);
+    const auto take = shmem_set_lock; // no overload makes this ambiguous
     take(array);
     shmem_sync(SHMEM_TEAM_WORLD);
     shmem_sync(0, 0, 1, array);
