@@ -47,13 +47,15 @@ public:
         if (!link.admits(route, fences_) || (outbox_.in_use() >= max_packets && !make_room())) [[unlikely]] {
             return false;
         }
+        const bool may_open_batch = route == Route::am && !link.am().has_open_batch();
         if (route == Route::am) {
             operation(link.am());
             ++am_operations_;
         } else {
             operation(link.rma());
         }
-        if (!link.listed_open || urgency == Urgency::now || chores_.load(std::memory_order_relaxed) != 0) {
+        if (may_open_batch || !link.listed_open || urgency == Urgency::now ||
+            chores_.load(std::memory_order_relaxed) != 0) {
             after_issue(link, urgency);
         }
         return true;

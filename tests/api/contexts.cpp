@@ -228,10 +228,15 @@ TEST_CASE("A strided transfer or a put with a signal is one message", "[batching
 TEST_CASE("Lone puts stop waiting for the agent, except in a batching session", "[batching]") {
     constexpr int count = 100;
     const Symmetric<long> flag;
+    const Symmetric<std::uint64_t> signal;
     const Context ctx;
+    const bool after_signal = GENERATE(false, true);
     const auto sent_within_the_call = [&] {
         int sent = 0;
         for (int i = 0; i < count; ++i) {
+            if (after_signal) {
+                shmem_ctx_signal_add(ctx, signal, 1, far_pe());
+            }
             const std::uint64_t before = messages(ctx);
             shmem_ctx_long_p(ctx, flag, i, far_pe());
             sent += messages(ctx) > before ? 1 : 0;
