@@ -64,6 +64,8 @@ check_mpirun() {
         "$on" alpha "$oshrun" --hostfile /run/hostfile -n 3 "$probe" traffic am am
     expect succeeds "oshrun gives mpirun the cores of each PE" "2 PEs on 2 nodes: correct" \
         "$on" alpha "$oshrun" --launcher mpirun --host alpha,beta --cores-per-pe 1 "$probe" traffic am am
+    expect succeeds "mpirun takes that with --oversubscribe" "^1$" "$on" alpha \
+        "$oshrun" --launcher mpirun --host alpha -n 2 --cores-per-pe 1 --oversubscribe printenv PMIX_RANK
     expect fails "mpirun, a killed PE" "(PE|rank) 3" "${handed_over[@]}" "$probe" killed
 
     if ! "$on" beta nft add table ip faults; then

@@ -163,9 +163,13 @@ TEST_CASE("What is not done as asked gets a notice", "[policy]") {
     }
     CHECK(parsed("prog", {{"OSHRUN_LAUNCHER", "yod"}}).notices.size() == 1);
     CHECK(parsed("--map-by core prog").binding == Binding::core);
-    const Options hybrid = parsed("--map-by socket:PE=4 prog");
-    CHECK(hybrid.cores_per_pe == 4);
-    CHECK(hybrid.notices.size() == 1);
+    for (const char* line : {"--map-by socket:PE=4 prog", "--map-by socket -cpus-per-proc 4 prog",
+                             "--cores-per-pe=4 --map-by numa prog"}) {
+        const Options hybrid = parsed(line);
+        CHECK(hybrid.cores_per_pe == 4);
+        CHECK(hybrid.binding == Binding::automatic);
+        CHECK(hybrid.notices.size() == 1);
+    }
     CHECK(parsed("--bind-to none --map-by core prog").binding == Binding::none);
 }
 
@@ -179,6 +183,7 @@ TEST_CASE("What has no equivalent is refused, with what to use", "[policy]") {
         {"--map-by slot:PE=0 prog", "'0'"},
         {"--map-by slot:PE=2:span prog", "not supported"},
         {"--map-by slot:PE=2 --bind-to none prog", "Leave out --bind-to"},
+        {"--map-by hwthread:PE=2 prog", "whole cores"},
         {"--map-by ppr:x:node prog", "'x'"},
         {"--mca rmaps_base_mapping_policy node prog", "--round-robin"},
         {"--mca mca_base_env_list A=1 prog", "-x"},
@@ -419,7 +424,7 @@ TEST_CASE("So is the placing of PEs", "[policy]") {
           "L --mpi=pmix -K -n 3 --export=ALL --ntasks-per-node=2 --distribution=cyclic --overcommit "
           "--cpu-bind=verbose,sockets --chdir=/d --input=0 prog");
     CHECK(handed_to(Launcher::mpirun, options) ==
-          "L -n 3 --rank-by node --map-by ppr:2:node:oversubscribe --bind-to socket:overload-allowed "
+          "L -n 3 --rank-by node --oversubscribe --map-by ppr:2:node --bind-to socket:overload-allowed "
           "--report-bindings --wdir /d prog");
     const std::vector<Host> hosts{{"a", 2}, {"b", 1}};
     CHECK(contains(handed_to(Launcher::srun, options, hosts),

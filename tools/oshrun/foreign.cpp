@@ -75,24 +75,14 @@ std::string translate_modifiers(std::string mapping, Translation& translation) {
 }
 
 void translate_mapping(Values values, Translation& translation) {
-    const std::string mapping = in_lower_case(values[0]);
-    const std::string policy = translate_modifiers(mapping, translation);
+    const std::string policy = translate_modifiers(in_lower_case(values[0]), translation);
     const std::vector<std::string> fields = fields_of(policy, ':');
     if (fields.size() == 3 && policy == fmt::format("ppr:{}:node", fields[1])) {
         append_words(translation, {"-N", fields[1]});
     } else if (policy == "node") {
         append_words(translation, {"--round-robin"});
-    } else if (mapping.find("pe=") != std::string::npos && is_among(policy, "core numa socket package")) {
-        translation.notices.push_back(
-            fmt::format("--map-by {} does not set the order of the PEs on a node.", policy));
     } else if (is_among(policy, "hwthread core numa socket package")) {
-        // At the front, so that a --bind-to overrides it wherever that stands.
-        translation.words.insert(translation.words.begin(),
-                                 {"--bind-to", policy == "package" ? "socket" : policy});
-        translation.notices.push_back(fmt::format(
-            "--map-by {} only sets the default of --bind-to, and not the order of the PEs on a node.",
-            policy));
-
+        translation.mapped_by = policy;
     } else if (!policy.empty() && policy != "slot") {
         throw Error(status_usage,
                     "--map-by {} is not supported. Use -N for the PEs on each node, --round-robin and "
@@ -239,6 +229,26 @@ std::size_t translate_option(std::span<const std::string> rest, Translation& tra
         rewrite->translate(values, translation);
     }
     return taken;
+}
+
+void settle_mapping(Translation& translation) {
+    const std::string& object = translation.mapped_by;
+    if (object.empty()) {
+        return;
+    }
+    if (std::ranges::count(translation.words, "--cores-per-pe") == 0) {
+        // At the front, so that a --bind-to overrides it wherever that stands.
+        translation.words.insert(translation.words.begin(),
+                                 {"--bind-to", object == "package" ? "socket" : object});
+        translation.notices.push_back(fmt::format(
+            "--map-by {} only sets the default of --bind-to, and not the order of the PEs on a node.",
+            object));
+    } else if (object == "hwthread") {
+        throw Error(status_usage, "--cores-per-pe and PE= count whole cores. Use --map-by core.");
+    } else {
+        translation.notices.push_back(
+            fmt::format("--map-by {} does not set the order of the PEs on a node.", object));
+    }
 }
 
 Translation translate_variables(const Environment& inherited) {

@@ -24,11 +24,15 @@ struct OptionWord {
 struct Translation {
     std::vector<std::string> words;
     std::vector<std::string> notices; ///< One for each thing that is not done exactly as it was asked.
+    std::string mapped_by;            ///< The part of a node that --map-by named, if any; see settle_mapping.
 };
 
 /// If the option that `rest` begins with is another launcher's, adds its meaning to `translation` and returns
 /// how many words it had. Otherwise returns 0. Throws Error, saying what to use, if there is no equivalent.
 std::size_t translate_option(std::span<const std::string> rest, Translation& translation);
+
+/// Adds the meaning of `mapped_by`, which depends on the other options. Call it after the last of them.
+void settle_mapping(Translation& translation);
 
 /// What the variables of other launchers ask for. The command line comes after it, and so overrides it.
 Translation translate_variables(const Environment& inherited);

@@ -144,7 +144,12 @@ void add_mpirun_placement(Words& words, Launcher launcher, const Options& option
     if (options.cores_per_pe != 0) {
         mapping = fmt::format("{}:PE={}", mapping.empty() ? "slot" : mapping, options.cores_per_pe);
     }
-    mapping += options.oversubscribe ? ":oversubscribe" : "";
+    // Open MPI 4 drops a modifier that follows PE=, and prterun has only the modifier.
+    if (options.oversubscribe && launcher == Launcher::prterun) {
+        mapping += ":oversubscribe";
+    } else if (options.oversubscribe) {
+        add(words, {"--oversubscribe"});
+    }
     if (!mapping.empty()) {
         add(words, {"--map-by", mapping});
     }

@@ -238,6 +238,7 @@ Options parse_options(const std::vector<std::string>& words, const Environment& 
 
     Translation translation = translate_variables(inherited);
     options.command = split_off_command(app, words, translation);
+    settle_mapping(translation);
     options.notices = std::move(translation.notices);
     std::ranges::reverse(translation.words); // CLI11 takes words from the back.
     try {
