@@ -11,4 +11,18 @@
 
 #include "shmem.h"
 
+/* A tool needs these names as they are, and not the macros of shmem/volatile.h. */
+#undef shmem_set_lock
+#undef shmem_test_lock
+#undef shmem_clear_lock
+#undef shmem_wait
+#undef shmem_short_wait
+#undef shmem_int_wait
+#undef shmem_long_wait
+#undef shmem_longlong_wait
+#undef shmem_short_wait_until
+#undef shmem_int_wait_until
+#undef shmem_long_wait_until
+#undef shmem_longlong_wait_until
+
 #endif

@@ -2,7 +2,8 @@
  * an error in C++, for which this header is.
  *
  * Overloading the routines themselves would make their addresses ambiguous. So a macro turns each call to a
- * second name, which is overloaded. That name has the routine's symbol, so a tool can still define it. */
+ * second name, which is overloaded. That name has the routine's symbol, so a tool can still define it.
+ * pshmem.h takes the macros away again. */
 #ifndef ISOSHMEM_VOLATILE_H
 #define ISOSHMEM_VOLATILE_H
 

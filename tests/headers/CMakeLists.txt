@@ -21,8 +21,13 @@ add_header_test(extern-c CXX c++11 overloads.cpp -O2 -DIN_EXTERN_C)
 add_header_test(deprecation-on-request C c99 old_program.c -O2 -DSHMEM_DEPRECATION_WARNINGS)
 set_tests_properties(headers.deprecation-on-request PROPERTIES PASS_REGULAR_EXPRESSION "start_pes[^\n]*deprecated")
 
-add_test(NAME headers.tool COMMAND ${CMAKE_CXX_COMPILER} ${strict} -S -o - ${CMAKE_CURRENT_SOURCE_DIR}/tool.cpp)
-set_tests_properties(headers.tool PROPERTIES LABELS headers TIMEOUT 120 PASS_REGULAR_EXPRESSION "\nshmem_set_lock:")
+foreach(way WITH WITHOUT)
+    string(TOLOWER headers.tool-${way}-pshmem name)
+    add_test(NAME ${name} COMMAND ${CMAKE_CXX_COMPILER} ${strict} -D${way}_PSHMEM
+        -S -o - ${CMAKE_CURRENT_SOURCE_DIR}/tool.cpp)
+    set_tests_properties(${name} PROPERTIES LABELS headers TIMEOUT 120
+        PASS_REGULAR_EXPRESSION "\nshmem_set_lock:" FAIL_REGULAR_EXPRESSION "error:")
+endforeach()
 
 # Never built. It puts these files, with their flags, where clang-tidy and editors look.
 add_library(header_programs OBJECT EXCLUDE_FROM_ALL generics.c old_program.c overloads.cpp tool.cpp)
