@@ -6,7 +6,9 @@ Context::Context(const ContextTerms& terms, PeRange pes, Channel* channel)
     : terms_(terms), pes_(pes), channel_(channel), mail_(terms.segments, terms.waiting, terms.mail_observer),
       device_copies_(terms.gpu, terms.waiting),
       earlier_counts_(channel != nullptr ? channel->counts() : TrafficCounts{}) {
-    set_batching(false); // the channel may have served another context
+    if (channel_ != nullptr) {
+        channel_->reset_haste(); // it may have served another context
+    }
 }
 
 void Context::reject_pe(int pe) const {

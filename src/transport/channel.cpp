@@ -72,9 +72,7 @@ void Channel::fence() {
 
 void Channel::complete(Completion& done, const std::function<bool(int pe)>& chosen) {
     const std::scoped_lock lock(lock_);
-    if (haste_.awaits_judgement()) {
-        haste_.judge_last_send(Clock::now());
-    }
+    judge_haste();
     if (!chosen) {
         open_flag_.store(false, std::memory_order_relaxed);
         for (Link* const link : open_) {
@@ -95,6 +93,7 @@ void Channel::complete(Completion& done, const std::function<bool(int pe)>& chos
 
 void Channel::complete(Completion& done, int pe) {
     const std::scoped_lock lock(lock_);
+    judge_haste();
     if (const std::unique_ptr<Link>& link = links_[static_cast<std::size_t>(pe)]) {
         link->complete(&done);
     }
@@ -117,7 +116,19 @@ void Channel::send_open_batches() {
 
 void Channel::allow_haste(bool allowed) {
     const std::scoped_lock lock(lock_);
-    haste_ = Haste(allowed);
+    haste_.allow(allowed);
+}
+
+void Channel::reset_haste() {
+    const std::scoped_lock lock(lock_);
+    haste_ = Haste();
+}
+
+// A quiet would have sent the batch anyway. Most quiets have nothing to judge, and are spared the clock.
+void Channel::judge_haste() {
+    if (haste_.awaits_judgement()) {
+        haste_.judge_last_send(Clock::now());
+    }
 }
 
 void Channel::flush_open_links() {

@@ -97,8 +97,11 @@ public:
 
     void send_open_batches();
 
-    /// Whether lone operations may leave at once; see Haste. Forgets what the program has done so far.
+    /// Whether lone operations may leave at once; see Haste.
     void allow_haste(bool allowed);
+
+    /// Forgets what the program has done so far.
+    void reset_haste();
 
     Poll poll();
 
@@ -146,6 +149,7 @@ private:
     Link& connect(int pe);
     void after_issue(Link& link, Urgency urgency);
     std::uint64_t am_operations() const { return am_operations_ + appended_puts_; }
+    void judge_haste();
     bool make_room();
     void flush_open_links();
     void do_chores();

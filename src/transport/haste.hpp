@@ -21,15 +21,15 @@ public:
     /// So many sends in a row that the program followed up at once end the haste.
     static constexpr int most_needless = 4;
 
-    /// A program that has asked for batches gets no haste.
-    explicit Haste(bool allowed = true) : allowed_(allowed) {}
+    /// A program gets no haste while it asks for batches. What is left of the ration keeps.
+    void allow(bool allowed) { allowed_ = allowed; }
 
     /// A batch has been opened, by the channel's `operations`-th. Returns whether to send it now.
     bool opened(Clock::time_point now, std::uint64_t operations) {
         opened_at_ = now;
         operations_at_opening_ = operations;
         judge_last_send(now);
-        return left_ > 0;
+        return allowed_ && left_ > 0;
     }
 
     /// It has been sent, as `opened` advised.
@@ -61,7 +61,7 @@ private:
     static constexpr std::uint64_t few = 6;
     static constexpr Clock::duration at_once = std::chrono::microseconds(2); // less than a send takes
 
-    bool allowed_;
+    bool allowed_ = true;
     int left_ = 0;
     int needless_ = 0;
     Clock::time_point opened_at_;

@@ -58,10 +58,22 @@ TEST_CASE("A well filled batch, a young one, or one in a session is no stall", "
         program.leave(1, 10us);
     }
     SECTION("in a session") {
-        program.haste = Haste(false);
+        program.haste.allow(false);
         program.leave(1, 800us);
+        program.haste.allow(true);
     }
     CHECK(program.hasty_of(10, 50us) == 0);
+}
+
+TEST_CASE("A session suspends the haste, and the flag after it still leaves at once", "[policy]") {
+    Program program;
+    program.leave(1, 800us);
+    for (int round = 0; round < Haste::ration; ++round) {
+        program.haste.allow(false);
+        REQUIRE(program.hasty_of(10, 50us) == 0);
+        program.haste.allow(true);
+        REQUIRE(program.put(50us));
+    }
 }
 
 TEST_CASE("A stream or a quiet after each put ends the haste, and data with a flag does not", "[policy]") {
