@@ -78,6 +78,9 @@ void at_exit(int status, void*) {
             }
             depart(*current, began_with_start_pes ? Departure::start_pes : Departure::exit);
             stop_accepting_calls(Phase::exiting);
+            if (current->job().network) {
+                current->job().network->retire();
+            }
         }
         Launcher::disconnect();
     } catch (const std::exception& error) {

@@ -233,6 +233,11 @@ void Channel::close(Completion& closed) {
     }
 }
 
+void Channel::retire() {
+    lock_.lock();
+    worker_.reset();
+}
+
 bool Channel::receive_reply(const am::Arrival& arrival) {
     const std::optional<am::Header> header = am::read_header(arrival.header, terms_.job, terms_.n_pes);
     Link* const link = header ? links_[static_cast<std::size_t>(header->pe)].get() : nullptr;

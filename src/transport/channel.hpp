@@ -134,6 +134,10 @@ public:
     void expect_hang_ups();
     void close(Completion& closed);
 
+    /// After close, for a channel that will never be destroyed: destroys the worker, and keeps the lock so
+    /// that threads which are still waiting stay out of UCX.
+    void retire();
+
     /// Keeps up a heartbeat with this PE even when there is no traffic.
     void watch(int pe) { watched_pe_ = pe; }
 

@@ -94,4 +94,8 @@ void Network::close() {
     launcher_.barrier(progress);
 }
 
+void Network::retire() {
+    channels_.for_each([](Channel& channel) { channel.retire(); });
+}
+
 } // namespace isoshmem

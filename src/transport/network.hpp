@@ -23,6 +23,10 @@ public:
     /// Collective. All operations must be complete.
     void close();
 
+    /// After close, in place of destruction at exit. UCX's own thread serves a worker's sockets, and UCX's
+    /// destructor frees that thread's tables without stopping it.
+    void retire();
+
     /// The channel that peers connect to. The default context sends on it too.
     Channel& service() { return service_; }
     ChannelPool& channels() { return channels_; }

@@ -21,6 +21,8 @@ foreach(name nested_init put_right_after_init start_pes_finalizes_at_exit start_
 endforeach()
 add_job_tests(scenario.init_after_finalize LAYOUTS ${every_route} ENVIRONMENT SHMEM_SYMMETRIC_SIZE=64m
     COMMAND scenario init_after_finalize)
+add_job_tests(scenario.exit_closes_the_network LAYOUTS ${every_route} LABELS threads
+    COMMAND scenario exit_closes_the_network)
 add_job_tests(scenario.exit_after_broadcast LAYOUTS auto-4on2 COMMAND scenario exit_after_broadcast)
 add_job_tests(scenario.empty_heap LAYOUTS ${every_route} ENVIRONMENT SHMEM_SYMMETRIC_SIZE=0 COMMAND scenario empty_heap)
 add_job_tests(scenario.memory_follows_use LAYOUTS ${every_route} COMMAND scenario memory_follows_use)

@@ -2,12 +2,15 @@
 #include "harness/process.hpp"
 #include "scenarios/programs/scenario.hpp"
 
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <filesystem>
 #include <iostream>
 #include <mutex>
 #include <thread>
@@ -46,6 +49,17 @@ FILE* left_open(int descriptor, const char* mode) {
     static std::mutex mutex;
     const std::scoped_lock lock(mutex);
     return streams.emplace_back(stream);
+}
+
+int listening_sockets() {
+    int count = 0;
+    for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd")) {
+        int listens = 0;
+        socklen_t size = sizeof listens;
+        getsockopt(std::stoi(entry.path().filename()), SOL_SOCKET, SO_ACCEPTCONN, &listens, &size);
+        count += listens;
+    }
+    return count;
 }
 
 } // namespace
@@ -144,6 +158,35 @@ SCENARIO(nobody_finalizes) {
     start();
     pass_round_the_ring(&global, 1);
     std::this_thread::sleep_for(100ms * shmem_my_pe());
+}
+
+// UCX's own thread serves its sockets, with tables that its destructor frees. So they must be closed by then,
+// even if a thread of the program is still waiting.
+SCENARIO(exit_closes_the_network) {
+    will_exit_without_finalize();
+    static const int inherited = listening_sockets();
+    static long released;
+    static std::thread waiter;
+    std::atexit([] { // runs after the library's handler
+        expect(listening_sockets() == inherited, "UCX listens no more");
+        std::atomic_ref<long>{released}.store(1);
+        waiter.join();
+    });
+    int provided = 0;
+    shmem_init_thread(SHMEM_THREAD_MULTIPLE, &provided);
+    expect_layout();
+    static std::atomic<bool> is_waiting;
+    waiter = std::thread([] {
+        shmem_ctx_t ctx = SHMEM_CTX_INVALID;
+        expect(shmem_ctx_create(SHMEM_CTX_PRIVATE, &ctx) == 0, "a context can be made");
+        shmem_ctx_long_atomic_fetch_inc(ctx, &global, next_pe());
+        is_waiting = true;
+        shmem_long_wait_until(&released, SHMEM_CMP_NE, 0);
+    });
+    while (!is_waiting) {
+        std::this_thread::yield();
+    }
+    std::this_thread::sleep_for(300ms);
 }
 
 SCENARIO(finalize_with_puts_in_flight) {
