@@ -219,15 +219,18 @@ bool Channel::try_arm() {
     return lock && ucx().worker_arm(worker_.get()) == UCS_OK;
 }
 
-bool Channel::is_settled() const {
+bool Channel::is_settled() {
+    const std::scoped_lock lock(lock_);
     return outbox_.in_use() == 0 && std::ranges::none_of(connected_, &Link::is_busy);
 }
 
 void Channel::expect_hang_ups() {
+    const std::scoped_lock lock(lock_);
     std::ranges::for_each(connected_, &Link::expect_hang_up);
 }
 
 void Channel::close(Completion& closed) {
+    const std::scoped_lock lock(lock_);
     for (Link* const link : connected_) {
         link->close(closed);
     }

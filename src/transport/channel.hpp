@@ -127,10 +127,12 @@ public:
     /// held.
     bool try_arm();
 
-    // For set-up and teardown, when nothing else uses the channel.
+    // For set-up, when nothing else uses the channel.
     ucp_worker_h worker() const { return worker_.get(); }
     am::Outbox& outbox() { return outbox_; }
-    bool is_settled() const;
+
+    // The steps of closing. At an exit without finalize, threads of the program may be polling meanwhile.
+    bool is_settled();
     void expect_hang_ups();
     void close(Completion& closed);
 

@@ -72,7 +72,7 @@ void Network::close() {
     };
     const auto settled = [&] {
         bool all = true;
-        channels_.for_each([&](const Channel& channel) { all = all && channel.is_settled(); });
+        channels_.for_each([&](Channel& channel) { all = all && channel.is_settled(); });
         return all;
     };
 
