@@ -15,9 +15,13 @@ target_compile_definitions(profile_tests PRIVATE
     SUBJECT_PROGRAM="$<TARGET_FILE:profile_subject>")
 add_dependencies(profile_tests profile_subject)
 
+set(seconds 300)
+if(ISOSHMEM_SANITIZE)
+    set(seconds 600) # reading a long trace is slow there
+endif()
 foreach(tag profile profile_bounds browser)
     add_test(NAME diagnostics.${tag} COMMAND profile_tests [${tag}])
-    set_tests_properties(diagnostics.${tag} PROPERTIES LABELS diagnostics TIMEOUT 300)
+    set_tests_properties(diagnostics.${tag} PROPERTIES LABELS diagnostics TIMEOUT ${seconds})
 endforeach()
 set_tests_properties(diagnostics.profile PROPERTIES LABELS "diagnostics;threads")
 if(NOT ISOSHMEM_BROWSER)
