@@ -36,7 +36,7 @@ void DeadlockDetector::note_blocked(const std::function<std::string()>& describe
     if (blocked_.begin()->first != gettid()) {
         return;
     }
-    if (others_can_act() || holds_operations_()) {
+    if (stopped_ || others_can_act() || holds_operations_()) {
         return withdraw();
     }
     if (!has_drained()) {
@@ -65,6 +65,11 @@ void DeadlockDetector::note_running() {
     const std::scoped_lock lock(mutex_);
     blocked_.erase(gettid());
     withdraw();
+}
+
+void DeadlockDetector::stop() {
+    const std::scoped_lock lock(mutex_, looking_);
+    stopped_ = true;
 }
 
 void DeadlockDetector::withdraw() {
@@ -108,7 +113,7 @@ bool DeadlockDetector::has_drained() {
 
 void DeadlockDetector::look_around() {
     const std::unique_lock lock(looking_, std::try_to_lock);
-    if (!lock || Clock::now() < next_reading_) {
+    if (!lock || stopped_ || Clock::now() < next_reading_) {
         return;
     }
     std::vector<BlockedStatus> reading;

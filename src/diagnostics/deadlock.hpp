@@ -24,6 +24,9 @@ public:
     /// From that thread, when its wait ends.
     void note_running();
 
+    /// Afterwards it starts no traffic, whichever threads are still waiting. The peers must still be serving.
+    void stop();
+
 private:
     bool others_can_act() const;
     bool has_drained();
@@ -35,6 +38,7 @@ private:
     int foreign_threads_;
     std::function<bool()> holds_operations_;
     BlockedStatus& status_;
+    bool stopped_ = false; ///< written under both locks
 
     std::mutex mutex_;
     std::map<pid_t, std::string> blocked_;

@@ -91,6 +91,12 @@ void Diagnostics::note_pointer_to(int pe) {
     }
 }
 
+void Diagnostics::stop_seeking_deadlocks() {
+    if (deadlock_) {
+        deadlock_->stop();
+    }
+}
+
 void Diagnostics::stop_threads() {
     if (late_) {
         late_->stop();

@@ -55,6 +55,9 @@ public:
     /// For routines that complete the operations of all contexts.
     void deliver_all();
 
+    /// Before the network closes. At an exit, threads of the program may go on waiting beyond that.
+    void stop_seeking_deadlocks();
+
     /// For an exit that completes nothing.
     void stop_threads();
 

@@ -1,6 +1,7 @@
 #include "runtime/departure.hpp"
 
 #include "collectives/collectives.hpp"
+#include "diagnostics/diagnostics.hpp"
 #include "diagnostics/profiler.hpp"
 
 #include <condition_variable>
@@ -136,6 +137,9 @@ void depart(Runtime& runtime, Departure departure) {
     if (attendance.exiting != none && attendance.finalizing != none) {
         blame_for_leaving(attendance.exiting,
                           fmt::format("PE {} needs it in shmem_finalize", attendance.finalizing));
+    }
+    if (Diagnostics* const diagnostics = Diagnostics::instance()) {
+        diagnostics->stop_seeking_deadlocks();
     }
     if (Profiler* const profiler = Profiler::instance()) {
         profiler->finish(everyone);

@@ -23,6 +23,8 @@ add_job_tests(scenario.init_after_finalize LAYOUTS ${every_route} ENVIRONMENT SH
     COMMAND scenario init_after_finalize)
 add_job_tests(scenario.exit_closes_the_network LAYOUTS ${every_route} LABELS threads
     COMMAND scenario exit_closes_the_network)
+add_job_tests(scenario.exit_ends_the_checks LAYOUTS ${every_route} LABELS threads ENVIRONMENT SHMEM_CHECK=1
+    COMMAND scenario exit_closes_the_network)
 add_job_tests(scenario.exit_after_broadcast LAYOUTS auto-4on2 COMMAND scenario exit_after_broadcast)
 add_job_tests(scenario.empty_heap LAYOUTS ${every_route} ENVIRONMENT SHMEM_SYMMETRIC_SIZE=0 COMMAND scenario empty_heap)
 add_job_tests(scenario.memory_follows_use LAYOUTS ${every_route} COMMAND scenario memory_follows_use)
