@@ -51,7 +51,18 @@ std::optional<Location> Segments::find_on_device(const void* address, std::size_
                                         : std::nullopt;
 }
 
-Location Segments::locate_on_device(const char* name, const void* address, std::size_t bytes, int pe) const {
+Location Segments::locate_in_window(const char* name, const void* address, std::size_t bytes, int pe) const {
+    if (const std::optional<Location> location = find_in_window(address, bytes, pe)) {
+        return *location;
+    }
+    reject(name, address, bytes, pe);
+}
+
+Location Segments::locate_in_window_or_on_device(const char* name, const void* address, std::size_t bytes,
+                                                 int pe) const {
+    if (const std::optional<Location> location = find_in_window(address, bytes, pe)) {
+        return *location;
+    }
     if (const std::optional<Location> location = find_on_device(address, bytes)) {
         return *location;
     }

@@ -99,22 +99,17 @@ public:
 
     /// The place that an address stands for, if pe has `bytes` there. Only windows differ between PEs.
     std::optional<Location> find(const void* address, std::size_t bytes, Access access, int pe) const {
-        for (const Segment segment : {Segment::heap, Segment::statics, Segment::local, Segment::constants}) {
-            const std::span<std::byte> range = local_[index_of(segment)];
-            if (covers(range, address, bytes) && (segment != Segment::constants || access == Access::read) &&
-                (segment != Segment::statics || !windows_->may_lie_in_statics())) {
-                return Location{segment, offset_in(range, address)};
-            }
-        }
-        return find_in_window(address, bytes, pe);
+        const Segment segment = fixed_segment_of(address, bytes, access);
+        return is_window(segment) ? find_in_window(address, bytes, pe) : place_in(segment, address);
     }
 
     /// As find, but throws an Error that says what the argument called `name` points to instead.
     Location locate(const char* name, const void* address, std::size_t bytes, Access access, int pe) const {
-        if (const std::optional<Location> location = find(address, bytes, access, pe)) [[likely]] {
-            return *location;
+        const Segment segment = fixed_segment_of(address, bytes, access);
+        if (is_window(segment)) [[unlikely]] {
+            return locate_in_window(name, address, bytes, pe);
         }
-        reject(name, address, bytes, pe);
+        return place_in(segment, address);
     }
 
     // As find and locate, for the routines that also take the device heap.
@@ -124,10 +119,11 @@ public:
     }
     Location locate_data(const char* name, const void* address, std::size_t bytes, Access access,
                          int pe) const {
-        if (const std::optional<Location> location = find(address, bytes, access, pe)) [[likely]] {
-            return *location;
+        const Segment segment = fixed_segment_of(address, bytes, access);
+        if (is_window(segment)) [[unlikely]] {
+            return locate_in_window_or_on_device(name, address, bytes, pe);
         }
-        return locate_on_device(name, address, bytes, pe);
+        return place_in(segment, address);
     }
 
     /// As locate, for a variable that must also be aligned to its width.
@@ -163,9 +159,27 @@ private:
     Peer& peer(int pe) { return peers_[static_cast<std::size_t>(pe)]; }
     const Peer& peer(int pe) const { return peers_[static_cast<std::size_t>(pe)]; }
 
+    /// The segment made at init that holds the bytes, or else first_window. Not an optional Location, which
+    /// GCC stores in pieces and loads whole: that stall takes longer than all the rest of a short put.
+    Segment fixed_segment_of(const void* address, std::size_t bytes, Access access) const {
+        for (const Segment segment : {Segment::heap, Segment::statics, Segment::local, Segment::constants}) {
+            if (covers(local_[index_of(segment)], address, bytes) &&
+                (segment != Segment::constants || access == Access::read) &&
+                (segment != Segment::statics || !windows_->may_lie_in_statics())) {
+                return segment;
+            }
+        }
+        return Segment::first_window;
+    }
+    Location place_in(Segment fixed, const void* address) const {
+        return {fixed, offset_in(local_[index_of(fixed)], address)};
+    }
+
     std::optional<Location> find_in_window(const void* address, std::size_t bytes, int pe) const;
     std::optional<Location> find_on_device(const void* address, std::size_t bytes) const;
-    Location locate_on_device(const char* name, const void* address, std::size_t bytes, int pe) const;
+    Location locate_in_window(const char* name, const void* address, std::size_t bytes, int pe) const;
+    Location locate_in_window_or_on_device(const char* name, const void* address, std::size_t bytes,
+                                           int pe) const;
     [[noreturn]] void reject(const char* name, const void* address, std::size_t bytes, int pe) const;
     [[noreturn]] static void reject_misaligned(const char* name, const void* address, std::size_t width,
                                                int pe);
