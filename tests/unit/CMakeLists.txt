@@ -8,8 +8,10 @@ add_executable(unit_tests am_protocol_test.cpp allocator_test.cpp device_policy_
 target_link_libraries(unit_tests PRIVATE test_plain_main isoshmem_core schedule_model)
 
 set(seconds 120)
-if(CMAKE_CROSSCOMPILING OR ISOSHMEM_SANITIZE)
-    set(seconds 600) # an emulator or a sanitizer makes them ten times slower
+if(ISOSHMEM_SANITIZE)
+    set(seconds 600)
+elseif(CMAKE_CROSSCOMPILING)
+    set(seconds 300) # under an emulator
 endif()
 foreach(group am_protocol allocator policy schedule)
     add_test(NAME unit.${group} COMMAND unit_tests [${group}])
