@@ -39,9 +39,8 @@ std::optional<Location> Segments::find_in_window(const void* address, std::size_
         !overlaps_fixed_segment({static_cast<const std::byte*>(address), 1})) {
         return windows_->find(address, bytes, pe);
     }
-    const std::span<std::byte> statics = local(Segment::statics);
-    return covers(statics, address, bytes)
-               ? std::optional(Location{Segment::statics, offset_in(statics, address)})
+    return covers(local(Segment::statics), address, bytes)
+               ? std::optional(place_in(Segment::statics, address))
                : std::nullopt;
 }
 
