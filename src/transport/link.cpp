@@ -38,7 +38,7 @@ ucp_ep_h Link::connect(ucp_worker_h worker, const PeerCard& card) {
         }
     };
     ucp_ep_h endpoint = nullptr;
-    check(ucx().ep_create(worker, &parameters, &endpoint), fmt::format("connect to PE {}", pe_));
+    check_connection(ucx().ep_create(worker, &parameters, &endpoint), pe_);
     return endpoint;
 }
 

@@ -15,6 +15,8 @@ void* open_library() {
     if (dlsym(RTLD_DEFAULT, "__sanitizer_set_report_path") != nullptr) {
         setenv("UCX_MEM_EVENTS", "no", 0);
     }
+    // UCX's own choice is stdout, where its lines would mix with the program's results.
+    setenv("UCX_LOG_FILE", "stderr", 0);
     // The UCX that we were built against, or else whichever the system has.
     void* library = dlopen(fmt::format("{}/{}", ISOSHMEM_UCX_LIBRARY_DIR, name).c_str(), RTLD_NOW);
     if (library == nullptr) {

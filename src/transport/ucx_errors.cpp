@@ -6,6 +6,7 @@
 #include <ucs/debug/log_def.h>
 
 #include <array>
+#include <cerrno>
 #include <cstdarg>
 #include <thread>
 
@@ -16,6 +17,13 @@ constexpr std::string_view memory_remedy = "Raise the limits on address space an
 
 [[noreturn]] void abort_for_lack_of_memory() {
     abort_job(fmt::format("UCX has no memory for a transfer. {}", memory_remedy));
+}
+
+// If a peer has died, its own message or its launcher's is the better one, and its status the true one. They
+// have this long, from the first sign of it, to end the job before this PE says anything.
+void give_way_to_the_cause() {
+    static const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(2);
+    std::this_thread::sleep_until(deadline);
 }
 
 // Whether a line from this file of UCX's says that it has dropped a connection or a message for lack of
@@ -32,6 +40,7 @@ ucs_log_func_rc_t watch_log(const char* file, unsigned, const char*, ucs_log_lev
                             const ucs_log_component_config_t*, const char* format,
                             va_list arguments) noexcept {
     if (level <= UCS_LOG_LEVEL_WARN) {
+        const int cause = errno; // for the %m of the next handler
         std::array<char, 256> text{};
         va_list copy;
         va_copy(copy, arguments);
@@ -44,6 +53,10 @@ ucs_log_func_rc_t watch_log(const char* file, unsigned, const char*, ucs_log_lev
         if (tells_of_loss(file, line)) {
             abort_for_lack_of_memory();
         }
+        if (mentions_any(line, {"Connection refused", "Connection reset", "Broken pipe"})) {
+            give_way_to_the_cause();
+        }
+        errno = cause;
     }
     return UCS_LOG_FUNC_RC_CONTINUE;
 }
@@ -66,14 +79,23 @@ void check(ucs_status_t status, std::string_view action) {
     }
 }
 
+void check_connection(ucs_status_t status, int pe) {
+    if (status == UCS_ERR_UNREACHABLE || status == UCS_ERR_CONNECTION_RESET) {
+        give_way_to_the_cause();
+        fail("UCX cannot connect to PE {}: {}. Check whether it died, and the network, UCX_NET_DEVICES and "
+             "UCX_TLS.",
+             pe, ucx().status_string(status));
+    }
+    check(status, fmt::format("connect to PE {}", pe));
+}
+
 // NOLINTNEXTLINE(bugprone-exception-escape): only loading UCX throws, and a status shows that it is loaded
 void check_traffic(ucs_status_t status, int pe) noexcept {
     if (status == UCS_ERR_NO_MEMORY) {
         abort_for_lack_of_memory();
     }
     if (status != UCS_OK) {
-        // If that PE has died, its own message or its launcher's is the better one, so let it come first.
-        std::this_thread::sleep_for(std::chrono::seconds(2));
+        give_way_to_the_cause();
         abort_job(fmt::format("lost the connection to PE {}: {}. Check whether it died, and the network.", pe,
                               ucx().status_string(status)));
     }

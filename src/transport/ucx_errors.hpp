@@ -10,10 +10,14 @@ namespace isoshmem {
 /// Throws an Error unless the status is UCS_OK.
 void check(ucs_status_t status, std::string_view action);
 
+/// The same for the making of an endpoint, which also fails if that PE has died.
+void check_connection(ucs_status_t status, int pe);
+
 /// Ends the job unless the status is UCS_OK. Callable from UCX's callbacks.
 void check_traffic(ucs_status_t status, int pe) noexcept;
 
-/// From now on, a shortage that UCX only logs ends the job. `library` is from dlopen.
+/// From now on, a shortage that UCX only logs ends the job, and its lines about a dead peer wait for the
+/// launcher's. `library` is from dlopen.
 void watch_ucx_log(void* library);
 
 } // namespace isoshmem

@@ -17,6 +17,13 @@ Outcome run_briefly(Command command) {
     return run(command);
 }
 
+// The launcher learns of PE 1's death only after that many seconds, as it may from another host.
+Outcome run_with_late_news(const Layout& layout, const std::string& connection, const std::string& seconds) {
+    const std::string shell = R"(exec 3>&2 2>/dev/null; ("$@" 2>&3); [ $? = 1 ] && exit 1; sleep $0; exit 3)";
+    return run_briefly(
+        job(layout, {"sh", "-c", shell, seconds, SCENARIO_PROGRAM, "outlive_a_peer", connection}));
+}
+
 } // namespace
 
 TEST_CASE("Two hundred short jobs each end cleanly and leave no file", "[repeats]") {
@@ -89,6 +96,24 @@ TEST_CASE("A PE that fails or is killed ends the job with its status, and is nam
     const Outcome outcome = run_briefly(scenario(layout, {"die", killed ? "killed" : "exits"}));
     require_failure(outcome, {"PE 1"});
     REQUIRE(outcome.status == (killed ? 128 + 9 : 3));
+}
+
+TEST_CASE("PEs that find a peer dead leave the word to the launcher", "[endings]") {
+    const Layout layout = Layout::named(GENERATE("am-2on2", "rma-2on2"));
+    const std::string connection = GENERATE("old", "new");
+    const Outcome outcome = run_with_late_news(layout, connection, "0.3");
+    CAPTURE(layout, connection, outcome);
+    CHECK(outcome.out.empty());
+    require_failure(outcome, {"PE 1 exited with status 3"});
+}
+
+TEST_CASE("If the launcher misses a death, the PE that finds it ends the job", "[endings]") {
+    const Layout layout = Layout::named(GENERATE("am-2on2", "rma-2on2"));
+    const std::string connection = GENERATE("old", "new");
+    const Outcome outcome = run_with_late_news(layout, connection, "60");
+    CAPTURE(layout, connection, outcome);
+    CHECK(outcome.out.empty());
+    require_failure(without_ucx_log(outcome), {"PE 0:", "to PE 1", "Check whether it died"});
 }
 
 TEST_CASE("A network peer that does not answer ends the job after SHMEM_PEER_TIMEOUT", "[endings]") {

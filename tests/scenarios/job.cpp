@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace isoshmem::test {
 
@@ -64,6 +65,15 @@ Words greetings(int pes) {
         text += "PE " + std::to_string(pe) + " of " + std::to_string(pes) + "\n";
     }
     return sorted_lines(text);
+}
+
+Outcome without_ucx_log(Outcome outcome) {
+    for (const std::string& line : lines_of(std::exchange(outcome.err, ""))) {
+        if (!line.starts_with('[') || !contains(line, " UCX  ")) {
+            outcome.err += line + '\n';
+        }
+    }
+    return outcome;
 }
 
 std::string require_success(const Command& command) {

@@ -28,6 +28,9 @@ Words sorted_lines(std::string_view text);
 /// What the scenario `greet` prints on that many PEs, sorted.
 Words greetings(int pes);
 
+/// For jobs in which a call of UCX's fails, which it logs before the library reports it.
+Outcome without_ucx_log(Outcome outcome);
+
 /// Requires status 0 and nothing on standard error, and returns standard output.
 std::string require_success(const Command& command);
 

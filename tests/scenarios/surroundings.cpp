@@ -78,6 +78,17 @@ TEST_CASE("SHMEM_DEBUG writes to standard error only", "[settings]") {
     CHECK(contains(outcome.err, "PE 0"));
 }
 
+TEST_CASE("UCX logs to standard error, unless it is told otherwise", "[settings]") {
+    const Layout layout = Layout::named(GENERATE("am-2on2", "rma-2on2"));
+    const Outcome by_default = run(scenario(layout, {"greet"}, {"UCX_LOG_LEVEL=info", "UCX_LOG_FILE"}));
+    CAPTURE(layout, by_default);
+    CHECK(sorted_lines(by_default.out) == greetings(2));
+    CHECK(contains(by_default.err, "UCX  INFO"));
+    CHECK(
+        contains(require_success(scenario(layout, {"greet"}, {"UCX_LOG_LEVEL=info", "UCX_LOG_FILE=stdout"})),
+                 "UCX  INFO"));
+}
+
 TEST_CASE("One block can take a whole heap of the stated size", "[settings]") {
     const auto [settings, bytes] = GENERATE(table<Words, const char*>({
         {{"SHMEM_SYMMETRIC_SIZE=256M"}, "268435456"},

@@ -329,6 +329,26 @@ SCENARIO(die) {
     }
 }
 
+// PE 0 turns to PE 1 once that has gone, by the "old" connection or by a "new" one.
+SCENARIO(outlive_a_peer) {
+    const Job job;
+    global = getpid();
+    shmem_barrier_all();
+    const auto peer = static_cast<pid_t>(shmem_long_g(&global, 1));
+    shmem_barrier_all();
+    if (shmem_my_pe() == 1) {
+        pause();
+    }
+    kill(peer, SIGKILL);
+    while (kill(peer, 0) == 0) {
+        std::this_thread::sleep_for(1ms);
+    }
+    shmem_ctx_t context = SHMEM_CTX_DEFAULT;
+    expect(argument() == "old" || shmem_ctx_create(0, &context) == 0, "a context is made");
+    shmem_ctx_long_g(context, &global, 1);
+    fail("a dead PE answered");
+}
+
 SCENARIO(peer_stops_answering) {
     const Job job;
     global = getpid();
