@@ -30,6 +30,9 @@ std::size_t default_heap_size(std::size_t free_on_gpu, std::size_t pes_on_gpu, s
 
 std::vector<std::string_view> GpuDirectFacts::obstacles() const {
     const std::pair<bool, std::string_view> known[] = {
+        {!nic_takes_device_memory, "no NIC registers device memory"},
+        {!nic_takes_the_heap,
+         "the NIC does not register this much device memory (lower SHMEM_DEVICE_SIZE to fit BAR1)"},
         {!switched_on, "SHMEM_GPUDIRECT is off"},
         {!route_allowed, "SHMEM_TRANSPORT is am"},
         {!has_rdma_nic, "UCX has no RDMA NIC"},

@@ -27,6 +27,8 @@ struct GpuDirectFacts {
     bool has_peer_memory = true;
     bool has_dma_buf = true;
     bool iommu_translates = false;
+    bool nic_takes_device_memory = true; ///< false only if registering was tried
+    bool nic_takes_the_heap = true;      ///< likewise
 
     /// Whether to try registering the heap. The other facts only explain a failure.
     bool is_worth_trying() const {

@@ -26,19 +26,23 @@ struct HeapCard {
     std::array<std::byte, 7> padding{};
 };
 
-/// The lowest PE for which something holds, or n_pes; and the greatest of some size.
+/// The lowest PE for which something holds, or n_pes; the greatest of some size; and the facts of that PE, or
+/// else of PE 0.
 struct Verdict {
     std::size_t size;
     int pe;
-    int padding = 0;
+    device::GpuDirectFacts facts;
+    std::byte padding{};
 
     static Verdict merged(Verdict left, Verdict right) {
-        return {std::max(left.size, right.size), std::min(left.pe, right.pe)};
+        Verdict lower = left.pe <= right.pe ? left : right;
+        lower.size = std::max(left.size, right.size);
+        return lower;
     }
 };
 
-Verdict lowest_pe_where(Group& world, bool holds, std::size_t size = 0) {
-    return reduce_value(world, device_signature, Verdict{size, holds ? world.rank() : world.size()});
+Verdict lowest_pe_where(Group& world, bool holds, std::size_t size = 0, device::GpuDirectFacts facts = {}) {
+    return reduce_value(world, device_signature, Verdict{size, holds ? world.rank() : world.size(), facts});
 }
 
 } // namespace
@@ -137,7 +141,7 @@ void DeviceHeap::open_peers(Own& own) {
     DevicePaths paths(job_, own.bytes);
     own.registration = paths.try_gpudirect();
     std::vector<std::byte> key = own.registration.packed_key();
-    const Verdict keyless = lowest_pe_where(world_, key.empty(), key.size());
+    const Verdict keyless = lowest_pe_where(world_, key.empty(), key.size(), paths.facts());
     const bool has_keys = keyless.pe == world_.size();
     if (!has_keys && !key.empty()) {
         job_.registry()->withdraw(std::exchange(own.registration, {}));
@@ -173,7 +177,7 @@ void DeviceHeap::open_peers(Own& own) {
         job_.network->server().set_dock(&*own.dock);
     }
     job_.segments().set_device(&segment);
-    paths.print(world_.context(), without_ipc, keyless.pe);
+    paths.print(world_.context(), without_ipc, keyless.pe, keyless.facts);
 }
 
 } // namespace isoshmem

@@ -1,5 +1,7 @@
 #include "runtime/device_paths.hpp"
 
+#include <fmt/ranges.h>
+
 namespace isoshmem {
 
 DevicePaths::DevicePaths(const Job& job, std::span<std::byte> heap) : job_(job), heap_(heap) {
@@ -16,62 +18,48 @@ Registry::Registration DevicePaths::try_gpudirect() {
         return {};
     }
 
-    refusal_ = "no NIC registers device memory";
     try {
-        if (job_.network->fabric().nic_registers_device_memory()) {
-            Registry::Registration registration = job_.registry()->add_on_device(heap_);
-            refusal_.clear();
-            return registration;
+        facts_.nic_takes_device_memory = job_.network->fabric().nic_registers_device_memory();
+        if (facts_.nic_takes_device_memory) {
+            return job_.registry()->add_on_device(heap_);
         }
     } catch (const Error&) {
-        refusal_ = "the NIC does not register this much device memory (lower SHMEM_DEVICE_SIZE to fit BAR1)";
+        facts_.nic_takes_the_heap = false;
     }
     return {};
 }
 
-std::string DevicePaths::obstacles() const {
-    std::string text = refusal_.empty() ? "" : fmt::format("    {}\n", refusal_);
-    for (const std::string_view obstacle : facts_.obstacles()) {
-        text += fmt::format("    {}\n", obstacle);
-    }
-    return text;
-}
-
-void DevicePaths::print(const Context& context, int without_ipc, int without_gpudirect) const {
+void DevicePaths::print(const Context& context, int without_ipc, int without_gpudirect,
+                        const device::GpuDirectFacts& theirs) const {
     const Layout& layout = *job_.layout;
     const std::string& gpu = job_.gpu->gpu().bus_id();
     if (job_.settings.debug) {
         report(fmt::format("device heap {} at {} on the GPU {}", format_size(heap_.size()),
                            static_cast<const void*>(heap_.data()), gpu));
     }
-    if (!job_.settings.info) {
+    if (!job_.settings.info || layout.my_pe() != 0) {
         return;
     }
-    std::string text;
-    if (layout.my_pe() == 0) {
-        text =
-            fmt::format("Device heap: {} a PE; PE 0 has the GPU {}\nDevice path within a node: CUDA IPC{}\n",
-                        format_size(heap_.size()), gpu,
-                        without_ipc == layout.n_pes()
-                            ? ""
-                            : fmt::format(", but staged through mailboxes where that fails, as on PE {}. Let "
-                                          "PEs see each other's GPUs, with peer access",
-                                          without_ipc));
-        if (const std::optional<int> remote = layout.first_remote_pe()) {
-            text += fmt::format("Device path between nodes (PE 0 to PE {}): {}\n", *remote,
-                                context.route({Segment::device, 0}, *remote, Traffic::data) == Route::rma
-                                    ? "GPUDirect RDMA"
-                                : without_gpudirect == layout.n_pes()
-                                    ? "staged through pinned host memory, because the connection does no RDMA"
+    fmt::print("Device heap: {} a PE; PE 0 has the GPU {}\nDevice path within a node: CUDA IPC{}\n",
+               format_size(heap_.size()), gpu,
+               without_ipc == layout.n_pes()
+                   ? ""
+                   : fmt::format(", but staged through mailboxes where that fails, as on PE {}. Let PEs see "
+                                 "each other's GPUs, with peer access",
+                                 without_ipc));
+    const bool all_registered = without_gpudirect == layout.n_pes();
+    if (const std::optional<int> remote = layout.first_remote_pe()) {
+        const bool by_rma = context.route({Segment::device, 0}, *remote, Traffic::data) == Route::rma;
+        fmt::print("Device path between nodes (PE 0 to PE {}): {}\n", *remote,
+                   by_rma           ? "GPUDirect RDMA"
+                   : all_registered ? "staged through pinned host memory, because the connection does no RDMA"
                                     : "staged through pinned host memory");
-        }
     }
     // Where all have registered their heaps, an IOMMU may still spoil the transfers.
-    const int witness = without_gpudirect != layout.n_pes() ? without_gpudirect : 0;
-    if (const std::string found = obstacles(); layout.my_pe() == witness && !found.empty()) {
-        text += fmt::format("Obstacles to GPUDirect on PE {}:\n{}", witness, found);
+    if (const std::vector<std::string_view> obstacles = theirs.obstacles(); !obstacles.empty()) {
+        fmt::print("Obstacles to GPUDirect on PE {}:\n    {}\n", all_registered ? 0 : without_gpudirect,
+                   fmt::join(obstacles, "\n    "));
     }
-    fmt::print("{}", text);
     std::fflush(stdout);
 }
 

@@ -13,16 +13,17 @@ public:
     /// Empty if this PE cannot use GPUDirect.
     Registry::Registration try_gpudirect();
 
-    /// The arguments are the lowest PEs that lack either path, or n_pes. Each says what only it knows.
-    void print(const Context& context, int without_ipc, int without_gpudirect) const;
+    const device::GpuDirectFacts& facts() const { return facts_; }
+
+    /// The numbers are the lowest PEs that lack either path, or n_pes. `theirs` is what the second of them
+    /// found, or else PE 0. Only PE 0 writes to stdout, since the lines of two PEs could mix.
+    void print(const Context& context, int without_ipc, int without_gpudirect,
+               const device::GpuDirectFacts& theirs) const;
 
 private:
-    std::string obstacles() const;
-
     const Job& job_;
     std::span<std::byte> heap_;
     device::GpuDirectFacts facts_;
-    std::string refusal_; ///< UCX's, if registering was tried
 };
 
 } // namespace isoshmem

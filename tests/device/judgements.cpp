@@ -159,6 +159,17 @@ TEST_CASE("SHMEM_INFO names the paths and the obstacles", "[info]") {
     require_info(by_rma, with_nic("STAND_IN_NIC=small"), {staged, "on PE 0:", "BAR1"});
 }
 
+TEST_CASE("PE 0 prints all of SHMEM_INFO, so that no two PEs' lines mix", "[info]") {
+    Command command = situation(Layout::named("rma-2on2"), {"one_block", "STAND_IN_NIC=blind"},
+                                {nic[0], nic[1], "SHMEM_INFO=1"});
+    command.argv.insert(command.argv.begin() + 1, "--tag-output");
+    const std::string output = require_success(command);
+    CAPTURE(output);
+    CHECK(contains(output, "Obstacles to GPUDirect on PE 1:"));
+    CHECK(std::ranges::all_of(lines_of(output),
+                              [](const std::string& line) { return line.starts_with("[0] "); }));
+}
+
 TEST_CASE("The stand-in's device pointers fault", "[misuse]") {
     const Outcome outcome = run(situation(Layout{}, {"touch"}, {"ASAN_OPTIONS=handle_segv=0"}));
     CAPTURE(outcome);
