@@ -12,6 +12,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <ostream>
+#include <stdexcept>
 #include <system_error>
 #include <thread>
 
@@ -32,6 +33,16 @@ int file_holding(const std::string& text) {
     require(file >= 0, "memfd_create");
     require(pwrite(file, text.data(), text.size(), 0) == static_cast<ssize_t>(text.size()), "pwrite");
     return file;
+}
+
+// Its status would pass for the failure that many tests expect.
+void refuse_sanitizer_report(const std::string& errors) {
+    for (const char* const mark : {"ERROR: AddressSanitizer", "ERROR: LeakSanitizer",
+                                   ": runtime error: ", "WARNING: ThreadSanitizer"}) {
+        if (errors.find(mark) != std::string::npos) {
+            throw std::runtime_error("a sanitizer reports:\n" + errors);
+        }
+    }
 }
 
 [[noreturn]] void execute(Command command) {
@@ -149,6 +160,7 @@ Outcome RunningCommand::finish() {
     }
     pid_ = -1;
     outcome_.status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+    refuse_sanitizer_report(outcome_.err);
     return outcome_;
 }
 

@@ -55,6 +55,7 @@ private:
 };
 
 /// Runs a command to its end. A program that cannot be started gives status 127.
+/// Throws, as `finish` does, if a sanitizer has reported an error.
 Outcome run(const Command& command);
 
 /// Splits text into lines, without their newlines.
