@@ -17,8 +17,17 @@ if(ISOSHMEM_SANITIZE)
     target_compile_definitions(test_layout PUBLIC ISOSHMEM_SANITIZED)
 endif()
 
+if(ISOSHMEM_SANITIZE MATCHES undefined)
+    add_library(test_vptr_check STATIC vptr_check.c)
+    target_link_libraries(test_vptr_check PRIVATE ${CMAKE_DL_LIBS})
+    target_link_libraries(test_layout PRIVATE test_vptr_check)
+    target_link_libraries(oshrun PRIVATE test_vptr_check)
+endif()
+
 add_library(test_leak_check STATIC leak_check.c)
 target_include_directories(test_leak_check PUBLIC ${PROJECT_SOURCE_DIR}/tests)
+# Also in a program that does not call it.
+target_link_options(test_leak_check INTERFACE LINKER:--undefined=will_exit_without_finalize)
 
 add_library(test_pe STATIC pe.cpp)
 target_link_libraries(test_pe PUBLIC test_layout test_leak_check shmem Threads::Threads)

@@ -1,16 +1,26 @@
 #include "harness/leak_check.h"
 
+#include <stdlib.h>
 #include <unistd.h>
 
 static pid_t first_process;
 static const char* suppressions = "";
 
-__attribute__((constructor)) static void note_process(void) {
-    first_process = getpid();
-}
-
 void will_exit_without_finalize(void) {
     suppressions = "leak:libucs.so";
+}
+
+// A PE that fails does not wait for the others to close its connections.
+static void note_status(int status, void* unused) {
+    (void)unused;
+    if (status != 0) {
+        will_exit_without_finalize();
+    }
+}
+
+__attribute__((constructor)) static void note_process(void) {
+    first_process = getpid();
+    on_exit(note_status, NULL);
 }
 
 // NOLINTBEGIN(bugprone-reserved-identifier): the sanitizer calls these as it starts the check

@@ -6,6 +6,6 @@
 extern "C"
 #endif
     /* UCX will not be shut down. It keeps its connections in memory that the leak check does not read, so
-     * what they point to is not reported. */
+     * what they point to is not reported. An exit with a status other than 0 implies this. */
     void
     will_exit_without_finalize(void); // NOLINT(modernize-redundant-void-arg): C includes this too

@@ -49,8 +49,8 @@ TEST_CASE("A PE with too little for PMIx or UCX to start says what to raise, and
         Case{"files", 5}, Case{"files", 7}, Case{"files", 9}, Case{"files", 13}, Case{"files", 15},
         Case{"files", 17}, Case{"data", 500'000}, Case{"data", 2'000'000}, Case{"data", 15'000'000},
         Case{"data", 20'000'000}, Case{"address_space", 1'000'000}, Case{"address_space", 20'000'000});
-    if (sanitized && (resource != "files" || amount < 7)) {
-        return; // A sanitizer's shadow memory fits under no limit, and UBSan's checks need a pipe.
+    if (sanitized && resource != "files") {
+        return; // A sanitizer's shadow memory fits under no limit.
     }
     const Outcome outcome = run_job("am-2on2", {MISHAP_PROGRAM, resource, std::to_string(amount)});
     CAPTURE(resource, amount, outcome);
@@ -113,7 +113,6 @@ TEST_CASE("A private System V segment goes with a PE that is killed, and outlive
 }
 
 TEST_CASE("A PE that can open no file does not pass for another machine's") {
-    isoshmem::machine_key(); // UBSan needs a pipe the first time that it meets a stream
     rlimit before{};
     REQUIRE(getrlimit(RLIMIT_NOFILE, &before) == 0);
     const rlimit none{0, before.rlim_max};
@@ -122,7 +121,6 @@ TEST_CASE("A PE that can open no file does not pass for another machine's") {
     try {
         isoshmem::machine_key();
     } catch (const std::exception& error) {
-        setrlimit(RLIMIT_NOFILE, &before); // and again for the exception
         message = error.what();
     }
     REQUIRE(setrlimit(RLIMIT_NOFILE, &before) == 0);

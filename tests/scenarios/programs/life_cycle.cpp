@@ -316,7 +316,6 @@ SCENARIO(leave_early) {
 
 // PE 1 exits with status 3, or is killed if the argument says so.
 SCENARIO(die) {
-    will_exit_without_finalize();
     const Job job;
     if (shmem_my_pe() == 1) {
         if (argument() == "killed") {
