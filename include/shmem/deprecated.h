@@ -59,7 +59,8 @@ ISOSHMEM_OLD_ROUTINE(void, shmem_udcflush, (void))
 ISOSHMEM_OLD_ROUTINE(void, shmem_udcflush_line, (void* dest))
 
 /* The atomics under their old names, which lack _atomic. cswap is compare_swap, finc is fetch_inc and fadd is
- * fetch_add. The function shmem_swap is for a long. */
+ * fetch_add. They take every type that the new names do, as in Sandia OpenSHMEM, though the standard has no
+ * unsigned or sized ones. The function shmem_swap is for a long. */
 #define ISOSHMEM_OLD_EXTENDED_AMO(F, T, N) \
     F(T, N##_fetch, _fetch, T, (const T* source, int pe), (source, pe)) \
     F(void, N##_set, _set, T, (T* dest, T value, int pe), (dest, value, pe)) \
@@ -71,8 +72,8 @@ ISOSHMEM_OLD_ROUTINE(void, shmem_udcflush_line, (void* dest))
     F(T, N##_fadd, _fadd, T, (T* dest, T value, int pe), (dest, value, pe)) \
     F(void, N##_add, _add, T, (T* dest, T value, int pe), (dest, value, pe))
 #define ISOSHMEM_OLD_AMO_TABLE(F) \
-    ISOSHMEM_OLD_EXTENDED_AMO_TYPES(ISOSHMEM_OLD_EXTENDED_AMO, F) \
-    ISOSHMEM_OLD_AMO_TYPES(ISOSHMEM_OLD_INTEGER_AMO, F) \
+    ISOSHMEM_EXTENDED_AMO_TYPES(ISOSHMEM_OLD_EXTENDED_AMO, F) \
+    ISOSHMEM_AMO_TYPES(ISOSHMEM_OLD_INTEGER_AMO, F) \
     F(long, _swap, _swap, long, (long* dest, long value, int pe), (dest, value, pe))
 
 ISOSHMEM_OLD_AMO_TABLE(ISOSHMEM_DECLARE_OLD)

@@ -106,15 +106,15 @@
 #define shmem_test_some_vector(...) ISOSHMEM_BY_FIRST(_BASIC_SYNC, _test_some_vector, __VA_ARGS__)
 
 /* The old atomics, which take no context: see deprecated.h. */
-#define shmem_fetch(...) ISOSHMEM_BY_FIRST(_OLD_EXTENDED_AMO, _fetch, __VA_ARGS__)
-#define shmem_set(...) ISOSHMEM_BY_FIRST(_OLD_EXTENDED_AMO, _set, __VA_ARGS__)
-#define shmem_swap(...) ISOSHMEM_BY_FIRST(_OLD_EXTENDED_AMO, _swap, __VA_ARGS__)
+#define shmem_fetch(...) ISOSHMEM_BY_FIRST(_BASIC_EXTENDED_AMO, _fetch, __VA_ARGS__)
+#define shmem_set(...) ISOSHMEM_BY_FIRST(_BASIC_EXTENDED_AMO, _set, __VA_ARGS__)
+#define shmem_swap(...) ISOSHMEM_BY_FIRST(_BASIC_EXTENDED_AMO, _swap, __VA_ARGS__)
 
-#define shmem_cswap(...) ISOSHMEM_BY_FIRST(_OLD_AMO, _cswap, __VA_ARGS__)
-#define shmem_finc(...) ISOSHMEM_BY_FIRST(_OLD_AMO, _finc, __VA_ARGS__)
-#define shmem_inc(...) ISOSHMEM_BY_FIRST(_OLD_AMO, _inc, __VA_ARGS__)
-#define shmem_fadd(...) ISOSHMEM_BY_FIRST(_OLD_AMO, _fadd, __VA_ARGS__)
-#define shmem_add(...) ISOSHMEM_BY_FIRST(_OLD_AMO, _add, __VA_ARGS__)
+#define shmem_cswap(...) ISOSHMEM_BY_FIRST(_BASIC_AMO, _cswap, __VA_ARGS__)
+#define shmem_finc(...) ISOSHMEM_BY_FIRST(_BASIC_AMO, _finc, __VA_ARGS__)
+#define shmem_inc(...) ISOSHMEM_BY_FIRST(_BASIC_AMO, _inc, __VA_ARGS__)
+#define shmem_fadd(...) ISOSHMEM_BY_FIRST(_BASIC_AMO, _fadd, __VA_ARGS__)
+#define shmem_add(...) ISOSHMEM_BY_FIRST(_BASIC_AMO, _add, __VA_ARGS__)
 
 /* These go by the number of their arguments, so that the functions of the same names can still be declared.
  * shmem_sync(team) is shmem_team_sync. */

@@ -49,8 +49,8 @@ ISOSHMEM_OVERLOAD_OF(shmem_team_sync, int, _sync, (shmem_team_t team), (team))
 
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
-ISOSHMEM_OLD_EXTENDED_AMO_TYPES(ISOSHMEM_OLD_EXTENDED_AMO, ISOSHMEM_OLD_OVERLOAD)
-ISOSHMEM_OLD_AMO_TYPES(ISOSHMEM_OLD_INTEGER_AMO, ISOSHMEM_OLD_OVERLOAD)
+ISOSHMEM_BASIC_EXTENDED_AMO_TYPES(ISOSHMEM_OLD_EXTENDED_AMO, ISOSHMEM_OLD_OVERLOAD)
+ISOSHMEM_BASIC_AMO_TYPES(ISOSHMEM_OLD_INTEGER_AMO, ISOSHMEM_OLD_OVERLOAD)
 
 /* std::complex has the layout of _Complex. Deducing the template spares every program <complex>. */
 #define ISOSHMEM_COMPLEX_TEAM_FORM(name, target, real, N) \

@@ -49,10 +49,9 @@ __extension__ typedef double _Complex isoshmem_complexd_t;
 #define ISOSHMEM_BASIC_ARITHMETIC_TYPES(X, F) ISOSHMEM_BASIC_RMA_TYPES(X, F) ISOSHMEM_COMPLEX_TYPES(X, F)
 #define ISOSHMEM_ARITHMETIC_TYPES(X, F) ISOSHMEM_RMA_TYPES(X, F) ISOSHMEM_COMPLEX_TYPES(X, F)
 
-/* The deprecated routines. */
-#define ISOSHMEM_OLD_AMO_TYPES(X, F) X(F, int, _int) X(F, long, _long) X(F, long long, _longlong)
-#define ISOSHMEM_OLD_EXTENDED_AMO_TYPES(X, F) ISOSHMEM_OLD_AMO_TYPES(X, F) ISOSHMEM_FLOAT_AMO_TYPES(X, F)
-#define ISOSHMEM_OLD_INTEGER_TYPES(X, F) X(F, short, _short) ISOSHMEM_OLD_AMO_TYPES(X, F)
+/* The deprecated waits and reductions. */
+#define ISOSHMEM_OLD_INTEGER_TYPES(X, F) \
+    X(F, short, _short) X(F, int, _int) X(F, long, _long) X(F, long long, _longlong)
 
 /* Untyped transfers, such as shmem_put64: X(F, a type of that size, bits). */
 typedef struct { uint64_t isoshmem_halves[2]; } isoshmem_128_bits_t;
