@@ -35,8 +35,8 @@ names_in_shmem() {
     names ISOSHMEM_1 \
         "{,p}{start_pes,_my_pe,_num_pes,shmalloc,shmemalign,shrealloc,shfree}" \
         "${s}_{swap,wait,wait_until,{set,clear}_cache{,_line}_inv,udcflush{,_line}}" \
-        "${s}_{$old}_{add,inc,fadd,finc,cswap}" \
-        "${s}_{$old,float,double}_{fetch,set,swap}" \
+        "${s}_{$amo}_{add,inc,fadd,finc,cswap}" \
+        "${s}_{$amo,float,double}_{fetch,set,swap}" \
         "${s}_{short,$old}_{wait,{and,or,xor}_to_all}" \
         "${s}_{short,$old,$real}_{min,max}_to_all" \
         "${s}_{short,$old,$real,$complex}_{sum,prod}_to_all"
