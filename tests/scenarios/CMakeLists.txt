@@ -38,7 +38,8 @@ add_job_tests(scenario.back_pressure LAYOUTS rma-2on2 COMMAND scenario back_pres
 add_job_tests(scenario.one_node_needs_no_network LAYOUTS direct-2 NEVER_LATE COMMAND scenario one_node_needs_no_network)
 add_job_tests(scenario.more_pes_than_cores LAYOUTS direct-16 COMMAND scenario more_pes_than_cores)
 add_job_tests(scenario.large_job LAYOUTS direct-256 auto-128on4 LABELS large COMMAND scenario large_job)
-set_tests_properties(scenario.large_job.auto-128on4 PROPERTIES RUN_SERIAL ON)
+# Beside so many PEs, a job that takes a fraction of a second can overrun its time limit.
+set_tests_properties(scenario.large_job.direct-256 scenario.large_job.auto-128on4 PROPERTIES RUN_SERIAL ON)
 
 add_job_tests(scenario.first_window_starts_the_agent LAYOUTS direct-2 COMMAND scenario first_window_starts_the_agent)
 add_job_tests(scenario.window_of_a_stopped_pe LAYOUTS direct-2 COMMAND scenario window_of_a_stopped_pe)
