@@ -79,19 +79,38 @@ check_mpirun() {
     "$on" beta nft delete table ip faults
 }
 
-# PE 0 itself takes beta's ports off the switches, once traffic is flowing.
+# As behind a router, no failing ARP request tells a host that the other has gone.
+pin_neighbour() {
+    local host=$1 neighbour=$2 address=$3
+    "$on" "$host" ip neighbour replace "$address" dev eth1 nud permanent \
+        lladdr "$("$on" "$neighbour" cat /sys/class/net/eth1/address)"
+}
+
+# A PE itself takes beta's ports off the switches. The PE that gets the blame must be on the other side.
 check_partitions() {
-    local job=(env SHMEM_PEER_TIMEOUT=3 "$on" alpha "$oshrun" --host "alpha,beta" -n 4 "$probe" cut)
-    local unplug="nsenter --target 1 --net ip link set nomaster dev" named="isoshmem: PE [0-3]: .*PE [0-3]"
-    expect fails "a partition of the PEs' network" "$named" "${job[@]}" "$unplug beta1"
-    ip link set beta1 master switch1
+    local job=(env SHMEM_PEER_TIMEOUT=3 "$on" alpha "$oshrun" --host "alpha,beta" -n 4)
+    local unplug="nsenter --target 1 --net ip link set nomaster dev" trial scenario route launcher
+    local named="isoshmem: PE ([01]: .*PE [23]|[23]: .*PE [01]) has not answered"
+    pin_neighbour alpha beta 10.77.1.2
+    pin_neighbour beta alpha 10.77.1.1
+    expect fails "a partition of the PEs' network" "$named" "${job[@]}" "$probe" cut "$unplug beta1"
 
     # Cut off from its own daemon, mpirun waits for TCP to give up. The PEs must not wait with it.
-    "${job[@]}" "$unplug beta1 && $unplug beta0" &>/run/partition &
-    expect succeeds "a partition of both networks ends the PEs" "$named" sh -c "
-        until grep -q isoshmem: /run/partition; do sleep 0.2; done
-        while pgrep -x probe; do sleep 1; done
-        cat /run/partition"
+    for trial in "cut am" "stranger am" "stranger rma"; do
+        read -r scenario route <<<"$trial"
+        ip link set beta0 master switch0
+        ip link set beta1 master switch1
+        : >/run/partition
+        "${job[@]}" -x "SHMEM_TRANSPORT=$route" "$probe" "$scenario" "$unplug beta1 && $unplug beta0" \
+            &>/run/partition &
+        launcher=$!
+        expect succeeds "a partition of both networks ends the PEs ($trial)" "$named" sh -c "
+            until grep -q isoshmem: /run/partition; do sleep 0.2; done
+            while ps -L -C probe -o pid=,stat=,wchan=; do sleep 1; done
+            cat /run/partition"
+        disown "$launcher"
+        kill -KILL "$launcher" 2>/dev/null || true
+    done
 }
 
 check_slurm() {

@@ -6,6 +6,7 @@
  *   probe unpinned               a window that is over the limit on locked memory
  *   probe killed                 the last PE dies while the others wait for it
  *   probe cut COMMAND            PE 0 runs the command, which cuts the network, amid endless traffic
+ *   probe stranger COMMAND       the last PE runs it, and then makes its first connection to PE 1
  */
 #include <shmem.h>
 #include <shmemx.h>
@@ -255,6 +256,16 @@ static void cut(const char* command) {
     }
 }
 
+static void stranger(const char* command) {
+    shmem_barrier_all();
+    if (shmem_my_pe() == shmem_n_pes() - 1) {
+        require(system(command) == 0, "the network can be cut");
+        shmem_long_g(&counter, 1);
+        require(false, "the cut stops a get");
+    }
+    shmem_barrier_all();
+}
+
 int main(int argc, char** argv) {
     shmem_init();
     long* heap_block = shmem_calloc(block_length, sizeof(long));
@@ -271,6 +282,8 @@ int main(int argc, char** argv) {
         traffic(heap_block, argv[2], argv[3]);
     } else if (argc == 3 && strcmp(argv[1], "cut") == 0) {
         cut(argv[2]);
+    } else if (argc == 3 && strcmp(argv[1], "stranger") == 0) {
+        stranger(argv[2]);
     } else if (argc == 3 && strcmp(argv[1], "reuse") == 0) {
         reuse(heap_block, strcmp(argv[2], "cached") == 0);
     } else if (argc == 2 && strcmp(argv[1], "unpinned") == 0) {
