@@ -115,6 +115,19 @@ void on_event(std::size_t, pmix_status_t event, const pmix_proc_t*, pmix_info_t*
     }
 }
 
+// A launcher that is stuck or cut off must not keep alive a PE that has said its last word.
+void abort_without_waiting_long(int status) {
+    static constexpr std::chrono::seconds longest_wait{5};
+    try {
+        std::thread([status] {
+            std::this_thread::sleep_for(longest_wait);
+            _exit(status);
+        }).detach();
+    } catch (const std::exception&) { // NOLINT(bugprone-empty-catch): an abort with no limit beats none
+    }
+    PMIx_Abort(status, "", nullptr, 0);
+}
+
 } // namespace
 
 Launcher::Launcher() {
@@ -161,7 +174,7 @@ void Launcher::abort(int status, const std::string& line) {
         std::fputs((line + '\n').c_str(), stderr);
     }
     if (!under_oshrun() && connected()) {
-        PMIx_Abort(status, "", nullptr, 0);
+        abort_without_waiting_long(status);
     }
     _exit(status);
 }

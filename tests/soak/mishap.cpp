@@ -84,6 +84,14 @@ extern "C" pmix_status_t PMIx_Fence_nb(const pmix_proc_t procs[], size_t nprocs,
     return real(procs, nprocs, info, ninfo, cbfunc, cbdata);
 }
 
+extern "C" pmix_status_t PMIx_Abort(int status, const char msg[], pmix_proc_t procs[], size_t nprocs) {
+    while (befalls_me("error_unheard") || befalls_me("global_exit_unheard")) {
+        pause();
+    }
+    const auto real = reinterpret_cast<decltype(&PMIx_Abort)>(dlsym(RTLD_NEXT, "PMIx_Abort"));
+    return real(status, msg, procs, nprocs);
+}
+
 int main(int argc, char** argv) {
     expect(argc >= 2, "a mishap is named");
     mishap = argv[1];
@@ -109,6 +117,10 @@ int main(int argc, char** argv) {
         log_as_ucx_does("tcp/tcp_ep.c", "tcp_ep 0x1: unable to get a buffer from 0x2 memory pool");
     } else if (befalls_me("no_memory_to_connect")) {
         log_as_ucx_does("wireup/address.c", "failed to allocate address list");
+    } else if (befalls_me("error_unheard")) {
+        shmem_long_p(nullptr, 0, 0);
+    } else if (befalls_me("global_exit_unheard")) {
+        shmem_global_exit(3);
     }
     fences_to_go = static_cast<long>(amount);
     shmem_finalize();

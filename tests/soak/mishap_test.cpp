@@ -43,6 +43,16 @@ TEST_CASE("A PE that stops while the network closes ends the job after SHMEM_PEE
                     {"SHMEM_PEER_TIMEOUT", "PE 1 is stopped"});
 }
 
+TEST_CASE("A PE ends although another launcher than oshrun does not answer its abort") {
+    const auto [mishap, status] =
+        GENERATE(table<std::string, int>({{"error_unheard", 1}, {"global_exit_unheard", 3}}));
+    const Outcome outcome = run_job("am-2on2", {"env", "-u", "ISOSHMEM_OSHRUN", MISHAP_PROGRAM, mishap});
+    CAPTURE(mishap, outcome);
+    CHECK(outcome.status == status);
+    CHECK(contains(outcome.err, "PE 1 exited with status"));
+    CHECK(contains(outcome.err, "isoshmem: PE 1: shmem_long_p") == (status == 1));
+}
+
 TEST_CASE("A PE with too little for PMIx or UCX to start says what to raise, and does not crash") {
     using Case = std::pair<std::string, int>;
     const auto [resource, amount] = GENERATE(
