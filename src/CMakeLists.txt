@@ -58,6 +58,7 @@ add_library(isoshmem_core STATIC
     transport/routes.cpp
     transport/ucx.cpp
     transport/ucx_errors.cpp
+    transport/watchdog.cpp
     context/context.cpp
     context/device_copies.cpp
     context/mail_sender.cpp

@@ -81,6 +81,9 @@ public:
 
     void unlock() { held_.store(false, std::memory_order_release); }
 
+    /// For an onlooker, so it orders nothing.
+    bool is_held() const { return held_.load(std::memory_order_relaxed); }
+
 private:
     std::atomic<bool> held_ = false;
 };

@@ -26,7 +26,10 @@ Channel::Channel(Fabric& fabric, const NetworkTerms& terms, Doorbell& doorbell, 
 
 Link& Channel::connect(int pe) {
     std::unique_ptr<Link>& link = links_[static_cast<std::size_t>(pe)];
+    fabric_.card_of(pe); // first, since a wait for the launcher is not that PE's fault
+    connecting_to_.store(pe, std::memory_order_relaxed);
     link = std::make_unique<Link>(fabric_, worker_.get(), outbox_, terms_, number_, pe);
+    connecting_to_.store(nobody, std::memory_order_relaxed);
     connected_.push_back(link.get());
     return *link;
 }
@@ -185,6 +188,9 @@ void Channel::do_chores() {
         return;
     }
     const unsigned chores = chores_.exchange(0, std::memory_order_relaxed);
+    if (chores == roll_call) {
+        return;
+    }
     if (std::ranges::any_of(open_, [](Link* link) { return link->am().has_open_batch(); })) {
         haste_.left_to_tick(Clock::now(), am_operations());
     }
@@ -217,6 +223,21 @@ void Channel::do_chores() {
 bool Channel::try_arm() {
     const std::unique_lock lock(lock_, std::try_to_lock);
     return lock && ucx().worker_arm(worker_.get()) == UCS_OK;
+}
+
+void Channel::call_roll() {
+    if (lock_.is_held()) {
+        chores_.fetch_or(roll_call, std::memory_order_relaxed);
+    }
+}
+
+bool Channel::has_answered_roll_call() const {
+    return !lock_.is_held() || (chores_.load(std::memory_order_relaxed) & roll_call) == 0;
+}
+
+std::optional<int> Channel::connecting_to() const {
+    const int pe = connecting_to_.load(std::memory_order_relaxed);
+    return pe == nobody ? std::nullopt : std::optional(pe);
 }
 
 bool Channel::is_settled() {

@@ -1,7 +1,7 @@
 // A UCX worker with its links: the network side of one context.
 //
-// Every public function takes the channel's lock and none waits, so threads, and the agent, can share one.
-// Channels have no lock in common.
+// Its functions take the channel's lock and, but for making a connection, none waits, so threads, and the
+// agent, can share one. Channels have no lock in common.
 #pragma once
 
 #include "base/backoff.hpp"
@@ -28,8 +28,9 @@ public:
     /// What a look at the channel found.
     enum class Poll { idle, progressed, in_other_hands };
 
-    /// The agent's jobs. They are left for the lock's holder if the agent cannot get it.
-    enum Chore : unsigned { send_stale_batches = 1, heartbeat = 2 };
+    /// The agent's jobs. They are left for the lock's holder if the agent cannot get it. The
+    /// watchdog's roll call asks only that the holder gets round to them.
+    enum Chore : unsigned { send_stale_batches = 1, heartbeat = 2, roll_call = 4 };
 
     static constexpr std::uint16_t service_number = 0;
 
@@ -127,6 +128,12 @@ public:
     /// held.
     bool try_arm();
 
+    // For the watchdog, which never takes the lock. A busy channel may never be seen with its lock free, but
+    // its holders do the chores.
+    void call_roll();
+    bool has_answered_roll_call() const;
+    std::optional<int> connecting_to() const;
+
     // For set-up, when nothing else uses the channel.
     ucp_worker_h worker() const { return worker_.get(); }
     am::Outbox& outbox() { return outbox_; }
@@ -146,6 +153,8 @@ public:
 private:
     /// Bounds the buffers of a channel however many peers it has.
     static constexpr std::size_t max_packets = 1024;
+
+    static constexpr int nobody = -1;
 
     Link& link_to(int pe) {
         const std::unique_ptr<Link>& link = links_[static_cast<std::size_t>(pe)];
@@ -177,6 +186,7 @@ private:
     Doorbell& doorbell_;
     std::uint16_t number_;
     std::optional<int> watched_pe_;
+    std::atomic<int> connecting_to_ = nobody;
 
     // Packets outlive the worker, which may still complete sends as it goes. Keys in links must not.
     am::Outbox outbox_;

@@ -3,14 +3,14 @@
 #pragma once
 
 #include "job/machine.hpp"
-#include "transport/channel.hpp"
+#include "transport/watchdog.hpp"
 
 namespace isoshmem {
 
 class ChannelPool {
 public:
     ChannelPool(Fabric& fabric, const NetworkTerms& terms, Doorbell& doorbell)
-        : fabric_(fabric), terms_(terms), doorbell_(doorbell) {}
+        : fabric_(fabric), terms_(terms), doorbell_(doorbell), watchdog_(terms.settings.peer_timeout) {}
 
     /// Throws an Error if a new one is needed and cannot be made.
     Channel& take() {
@@ -21,7 +21,9 @@ public:
                 fail("too few files may be opened for another context. Raise the limit (ulimit -n).");
             }
             const auto number = static_cast<std::uint16_t>(channels_.size());
-            return *channels_.emplace_back(std::make_unique<Channel>(fabric_, terms_, doorbell_, number));
+            channels_.push_back(std::make_unique<Channel>(fabric_, terms_, doorbell_, number));
+            watchdog_.watch(*channels_.back());
+            return *channels_.back();
         }
         Channel& channel = *idle_.back();
         idle_.pop_back();
@@ -40,6 +42,12 @@ public:
         }
     }
 
+    /// See Channel::retire.
+    void retire() {
+        watchdog_.stop();
+        for_each([](Channel& channel) { channel.retire(); });
+    }
+
 private:
     Fabric& fabric_;
     const NetworkTerms& terms_;
@@ -47,6 +55,7 @@ private:
     std::mutex mutex_;
     std::vector<std::unique_ptr<Channel>> channels_;
     std::vector<Channel*> idle_;
+    Watchdog watchdog_; ///< stops before the channels go
 };
 
 } // namespace isoshmem

@@ -54,18 +54,15 @@ bool machine_has_rdma_device() {
     return !std::filesystem::is_empty("/sys/class/infiniband", error) && !error;
 }
 
-// Only the environment reaches these settings in every version, and UCX complains of them unless it has TCP.
-void set_tcp_defaults() {
-    // With UCX's 8 KiB, each batch takes several system calls.
-    constexpr std::array segment_sizes{"UCX_TCP_TX_SEG_SIZE", "UCX_TCP_RX_SEG_SIZE"};
-    if (std::ranges::none_of(segment_sizes, std::getenv)) {
-        for (const char* const name : segment_sizes) {
+// With UCX's 8 KiB, each batch takes several system calls. Only the environment reaches these settings in
+// every version, and UCX complains of them unless it has TCP.
+void lengthen_tcp_segments(std::string_view description) {
+    constexpr std::array names{"UCX_TCP_TX_SEG_SIZE", "UCX_TCP_RX_SEG_SIZE"};
+    if (mentions(description, " tcp/") && std::ranges::none_of(names, std::getenv)) {
+        for (const char* const name : names) {
             setenv(name, "64k", 0);
         }
     }
-    // A blocking connect to a host that is cut off keeps the channel's lock for minutes. Meanwhile this PE
-    // would count no silence and answer nobody, so it would outlive the timeout and get the blame.
-    setenv("UCX_TCP_CONN_NB", "y", 0);
 }
 
 UcxContext start_ucx(const Settings& settings, int n_pes, bool loopback_only) {
@@ -111,9 +108,7 @@ Fabric::Fabric(Launcher& launcher, const Settings& settings, bool loopback_only)
       registry_(context_.get(), settings) {
     const std::string description = describe();
     has_rdma_device_ = context_has_rdma_device(description);
-    if (mentions(description, " tcp/")) {
-        set_tcp_defaults();
-    }
+    lengthen_tcp_segments(description);
 }
 
 std::string Fabric::describe() const {

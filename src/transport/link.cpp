@@ -68,12 +68,10 @@ void Link::heartbeat(int timeout) {
     silent_seconds_ = waiting && answers == answers_at_heartbeat_ ? silent_seconds_ + 1 : 0;
     answers_at_heartbeat_ = answers;
     if (silent_seconds_ >= timeout) {
-        const std::string_view advice =
-            answers == 0 ? " This connection is new, so check UCX_NET_DEVICES and any firewall." : "";
         abort_job(fmt::format(
-            "PE {} has not answered for {} s: it has died, is stopped or is cut off.{} If it is in a "
+            "PE {} has not answered for {} s: it has died, is stopped or is cut off. If it is in a "
             "debugger, set SHMEM_PEER_TIMEOUT=0.",
-            pe_, timeout, advice));
+            pe_, timeout));
     }
     if (!waiting && std::exchange(used_, false)) {
         am_.probe();

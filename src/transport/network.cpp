@@ -95,7 +95,7 @@ void Network::close() {
 }
 
 void Network::retire() {
-    channels_.for_each([](Channel& channel) { channel.retire(); });
+    channels_.retire();
 }
 
 } // namespace isoshmem

@@ -53,8 +53,7 @@ ucs_log_func_rc_t watch_log(const char* file, unsigned, const char*, ucs_log_lev
         if (tells_of_loss(file, line)) {
             abort_for_lack_of_memory();
         }
-        if (mentions_any(line, {"Connection refused", "Connection reset", "Broken pipe",
-                                "connection establishment"})) {
+        if (mentions_any(line, {"Connection refused", "Connection reset", "Broken pipe"})) {
             give_way_to_the_cause();
         }
         errno = cause;
@@ -97,10 +96,8 @@ void check_traffic(ucs_status_t status, int pe) noexcept {
     }
     if (status != UCS_OK) {
         give_way_to_the_cause();
-        abort_job(
-            fmt::format("the connection to PE {} has failed: {}. Check whether it died, and the network, "
-                        "UCX_NET_DEVICES and any firewall.",
-                        pe, ucx().status_string(status)));
+        abort_job(fmt::format("lost the connection to PE {}: {}. Check whether it died, and the network.", pe,
+                              ucx().status_string(status)));
     }
 }
 

@@ -76,7 +76,24 @@ check_mpirun() {
     "$on" beta nft add rule ip faults arriving iif eth1 numgen inc mod 50 == 0 counter drop
     expect succeeds "packet loss" "$good" "${handed_over[@]}" "$probe" traffic am am
     expect succeeds "packets were lost" "packets [1-9]" "$on" beta nft list chain ip faults arriving
-    "$on" beta nft delete table ip faults
+    "$on" beta nft flush chain ip faults arriving
+
+    # What a full listen queue does: it resets a connection at UCX's first word, and ignores some SYNs.
+    local first_word="meta l4proto tcp @th,256,64 0x78563412bebafeca" host
+    "$on" alpha nft add table ip faults
+    "$on" alpha nft add chain ip faults arriving '{ type filter hook input priority 0; }'
+    for host in alpha beta; do
+        "$on" $host nft add rule ip faults arriving iif eth1 tcp flags == syn numgen inc mod 1000 == 1 drop
+        "$on" $host nft "add rule ip faults arriving iif eth1 $first_word numgen inc mod 1000 == 0" \
+            counter reject with tcp reset
+    done
+    expect succeeds "a reset handshake is tried again" "2 PEs on 2 nodes: correct" \
+        "$on" alpha "$oshrun" --host alpha,beta -n 2 "$probe" traffic am am
+    expect succeeds "a handshake was reset" "packets 1 " sh -c \
+        "$on alpha nft list ruleset; $on beta nft list ruleset"
+    for host in alpha beta; do
+        "$on" $host nft delete table ip faults
+    done
 }
 
 # As behind a router, no failing ARP request tells a host that the other has gone.
@@ -88,7 +105,7 @@ pin_neighbour() {
 
 # A PE itself takes beta's ports off the switches. The PE that gets the blame must be on the other side.
 check_partitions() {
-    local job=(env SHMEM_PEER_TIMEOUT=3 "$on" alpha "$oshrun" --host "alpha,beta" -n 4)
+    local job=(env SHMEM_PEER_TIMEOUT=5 "$on" alpha "$oshrun" --host "alpha,beta" -n 4)
     local unplug="nsenter --target 1 --net ip link set nomaster dev" trial scenario route launcher
     local named="isoshmem: PE ([01]: .*PE [23]|[23]: .*PE [01]) has not answered"
     pin_neighbour alpha beta 10.77.1.2
@@ -108,8 +125,7 @@ check_partitions() {
             until grep -q isoshmem: /run/partition; do sleep 0.2; done
             while ps -L -C probe -o pid=,stat=,wchan=; do sleep 1; done
             cat /run/partition"
-        disown "$launcher"
-        kill -KILL "$launcher" 2>/dev/null || true
+        { disown "$launcher" && kill -KILL "$launcher"; } 2>/dev/null || true
     done
 }
 

@@ -10,6 +10,7 @@
 #include <ucs/debug/log_def.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -22,6 +23,7 @@ namespace {
 
 std::string_view mishap;
 long fences_to_go = 0;
+std::atomic<bool> launcher_hangs = false;
 
 bool befalls_me(std::string_view name) {
     const char* const rank = std::getenv("PMIX_RANK");
@@ -61,6 +63,17 @@ void run_short_on_arrival() {
     }
 }
 
+// In a job of 4 PEs on 2 nodes, PE 1 has not yet looked up PE 3's address, nor that of PE 2, which it
+// watches.
+void meet_hanging_launcher(bool in_agent) {
+    static long word;
+    launcher_hangs = true;
+    if (in_agent) {
+        sleep(2); // past the first heartbeat
+    }
+    shmem_long_g(&word, 3);
+}
+
 // No program can bring these about at will: it takes a shortage at just the moment when UCX needs more.
 void log_as_ucx_does(const char* file, const char* line) {
     void* const library = dlopen("libucs.so.0", RTLD_NOW | RTLD_NOLOAD);
@@ -82,6 +95,15 @@ extern "C" pmix_status_t PMIx_Fence_nb(const pmix_proc_t procs[], size_t nprocs,
     }
     const auto real = reinterpret_cast<decltype(&PMIx_Fence_nb)>(dlsym(RTLD_NEXT, "PMIx_Fence_nb"));
     return real(procs, nprocs, info, ninfo, cbfunc, cbdata);
+}
+
+extern "C" pmix_status_t PMIx_Get(const pmix_proc_t* proc, const char key[], const pmix_info_t info[],
+                                  size_t ninfo, pmix_value_t** val) {
+    while (launcher_hangs) {
+        pause();
+    }
+    const auto real = reinterpret_cast<decltype(&PMIx_Get)>(dlsym(RTLD_NEXT, "PMIx_Get"));
+    return real(proc, key, info, ninfo, val);
 }
 
 extern "C" pmix_status_t PMIx_Abort(int status, const char msg[], pmix_proc_t procs[], size_t nprocs) {
@@ -117,6 +139,8 @@ int main(int argc, char** argv) {
         log_as_ucx_does("tcp/tcp_ep.c", "tcp_ep 0x1: unable to get a buffer from 0x2 memory pool");
     } else if (befalls_me("no_memory_to_connect")) {
         log_as_ucx_does("wireup/address.c", "failed to allocate address list");
+    } else if (befalls_me("look_up_in_program") || befalls_me("look_up_in_agent")) {
+        meet_hanging_launcher(mishap == "look_up_in_agent");
     } else if (befalls_me("error_unheard")) {
         shmem_long_p(nullptr, 0, 0);
     } else if (befalls_me("global_exit_unheard")) {

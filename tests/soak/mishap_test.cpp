@@ -43,6 +43,16 @@ TEST_CASE("A PE that stops while the network closes ends the job after SHMEM_PEE
                     {"SHMEM_PEER_TIMEOUT", "PE 1 is stopped"});
 }
 
+TEST_CASE("A PE that is stuck with a channel's lock says so before its peers blame it") {
+    const auto [layout, mishap] =
+        GENERATE(table<std::string, std::string>({{"am-4on2", "look_up_in_program"},
+                                                  {"rma-4on2", "look_up_in_program"},
+                                                  {"am-4on2", "look_up_in_agent"}}));
+    CAPTURE(layout, mishap);
+    require_failure(run_job(layout, {MISHAP_PROGRAM, mishap}, {"SHMEM_PEER_TIMEOUT=5"}),
+                    {"isoshmem: PE 1: ", "launcher has not returned for 3 s", "SHMEM_PEER_TIMEOUT"});
+}
+
 TEST_CASE("A PE ends although another launcher than oshrun does not answer its abort") {
     const auto [mishap, status] =
         GENERATE(table<std::string, int>({{"error_unheard", 1}, {"global_exit_unheard", 3}}));
