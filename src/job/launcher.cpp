@@ -115,7 +115,8 @@ void on_event(std::size_t, pmix_status_t event, const pmix_proc_t*, pmix_info_t*
     }
 }
 
-// A launcher that is stuck or cut off must not keep alive a PE that has said its last word.
+// A launcher that is stuck or cut off must not keep alive a PE that has said its last word. The
+// flush before it has no limit, since a slow reader must not cost the program its output.
 void abort_without_waiting_long(int status) {
     static constexpr std::chrono::seconds longest_wait{5};
     try {

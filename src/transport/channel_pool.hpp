@@ -10,7 +10,7 @@ namespace isoshmem {
 class ChannelPool {
 public:
     ChannelPool(Fabric& fabric, const NetworkTerms& terms, Doorbell& doorbell)
-        : fabric_(fabric), terms_(terms), doorbell_(doorbell), watchdog_(terms.settings.peer_timeout) {}
+        : fabric_(fabric), terms_(terms), doorbell_(doorbell) {}
 
     /// Throws an Error if a new one is needed and cannot be made.
     Channel& take() {
@@ -41,6 +41,9 @@ public:
             visit(*channel);
         }
     }
+
+    /// Not at construction, where the thread's stack would use up the memory that UCX needs to start.
+    void start_watchdog() { watchdog_.start(terms_.settings.peer_timeout); }
 
     /// See Channel::retire.
     void retire() {

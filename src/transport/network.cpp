@@ -52,6 +52,7 @@ void Network::open(const Segments& segments, std::span<std::byte> packets, const
 
     // Each PE watches the next, even on its own node, so that any PE is missed although nobody talks to it.
     service_.watch((layout.my_pe() + 1) % layout.n_pes());
+    channels_.start_watchdog();
     agent_ = std::make_unique<Agent>(channels_, service_, doorbell_, terms_.settings.peer_timeout != 0,
                                      topology, spare_cpus);
 }

@@ -16,7 +16,7 @@ public:
     NicReport examine() const;
 
     /// Collective. Registers the segments and the packets, exchanges addresses and keys, and starts the
-    /// agent.
+    /// watchdog and the agent.
     void open(const Segments& segments, std::span<std::byte> packets, const Layout& layout,
               bool atomics_by_nic, const Topology& topology, const CpuSet& spare_cpus);
 

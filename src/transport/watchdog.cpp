@@ -29,23 +29,24 @@ constexpr auto shortest_stall = 3s;
                               "off. Check UCX_NET_DEVICES and any firewall, or raise SHMEM_PEER_TIMEOUT.",
                               *pe, stall.count()));
     }
-    abort_job(fmt::format("a call to UCX or to the launcher has not returned for {} s. Check the network and "
-                          "the launcher, or raise SHMEM_PEER_TIMEOUT.",
-                          stall.count()));
+    abort_job(
+        fmt::format("a thread has been stuck in a transfer for {} s. Check the network and the launcher. "
+                    "If a debugger or a signal handler holds it, set SHMEM_PEER_TIMEOUT=0.",
+                    stall.count()));
 }
 
 } // namespace
 
-Watchdog::Watchdog(int peer_timeout)
-    : longest_stall_(std::max(std::chrono::seconds(peer_timeout) - head_start, shortest_stall)) {
-    if (peer_timeout != 0) {
-        thread_ = start_thread("watch", [this] { run(); });
-    }
-}
-
 void Watchdog::watch(Channel& channel) {
     const Lock lock(mutex_);
     channels_.push_back(&channel);
+}
+
+void Watchdog::start(int peer_timeout) {
+    if (peer_timeout != 0) {
+        longest_stall_ = std::max(std::chrono::seconds(peer_timeout) - head_start, shortest_stall);
+        thread_ = start_thread("watch", [this] { run(); });
+    }
 }
 
 void Watchdog::stop() {

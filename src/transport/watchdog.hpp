@@ -14,8 +14,7 @@ namespace isoshmem {
 
 class Watchdog {
 public:
-    /// With a timeout of 0 there is no thread.
-    explicit Watchdog(int peer_timeout);
+    Watchdog() = default;
     Watchdog(const Watchdog&) = delete;
     Watchdog& operator=(const Watchdog&) = delete;
     ~Watchdog() { stop(); }
@@ -23,6 +22,8 @@ public:
     /// The channel must live until stop.
     void watch(Channel& channel);
 
+    /// With a timeout of 0 there is no thread.
+    void start(int peer_timeout);
     void stop();
 
 private:
@@ -34,7 +35,7 @@ private:
     /// False if it is time to stop.
     bool rest(Clock::duration duration, Lock& lock);
 
-    std::chrono::seconds longest_stall_;
+    std::chrono::seconds longest_stall_{};
     std::mutex mutex_; ///< not the pool's, which a stuck agent holds
     std::condition_variable told_to_stop_;
     bool stopping_ = false;

@@ -111,6 +111,9 @@ check_partitions() {
     pin_neighbour alpha beta 10.77.1.2
     pin_neighbour beta alpha 10.77.1.1
     expect fails "a partition of the PEs' network" "$named" "${job[@]}" "$probe" cut "$unplug beta1"
+    ip link set beta1 master switch1
+    expect fails "a partition before a first connection" "$named a request to connect" \
+        "${job[@]}" "$probe" stranger "$unplug beta1"
 
     # Cut off from its own daemon, mpirun waits for TCP to give up. The PEs must not wait with it.
     for trial in "cut am" "stranger am" "stranger rma"; do

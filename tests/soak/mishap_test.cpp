@@ -50,7 +50,7 @@ TEST_CASE("A PE that is stuck with a channel's lock says so before its peers bla
                                                   {"am-4on2", "look_up_in_agent"}}));
     CAPTURE(layout, mishap);
     require_failure(run_job(layout, {MISHAP_PROGRAM, mishap}, {"SHMEM_PEER_TIMEOUT=5"}),
-                    {"isoshmem: PE 1: ", "launcher has not returned for 3 s", "SHMEM_PEER_TIMEOUT"});
+                    {"isoshmem: PE 1: ", "stuck in a transfer for 3 s", "SHMEM_PEER_TIMEOUT"});
 }
 
 TEST_CASE("A PE ends although another launcher than oshrun does not answer its abort") {
