@@ -34,4 +34,13 @@ void Backoff::give_way() const {
     }
 }
 
+// The holder often shares this core: it is the PE's agent, or one of its threads. It may also be waiting for
+// the launcher, which then needs a core.
+void SpinLock::wait_until_free() const {
+    Backoff backoff(true);
+    do {
+        backoff.pause();
+    } while (is_held());
+}
+
 } // namespace isoshmem

@@ -72,10 +72,7 @@ public:
 
     void lock() {
         while (!try_lock()) {
-            // The holder often shares this core: it is the PE's agent, or one of its threads.
-            do {
-                sched_yield();
-            } while (held_.load(std::memory_order_relaxed));
+            wait_until_free();
         }
     }
 
@@ -85,6 +82,8 @@ public:
     bool is_held() const { return held_.load(std::memory_order_relaxed); }
 
 private:
+    void wait_until_free() const;
+
     std::atomic<bool> held_ = false;
 };
 

@@ -24,6 +24,11 @@ constexpr Clock::duration heartbeat_interval = 1s;
 // With a core to itself, the agent looks for the next request for this long before it sleeps.
 constexpr Clock::duration spin_time = 100us;
 
+// A connection waits for the launcher. On a crowded node, agents that kept looking would take its core.
+bool can_be_tended(const Channel& channel) {
+    return channel.needs_attention() && !channel.is_connecting();
+}
+
 } // namespace
 
 Agent::Agent(ChannelPool& channels, Channel& service, Doorbell& doorbell, bool heartbeats,
@@ -54,7 +59,8 @@ void Agent::run() {
             last_busy = now;
         }
         const bool lingers = now - last_busy < linger;
-        const bool stands_aside = in_and_out || program_serves(turns);
+        const bool connecting = service_.is_connecting();
+        const bool stands_aside = in_and_out || program_serves(turns) || connecting;
         if (stands_aside && (in_and_out || lingers)) {
             sleep(tick, false);
         } else if (!stands_aside && !serve()) {
@@ -64,18 +70,19 @@ void Agent::run() {
         } else if (lingers) {
             sleep(next_tick_ - now, true);
         } else {
-            sleep_until_needed(turns, now);
+            sleep_until_needed(turns, connecting, now);
         }
     }
 }
 
-// The long sleep, from which the program wakes the agent when it has work for it, or starts or stops serving.
-void Agent::sleep_until_needed(std::uint64_t turns, Clock::time_point now) {
+// The long sleep, from which the program wakes the agent when it has work for it, starts or stops serving, or
+// has made a connection.
+void Agent::sleep_until_needed(std::uint64_t turns, bool connecting, Clock::time_point now) {
     doorbell_.set_asleep(true);
-    bool needed = turns_ != turns;
-    channels_.for_each([&](const Channel& channel) { needed = needed || channel.needs_attention(); });
+    bool needed = turns_ != turns || service_.is_connecting() != connecting;
+    channels_.for_each([&](const Channel& channel) { needed = needed || can_be_tended(channel); });
     if (!needed) {
-        sleep(next_heartbeat_ - now, !program_serves(turns));
+        sleep(next_heartbeat_ - now, !program_serves(turns) && !connecting);
     }
     doorbell_.set_asleep(false);
     // Whatever batch rang the bell gets a whole tick to fill.
@@ -90,7 +97,7 @@ bool Agent::tend_channels(Clock::time_point now) {
     next_heartbeat_ = heartbeat_is_due ? now + heartbeat_interval : next_heartbeat_;
     bool busy = false;
     channels_.for_each([&](Channel& channel) {
-        const bool wanted = channel.needs_attention();
+        const bool wanted = can_be_tended(channel);
         if (heartbeat_is_due && heartbeats_) {
             channel.request(Channel::heartbeat);
         } else if (tick_is_due && wanted) {

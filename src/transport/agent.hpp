@@ -45,7 +45,7 @@ private:
     static bool program_serves(std::uint64_t turns) { return turns % one_more_turn != 0; }
 
     void run();
-    void sleep_until_needed(std::uint64_t turns, Clock::time_point now);
+    void sleep_until_needed(std::uint64_t turns, bool connecting, Clock::time_point now);
     bool tend_channels(Clock::time_point now);
     bool serve();
     void sleep(Clock::duration longest, bool until_traffic);

@@ -26,11 +26,17 @@ Channel::Channel(Fabric& fabric, const NetworkTerms& terms, Doorbell& doorbell, 
 
 Link& Channel::connect(int pe) {
     std::unique_ptr<Link>& link = links_[static_cast<std::size_t>(pe)];
+    connecting_.store(true);
     fabric_.card_of(pe); // first, since a wait for the launcher is not that PE's fault
     connecting_to_.store(pe, std::memory_order_relaxed);
     link = std::make_unique<Link>(fabric_, worker_.get(), outbox_, terms_, number_, pe);
     connecting_to_.store(nobody, std::memory_order_relaxed);
     connected_.push_back(link.get());
+    connecting_.store(false);
+    doorbell_.ring_if_asleep();
+    // The agent has rested meanwhile, and if another connection follows it will not find the lock free.
+    chores_.fetch_or(send_stale_batches, std::memory_order_relaxed);
+    do_chores();
     return *link;
 }
 

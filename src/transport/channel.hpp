@@ -124,6 +124,9 @@ public:
     bool needs_attention() const { return needs_attention_.load(); }
     void request(Chore chore);
 
+    /// Whether the lock's holder is making a connection, which may take long. Its end rings the doorbell.
+    bool is_connecting() const { return connecting_.load(); }
+
     /// Makes the worker's descriptor signal the next event. False if there is work first, or the lock is
     /// held.
     bool try_arm();
@@ -186,7 +189,8 @@ private:
     Doorbell& doorbell_;
     std::uint16_t number_;
     std::optional<int> watched_pe_;
-    std::atomic<int> connecting_to_ = nobody;
+    std::atomic<bool> connecting_ = false;
+    std::atomic<int> connecting_to_ = nobody; ///< once the launcher has given its address
 
     // Packets outlive the worker, which may still complete sends as it goes. Keys in links must not.
     am::Outbox outbox_;

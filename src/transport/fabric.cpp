@@ -166,9 +166,12 @@ void Fabric::publish(ucp_worker_h service, const Segments& segments, bool with_k
 }
 
 const PeerCard& Fabric::card_of(int pe) {
-    const std::scoped_lock lock(cards_mutex_);
+    std::unique_lock lock(cards_mutex_);
     if (!cards_.contains(pe)) {
-        cards_.emplace(pe, unpack(launcher_.look_up(round_, pe)));
+        lock.unlock(); // so that other channels do not wait for the launcher too
+        PeerCard card = unpack(launcher_.look_up(round_, pe));
+        lock.lock();
+        cards_.try_emplace(pe, std::move(card));
     }
     return cards_.at(pe);
 }

@@ -1,6 +1,7 @@
 // usage: soak_mishap MISHAP [NUMBER]
 // Brings a fault on PE 1 at one exact moment, which the soak meets only by chance.
 #include "harness/pe.hpp"
+#include "harness/process.hpp"
 
 #include <dlfcn.h>
 #include <pmix.h>
@@ -16,14 +17,20 @@
 #include <cstdlib>
 #include <fstream>
 #include <string>
+#include <thread>
+#include <vector>
 
 using namespace isoshmem::test;
+using namespace std::chrono_literals;
 
 namespace {
 
 std::string_view mishap;
 long fences_to_go = 0;
 std::atomic<bool> launcher_hangs = false;
+std::atomic<bool> launcher_is_slow = false;
+std::atomic<int> slow_look_ups = 0;
+constexpr auto slow_look_up = 450ms;
 
 bool befalls_me(std::string_view name) {
     const char* const rank = std::getenv("PMIX_RANK");
@@ -74,6 +81,65 @@ void meet_hanging_launcher(bool in_agent) {
     shmem_long_g(&word, 3);
 }
 
+long times_asleep() {
+    rusage usage{};
+    expect(getrusage(RUSAGE_SELF, &usage) == 0, "getrusage");
+    return usage.ru_nvcsw;
+}
+
+// PE 1 connects to one PE after another, which leaves the channel's lock hardly ever free. The first PE of
+// the other node answers its put meanwhile.
+void connect_through_slow_launcher(shmem_ctx_t context, bool with_puts) {
+    static long word;
+    const int first = shmem_n_pes() / 2;
+    if (with_puts && shmem_my_pe() == first) {
+        shmem_long_wait_until(&word, SHMEM_CMP_EQ, 1);
+        shmem_long_p(&word, 1, 1);
+    }
+    if (shmem_my_pe() != 1) {
+        return;
+    }
+    const auto begin = std::chrono::steady_clock::now();
+    const long sleeps_before = times_asleep();
+    launcher_is_slow = true;
+    for (int pe = first; pe < shmem_n_pes(); ++pe) {
+        if (with_puts) {
+            shmem_ctx_long_p(context, &word, 1, pe);
+        } else {
+            shmemx_data_route(&word, pe);
+        }
+    }
+    launcher_is_slow = false;
+    const auto elapsed = std::chrono::steady_clock::now() - begin;
+    expect(elapsed >= 5s, "the look-ups together outlast the timeout");
+    expect(!with_puts || std::atomic_ref(word).load() == 1, "traffic moves between connections");
+    expect(times_asleep() - sleeps_before < elapsed / 2ms, "the agent leaves the cores to the launcher");
+}
+
+// The agent connects to the PE that it watches at the first heartbeat.
+void wait_behind_connecting_agent() {
+    static long word;
+    launcher_is_slow = true;
+    slow_look_ups.wait(0);
+    launcher_is_slow = false;
+    const auto before = cpu_time();
+    shmem_long_g(&word, last_pe());
+    expect(cpu_time() - before < slow_look_up / 2, "the program leaves the cores to the launcher");
+}
+
+// One after another, the look-ups would keep the last thread for longer than the timeout.
+void connect_from_many_threads() {
+    static long word;
+    launcher_is_slow = true;
+    std::vector<std::jthread> threads;
+    for (int pe = shmem_n_pes() / 2; pe < shmem_n_pes(); ++pe) {
+        threads.emplace_back([pe] {
+            const Context context(SHMEM_CTX_PRIVATE);
+            shmem_ctx_long_g(context, &word, pe);
+        });
+    }
+}
+
 // No program can bring these about at will: it takes a shortage at just the moment when UCX needs more.
 void log_as_ucx_does(const char* file, const char* line) {
     void* const library = dlopen("libucs.so.0", RTLD_NOW | RTLD_NOLOAD);
@@ -101,6 +167,11 @@ extern "C" pmix_status_t PMIx_Get(const pmix_proc_t* proc, const char key[], con
                                   size_t ninfo, pmix_value_t** val) {
     while (launcher_hangs) {
         pause();
+    }
+    if (launcher_is_slow) {
+        ++slow_look_ups;
+        slow_look_ups.notify_all();
+        std::this_thread::sleep_for(slow_look_up);
     }
     const auto real = reinterpret_cast<decltype(&PMIx_Get)>(dlsym(RTLD_NEXT, "PMIx_Get"));
     return real(proc, key, info, ninfo, val);
@@ -131,7 +202,8 @@ int main(int argc, char** argv) {
         std::raise(static_cast<int>(amount));
     }
     stop_on("stop_before_init");
-    shmem_init();
+    int provided = 0;
+    shmem_init_thread(mishap == "slow_threads" ? SHMEM_THREAD_MULTIPLE : SHMEM_THREAD_SINGLE, &provided);
     stop_on("stop_after_init");
     if (mishap == "no_file_on_arrival") {
         run_short_on_arrival();
@@ -141,6 +213,14 @@ int main(int argc, char** argv) {
         log_as_ucx_does("wireup/address.c", "failed to allocate address list");
     } else if (befalls_me("look_up_in_program") || befalls_me("look_up_in_agent")) {
         meet_hanging_launcher(mishap == "look_up_in_agent");
+    } else if (mishap == "slow_routes" || mishap == "slow_puts") {
+        connect_through_slow_launcher(SHMEM_CTX_DEFAULT, mishap == "slow_puts");
+    } else if (mishap == "slow_private_puts") {
+        connect_through_slow_launcher(Context(SHMEM_CTX_PRIVATE), true);
+    } else if (befalls_me("slow_agent")) {
+        wait_behind_connecting_agent();
+    } else if (befalls_me("slow_threads")) {
+        connect_from_many_threads();
     } else if (befalls_me("error_unheard")) {
         shmem_long_p(nullptr, 0, 0);
     } else if (befalls_me("global_exit_unheard")) {

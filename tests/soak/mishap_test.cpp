@@ -53,6 +53,20 @@ TEST_CASE("A PE that is stuck with a channel's lock says so before its peers bla
                     {"isoshmem: PE 1: ", "stuck in a transfer for 3 s", "SHMEM_PEER_TIMEOUT"});
 }
 
+TEST_CASE("A PE that waits for a slow launcher rests, keeps traffic moving and is not taken for stuck") {
+    // With a timeout of 0, no heartbeat helps the traffic along.
+    const auto [layout, mishap, timeout] =
+        GENERATE(table<std::string, std::string, std::string>({{"am-24on2", "slow_routes", "5"},
+                                                               {"rma-24on2", "slow_puts", "5"},
+                                                               {"am-24on2", "slow_private_puts", "0"},
+                                                               {"am-24on2", "slow_threads", "5"},
+                                                               {"am-4on2", "slow_agent", "5"}}));
+    const Outcome outcome = run_job(layout, {MISHAP_PROGRAM, mishap}, {"SHMEM_PEER_TIMEOUT=" + timeout});
+    CAPTURE(layout, mishap, outcome);
+    CHECK(outcome.status == 0);
+    CHECK(outcome.err.empty());
+}
+
 TEST_CASE("A PE ends although another launcher than oshrun does not answer its abort") {
     const auto [mishap, status] =
         GENERATE(table<std::string, int>({{"error_unheard", 1}, {"global_exit_unheard", 3}}));
