@@ -202,8 +202,12 @@ int main(int argc, char** argv) {
         std::raise(static_cast<int>(amount));
     }
     stop_on("stop_before_init");
-    int provided = 0;
-    shmem_init_thread(mishap == "slow_threads" ? SHMEM_THREAD_MULTIPLE : SHMEM_THREAD_SINGLE, &provided);
+    if (mishap == "slow_threads") {
+        int provided = 0;
+        expect(shmem_init_thread(SHMEM_THREAD_MULTIPLE, &provided) == 0, "threads are supported");
+    } else {
+        shmem_init();
+    }
     stop_on("stop_after_init");
     if (mishap == "no_file_on_arrival") {
         run_short_on_arrival();
