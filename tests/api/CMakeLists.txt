@@ -25,10 +25,6 @@ add_job_tests(api.local LAYOUTS ${one_node} ${networks} COMMAND api_tests [local
 add_job_tests(api.packets LAYOUTS direct-3 ${networks} COMMAND api_tests [packets]
     ENVIRONMENT SHMEM_INLINE_LIMIT=100 SHMEM_PACKET_LIMIT=3000 SHMEM_PACKET_SIZE=4K SHMEM_PACKET_COUNT=8)
 
-add_executable(api_model model.cpp)
-target_link_libraries(api_model PRIVATE test_pe)
-add_job_tests(api.model LAYOUTS ${one_node} ${networks} ${uneven} COMMAND api_model 1 2)
-
 add_executable(api_routines routines/main.cpp routines/inlined.c routines/generic.c routines/overloaded.cpp)
 target_link_libraries(api_routines PRIVATE test_pe)
 set_source_files_properties(routines/main.cpp routines/generic.c routines/overloaded.cpp
@@ -41,5 +37,4 @@ add_job_tests(api.spellings LAYOUTS direct-3 COMMAND api_routines twin generic o
 # Where the kernel does not copy for them, windows within a node go through the mailboxes.
 set(by_mail LAYOUTS direct-3 auto-4on2 rma-3on2 ENVIRONMENT SHMEM_CROSS_MEMORY=off)
 add_job_tests(api.by-mail ${by_mail} COMMAND api_tests [windows],[ordering],[waiting],[collectives])
-add_job_tests(api.model-by-mail ${by_mail} COMMAND api_model 3)
 add_job_tests(api.routines-by-mail ${by_mail} COMMAND api_routines exported)

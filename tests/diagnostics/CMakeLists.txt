@@ -24,7 +24,7 @@ endforeach()
 
 # A part of what `scripts/test --diagnosed` runs.
 set(both LAYOUTS direct-3 auto-4on2 rma-2on2 LABELS diagnostics ENVIRONMENT SHMEM_CHECK=1 SHMEM_LATE_DELIVERY=1)
-add_job_tests(diagnostics.model ${both} COMMAND api_model 4)
+add_job_tests(diagnostics.model ${both} COMMAND random_program 1 4)
 add_job_tests(diagnostics.api ${both} COMMAND api_tests [memory],[waiting],[contexts],[teams],[windows],[threads])
 if(ISOSHMEM_EXAMPLES)
     add_job_tests(diagnostics.heat_stencil ${both} MAY_PRINT COMMAND heat_stencil 61 40)

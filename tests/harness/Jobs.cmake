@@ -6,7 +6,8 @@
 # delivery is meant to change; it ignores SHMEM_LATE_DELIVERY.
 #
 # A layout is direct-<PEs>, or <network>-<PEs>on<virtual nodes> with a network of auto, am, rma or mixed; see
-# layout.hpp. Each test is labelled direct, am, rma or mixed.
+# layout.hpp. With rr at its end, the PEs are dealt to the nodes round-robin.
+# Each test is labelled direct, am, rma or mixed.
 function(add_job_tests name)
     cmake_parse_arguments(PARSE_ARGV 1 job "MAY_PRINT;NEVER_LATE" "" "LAYOUTS;LABELS;ENVIRONMENT;COMMAND")
     list(POP_FRONT job_COMMAND program)
@@ -20,12 +21,12 @@ function(add_job_tests name)
     set(mixed_settings SHMEM_TRANSPORT=rma SHMEM_ATOMICS=cpu)
 
     foreach(layout IN LISTS job_LAYOUTS)
-        if(NOT layout MATCHES "^(direct|auto|am|rma|mixed)-([0-9]+)(on([0-9]+))?$")
+        if(NOT layout MATCHES "^(direct|auto|am|rma|mixed)-([0-9]+)(on([0-9]+)(rr)?)?$")
             message(FATAL_ERROR "${layout} is not a layout")
         endif()
         set(network ${CMAKE_MATCH_1})
         set(options -n ${CMAKE_MATCH_2} --timeout ${seconds})
-        if(CMAKE_MATCH_4)
+        if(CMAKE_MATCH_4 AND NOT CMAKE_MATCH_5)
             list(APPEND options --virtual-nodes ${CMAKE_MATCH_4})
         endif()
         string(REPLACE auto am label ${network})

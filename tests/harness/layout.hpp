@@ -18,12 +18,13 @@ struct Layout {
     Network network = Network::direct;
     int pes = 1;
     int nodes = 1;
+    bool round_robin = false;
 
-    /// Reads a name such as "am-7on3" or "direct-8". Throws std::invalid_argument.
+    /// Reads a name such as "am-7on3", "am-7on3rr" or "direct-8". Throws std::invalid_argument.
     static Layout named(const std::string& name);
 
     std::string name() const;
-    int node_of(int pe) const { return pe * nodes / pes; }
+    int node_of(int pe) const { return round_robin ? pe % nodes : pe * nodes / pes; }
     bool data_by_rma() const { return network == Network::rma || network == Network::mixed; }
 };
 

@@ -1,5 +1,9 @@
 #include "harness/pe.hpp"
 
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
@@ -220,3 +224,13 @@ std::vector<int> members_of(shmem_team_t team) {
 }
 
 } // namespace isoshmem::test
+
+// Virtual nodes hold consecutive PEs. For a round-robin layout the library is told other host names instead.
+extern "C" int uname(utsname* name) noexcept {
+    const auto result = static_cast<int>(syscall(SYS_uname, name));
+    const isoshmem::test::Layout& layout = isoshmem::test::layout();
+    if (const char* const rank = std::getenv("PMIX_RANK"); layout.round_robin && rank != nullptr) {
+        std::snprintf(name->nodename, sizeof name->nodename, "node%d", layout.node_of(std::atoi(rank)));
+    }
+    return result;
+}
