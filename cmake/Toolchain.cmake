@@ -36,7 +36,7 @@ list(PREPEND CMAKE_INSTALL_RPATH "$ORIGIN/../lib")
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
 # Most of the time that a C++ file takes goes to the standard library's headers, so each target compiles the
-# files of one folder as one unit. Names in their unnamed namespaces must therefore differ.
+# files of one folder and its subfolders as one unit. Names in their unnamed namespaces must therefore differ.
 function(isoshmem_compile_by_folder directory)
     get_directory_property(targets DIRECTORY ${directory} BUILDSYSTEM_TARGETS)
     foreach(target IN LISTS targets)
@@ -46,7 +46,7 @@ function(isoshmem_compile_by_folder directory)
         if(count GREATER 1)
             set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
             foreach(source IN LISTS sources)
-                cmake_path(GET source PARENT_PATH folder)
+                string(REGEX MATCH "^[^/]*/" folder ${source})
                 string(MAKE_C_IDENTIFIER "${folder}" group)
                 set_property(SOURCE ${directory}/${source} DIRECTORY ${directory} PROPERTY UNITY_GROUP all_${group})
             endforeach()

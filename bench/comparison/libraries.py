@@ -80,19 +80,19 @@ class OpenMpi(Library):
     def options(self, layout: Layout) -> list[str]:
         version_4 = re.search(r"\b4\.\d+\.\d+", self.version) is not None
         shared_memory = "vader" if version_4 else "sm"
-        crowded = layout.pes > (layout.cores or len(machine.one_cpu_per_core()))
+        oversubscribed = layout.pes > (layout.cores or len(machine.one_cpu_per_core()))
         # Its collectives go through MPI, so MPI's transport must match the layout just as UCX's does.
         parameters = {"pml": "ob1", "btl": f"self,{shared_memory if layout.nodes == 1 else 'tcp'}"}
         if layout.nodes > 1:
             parameters["coll"] = "basic,libnbc,self,tuned"  # the others may use shared memory
         if version_4:
             parameters["memory"] = "^patcher"  # with its memory hooks, Debian's build crashes in finalize
-        if crowded:
+        if oversubscribed:
             parameters["mpi_yield_when_idle"] = "1"
         return [
             "--allow-run-as-root",
             "--oversubscribe",
-            *("--bind-to", "core" if layout.bound and not crowded else "none"),
+            *("--bind-to", "core" if layout.bound and not oversubscribed else "none"),
             *(word for name, value in parameters.items() for word in ("--mca", name, value)),
             *_exports(
                 UCX_TLS="sm,self" if layout.nodes == 1 else "tcp,self",

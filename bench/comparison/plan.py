@@ -50,7 +50,7 @@ def _one_node() -> tuple[Row, ...]:
 
     one_thread = Probe("threads", "one_thread", Layout(bound=False))
     two_threads = replace(one_thread, name="two_threads")
-    crowded_barrier = Probe("collectives", "barrier", Layout(pes=16, cores=2, bound=False))
+    oversubscribed_barrier = Probe("collectives", "barrier", Layout(pes=16, cores=2, bound=False))
     return (
         _row("stream of 8-byte `p`", probe("rate", "p", "p"), BeatPeers(7)),
         _row("8-byte `g`", probe("latency", "g", "g"), BeatPeers(20)),
@@ -71,7 +71,7 @@ def _one_node() -> tuple[Row, ...]:
         _row("alltoall, 4 KiB a PE", probe("collectives", "alltoall"), BeatPeers(4)),
         _row("contended lock and unlock", probe("collectives", "lock"), BeatPeers(3)),
         _row("`shmem_malloc` + `shmem_free`", probe("collectives", "malloc_free"), BeatPeers(2)),
-        _row("`barrier_all`, 16 PEs on 2 cores", crowded_barrier, BeatPeers(2)),
+        _row("`barrier_all`, 16 PEs on 2 cores", oversubscribed_barrier, BeatPeers(2)),
         _row("start to exit", probe("footprint", START_TO_EXIT), BeatPeers(2)),
         _row("add, one thread", one_thread),
         _row("add, two threads on private contexts", two_threads, BeatOwn(one_thread, 1.8, "one thread")),

@@ -34,11 +34,11 @@ inline int columns_for(const team& members, const aggregator_options& options) {
         return options.columns > 0 ? options.columns : members.n_pes();
     }
     const team node = team::node();
-    int mates = 0;
-    for (int mate = 0; mate < node.n_pes(); ++mate) {
-        mates += shmem_team_translate_pe(node.handle(), mate, members.handle()) >= 0 ? 1 : 0;
+    int local_members = 0;
+    for (int local_rank = 0; local_rank < node.n_pes(); ++local_rank) {
+        local_members += shmem_team_translate_pe(node.handle(), local_rank, members.handle()) >= 0 ? 1 : 0;
     }
-    const int pes_per_node = shmem::reduce(members, mates, std::ranges::max);
+    const int pes_per_node = shmem::reduce(members, local_members, std::ranges::max);
     return options.columns > 0 ? options.columns : grid::best_columns(members.n_pes(), pes_per_node);
 }
 

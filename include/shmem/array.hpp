@@ -107,10 +107,10 @@ public:
     template <index_range Indices>
     void gather(const Indices& indices, std::span<T> values) const {
         detail::bulk_access<T> bulk("shmem::array::gather", block_, layout_);
-        const auto terms = bulk.agree(std::ranges::size(indices), values.size());
-        if (terms.all_mapped) {
+        const auto agreement = bulk.agree(std::ranges::size(indices), values.size());
+        if (agreement.all_mapped) {
             bulk.gather_by_loads(indices, values.data());
-        } else if (terms.is_narrow) {
+        } else if (agreement.is_narrow) {
             bulk.template gather<std::uint32_t>(indices, values.data());
         } else {
             bulk.template gather<std::uint64_t>(indices, values.data());

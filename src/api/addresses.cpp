@@ -27,14 +27,14 @@ void* pointer_to(const void* address, shmem_team_t team, int pe) {
     return mapped;
 }
 
-shmemx_route_t route_to(const void* address, int pe, Traffic traffic) {
-    const Context& context = runtime().default_context();
+shmemx_route_t route_to(const void* address, int pe, OperationKind operation) {
+    Context& context = runtime().default_context();
     const std::optional<Location> at = find(address, context.pes(), pe);
-    if (!at || (at->segment == Segment::device && traffic == Traffic::atomic)) {
+    if (!at || (at->segment == Segment::device && operation == OperationKind::atomic)) {
         return SHMEMX_ROUTE_NONE;
     }
     constexpr std::array routes{SHMEMX_ROUTE_DIRECT, SHMEMX_ROUTE_RMA, SHMEMX_ROUTE_AM, SHMEMX_ROUTE_CMA};
-    return routes.at(static_cast<std::size_t>(context.route(*at, pe, traffic)));
+    return routes.at(static_cast<std::size_t>(reported_route(context, operation, pe, *at)));
 }
 
 // An offset is a location, with the segment's number plus one above the bits that the largest segment needs.
@@ -84,9 +84,9 @@ ISOSHMEM_DEFINE_AS(void*, shmem_team_ptr, (shmem_team_t team, const void* dest, 
 ISOSHMEM_DEFINE_AS(int, shmem_addr_accessible, (const void* addr, int pe),
                    find(addr, runtime().world().members(), pe) ? 1 : 0)
 
-ISOSHMEM_DEFINE_EXTENSION(shmemx_route_t, shmemx_data_route, (const void* addr, int pe), route_to(addr, pe, Traffic::data))
+ISOSHMEM_DEFINE_EXTENSION(shmemx_route_t, shmemx_data_route, (const void* addr, int pe), route_to(addr, pe, OperationKind::put))
 ISOSHMEM_DEFINE_EXTENSION(shmemx_route_t, shmemx_atomic_route, (const void* addr, int pe),
-                          route_to(addr, pe, Traffic::atomic))
+                          route_to(addr, pe, OperationKind::atomic))
 ISOSHMEM_DEFINE_EXTENSION(shmemx_offset_t, shmemx_offset_of, (const void* addr), offset_of(addr))
 ISOSHMEM_DEFINE_EXTENSION(void*, shmemx_address_of, (shmemx_offset_t offset), address_of(offset))
 // clang-format on

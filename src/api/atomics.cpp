@@ -1,5 +1,4 @@
 #include "api/define.hpp"
-#include "atomics/atomic.hpp"
 
 #include <shmem/atomics.h>
 #include <shmem/deprecated.h>
@@ -17,9 +16,9 @@ template <AtomicKind kind, class Word, Mode mode>
     pe = context.world_pe(pe);
     const Location at = context.segments().locate_word(kind == AtomicKind::fetch ? "source" : "dest", target,
                                                        sizeof(Word), pe);
-    const auto op = [&] { return AtomicOp{kind, sizeof(Word), operand, comparand}; };
-    if (!is_intercepted(context, [&] { return Operation::of_atomic(mode, pe, at, op(), result); })) {
-        perform_atomic(context, at, op(), result, pe, mode);
+    const Atomic operation{pe, at, {kind, sizeof(Word), operand, comparand}, result};
+    if (!is_put_off(context, [=] { return Operation::of(mode, operation); })) {
+        atomic(context, operation, mode);
     }
 }
 

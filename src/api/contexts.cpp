@@ -19,8 +19,8 @@ int create(shmem_team_t team, long options, shmem_ctx_t* ctx) {
 
 Context& context_of_this_thread(shmem_ctx_t ctx) {
     Context& context = context_of(ctx);
-    if (const ContextWatch* const watch = ContextWatch::of(context)) [[unlikely]] {
-        watch->check_thread();
+    if (const ContextDiagnostics* const diagnostics = ContextDiagnostics::of(context)) [[unlikely]] {
+        diagnostics->check_thread();
     }
     return context;
 }

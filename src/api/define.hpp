@@ -54,20 +54,13 @@ inline Team& team_of(shmem_team_t team) {
     return runtime().team(handle_of(team));
 }
 
-/// Whose buffer the local side of a transfer is. One of ours is known to be host memory.
-enum class Buffer { programs, ours };
-
-/// Shows the operation to the diagnostics, and performs it if it touches device memory. False if it is left
-/// to the caller.
-bool intercept(Context& context, Operation operation, Buffer buffer);
-
-/// The same for the operation that `describe()` gives. A job that needs neither pays one load.
-[[gnu::always_inline]] inline bool is_intercepted(Context& context, const auto& describe,
-                                                  Buffer buffer = Buffer::programs) {
-    if (!examines_operations()) [[likely]] {
+/// Shows the diagnostics, if there are any, the operation that `describe()` gives. True if they have put it
+/// off.
+[[gnu::always_inline]] inline bool is_put_off(Context& context, const auto& describe) {
+    if (context.observer() == nullptr) [[likely]] {
         return false;
     }
-    return intercept(context, describe(), buffer);
+    return ContextDiagnostics::of(context)->intercept(describe());
 }
 
 /// Calls `tell` with the diagnostics, if there are any.
@@ -82,7 +75,6 @@ bool intercept(Context& context, Operation operation, Buffer buffer);
     if_diagnosed([&](Diagnostics& diagnostics) { diagnostics.before_collective(group, call); });
 }
 
-/// For the local side of a transfer.
 template <class T>
 T* not_null(const char* name, T* pointer) {
     if (pointer == nullptr) [[unlikely]] {
@@ -91,10 +83,15 @@ T* not_null(const char* name, T* pointer) {
     return pointer;
 }
 
+/// For the local side of a transfer.
+inline std::byte* local_buffer(const char* name, const void* buffer) {
+    return static_cast<std::byte*>(const_cast<void*>(not_null(name, buffer)));
+}
+
 /// For a pointer that the CPU will follow, unless it is null.
 template <class T>
 T* on_host(const char* name, T* pointer) {
-    if (examines_operations()) [[unlikely]] {
+    if (device::is_recognising()) [[unlikely]] {
         device::require_host_pointer(name, static_cast<const void*>(pointer));
     }
     return pointer;

@@ -7,14 +7,14 @@ namespace isoshmem::api {
 namespace {
 
 PacketPool& pool() {
-    return *runtime().job().packets;
+    return runtime().job().transport->packets;
 }
 
 int borrow(void** address) {
     const PacketPool::Packet* const packet = pool().borrow();
     *required("packet", address) = packet != nullptr ? packet->data() : nullptr;
     if (packet == nullptr) {
-        runtime().waiting().after_failed_test(); // packets come back only as the network moves
+        runtime().progress().after_failed_test(); // packets come back only as the network moves
         return SHMEMX_RETRY;
     }
     return 0;
@@ -41,14 +41,15 @@ void send(shmem_ctx_t ctx, void* dest, void* address, std::size_t size, std::opt
         wanted ? std::optional(signal_of(context, wanted->address, wanted->value, wanted->op, pe))
                : std::nullopt;
     // To diagnostics it is a blocking put, since the program has no source left to keep unchanged.
-    const auto describe = [&] { return Operation::of_put(Mode::blocking, pe, to, address, size, signal); };
-    if ((signal || size != 0) && !is_intercepted(context, describe, Buffer::ours)) {
-        if (!signal) {
-            put_packet(context, to, packet, size, pe);
-        } else {
-            size != 0 ? put_packet_with_signal(context, to, packet, size, *signal, pe)
-                      : send_signal(context, *signal, pe);
-        }
+    const Transfer plain{pe, to, packet.data(), size};
+    const auto describe = [&] {
+        return signal ? Operation::of(Mode::blocking, plain, *signal)
+                      : Operation::of(Operation::Kind::put, Mode::blocking, plain);
+    };
+    if ((signal || size != 0) && !is_put_off(context, describe)) {
+        const Transfer transfer{pe, to, packet.data(), size, MemoryKind::packet, &packet.leaving};
+        signal ? put_signal(context, transfer, *signal, Mode::non_blocking)
+               : put(context, transfer, Mode::non_blocking);
     }
     pool().give_back(packet);
 }

@@ -8,143 +8,114 @@ namespace {
 
 using Kind = Operation::Kind;
 
-// These stay out of line, so that each of the many typed routines is little more than a jump.
-
-template <Mode mode, Buffer buffer = Buffer::programs>
-[[gnu::noinline]] void checked_put(shmem_ctx_t ctx, void* dest, const void* source, std::size_t size,
-                                   int pe) {
-    Context& context = context_of(ctx);
-    pe = context.world_pe(pe);
-    if (size != 0) {
-        const Location to = context.segments().locate_data("dest", dest, size, Access::write, pe);
-        not_null("source", source);
-        if (!is_intercepted(
-                context, [&] { return Operation::transfer(Kind::put, mode, pe, to, source, size); },
-                buffer)) {
-            put(context, to, source, size, pe, mode);
-        }
-    }
-}
-
-template <class Word>
-[[gnu::noinline]] void checked_put_word(shmem_ctx_t ctx, void* dest, Word value, int pe) {
-    Context& context = context_of(ctx);
-    if (examines_operations()) [[unlikely]] {
-        const Word copy = value; // so that only this path needs the value in memory
-        return checked_put<Mode::blocking, Buffer::ours>(ctx, dest, &copy, sizeof copy, pe);
-    }
-    pe = context.world_pe(pe);
-    put_value(context, context.segments().locate("dest", dest, sizeof value, Access::write, pe), value, pe);
-}
-
-template <Mode mode, Buffer buffer = Buffer::programs>
-[[gnu::noinline]] void checked_get(shmem_ctx_t ctx, void* dest, const void* source, std::size_t size,
-                                   int pe) {
-    Context& context = context_of(ctx);
-    pe = context.world_pe(pe);
-    if (size != 0) {
-        const Location from = context.segments().locate_data("source", source, size, Access::read, pe);
-        not_null("dest", dest);
-        if (!is_intercepted(
-                context, [&] { return Operation::transfer(Kind::get, mode, pe, from, dest, size); },
-                buffer)) {
-            get(context, dest, from, size, pe, mode);
-        }
-    }
-}
-
-struct Shape {
-    std::size_t element_size;
-    std::ptrdiff_t dst;
-    std::ptrdiff_t sst;
-    std::size_t block_length;
-    std::size_t block_count;
-
-    Blocks blocks() const {
-        const std::size_t block_size = byte_count(block_length, element_size);
-        byte_count(block_count, block_size);
-        return {block_size, block_count};
-    }
+template <Kind kind>
+struct Arguments {
+    static constexpr const char* remote = kind == Kind::put ? "dest" : "source";
+    static constexpr const char* local = kind == Kind::put ? "source" : "dest";
+    static constexpr Access access = kind == Kind::put ? Access::write : Access::read;
 };
 
-[[gnu::noinline]] void strided_put(shmem_ctx_t ctx, void* dest, const void* source, const Shape& shape,
-                                   int pe) {
+/// `is_value` says that the local buffer is the library's own.
+template <Kind kind, Mode mode, bool is_value>
+[[gnu::always_inline]] inline void check_and_start(shmem_ctx_t ctx, const void* remote, const void* local,
+                                                   std::size_t size, int pe) {
+    using Names = Arguments<kind>;
     Context& context = context_of(ctx);
     pe = context.world_pe(pe);
-    if (const Blocks blocks = shape.blocks(); blocks.bytes() != 0) {
-        const auto to = locate_strided(context.segments(), "dest", dest, shape.dst, shape.element_size,
-                                       blocks, Access::write, pe);
-        const Strided<std::byte*> from{static_cast<std::byte*>(const_cast<void*>(not_null("source", source))),
-                                       stride_in_bytes("source", shape.sst, shape.element_size)};
-        if (!is_intercepted(context,
-                            [&] { return Operation{Kind::put, Mode::blocking, pe, to, from, blocks}; })) {
-            put_blocks(context, to, {from.start, from.stride}, blocks, pe);
-        }
+    if (size == 0) {
+        return;
+    }
+    const Transfer transfer{pe,
+                            context.segments().locate_data(Names::remote, remote, size, Names::access, pe),
+                            local_buffer(Names::local, local), size,
+                            is_value ? MemoryKind::host : memory_kind_of(context.segments(), local)};
+    if (!is_put_off(context, [=] { return Operation::of(kind, mode, transfer); })) {
+        kind == Kind::put ? put(context, transfer, mode) : get(context, transfer, mode);
     }
 }
 
-[[gnu::noinline]] void strided_get(shmem_ctx_t ctx, void* dest, const void* source, const Shape& shape,
-                                   int pe) {
+// These stay out of line, so that each of the many typed routines is little more than a jump.
+
+template <Kind kind, Mode mode>
+[[gnu::noinline]] void checked_transfer(shmem_ctx_t ctx, const void* remote, const void* local,
+                                        std::size_t size, int pe) {
+    check_and_start<kind, mode, false>(ctx, remote, local, size, pe);
+}
+
+/// For p and g. All types of one size share the code.
+template <Kind kind, std::size_t size>
+[[gnu::noinline]] auto checked_value(shmem_ctx_t ctx, const void* remote, std::array<std::byte, size> value,
+                                     int pe) {
+    check_and_start<kind, Mode::blocking, true>(ctx, remote, &value, size, pe);
+    return value;
+}
+
+template <Kind kind>
+[[gnu::noinline]] void checked_strided(shmem_ctx_t ctx, const void* remote, const void* local,
+                                       std::ptrdiff_t remote_stride, std::ptrdiff_t local_stride,
+                                       std::size_t element_size, std::size_t block_length,
+                                       std::size_t block_count, int pe) {
+    using Names = Arguments<kind>;
     Context& context = context_of(ctx);
     pe = context.world_pe(pe);
-    if (const Blocks blocks = shape.blocks(); blocks.bytes() != 0) {
-        const auto from = locate_strided(context.segments(), "source", source, shape.sst, shape.element_size,
-                                         blocks, Access::read, pe);
-        const Strided<std::byte*> to{static_cast<std::byte*>(not_null("dest", dest)),
-                                     stride_in_bytes("dest", shape.dst, shape.element_size)};
-        if (!is_intercepted(context,
-                            [&] { return Operation{Kind::get, Mode::blocking, pe, from, to, blocks}; })) {
-            get_blocks(context, to, from, blocks, pe, Mode::blocking);
-        }
+    const Blocks blocks{byte_count(block_length, element_size), block_count};
+    if (byte_count(blocks.count, blocks.size) == 0) {
+        return;
+    }
+    const StridedTransfer transfer{
+        pe,
+        locate_strided(context.segments(), Names::remote, remote, remote_stride, element_size, blocks,
+                       Names::access, pe),
+        {local_buffer(Names::local, local), stride_in_bytes(Names::local, local_stride, element_size)},
+        blocks,
+        memory_kind_of(context.segments(), local)};
+    if (!is_put_off(context, [&] { return Operation{kind, Mode::blocking, transfer}; })) {
+        (kind == Kind::put ? put_strided : get_strided)(context, transfer, Mode::blocking);
     }
 }
 
 template <class T>
 void shmem_p(shmem_ctx_t ctx, T* dest, T value, int pe) {
-    if constexpr (sizeof value <= sizeof(std::uint64_t)) {
-        checked_put_word(ctx, dest, value, pe);
-    } else {
-        checked_put<Mode::blocking, Buffer::ours>(ctx, dest, &value, sizeof value, pe);
-    }
+    std::array<std::byte, sizeof value> bytes;
+    std::memcpy(&bytes, &value, sizeof value);
+    checked_value<Kind::put>(ctx, dest, bytes, pe);
 }
 
 template <class T>
 T shmem_g(shmem_ctx_t ctx, const T* source, int pe) {
-    T value{};
-    checked_get<Mode::blocking, Buffer::ours>(ctx, &value, source, sizeof value, pe);
-    return value;
+    return std::bit_cast<T>(checked_value<Kind::get, sizeof(T)>(ctx, source, {}, pe));
 }
 
 template <class T>
 void shmem_put(shmem_ctx_t ctx, void* dest, const void* source, std::size_t nelems, int pe) {
-    checked_put<Mode::blocking>(ctx, dest, source, byte_count(nelems, sizeof(T)), pe);
+    checked_transfer<Kind::put, Mode::blocking>(ctx, dest, source, byte_count(nelems, sizeof(T)), pe);
 }
 
 template <class T>
 void shmem_put_nbi(shmem_ctx_t ctx, void* dest, const void* source, std::size_t nelems, int pe) {
-    checked_put<Mode::non_blocking>(ctx, dest, source, byte_count(nelems, sizeof(T)), pe);
+    checked_transfer<Kind::put, Mode::non_blocking>(ctx, dest, source, byte_count(nelems, sizeof(T)), pe);
 }
 
 template <class T>
 void shmem_get(shmem_ctx_t ctx, void* dest, const void* source, std::size_t nelems, int pe) {
-    checked_get<Mode::blocking>(ctx, dest, source, byte_count(nelems, sizeof(T)), pe);
+    checked_transfer<Kind::get, Mode::blocking>(ctx, source, dest, byte_count(nelems, sizeof(T)), pe);
 }
 
 template <class T>
 void shmem_get_nbi(shmem_ctx_t ctx, void* dest, const void* source, std::size_t nelems, int pe) {
-    checked_get<Mode::non_blocking>(ctx, dest, source, byte_count(nelems, sizeof(T)), pe);
+    checked_transfer<Kind::get, Mode::non_blocking>(ctx, source, dest, byte_count(nelems, sizeof(T)), pe);
 }
 
 template <class T>
 void shmem_ibput(shmem_ctx_t ctx, void* dest, const void* source, std::ptrdiff_t dst, std::ptrdiff_t sst,
                  std::size_t bsize, std::size_t nblocks, int pe) {
-    strided_put(ctx, dest, source, {sizeof(T), dst, sst, bsize, nblocks}, pe);
+    checked_strided<Kind::put>(ctx, dest, source, dst, sst, sizeof(T), bsize, nblocks, pe);
 }
 
 template <class T>
 void shmem_ibget(shmem_ctx_t ctx, void* dest, const void* source, std::ptrdiff_t dst, std::ptrdiff_t sst,
                  std::size_t bsize, std::size_t nblocks, int pe) {
-    strided_get(ctx, dest, source, {sizeof(T), dst, sst, bsize, nblocks}, pe);
+    checked_strided<Kind::get>(ctx, source, dest, sst, dst, sizeof(T), bsize, nblocks, pe);
 }
 
 template <class T>

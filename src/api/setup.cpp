@@ -1,5 +1,6 @@
 #include "api/define.hpp"
-#include "diagnostics/profiler.hpp"
+#include "diagnostics/profile/profiler.hpp"
+#include "runtime/process_exit.hpp"
 
 #include <shmem/deprecated.h>
 #include <shmem/setup.h>

@@ -8,40 +8,43 @@ namespace {
 
 // Out of line, so that each of the many typed routines is little more than a jump.
 template <Mode mode>
-[[gnu::noinline]] void put_signal(shmem_ctx_t ctx, void* dest, const void* source, std::size_t size,
-                                  std::uint64_t* sig_addr, std::uint64_t value, int sig_op, int pe) {
+[[gnu::noinline]] void checked_put_signal(shmem_ctx_t ctx, void* dest, const void* source, std::size_t size,
+                                          std::uint64_t* sig_addr, std::uint64_t value, int sig_op, int pe) {
     Context& context = context_of(ctx);
     pe = context.world_pe(pe);
-    const Signal signal = signal_of(context, sig_addr, value, sig_op, pe);
-    const Location to =
-        size != 0 ? context.segments().locate_data("dest", dest, size, Access::write, pe) : Location{};
-    source = size != 0 ? not_null("source", source) : source;
-    if (!is_intercepted(context, [&] { return Operation::of_put(mode, pe, to, source, size, signal); })) {
-        size != 0 ? put_with_signal(context, to, source, size, signal, pe, mode)
-                  : send_signal(context, signal, pe);
+    const Atomic signal = signal_of(context, sig_addr, value, sig_op, pe);
+    Transfer transfer{pe, {}, nullptr, size};
+    if (size != 0) {
+        transfer.remote = context.segments().locate_data("dest", dest, size, Access::write, pe);
+        transfer.local = local_buffer("source", source);
+        transfer.memory = memory_kind_of(context.segments(), source);
+    }
+    if (!is_put_off(context, [&] { return Operation::of(mode, transfer, signal); })) {
+        put_signal(context, transfer, signal, mode);
     }
 }
 
 template <class T>
 void shmem_put_signal(shmem_ctx_t ctx, void* dest, const void* source, std::size_t nelems,
                       auto... signal_and_pe) {
-    put_signal<Mode::blocking>(ctx, dest, source, byte_count(nelems, sizeof(T)), signal_and_pe...);
+    checked_put_signal<Mode::blocking>(ctx, dest, source, byte_count(nelems, sizeof(T)), signal_and_pe...);
 }
 
 template <class T>
 void shmem_put_signal_nbi(shmem_ctx_t ctx, void* dest, const void* source, std::size_t nelems,
                           auto... signal_and_pe) {
-    put_signal<Mode::non_blocking>(ctx, dest, source, byte_count(nelems, sizeof(T)), signal_and_pe...);
+    checked_put_signal<Mode::non_blocking>(ctx, dest, source, byte_count(nelems, sizeof(T)),
+                                           signal_and_pe...);
 }
 
 template <class T>
 void shmem_signal_set(shmem_ctx_t ctx, T* sig_addr, T signal, int pe) {
-    put_signal<Mode::blocking>(ctx, nullptr, nullptr, 0, sig_addr, signal, SHMEM_SIGNAL_SET, pe);
+    checked_put_signal<Mode::blocking>(ctx, nullptr, nullptr, 0, sig_addr, signal, SHMEM_SIGNAL_SET, pe);
 }
 
 template <class T>
 void shmem_signal_add(shmem_ctx_t ctx, T* sig_addr, T signal, int pe) {
-    put_signal<Mode::blocking>(ctx, nullptr, nullptr, 0, sig_addr, signal, SHMEM_SIGNAL_ADD, pe);
+    checked_put_signal<Mode::blocking>(ctx, nullptr, nullptr, 0, sig_addr, signal, SHMEM_SIGNAL_ADD, pe);
 }
 
 } // namespace

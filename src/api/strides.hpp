@@ -1,7 +1,7 @@
 // Checks strided arguments and turns them into bytes.
 #pragma once
 
-#include "rma/transfer.hpp"
+#include "rma/operations.hpp"
 
 namespace isoshmem::api {
 

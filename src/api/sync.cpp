@@ -49,13 +49,13 @@ void wait_for_array(const WatchedArray<T>& array, const auto& condition) {
         return fmt::format("waiting on {} variables from {}", array.count, first);
     };
     expecting("ivars", array.variables, 0, describe,
-              [&] { runtime().waiting().until(condition, Awaited::some_pe); });
+              [&] { runtime().progress().wait_until(condition, Awaited::some_pe); });
 }
 
 bool test_for(const auto& condition) {
     const bool met = condition();
     if (!met) {
-        runtime().waiting().after_failed_test();
+        runtime().progress().after_failed_test();
     }
     return met;
 }
@@ -73,7 +73,7 @@ template <class T>
     };
     const auto holds = [&] { return comparison.holds(value = observe(variable), wanted) != 0; };
     expecting(name, variable, sizeof(T), describe,
-              [&] { runtime().waiting().until(holds, Awaited::some_pe); });
+              [&] { runtime().progress().wait_until(holds, Awaited::some_pe); });
     return value;
 }
 

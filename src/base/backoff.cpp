@@ -34,8 +34,8 @@ void Backoff::give_way() const {
     }
 }
 
-// The holder often shares this core: it is the PE's agent, or one of its threads. It may also be waiting for
-// the launcher, which then needs a core.
+// The holder often shares this core: it is the PE's agent, or one of its threads. It may also be making a
+// connection, which can take long.
 void SpinLock::wait_until_free() const {
     Backoff backoff(true);
     do {

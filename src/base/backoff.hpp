@@ -1,4 +1,4 @@
-// How a thread passes the time until its next look: it spins, then yields, then sleeps.
+// How a thread passes the time until its next poll: it spins, then yields, then sleeps.
 #pragma once
 
 #include <sched.h>
@@ -21,21 +21,22 @@ inline void cpu_relax() {
 
 class Backoff {
 public:
-    /// Whether a look is a load, or takes a system call.
-    enum class Looks { quick, slow };
+    /// Whether a poll is a load, or takes a system call.
+    enum class PollCost { quick, slow };
 
-    /// On a crowded core the awaited thread may need this very core, so spinning is skipped.
-    explicit Backoff(bool crowded, Looks looks = Looks::slow)
-        : crowded_(crowded), looks_(looks == Looks::quick && !crowded ? 0 : eager_looks) {}
+    /// On an oversubscribed core the awaited thread may need this very core, so spinning is skipped.
+    explicit Backoff(bool oversubscribed, PollCost cost = PollCost::slow)
+        : oversubscribed_(oversubscribed),
+          polls_(cost == PollCost::quick && !oversubscribed ? 0 : eager_polls) {}
 
     void pause() {
-        if (++looks_ <= eager_looks) {
+        if (++polls_ <= eager_polls) {
             return;
         }
-        if (looks_ % looks_per_clock_reading == 0 || asleep()) {
+        if (polls_ % polls_per_clock_reading == 0 || asleep()) {
             read_clock();
         }
-        if (phase_ != Phase::spin || crowded_) {
+        if (phase_ != Phase::spin || oversubscribed_) {
             give_way();
         } else {
             cpu_relax();
@@ -43,22 +44,22 @@ public:
     }
 
     /// Something happened, so more is likely to happen soon.
-    void restart() { *this = Backoff(crowded_); }
+    void restart() { *this = Backoff(oversubscribed_); }
 
     bool asleep() const { return phase_ == Phase::sleep; }
 
 private:
     enum class Phase { spin, yield, sleep };
-    static constexpr unsigned looks_per_clock_reading = 64;
+    static constexpr unsigned polls_per_clock_reading = 64;
 
-    /// A pause instruction, or a look at the clock, takes a good part of a cache line's trip between cores.
-    static constexpr unsigned eager_looks = 256;
+    /// A pause instruction, or reading the clock, takes a good part of a cache line's trip between cores.
+    static constexpr unsigned eager_polls = 256;
 
     void read_clock();
     void give_way() const;
 
-    bool crowded_;
-    std::uint64_t looks_;
+    bool oversubscribed_;
+    std::uint64_t polls_;
     Phase phase_ = Phase::spin;
     Clock::time_point start_;
     Clock::duration waited_{};
@@ -78,7 +79,7 @@ public:
 
     void unlock() { held_.store(false, std::memory_order_release); }
 
-    /// For an onlooker, so it orders nothing.
+    /// For a thread that does not take the lock, so it orders nothing.
     bool is_held() const { return held_.load(std::memory_order_relaxed); }
 
 private:

@@ -15,15 +15,15 @@ constinit thread_local Call current_call;
 namespace {
 
 constinit SpinLock lock;
-constinit thread_local bool is_enlisted = false;
+constinit thread_local bool is_registered = false;
 
 // Never destroyed, since threads outlive exit handlers.
-std::vector<Call*>& enlisted() {
+std::vector<Call*>& registered() {
     static std::vector<Call*>& calls = *new std::vector<Call*>;
     return calls;
 }
 
-// A key's destructor also runs for a thread that enlists from another key's, which a thread_local's would
+// A key's destructor also runs for a thread that registers from another key's, which a thread_local's would
 // not.
 pthread_key_t departures() {
     static const pid_t process = getpid();
@@ -32,7 +32,7 @@ pthread_key_t departures() {
         pthread_key_create(&made, [](void* call) {
             if (process == getpid()) { // in a forked child, the lock's holder may not exist
                 const std::scoped_lock guard(lock);
-                std::erase(enlisted(), call);
+                std::erase(registered(), call);
             }
         });
         return made;
@@ -42,11 +42,11 @@ pthread_key_t departures() {
 
 } // namespace
 
-void enlist_thread() {
-    if (!is_enlisted && pthread_setspecific(departures(), &current_call) == 0) {
-        is_enlisted = true;
+void register_thread() {
+    if (!is_registered && pthread_setspecific(departures(), &current_call) == 0) {
+        is_registered = true;
         const std::scoped_lock guard(lock);
-        enlisted().push_back(&current_call);
+        registered().push_back(&current_call);
     }
 }
 
@@ -55,7 +55,7 @@ void enlist_thread() {
 __attribute__((no_sanitize("thread"))) std::vector<Call> calls_in_progress() {
     std::vector<Call> calls;
     const std::scoped_lock guard(lock);
-    for (const volatile Call* const shared : enlisted()) {
+    for (const volatile Call* const shared : registered()) {
         const Call call{shared->routine, shared->site};
         if (call.routine != nullptr && (call.site != nullptr || std::strcmp(call.routine, "exit") == 0)) {
             calls.push_back(call);

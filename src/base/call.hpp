@@ -13,9 +13,9 @@ struct Call {
 [[gnu::tls_model("initial-exec")]] extern constinit thread_local Call current_call;
 
 /// Lets calls_in_progress see this thread, until it ends.
-void enlist_thread();
+void register_thread();
 
-/// A glance at the threads that have enlisted, from any other.
+/// A glance at the threads that have registered, from any other.
 std::vector<Call> calls_in_progress();
 
 } // namespace isoshmem

@@ -1,6 +1,7 @@
 // The owner of a file descriptor.
 #pragma once
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <utility>
@@ -20,6 +21,12 @@ public:
         if (number_ >= 0) {
             close(number_);
         }
+    }
+
+    /// A copy. If the program was started with a standard stream closed, its output must not land in our
+    /// file.
+    Descriptor above_standard_streams() const {
+        return Descriptor(number_ >= 0 ? fcntl(number_, F_DUPFD_CLOEXEC, STDERR_FILENO + 1) : -1);
     }
 
     int number() const { return number_; }

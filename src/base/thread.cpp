@@ -42,4 +42,17 @@ std::thread start_thread(const char* name, std::function<void()> body) {
     return thread;
 }
 
+PeriodicThread::PeriodicThread(const char* name, std::chrono::milliseconds interval,
+                               const std::function<void()>& body)
+    : thread_(start_thread(name, [=, stopped = stop_.get_future().share()] {
+          while (stopped.wait_for(interval) == std::future_status::timeout) {
+              body();
+          }
+      })) {}
+
+PeriodicThread::~PeriodicThread() { // NOLINT(bugprone-exception-escape): the promise is kept only here
+    stop_.set_value();
+    thread_.join();
+}
+
 } // namespace isoshmem

@@ -13,7 +13,8 @@ Group& ActiveSets::group_of(int start, int log_stride, int size, const long* syn
         key = mix_hash(key, static_cast<std::uint64_t>(term));
     }
     if (threads_) {
-        const Location array = terms_.context.segments().locate("pSync", sync, sizeof *sync, Access::write);
+        const Location array =
+            resources_.context.segments().locate("pSync", sync, sizeof *sync, Access::write);
         return find_or_make(pes, mix_hash(mix_hash(key, index_of(array.segment)), array.offset) | 1);
     }
     last_group_ = &find_or_make(pes, key | 1);
@@ -22,7 +23,7 @@ Group& ActiveSets::group_of(int start, int log_stride, int size, const long* syn
 }
 
 Progression ActiveSets::check(int start, int log_stride, int size) const {
-    const Layout& layout = terms_.context.terms().layout;
+    const Layout& layout = resources_.context.layout();
     const bool has_stride = log_stride >= 0 && log_stride < 31;
     const Progression pes{start, has_stride && size != 1 ? 1 << log_stride : 1, size};
     if ((!has_stride && size != 1) || !pes.fits_within(layout.n_pes())) {
@@ -42,13 +43,13 @@ Group& ActiveSets::find_or_make(Progression pes, std::uint64_t key) {
     const std::scoped_lock lock(mutex_);
     std::unique_ptr<Group>& group = groups_[key];
     if (!group) {
-        BoardDirectory::Claim board = terms_.boards.claim(key);
-        if (!board) {
+        SyncSlotTable::Claim sync_slot = resources_.sync_slots.claim(key);
+        if (!sync_slot) {
             fail("this PE has used more than {} teams and active sets{}. Use teams, and destroy them when "
                  "done.",
-                 ControlSegment::max_boards, threads_ ? ", counting each pSync array" : "");
+                 ControlSegment::max_slots, threads_ ? ", counting each pSync array" : "");
         }
-        group = std::make_unique<Group>(terms_, PeRange(pes), key, std::move(board));
+        group = std::make_unique<Group>(resources_, PeRange(pes), key, std::move(sync_slot));
     }
     return *group;
 }

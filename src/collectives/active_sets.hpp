@@ -11,8 +11,8 @@ namespace isoshmem {
 class ActiveSets {
 public:
     /// With `threads`, calls with different pSync arrays may overlap, so each array gets a group of its own.
-    ActiveSets(const GroupTerms& terms, std::uint64_t job, bool threads)
-        : terms_(terms), job_(job), threads_(threads) {}
+    ActiveSets(const GroupResources& resources, std::uint64_t job, bool threads)
+        : resources_(resources), job_(job), threads_(threads) {}
 
     /// Checks the arguments.
     Group& group_of(int start, int log_stride, int size, const long* sync);
@@ -21,7 +21,7 @@ private:
     Progression check(int start, int log_stride, int size) const;
     Group& find_or_make(Progression pes, std::uint64_t key);
 
-    GroupTerms terms_;
+    GroupResources resources_;
     std::uint64_t job_;
     bool threads_;
     std::mutex mutex_;

@@ -5,27 +5,27 @@
 namespace isoshmem {
 namespace {
 
-// Relaying sends each block log(runs) / 2 times, which pays while a message's latency dwarfs its size.
+// Relaying sends each block log(node groups) / 2 times, which pays while a message's latency dwarfs its size.
 constexpr std::size_t longest_relayed_block = 512;
 constexpr std::size_t most_relayed_bytes = 16 * mib;
 
-/// A leader's blocks on their way between runs. A slot holds all from one run to another, as if every run
-/// were as long as the longest.
+/// A leader's blocks on their way between node groups. A slot holds all from one node group to another, as if
+/// every node group were as long as the longest.
 class Relay {
 public:
     Relay(Group& group, Blocks elements)
         : group_(group), elements_(elements), slot_size_(slot_size(group, elements)),
-          slots_(slot_size_ * static_cast<std::size_t>(group.n_runs())) {}
+          slots_(slot_size_ * static_cast<std::size_t>(group.n_node_groups())) {}
 
     static std::size_t slot_size(const Group& group, Blocks elements) {
-        return elements.bytes() * static_cast<std::size_t>(group.longest_run()) *
-               static_cast<std::size_t>(group.longest_run());
+        return elements.bytes() * static_cast<std::size_t>(group.largest_node_group()) *
+               static_cast<std::size_t>(group.largest_node_group());
     }
 
     void pack(Transfers& transfers, Strided<Location> source) {
-        for_each_pair(+1, [&](int slot, int mate, int other, int other_rank) {
-            transfers.get_blocks({block(slot, mate, other), packed()}, source.skip(first_element(other_rank)),
-                                 elements_, group_.rank() + mate);
+        for_each_pair(+1, [&](int slot, int peer, int other, int other_rank) {
+            transfers.get_strided({block(slot, peer, other), packed()},
+                                  source.skip(first_element(other_rank)), elements_, group_.rank() + peer);
         });
         transfers.finish();
     }
@@ -33,16 +33,16 @@ public:
     void travel() {
         std::vector<std::byte> sent;
         std::vector<std::byte> received;
-        for (const Hop hop : alltoall_schedule(group_.my_run(), group_.n_runs())) {
+        for (const Hop hop : alltoall_schedule(group_.my_node_group(), group_.n_node_groups())) {
             sent.clear();
-            for (int slot = 0; slot < group_.n_runs(); ++slot) {
+            for (int slot = 0; slot < group_.n_node_groups(); ++slot) {
                 sent.insert(sent.end(), block(slot, 0, 0),
                             block(slot, 0, 0) + (hop.carries(slot) ? slot_size_ : 0));
             }
             received.resize(sent.size());
             swap_with_leaders(group_, hop.to, sent, hop.from, received);
             const std::byte* next = received.data();
-            for (int slot = 0; slot < group_.n_runs(); ++slot) {
+            for (int slot = 0; slot < group_.n_node_groups(); ++slot) {
                 if (hop.carries(slot)) {
                     std::copy_n(std::exchange(next, next + slot_size_), slot_size_, block(slot, 0, 0));
                 }
@@ -51,28 +51,29 @@ public:
     }
 
     void unpack(Transfers& transfers, Strided<Location> dest) {
-        for_each_pair(-1, [&](int slot, int mate, int other, int other_rank) {
-            transfers.put_blocks(dest.skip(first_element(other_rank)), {block(slot, other, mate), packed()},
-                                 elements_, group_.rank() + mate);
+        for_each_pair(-1, [&](int slot, int peer, int other, int other_rank) {
+            transfers.put_strided(dest.skip(first_element(other_rank)), {block(slot, other, peer), packed()},
+                                  elements_, group_.rank() + peer);
         });
         transfers.finish();
     }
 
 private:
-    // Slot i is for the run i ahead before it travels, and from the run i behind afterwards.
+    // Slot i is for the node group i ahead before it travels, and from the node group i behind afterwards.
     void for_each_pair(int direction, const auto& visit) {
-        for (int slot = 0; slot < group_.n_runs(); ++slot) {
-            const int run = (group_.my_run() + direction * slot + group_.n_runs()) % group_.n_runs();
-            for (int mate = 0; mate < group_.n_mates(); ++mate) {
-                for (int other = 0; other < group_.run_size(run); ++other) {
-                    visit(slot, mate, other, group_.run_start(run) + other);
+        for (int slot = 0; slot < group_.n_node_groups(); ++slot) {
+            const int node_group =
+                (group_.my_node_group() + direction * slot + group_.n_node_groups()) % group_.n_node_groups();
+            for (int peer = 0; peer < group_.local_size(); ++peer) {
+                for (int other = 0; other < group_.size_of(node_group); ++other) {
+                    visit(slot, peer, other, group_.first_rank_of(node_group) + other);
                 }
             }
         }
     }
 
     std::byte* block(int slot, int sender, int receiver) {
-        const int pair = sender * group_.longest_run() + receiver;
+        const int pair = sender * group_.largest_node_group() + receiver;
         return slots_.data() + static_cast<std::size_t>(slot) * slot_size_ +
                static_cast<std::size_t>(pair) * elements_.bytes();
     }
@@ -93,8 +94,9 @@ void alltoall(Group& group, Strided<Location> dest, Strided<Location> source, Bl
     group.begin(Signature::of(on_device ? Signature::Kind::device_alltoall : Signature::Kind::alltoall,
                               elements.bytes()));
     Transfers transfers(group);
-    if (group.n_runs() > 1 && !on_device && elements.bytes() <= longest_relayed_block &&
-        Relay::slot_size(group, elements) <= most_relayed_bytes / static_cast<std::size_t>(group.n_runs())) {
+    if (group.n_node_groups() > 1 && !on_device && elements.bytes() <= longest_relayed_block &&
+        Relay::slot_size(group, elements) <=
+            most_relayed_bytes / static_cast<std::size_t>(group.n_node_groups())) {
         group.through_leader({}, [&](std::byte*) {
             Relay relay(group, elements);
             relay.pack(transfers, source);
@@ -108,10 +110,10 @@ void alltoall(Group& group, Strided<Location> dest, Strided<Location> source, Bl
     const Strided<Location> for_me = source.skip(static_cast<std::size_t>(group.rank()) * elements.count);
     const auto fetch_from = [&](int rank) {
         const Location from_them = dest.skip(static_cast<std::size_t>(rank) * elements.count).start;
-        transfers.get_blocks({transfers.local(from_them), dest.stride}, for_me, elements, rank);
+        transfers.get_strided({transfers.local(from_them), dest.stride}, for_me, elements, rank);
     };
-    if (group.n_runs() == 1) {
-        group.sync_run([&] { fetch_from(group.rank()); });
+    if (group.n_node_groups() == 1) {
+        group.sync_node_group([&] { fetch_from(group.rank()); });
     } else {
         fetch_from(group.rank());
         sync_within_collective(group);

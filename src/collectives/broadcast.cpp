@@ -5,13 +5,13 @@
 namespace isoshmem {
 namespace {
 
-// A tree sends everything log(runs) times, so from here on scattering first is quicker.
+// A tree sends everything log(node groups) times, so from here on scattering first is quicker.
 constexpr std::size_t shortest_scattered = 128 * kib;
 
 Schedule schedule_for(const Group& group, std::size_t size, int root) {
-    const bool scatters = size >= shortest_scattered && group.n_runs() > 2;
+    const bool scatters = size >= shortest_scattered && group.n_node_groups() > 2;
     const auto schedule = scatters ? long_broadcast_schedule : short_broadcast_schedule;
-    return schedule(group.my_run(), group.n_runs(), group.run_of(root));
+    return schedule(group.my_node_group(), group.n_node_groups(), group.node_group_of(root));
 }
 
 void broadcast_among_leaders(Group& group, std::byte* data, std::size_t size, int root) {
@@ -19,7 +19,7 @@ void broadcast_among_leaders(Group& group, std::byte* data, std::size_t size, in
     limit_lead(group);
 }
 
-// Gives the data as posted on a board.
+// Gives the data as posted on a sync slot.
 const std::byte* broadcast_short(Group& group, const std::byte* source, std::size_t size, int root) {
     const std::span payload(source, group.rank() == root ? size : 0);
     if (group.is_flat()) {
@@ -27,8 +27,8 @@ const std::byte* broadcast_short(Group& group, const std::byte* source, std::siz
         return group.posted_by(root);
     }
     return group.through_leader(payload, [&](std::byte* data) {
-        if (const int mate = root - group.rank(); mate > 0 && mate < group.n_mates()) {
-            std::copy_n(group.posted_by(mate), size, data);
+        if (const int peer = root - group.rank(); peer > 0 && peer < group.local_size()) {
+            std::copy_n(group.posted_by(peer), size, data);
         }
         broadcast_among_leaders(group, data, size, root);
     });
@@ -50,28 +50,31 @@ void broadcast(Group& group, Location dest, Location source, std::size_t size, i
         return copy_bytes(mine, data, lacks_data ? size : 0);
     }
 
-    // The root's run reads the root's source. Any other reads its leader's dest, once that has been filled.
-    const bool near_root = group.run_of(root) == group.my_run();
+    // The root's node group reads the root's source. Any other reads its leader's dest, once that has been
+    // filled.
+    const bool near_root = group.node_group_of(root) == group.my_node_group();
     const auto fetch = [&] {
         if (std::exchange(lacks_data, false)) {
             transfers.get(mine, near_root ? source : dest, size,
-                          near_root ? root : group.run_start(group.my_run()));
+                          near_root ? root : group.first_rank_of(group.my_node_group()));
             transfers.finish();
         }
     };
     const auto pass_on = [&] {
-        const auto place_on = [&](int run) { return group.run_start(run) == root ? source : dest; };
+        const auto place_on = [&](int node_group) {
+            return group.first_rank_of(node_group) == root ? source : dest;
+        };
         if (on_device) {
             run_schedule_by_gets(group, schedule_for(group, size, root), place_on,
                                  even_blocks(group, size, 1));
         } else {
-            broadcast_among_leaders(group, transfers.local(place_on(group.my_run())), size, root);
+            broadcast_among_leaders(group, transfers.local(place_on(group.my_node_group())), size, root);
         }
     };
     if (near_root) {
-        group.sync_run();
+        group.sync_node_group();
         fetch();
-        if (group.my_place() == 0 && group.n_runs() > 1) {
+        if (group.local_rank() == 0 && group.n_node_groups() > 1) {
             pass_on();
         }
     } else {
@@ -81,7 +84,7 @@ void broadcast(Group& group, Location dest, Location source, std::size_t size, i
         });
         fetch();
     }
-    group.sync_run();
+    group.sync_node_group();
 }
 
 } // namespace isoshmem

@@ -7,7 +7,7 @@
 
 #include "collectives/group.hpp"
 #include "collectives/reduction.hpp"
-#include "rma/transfer.hpp"
+#include "rma/operations.hpp"
 
 namespace isoshmem {
 
@@ -32,27 +32,27 @@ enum class Shares { equal, unequal };
 
 void collect(Group& group, void* dest, Share share, Shares shares);
 
-/// A collect of equal shares in any memory, which goes through the boards. `source` may lie in `dest`.
+/// A collect of equal shares in any memory, which goes through the sync slots. `source` may lie in `dest`.
 void allgather(Group& group, Signature::Kind kind, std::byte* dest, const std::byte* source,
                std::size_t size);
 
-/// An allgather of one card and one key from each member. The keys are of one size, and are added to `keys`.
-template <Unpadded Card>
-std::vector<Card> allgather_with_keys(Group& group, Signature::Kind kind, const Card& card,
-                                      std::span<const std::byte> key, std::vector<std::byte>& keys) {
-    const std::size_t size = sizeof card + key.size();
-    std::vector<Card> cards(static_cast<std::size_t>(group.size()));
-    std::vector<std::byte> all(size * cards.size());
+/// An allgather of one value and one key from each member. The keys are of one size, and are added to `keys`.
+template <Unpadded Value>
+std::vector<Value> allgather_with_keys(Group& group, Signature::Kind kind, const Value& value,
+                                       std::span<const std::byte> key, std::vector<std::byte>& keys) {
+    const std::size_t size = sizeof value + key.size();
+    std::vector<Value> values(static_cast<std::size_t>(group.size()));
+    std::vector<std::byte> all(size * values.size());
     std::byte* const mine = all.data() + size * static_cast<std::size_t>(group.rank());
-    std::memcpy(mine, &card, sizeof card);
-    std::ranges::copy(key, mine + sizeof card);
+    std::memcpy(mine, &value, sizeof value);
+    std::ranges::copy(key, mine + sizeof value);
     allgather(group, kind, all.data(), mine, size);
-    for (const std::byte* next = all.data(); Card & theirs : cards) {
-        std::memcpy(&theirs, next, sizeof card);
-        keys.insert(keys.end(), next + sizeof card, next + size);
+    for (const std::byte* next = all.data(); Value & theirs : values) {
+        std::memcpy(&theirs, next, sizeof value);
+        keys.insert(keys.end(), next + sizeof value, next + size);
         next += size;
     }
-    return cards;
+    return values;
 }
 
 /// `elements` go to each member. Those for the next member follow at the same stride.

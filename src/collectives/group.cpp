@@ -2,41 +2,42 @@
 
 namespace isoshmem {
 
-Group::Group(const GroupTerms& terms, PeRange members, std::uint64_t key, BoardDirectory::Claim board)
-    : context_(terms.context), members_(members), key_(key),
-      rank_(members.rank_of(context_.terms().layout.my_pe())),
-      has_every_pe_(members.size() == context_.pes().size()), boards_(terms.boards),
-      board_(std::move(board)) {
-    const Layout& layout = context_.terms().layout;
+Group::Group(const GroupResources& resources, PeRange members, std::uint64_t key,
+             SyncSlotTable::Claim sync_slot)
+    : context_(resources.context), members_(members), key_(key),
+      rank_(members.rank_of(context_.layout().my_pe())),
+      has_every_pe_(members.size() == context_.pes().size()), sync_slots_(resources.sync_slots),
+      slot_(std::move(sync_slot)) {
+    const Layout& layout = context_.layout();
     for (int rank = 0; rank < size(); ++rank) {
         if (rank == 0 || layout.node_of(members.pe(rank)) != layout.node_of(members.pe(rank - 1))) {
-            run_starts_.push_back(rank);
+            first_ranks_.push_back(rank);
         }
     }
-    run_starts_.push_back(size());
-    for (int run = 0; run < n_runs(); ++run) {
-        longest_run_ = std::max(longest_run_, run_size(run));
+    first_ranks_.push_back(size());
+    for (int node_group = 0; node_group < n_node_groups(); ++node_group) {
+        largest_node_group_ = std::max(largest_node_group_, size_of(node_group));
     }
-    my_run_ = run_of(rank_);
-    place_ = rank_ - run_start(my_run_);
-    mates_.resize(static_cast<std::size_t>(run_size(my_run_)));
-    mates_[static_cast<std::size_t>(place_)] = boards_.find(members.pe(rank_), key);
+    my_node_group_ = node_group_of(rank_);
+    local_rank_ = rank_ - first_rank_of(my_node_group_);
+    slots_.resize(static_cast<std::size_t>(size_of(my_node_group_)));
+    slots_[static_cast<std::size_t>(local_rank_)] = sync_slots_.find(members.pe(rank_), key);
 }
 
-int Group::run_of(int rank) const {
-    return static_cast<int>(std::ranges::upper_bound(run_starts_, rank) - run_starts_.begin()) - 1;
+int Group::node_group_of(int rank) const {
+    return static_cast<int>(std::ranges::upper_bound(first_ranks_, rank) - first_ranks_.begin()) - 1;
 }
 
-// Mates may still be watching this last post when the board is reused. They read only its round, which never
-// goes back, so that is harmless.
+// Local peers may still be watching this last post when the sync slot is reused. They read only its round,
+// which never goes back, so that is harmless.
 void Group::leave() {
     begin({Signature::Kind::destroy});
-    start_round(n_mates());
+    start_round(local_size());
     post({});
-    for (const BoardView& mate : mates_) {
-        const std::atomic_ref round(mate.post(round_).round);
+    for (const SyncSlotView& peer : slots_) {
+        const std::atomic_ref round(peer.post(round_).round);
         wait_until(
-            [&] { return round.load(std::memory_order_acquire) >= mate.base + round_; }); // as in await
+            [&] { return round.load(std::memory_order_acquire) >= peer.base + round_; }); // as in await
     }
 }
 

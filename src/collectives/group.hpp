@@ -1,24 +1,26 @@
 // A plain group of PEs, on which the collective algorithms work.
 //
-// A group is cut into runs: stretches of consecutive ranks that share a node. A run meets on its boards. Its
-// first member is its leader, and the leaders exchange messages over the network.
+// A group is cut into node groups: stretches of consecutive ranks that share a node. A node group
+// synchronises through its sync slots. Its first member is its leader, and the leaders exchange messages over
+// the network.
 #pragma once
 
-#include "collectives/board.hpp"
+#include "collectives/sync_slot.hpp"
 #include "context/context.hpp"
 
 namespace isoshmem {
 
 /// What all of a PE's groups have in common.
-struct GroupTerms {
+struct GroupResources {
     Context& context; ///< the default one
-    BoardDirectory& boards;
+    SyncSlotTable& sync_slots;
 };
 
 class Group {
 public:
-    /// `key` is the same on all members, and `board` was claimed for it.
-    Group(const GroupTerms& terms, PeRange members, std::uint64_t key, BoardDirectory::Claim board);
+    /// `key` is the same on all members, and `sync slot` was claimed for it.
+    Group(const GroupResources& resources, PeRange members, std::uint64_t key,
+          SyncSlotTable::Claim sync_slot);
 
     Context& context() const { return context_; }
     const PeRange& members() const { return members_; }
@@ -26,48 +28,49 @@ public:
     int rank() const { return rank_; }
     int size() const { return members_.size(); }
 
-    int n_runs() const { return static_cast<int>(run_starts_.size()) - 1; }
-    int my_run() const { return my_run_; }
-    int run_start(int run) const { return run_starts_[static_cast<std::size_t>(run)]; }
-    int run_size(int run) const { return run_start(run + 1) - run_start(run); }
-    int run_of(int rank) const;
-    int longest_run() const { return longest_run_; }
+    int n_node_groups() const { return static_cast<int>(first_ranks_.size()) - 1; }
+    int my_node_group() const { return my_node_group_; }
+    int first_rank_of(int node_group) const { return first_ranks_[static_cast<std::size_t>(node_group)]; }
+    int size_of(int node_group) const { return first_rank_of(node_group + 1) - first_rank_of(node_group); }
+    int node_group_of(int rank) const;
+    int largest_node_group() const { return largest_node_group_; }
 
-    // The members of my run are its mates, numbered from 0, the leader.
-    int n_mates() const { return static_cast<int>(mates_.size()); }
-    int my_place() const { return place_; }
-    int mate_pe(int mate) const { return members_.pe(rank_ - place_ + mate); }
+    // The members of my node group are its local peers, numbered from 0, the leader.
+    int local_size() const { return static_cast<int>(slots_.size()); }
+    int local_rank() const { return local_rank_; }
+    int local_pe(int peer) const { return members_.pe(rank_ - local_rank_ + peer); }
 
     /// Whether everyone should read everyone's post. Beyond some size it is cheaper to go through a leader.
-    bool is_flat() const { return n_runs() == 1 && n_mates() <= most_mates_read_by_all; }
+    bool is_flat() const { return n_node_groups() == 1 && local_size() <= largest_flat_group; }
 
     /// Starts a collective.
     void begin(Signature signature) {
         signature_ = signature;
         // Between nodes, the first PEs can be through with these before the last have begun.
-        const bool one_way = n_runs() > 1 && (signature.kind == Signature::Kind::broadcast ||
-                                              signature.kind == Signature::Kind::device_broadcast ||
-                                              signature.kind == Signature::Kind::scan);
+        const bool one_way = n_node_groups() > 1 && (signature.kind == Signature::Kind::broadcast ||
+                                                     signature.kind == Signature::Kind::device_broadcast ||
+                                                     signature.kind == Signature::Kind::scan);
         awaited_ = has_every_pe_ && !one_way ? Awaited::every_pe : Awaited::some_pe;
     }
 
-    /// A round in which every mate posts and waits for all. Their payloads are then in posted_by.
+    /// A round in which every local peer posts and waits for all. Their payloads are then in posted_by.
     void exchange(std::span<const std::byte> payload = {}) {
-        start_round(n_mates());
+        start_round(local_size());
         post(payload);
-        await_mates();
+        await_local_peers();
     }
 
-    /// A round in which the leader waits for its mates' posts, calls `lead`, and then releases them. `lead`
-    /// finds its own payload in the buffer that it is given, and leaves there what is returned to every mate.
+    /// A round in which the leader waits for its local peers' posts, calls `lead`, and then releases them.
+    /// `lead` finds its own payload in the buffer that it is given, and leaves there what is returned to
+    /// every local peer.
     template <class Lead>
     const std::byte* through_leader(std::span<const std::byte> payload, const Lead& lead) {
-        start_round(place_ != 0 ? 1 : n_mates());
-        if (place_ != 0) {
+        start_round(local_rank_ != 0 ? 1 : local_size());
+        if (local_rank_ != 0) {
             post(payload);
             await(0);
         } else {
-            await_mates();
+            await_local_peers();
             std::ranges::copy(payload, own_post().payload.begin());
             lead(own_post().payload.data());
             post({});
@@ -75,9 +78,9 @@ public:
         return posted_by(0);
     }
 
-    /// A barrier among the mates.
-    void sync_run() {
-        if (n_mates() <= most_mates_read_by_all) {
+    /// A barrier among the local peers.
+    void sync_node_group() {
+        if (local_size() <= largest_flat_group) {
             exchange();
         } else {
             through_leader({}, [](std::byte*) {});
@@ -85,75 +88,77 @@ public:
     }
 
     /// The same, with something to do while this PE's post is on its way.
-    void sync_run(const auto& meanwhile) {
+    void sync_node_group(const auto& meanwhile) {
         if (!is_flat()) {
             meanwhile();
-            return sync_run();
+            return sync_node_group();
         }
-        start_round(n_mates());
+        start_round(local_size());
         post({});
         meanwhile();
-        await_mates();
+        await_local_peers();
     }
 
     /// Valid until the next round.
-    const std::byte* posted_by(int mate) const { return board_of(mate).post(round_).payload.data(); }
+    const std::byte* posted_by(int peer) const { return slot_of(peer).post(round_).payload.data(); }
 
     template <class Condition>
     void wait_until(const Condition& done) {
-        context_.terms().waiting.until(done, awaited_);
+        context_.progress().wait_until(done, awaited_);
     }
 
     /// Counts a collective that some PEs can finish before others start it. True every so often, when the
     /// leaders should hold a barrier so that unread messages do not pile up.
     bool has_run_far_ahead() { return ++one_way_collectives_ % 64 == 0; }
 
-    /// The last collective. Afterwards no mate reads this PE's board, so it can serve another group.
+    /// The last collective. Afterwards no local peer reads this PE's sync slot, so it can serve another
+    /// group.
     void leave();
 
     /// The message for a PE that turns out to be in another collective.
     std::string disagreement(int pe, std::optional<Signature> theirs) const;
 
 private:
-    static constexpr int most_mates_read_by_all = 32;
+    static constexpr int largest_flat_group = 32;
 
-    // A board is looked up only if it will be read, since in a long run most PEs read only their leader's.
-    // That happens before this PE posts, because afterwards its owner may be through and give it up.
-    void find_boards(int count) {
-        for (; boards_found_ < count; ++boards_found_) {
-            mates_[static_cast<std::size_t>(boards_found_)] = boards_.find(mate_pe(boards_found_), key_);
+    // A sync slot is looked up only if it will be read, since in a long node group most PEs read only their
+    // leader's. That happens before this PE posts, because afterwards its owner may be through and give it
+    // up.
+    void find_slots(int count) {
+        for (; slots_found_ < count; ++slots_found_) {
+            slots_[static_cast<std::size_t>(slots_found_)] = sync_slots_.find(local_pe(slots_found_), key_);
         }
     }
 
-    void start_round(int boards_to_read) {
-        find_boards(boards_to_read);
+    void start_round(int slots_to_read) {
+        find_slots(slots_to_read);
         ++round_;
     }
 
-    const BoardView& board_of(int mate) const { return mates_[static_cast<std::size_t>(mate)]; }
-    Post& own_post() const { return board_of(place_).post(round_); }
+    const SyncSlotView& slot_of(int peer) const { return slots_[static_cast<std::size_t>(peer)]; }
+    Post& own_post() const { return slot_of(local_rank_).post(round_); }
 
     void post(std::span<const std::byte> payload) {
         Post& mine = own_post();
         mine.signature = signature_;
         std::ranges::copy(payload, mine.payload.begin());
         // The release publishes this PE's stores too. It pairs with the acquire in await.
-        std::atomic_ref(mine.round).store(board_of(place_).base + round_, std::memory_order_release);
+        std::atomic_ref(mine.round).store(slot_of(local_rank_).base + round_, std::memory_order_release);
     }
 
-    void await(int mate) {
-        Post& theirs = board_of(mate).post(round_);
-        const std::uint64_t round = board_of(mate).base + round_;
+    void await(int peer) {
+        Post& theirs = slot_of(peer).post(round_);
+        const std::uint64_t round = slot_of(peer).base + round_;
         wait_until([&] { return std::atomic_ref(theirs.round).load(std::memory_order_acquire) >= round; });
         if (theirs.signature != signature_) [[unlikely]] {
-            throw Error(disagreement(mate_pe(mate), theirs.signature));
+            throw Error(disagreement(local_pe(peer), theirs.signature));
         }
     }
 
-    void await_mates() {
-        for (int mate = 0; mate < n_mates(); ++mate) {
-            if (mate != place_) {
-                await(mate);
+    void await_local_peers() {
+        for (int peer = 0; peer < local_size(); ++peer) {
+            if (peer != local_rank_) {
+                await(peer);
             }
         }
     }
@@ -162,18 +167,18 @@ private:
     PeRange members_;
     std::uint64_t key_;
     int rank_;
-    int place_ = 0;
-    int my_run_ = 0;
-    int longest_run_ = 0;
+    int local_rank_ = 0;
+    int my_node_group_ = 0;
+    int largest_node_group_ = 0;
     bool has_every_pe_;
     Awaited awaited_ = Awaited::some_pe;
     std::uint64_t round_ = 0;
     Signature signature_{};
-    BoardDirectory& boards_;
-    std::vector<BoardView> mates_;
-    int boards_found_ = 0;
-    std::vector<int> run_starts_; ///< and the group's size
-    BoardDirectory::Claim board_;
+    SyncSlotTable& sync_slots_;
+    std::vector<SyncSlotView> slots_;
+    int slots_found_ = 0;
+    std::vector<int> first_ranks_; ///< and the group's size
+    SyncSlotTable::Claim slot_;
     unsigned one_way_collectives_ = 0;
 };
 

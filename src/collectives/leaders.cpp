@@ -1,7 +1,7 @@
 #include "collectives/leaders.hpp"
 
 #include "collectives/transfers.hpp"
-#include "transport/messages.hpp"
+#include "transport/network/tagged_message.hpp"
 
 namespace isoshmem {
 namespace {
@@ -38,18 +38,18 @@ class Messages {
 public:
     explicit Messages(Group& group) : group_(group), channel_(*group.context().channel()) {}
 
-    void send(int run, std::span<const std::byte> data) {
-        messages_.at(count_++).send(channel_, group_.key(), group_.mate_pe(0), leader_of(run), data);
+    void send(int node_group, std::span<const std::byte> data) {
+        messages_.at(count_++).send(channel_, group_.key(), group_.local_pe(0), leader_of(node_group), data);
     }
 
-    void receive(int run, std::span<std::byte> buffer) {
-        messages_.at(count_++).receive(channel_, group_.key(), leader_of(run), buffer);
+    void receive(int node_group, std::span<std::byte> buffer) {
+        messages_.at(count_++).receive(channel_, group_.key(), leader_of(node_group), buffer);
     }
 
     void await() {
-        for (const Message& message : std::span(messages_).first(count_)) {
+        for (const TaggedMessage& message : std::span(messages_).first(count_)) {
             group_.wait_until([&] { return message.done(); });
-            if (const std::optional<int> pe = message.misfit_from()) {
+            if (const std::optional<int> pe = message.wrong_size_from()) {
                 // UCX may still hold the other messages, so the stack must not unwind.
                 abort_job(group_.disagreement(*pe, std::nullopt));
             }
@@ -57,11 +57,11 @@ public:
     }
 
 private:
-    int leader_of(int run) const { return group_.members().pe(group_.run_start(run)); }
+    int leader_of(int node_group) const { return group_.members().pe(group_.first_rank_of(node_group)); }
 
     Group& group_;
     Channel& channel_;
-    std::array<Message, 4> messages_;
+    std::array<TaggedMessage, 4> messages_;
     std::size_t count_ = 0;
 };
 
@@ -89,9 +89,8 @@ void copy_untouched_blocks(const Step& step, int n_blocks, std::byte* data, cons
 
 BlockOffsets even_blocks(const Group& group, std::size_t count, std::size_t element_size) {
     // Small enough for std::function to hold without allocating.
-    return [count, parts = group.n_runs(), size = static_cast<std::uint32_t>(element_size)](int block) {
-        return part_start(count, parts, block) * size;
-    };
+    return [count, parts = group.n_node_groups(), size = static_cast<std::uint32_t>(element_size)](
+               int block) { return part_start(count, parts, block) * size; };
 }
 
 void run_schedule(Group& group, const Schedule& schedule, std::byte* data, const BlockOffsets& offsets,
@@ -99,7 +98,7 @@ void run_schedule(Group& group, const Schedule& schedule, std::byte* data, const
     Scratch scratch;
     const std::byte* ours = origin != nullptr ? origin : data;
     for (const Step& step : schedule) {
-        const Pieces received(step.from, step.received, group.n_runs(), offsets);
+        const Pieces received(step.from, step.received, group.n_node_groups(), offsets);
         const bool in_place = step.merge == Merge::fill || ours != data;
         std::byte* const spare = scratch.at_least(in_place ? 0 : received.bytes());
         const auto arrival_of = [&](const Piece& piece) {
@@ -111,11 +110,11 @@ void run_schedule(Group& group, const Schedule& schedule, std::byte* data, const
         for (const Piece& piece : received) {
             messages.receive(step.from, {arrival_of(piece), piece.size});
         }
-        for (const Piece& piece : Pieces(step.to, step.sent, group.n_runs(), offsets)) {
+        for (const Piece& piece : Pieces(step.to, step.sent, group.n_node_groups(), offsets)) {
             messages.send(step.to, {ours + piece.offset, piece.size});
         }
         if (ours != data) {
-            copy_untouched_blocks(step, group.n_runs(), data, ours, offsets);
+            copy_untouched_blocks(step, group.n_node_groups(), data, ours, offsets);
         }
         messages.await();
 
@@ -128,7 +127,8 @@ void run_schedule(Group& group, const Schedule& schedule, std::byte* data, const
 }
 
 void run_schedule_by_gets(Group& group, const Schedule& schedule,
-                          const std::function<Location(int run)>& place_on, const BlockOffsets& offsets) {
+                          const std::function<Location(int node_group)>& place_on,
+                          const BlockOffsets& offsets) {
     Transfers transfers(group);
     for (const Step& step : schedule) {
         Messages ready(group);
@@ -139,10 +139,10 @@ void run_schedule_by_gets(Group& group, const Schedule& schedule,
             ready.send(step.to, {});
         }
         ready.await();
-        for (const Piece& piece : Pieces(step.from, step.received, group.n_runs(), offsets)) {
+        for (const Piece& piece : Pieces(step.from, step.received, group.n_node_groups(), offsets)) {
             if (piece.size != 0) {
-                transfers.get(transfers.local(place_on(group.my_run()) + piece.offset),
-                              place_on(step.from) + piece.offset, piece.size, group.run_start(step.from));
+                transfers.get(transfers.local(place_on(group.my_node_group()) + piece.offset),
+                              place_on(step.from) + piece.offset, piece.size, group.first_rank_of(step.from));
             }
         }
         transfers.finish();
@@ -161,7 +161,7 @@ void swap_with_leaders(Group& group, int to, std::span<const std::byte> sent, in
 // The schedule of a short reduction, so that a barrier that meets one is told apart by the size of its
 // messages.
 void leaders_barrier(Group& group) {
-    run_schedule(group, short_reduce_schedule(group.my_run(), group.n_runs()), nullptr,
+    run_schedule(group, short_reduce_schedule(group.my_node_group(), group.n_node_groups()), nullptr,
                  even_blocks(group, 0, 1));
 }
 

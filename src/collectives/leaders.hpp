@@ -1,4 +1,4 @@
-// Runs schedules among the leaders of a group's runs. Only leaders call these.
+// Runs schedules among the leaders of a group's node groups. Only leaders call these.
 #pragma once
 
 #include "collectives/group.hpp"
@@ -19,7 +19,7 @@ constexpr std::size_t part_start(std::size_t count, int parts, int index) {
     return count / n * i + std::min(i, count % n);
 }
 
-/// Cuts `count` elements into one block for each run.
+/// Cuts `count` elements into one block for each node group.
 BlockOffsets even_blocks(const Group& group, std::size_t count, std::size_t element_size);
 
 /// `reduction` is needed if the schedule combines, and there is data. With `origin`, the operand starts out
@@ -28,11 +28,13 @@ void run_schedule(Group& group, const Schedule& schedule, std::byte* data, const
                   const Reduction* reduction = nullptr, const std::byte* origin = nullptr);
 
 /// The same for a schedule that only fills, on symmetric memory that messages cannot carry. Each leader gets
-/// its blocks from `place_on(run)` when that run's leader has them. Nobody reads this PE's after it returns.
+/// its blocks from `place_on(node group)` when that node group's leader has them. Nobody reads this PE's
+/// after it returns.
 void run_schedule_by_gets(Group& group, const Schedule& schedule,
-                          const std::function<Location(int run)>& place_on, const BlockOffsets& offsets);
+                          const std::function<Location(int node_group)>& place_on,
+                          const BlockOffsets& offsets);
 
-/// Sends to one run's leader while receiving from another's.
+/// Sends to one node group's leader while receiving from another's.
 void swap_with_leaders(Group& group, int to, std::span<const std::byte> sent, int from,
                        std::span<std::byte> received);
 

@@ -56,22 +56,23 @@ void scan_by_slices(Group& group, const Scanner& scanner, Location dest, Locatio
     sync_within_collective(group);
 }
 
-// The leaders scan their runs' totals, and each then does the work of its whole run.
+// The leaders scan their node groups' totals, and each then does the work of its whole node group.
 void scan_as_leader(Group& group, const Scanner& scanner, Location dest, Location source, std::size_t count) {
     const Reduction& reduction = scanner.reduction;
     const std::size_t size = count * reduction.element_size;
-    const auto operands = scanner.transfers.view(source, size, group.rank(), group.n_mates());
+    const auto operands = scanner.transfers.view(source, size, group.rank(), group.local_size());
     std::vector<std::byte> total;
-    if (group.n_runs() > 1) {
+    if (group.n_node_groups() > 1) {
         total.assign(operands.front(), operands.front() + size);
         for (const std::byte* const operand : operands.subspan(1)) {
             reduction.combine(total.data(), total.data(), operand, count);
         }
-        run_schedule(group, exclusive_scan_schedule(group.my_run(), group.n_runs()), total.data(),
-                     even_blocks(group, count, reduction.element_size), &reduction);
+        run_schedule(group, exclusive_scan_schedule(group.my_node_group(), group.n_node_groups()),
+                     total.data(), even_blocks(group, count, reduction.element_size), &reduction);
         limit_lead(group);
     }
-    scanner.write_prefixes(dest, operands, size, group.rank(), group.my_run() != 0 ? total.data() : nullptr);
+    scanner.write_prefixes(dest, operands, size, group.rank(),
+                           group.my_node_group() != 0 ? total.data() : nullptr);
     scanner.transfers.finish();
 }
 
@@ -83,7 +84,7 @@ void scan(Group& group, Location dest, Location source, std::size_t count, const
     group.begin(Signature::of(Signature::Kind::scan, size));
     Transfers transfers(group);
     const Scanner scanner{transfers, reduction, kind};
-    if (size / shortest_slice >= static_cast<std::size_t>(group.n_runs() == 1 ? 1 : group.size())) {
+    if (size / shortest_slice >= static_cast<std::size_t>(group.n_node_groups() == 1 ? 1 : group.size())) {
         scan_by_slices(group, scanner, dest, source, count);
     } else {
         group.through_leader({}, [&](std::byte*) { scan_as_leader(group, scanner, dest, source, count); });

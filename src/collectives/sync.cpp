@@ -9,8 +9,8 @@ void sync(Group& group) {
 }
 
 void sync_within_collective(Group& group) {
-    if (group.n_runs() == 1) {
-        group.sync_run();
+    if (group.n_node_groups() == 1) {
+        group.sync_node_group();
     } else {
         group.through_leader({}, [&](std::byte*) { leaders_barrier(group); });
     }

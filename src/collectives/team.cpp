@@ -18,11 +18,11 @@ std::optional<std::vector<std::unique_ptr<Team>>> Team::split(std::span<const Pr
     // A key follows from the team's ancestry, so members agree on it without a word.
     const std::uint64_t split_key = mix_hash(group_.key(), ++splits_);
     std::vector<std::uint64_t> keys;
-    std::vector<BoardDirectory::Claim> boards;
+    std::vector<SyncSlotTable::Claim> sync_slots;
     for (const Progression ranks : my_teams) {
         keys.push_back(mix_hash(mix_hash(split_key, keys.size()), static_cast<std::uint64_t>(ranks.start)) |
                        1);
-        able = boards.emplace_back(terms_.boards.claim(keys.back())) && able;
+        able = sync_slots.emplace_back(resources_.sync_slots.claim(keys.back())) && able;
     }
     if (!reduce_value(group_, Signature::Kind::split, Consent{able}).given) {
         return std::nullopt;
@@ -30,8 +30,8 @@ std::optional<std::vector<std::unique_ptr<Team>>> Team::split(std::span<const Pr
     std::vector<std::unique_ptr<Team>> teams;
     teams.reserve(my_teams.size());
     for (std::size_t i = 0; i < my_teams.size(); ++i) {
-        teams.push_back(
-            std::make_unique<Team>(terms_, members().select(my_teams[i]), keys[i], std::move(boards[i])));
+        teams.push_back(std::make_unique<Team>(resources_, members().select(my_teams[i]), keys[i],
+                                               std::move(sync_slots[i])));
     }
     return teams;
 }

@@ -7,8 +7,8 @@ namespace isoshmem {
 
 class Team {
 public:
-    Team(const GroupTerms& terms, PeRange members, std::uint64_t key, BoardDirectory::Claim board)
-        : terms_(terms), group_(terms, members, key, std::move(board)) {}
+    Team(const GroupResources& resources, PeRange members, std::uint64_t key, SyncSlotTable::Claim sync_slot)
+        : resources_(resources), group_(resources, members, key, std::move(sync_slot)) {}
 
     Group& group() { return group_; }
     const PeRange& members() const { return group_.members(); }
@@ -21,7 +21,7 @@ public:
     int num_contexts = 0; ///< only remembered: contexts are not reserved
 
 private:
-    GroupTerms terms_;
+    GroupResources resources_;
     Group group_;
     std::uint64_t splits_ = 0;
 };

@@ -3,7 +3,7 @@
 
 #include "base/scratch.hpp"
 #include "collectives/group.hpp"
-#include "rma/on_device.hpp"
+#include "rma/operations.hpp"
 
 namespace isoshmem {
 
@@ -11,30 +11,30 @@ class Transfers {
 public:
     explicit Transfers(const Group& group) : group_(group), context_(group.context()) {}
 
-    /// In the device heap, only get and get_blocks may follow this.
+    /// In the device heap, only get and get_strided may follow this.
     std::byte* local(Location at) const { return context_.segments().own(at); }
 
     // Members are named by rank. These are complete only after finish, except that a put's source is free at
     // once.
     void put(Location dest, const std::byte* source, std::size_t size, int rank) {
-        isoshmem::put(context_, dest, source, size, reach(dest, rank), Mode::blocking);
+        isoshmem::put(context_, {reach(dest, source, rank), dest, const_cast<std::byte*>(source), size},
+                      Mode::blocking);
     }
 
     void get(std::byte* dest, Location source, std::size_t size, int rank) {
-        if (!get_on_device({dest, 0}, {source, 0}, {size, 1}, rank)) {
-            isoshmem::get(context_, dest, source, size, reach(source, rank), Mode::non_blocking);
-        }
+        isoshmem::get(context_, {reach(source, dest, rank), source, dest, size, kind_of(dest)},
+                      Mode::non_blocking);
     }
 
-    void put_blocks(Strided<Location> dest, Strided<const std::byte*> source, Blocks blocks, int rank) {
-        isoshmem::put_blocks(context_, dest, source, blocks, reach(dest.start, rank));
+    void put_strided(Strided<Location> dest, Strided<std::byte*> source, Blocks blocks, int rank) {
+        isoshmem::put_strided(context_, {reach(dest.start, source.start, rank), dest, source, blocks},
+                              Mode::blocking);
     }
 
-    void get_blocks(Strided<std::byte*> dest, Strided<Location> source, Blocks blocks, int rank) {
-        if (!get_on_device(dest, source, blocks, rank)) {
-            isoshmem::get_blocks(context_, dest, source, blocks, reach(source.start, rank),
-                                 Mode::non_blocking);
-        }
+    void get_strided(Strided<std::byte*> dest, Strided<Location> source, Blocks blocks, int rank) {
+        isoshmem::get_strided(
+            context_, {reach(source.start, dest.start, rank), source, dest, blocks, kind_of(dest.start)},
+            Mode::non_blocking);
     }
 
     void finish() {
@@ -60,21 +60,17 @@ public:
     }
 
 private:
-    // False if neither end is in the device heap.
-    bool get_on_device(Strided<std::byte*> dest, Strided<Location> source, Blocks blocks, int rank) {
-        const bool dest_on_device = covers(context_.segments().device_heap(), dest.start);
-        if (!dest_on_device && source.start.segment != Segment::device) [[likely]] {
-            return false;
-        }
-        needs_quiet_ = true;
-        device_get(context_,
-                   {source, dest, dest_on_device, blocks, group_.members().pe(rank), Mode::non_blocking});
-        return true;
+    // A collective's local buffers are symmetric, or the library's own.
+    MemoryKind kind_of(const std::byte* local) const {
+        return covers(context_.segments().device_heap(), local) ? memory_kind_of(context_.segments(), local)
+                                                                : MemoryKind::host;
     }
 
-    int reach(Location at, int rank) {
+    int reach(Location remote, const std::byte* local, int rank) {
         const int pe = group_.members().pe(rank);
-        needs_quiet_ = needs_quiet_ || context_.segments().mapped(at, pe) == nullptr;
+        needs_quiet_ =
+            needs_quiet_ ||
+            path_of(context_, OperationKind::get, pe, remote.segment, kind_of(local)).route != Route::direct;
         return pe;
     }
 

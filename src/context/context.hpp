@@ -1,30 +1,14 @@
-// A context: a stream of operations with its own ordering and completion.
+// A context: a stream of operations with its own ordering and completion. It has a sender for each route.
 #pragma once
 
-#include "context/device_copies.hpp"
-#include "context/mail_sender.hpp"
-#include "heap/cross_memory.hpp"
-#include "job/layout.hpp"
 #include "job/pe_range.hpp"
-#include "transport/channel.hpp"
-#include "transport/packet_pool.hpp"
+#include "transport/am/sender.hpp"
+#include "transport/cuda/sender.hpp"
+#include "transport/rma/sender.hpp"
+#include "transport/shm/cma_sender.hpp"
+#include "transport/transport.hpp"
 
 namespace isoshmem {
-
-/// What all of a PE's contexts have in common.
-struct ContextTerms {
-    const Segments& segments;
-    const Layout& layout;
-    Waiting& waiting;
-    CrossMemory& cross_memory;
-    PacketPool& packets;
-    GpuAccess& gpu;
-    const Registry* registry; ///< null if nothing is registered
-    MailSender::Observer mail_observer;
-    ProtocolPolicy protocols;
-    bool atomics_by_nic;
-    std::size_t am_batch_size;
-};
 
 /// Hears of a context's fences and quiets before they take effect.
 class ContextObserver {
@@ -39,18 +23,14 @@ protected:
 class Context {
 public:
     /// `channel` is null in a job with no network.
-    Context(const ContextTerms& terms, PeRange pes, Channel* channel);
+    Context(Transport& transport, PeRange pes, Channel* channel);
 
-    const Segments& segments() const { return terms_.segments; }
-    const ContextTerms& terms() const { return terms_; }
+    Transport& transport() const { return transport_; }
+    const Segments& segments() const { return segments_; }
+    const Layout& layout() const { return transport_.layout; }
+    Progress& progress() const { return transport_.progress; }
     const PeRange& pes() const { return pes_; }
     Channel* channel() const { return channel_; }
-    MailSender& mail() { return mail_; }
-    DeviceCopies& device_copies() { return device_copies_; }
-
-    /// What is not mapped is reached by cross-memory attach or by mail on a mate, and by the network
-    /// elsewhere.
-    bool is_mate(int pe) const { return terms_.layout.on_my_node(pe); }
 
     /// Turns the program's PE argument into the world's number, which all other functions take.
     int world_pe(int pe) const {
@@ -60,31 +40,16 @@ public:
         return pes_.pe(pe);
     }
 
-    /// Where to perform an atomic with the CPU, or null if it takes another route.
-    std::byte* mapped_for_atomics(Location at, int pe) const {
-        return atomics_by_nic(at) ? nullptr : segments().mapped(at, pe);
+    /// The first operation to a PE of another node connects to it, to find out whether the link does RDMA.
+    [[gnu::always_inline]] PeerKind peer_kind(int pe) const {
+        const std::atomic<PeerKind>& kind = peers_[pe];
+        const PeerKind known = kind.load(std::memory_order_relaxed);
+        return known != PeerKind::unconnected ? known : connect(pe);
     }
 
-    /// The job's policy, except that all atomics on memory with no keys are the CPUs'.
-    bool atomics_by_nic(Location at) const {
-        return terms_.atomics_by_nic && segments().has_keys(at.segment);
+    void await(const Completion& done) {
+        transport_.progress.wait_until([&] { return done.done(); }, Awaited::transfer, channel_);
     }
-
-    /// What to pass to issue for an operation of this kind on that memory.
-    Traffic traffic_to(Location at, Traffic kind) const {
-        return segments().has_keys(at.segment) ? kind : Traffic::keyless;
-    }
-
-    Route route(Location at, int pe, Traffic traffic) const;
-
-    /// Calls `operation` with the sender of a network route, as soon as flow control and fences allow.
-    template <class Operation>
-    void issue(int pe, Traffic traffic, Urgency urgency, const Operation& operation) {
-        terms_.waiting.until([&] { return channel_->try_issue(pe, traffic, urgency, operation); },
-                             Awaited::transfer, channel_);
-    }
-
-    void await(const Completion& completion);
 
     void fence();
     void quiet();
@@ -93,11 +58,9 @@ public:
     /// Quiet for the start of a barrier, whose own post publishes direct stores.
     void complete_indirect_operations();
 
-    /// In a batch session the program accepts later delivery in return for fewer messages.
+    /// In a batching session the program accepts later delivery in return for fewer messages.
     void set_batching(bool batching);
-    Urgency signal_urgency() const {
-        return batching_.load(std::memory_order_relaxed) ? Urgency::batched : Urgency::now;
-    }
+    bool is_batching() const { return batching_.load(std::memory_order_relaxed); }
 
     /// Null unless the job has diagnostics.
     ContextObserver* observer() const { return observer_; }
@@ -105,15 +68,26 @@ public:
 
     TrafficCounts counts() const;
 
+    // The senders. The last two are the channel's.
+    DirectSender direct;
+    MailboxSender mailbox;
+    CmaSender cma;
+    CudaSender cuda;
+    am::Sender* const am;
+    rma::Sender* const rma;
+
 private:
     [[noreturn]] void reject_pe(int pe) const;
+    PeerKind connect(int pe) const;
+    void for_each_indirect_sender(const auto& visit);
+    void start_flush(Completion& done, std::optional<int> pe);
 
-    ContextTerms terms_;
+    Transport& transport_;
+    const Segments& segments_;
+    const std::atomic<PeerKind>* peers_;
     PeRange pes_;
     Channel* channel_;
     ContextObserver* observer_ = nullptr;
-    MailSender mail_;
-    DeviceCopies device_copies_;
     std::atomic<bool> batching_ = false;
     TrafficCounts earlier_counts_; ///< of the contexts that had the channel before
 };

@@ -7,12 +7,8 @@
 #include <fcntl.h>
 #include <link.h>
 
-#include <atomic>
-
 namespace isoshmem::device {
 namespace {
-
-constinit std::atomic<bool> recognising = false;
 
 // Sections are not mapped, so their names come from the file.
 bool executable_has_section(std::string_view name) {
@@ -44,13 +40,9 @@ bool program_uses_cuda() {
 void start_recognising() {
     try {
         cuda::driver();
-        recognising = true;
+        detail::recognising = true;
     } catch (const Error&) { // NOLINT(bugprone-empty-catch): with no driver there are no device pointers
     }
-}
-
-bool is_recognising() {
-    return recognising;
 }
 
 // The query fails while nobody has started CUDA, and gives no type for memory that CUDA does not know.
@@ -58,7 +50,7 @@ bool is_device_pointer(const void* address) {
     cuda::PointerAttribute attribute = cuda::PointerAttribute::memory_type;
     cuda::MemoryType type = cuda::MemoryType::unknown;
     void* answer = &type;
-    return recognising &&
+    return is_recognising() &&
            cuda::driver().pointer_attributes(1, &attribute, &answer, cuda::address_of(address)) ==
                cuda::Result::success &&
            type == cuda::MemoryType::device;

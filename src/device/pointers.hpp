@@ -2,6 +2,8 @@
 // process that is known to use CUDA.
 #pragma once
 
+#include <atomic>
+
 namespace isoshmem::device {
 
 /// Whether the program is linked with CUDA's runtime or driver, or was linked by nvcc.
@@ -9,7 +11,15 @@ bool program_uses_cuda();
 
 /// From now on, is_device_pointer asks the driver, if there is one.
 void start_recognising();
-bool is_recognising();
+
+namespace detail {
+inline constinit std::atomic<bool> recognising = false;
+}
+
+/// A thread that has a device pointer has synchronised with the one that set this.
+inline bool is_recognising() {
+    return detail::recognising.load(std::memory_order_relaxed);
+}
 
 /// Whether the CPU must keep away from the address. Managed memory counts too.
 bool is_device_pointer(const void* address);

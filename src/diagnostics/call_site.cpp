@@ -52,7 +52,7 @@ SourcePlace CallSite::place() const {
     return found;
 }
 
-std::string describe_whereabouts() {
+std::string describe_calls() {
     // A thread that polls is between two calls at times.
     std::vector<Call> calls = calls_in_progress();
     for (int glances = 1; calls.empty() && glances < 20; ++glances) {

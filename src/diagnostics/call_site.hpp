@@ -26,6 +26,6 @@ private:
 };
 
 /// What this PE's threads are doing, for oshrun: "computing", or their calls.
-std::string describe_whereabouts();
+std::string describe_calls();
 
 } // namespace isoshmem

@@ -73,7 +73,7 @@ public:
 private:
     Dwfl_Module* module_of(Dwarf_Addr address) {
         if (session_ != nullptr && find_module(session_, address) == nullptr) {
-            report_begin(session_); // it has been loaded since the last look
+            report_begin(session_); // it has been loaded since the last query
             report_process(session_, getpid());
             report_end(session_, nullptr, nullptr);
         }

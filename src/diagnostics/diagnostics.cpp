@@ -1,6 +1,6 @@
 #include "diagnostics/diagnostics.hpp"
 
-#include "diagnostics/profiler.hpp"
+#include "diagnostics/profile/profiler.hpp"
 
 namespace isoshmem {
 namespace {
@@ -10,34 +10,34 @@ struct ThreadState {
     const Expectation* expectation = nullptr;
     std::size_t members = 0;  ///< of the collective that the thread is in
     bool all_present = false; ///< they have all entered it, so it cannot deadlock
-    bool is_blocked = false;
 };
 
 constinit thread_local ThreadState mine;
 
 } // namespace
 
-Diagnostics::Diagnostics(const Settings& settings, Context& default_context, Network* network,
-                         int foreign_threads)
-    : waiting_(default_context.terms().waiting), my_pe_(default_context.terms().layout.my_pe()) {
+Diagnostics::Diagnostics(Context& default_context, StallDetector& stalls)
+    : progress_(default_context.progress()), my_pe_(default_context.layout().my_pe()) {
+    const Settings& settings = default_context.transport().settings;
     if (settings.late_delivery) {
-        late_.emplace(*settings.late_delivery, default_context.terms().layout);
+        stalls.holds_operations = [&late = late_.emplace(*settings.late_delivery, default_context.layout())] {
+            return late.holds_operations();
+        };
     }
     if (settings.check) {
         blocks_.emplace(default_context.segments());
-        deadlock_.emplace(default_context, network, foreign_threads,
-                          [this] { return late_ && late_->holds_operations(); });
+        stalls.describe_wait = [this] { return describe_wait(); };
     }
     if (!settings.profile.empty()) {
-        profiler_ = std::make_unique<Profiler>(settings, default_context.terms());
+        profiler_ = std::make_unique<Profiler>(settings, default_context.transport());
+        progress_.observer = this;
     }
-    waiting_.set_observer(this);
     instance_ = this;
 }
 
 Diagnostics::~Diagnostics() {
     instance_ = nullptr;
-    waiting_.set_observer(nullptr);
+    progress_.observer = nullptr;
 }
 
 void Diagnostics::enter_call() {
@@ -91,12 +91,6 @@ void Diagnostics::note_pointer_to(int pe) {
     }
 }
 
-void Diagnostics::stop_seeking_deadlocks() {
-    if (deadlock_) {
-        deadlock_->stop();
-    }
-}
-
 void Diagnostics::stop_threads() {
     if (late_) {
         late_->stop();
@@ -110,28 +104,17 @@ void Diagnostics::deliver_all() {
 }
 
 void Diagnostics::wait_began(Awaited awaited) {
-    if (profiler_) {
-        profiler_->recorder().wait_began(awaited);
-    }
+    profiler_->recorder().wait_began(awaited);
 }
 
-void Diagnostics::wait_ended(Awaited awaited) {
-    if (profiler_) {
-        profiler_->recorder().wait_ended();
-    }
-    if (deadlock_ && awaited != Awaited::transfer && std::exchange(mine.is_blocked, false)) {
-        deadlock_->note_running();
-    }
+void Diagnostics::wait_ended() {
+    profiler_->recorder().wait_ended();
 }
 
-void Diagnostics::still_waiting() {
-    if (deadlock_ && !mine.all_present) {
-        mine.is_blocked = true;
-        deadlock_->note_blocked([this] { return describe_wait(); });
+std::optional<std::string> Diagnostics::describe_wait() const {
+    if (mine.all_present) {
+        return std::nullopt;
     }
-}
-
-std::string Diagnostics::describe_wait() const {
     std::string what = mine.members != 0 ? fmt::format("waiting for the rest of its {} PEs", mine.members)
                                          : "waiting for the other PEs";
     if (mine.expectation != nullptr && blocks_) {

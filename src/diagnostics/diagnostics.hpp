@@ -2,9 +2,9 @@
 // there is one nothing is inlined.
 #pragma once
 
-#include "diagnostics/agreement.hpp"
-#include "diagnostics/deadlock.hpp"
-#include "diagnostics/late_delivery.hpp"
+#include "diagnostics/check/agreement.hpp"
+#include "diagnostics/late/late_delivery.hpp"
+#include "liveness/stall_detector.hpp"
 
 namespace isoshmem {
 
@@ -29,7 +29,7 @@ public:
     /// Null if there are none.
     static Diagnostics* instance() { return instance_; }
 
-    Diagnostics(const Settings& settings, Context& default_context, Network* network, int foreign_threads);
+    Diagnostics(Context& default_context, StallDetector& stalls);
     Diagnostics(const Diagnostics&) = delete;
     Diagnostics& operator=(const Diagnostics&) = delete;
     ~Diagnostics();
@@ -55,27 +55,22 @@ public:
     /// For routines that complete the operations of all contexts.
     void deliver_all();
 
-    /// Before the network closes. At an exit, threads of the program may go on waiting beyond that.
-    void stop_seeking_deadlocks();
-
     /// For an exit that completes nothing.
     void stop_threads();
 
 private:
-    friend class ContextWatch;
+    friend class ContextDiagnostics;
 
     void wait_began(Awaited awaited) override;
-    void wait_ended(Awaited awaited) override;
-    void still_waiting() override;
-    std::string describe_wait() const;
+    void wait_ended() override;
+    std::optional<std::string> describe_wait() const;
 
     static inline constinit Diagnostics* instance_ = nullptr;
 
-    Waiting& waiting_;
+    Progress& progress_;
     int my_pe_;
-    std::optional<BlockBook> blocks_;
+    std::optional<AllocationLog> blocks_;
     std::optional<LateDelivery> late_;
-    std::optional<DeadlockDetector> deadlock_;
     std::unique_ptr<Profiler> profiler_;
 };
 

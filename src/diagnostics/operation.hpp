@@ -1,7 +1,7 @@
 // What the program has asked for, as values that diagnostics can examine, count or put off.
 #pragma once
 
-#include "sync/signal.hpp"
+#include "rma/operations.hpp"
 
 namespace isoshmem {
 
@@ -10,36 +10,23 @@ struct Operation {
     enum class Kind { put, get, atomic };
 
     Kind kind;
-    Mode mode; ///< an atomic with no result does not block
-    int pe;    ///< as the world numbers it
-    Strided<Location> remote;
-    Strided<std::byte*> local; ///< a put only reads it; for an atomic, its result or null
-    Blocks blocks;
-    AtomicOp atomic{};
-    std::optional<Signal> signal{}; ///< behind a put
-    bool local_on_device = false;
+    Mode mode;                      ///< an atomic with no result does not block
+    StridedTransfer data;           ///< for an atomic, its target and its result or null
+    std::optional<Atomic> atomic{}; ///< or the signal behind a put
 
-    bool touches_device() const { return local_on_device || remote.start.segment == Segment::device; }
-
-    static Operation transfer(Kind kind, Mode mode, int pe, Location remote, const void* local,
-                              std::size_t size) {
-        return {kind,     mode, pe, {remote, 0}, {static_cast<std::byte*>(const_cast<void*>(local)), 0},
-                {size, 1}};
+    static Operation of(Kind kind, Mode mode, const Transfer& transfer) {
+        return {kind, mode, StridedTransfer::of(transfer)};
     }
 
-    static Operation of_atomic(Mode mode, int pe, Location target, const AtomicOp& op, void* result) {
-        return {Kind::atomic, mode, pe, {target, 0}, {static_cast<std::byte*>(result), 0}, {op.width, 1}, op};
+    static Operation of(Mode mode, const Atomic& atomic) {
+        const Transfer word{atomic.pe, atomic.remote, static_cast<std::byte*>(atomic.result),
+                            atomic.op.width};
+        return {Kind::atomic, mode, StridedTransfer::of(word), atomic};
     }
 
-    /// A put of which either the payload or the signal may be missing, but not both.
-    static Operation of_put(Mode mode, int pe, Location dest, const void* source, std::size_t size,
-                            std::optional<Signal> signal) {
-        if (signal && size == 0) {
-            return of_atomic(Mode::non_blocking, pe, signal->at, signal->op, nullptr);
-        }
-        Operation put = transfer(Kind::put, mode, pe, dest, source, size);
-        put.signal = signal;
-        return put;
+    static Operation of(Mode mode, const Transfer& put, const Atomic& signal) {
+        return put.size != 0 ? Operation{Kind::put, mode, StridedTransfer::of(put), signal}
+                             : of(Mode::non_blocking, signal);
     }
 };
 

@@ -12,7 +12,7 @@ struct DeviceSegment {
     std::span<std::byte> own;
     device::Copier* copier;             ///< executes other PEs' requests
     Window peers;                       ///< has keys only where the job uses GPUDirect
-    std::map<int, std::byte*> opened{}; ///< by PE: this one's heap, and those of the mates that IPC reaches
+    std::map<int, std::byte*> opened{}; ///< by PE: this one's heap, and those of the peers that IPC reaches
 };
 
 } // namespace isoshmem

@@ -22,7 +22,7 @@ constexpr int collapse = 25;
 
 } // namespace
 
-HeapPages::HeapPages(const NodeMemory& memory, bool fixed, std::size_t huge_page_budget, Warmer warm)
+HeapPages::HeapPages(const NodeMemory& memory, bool fixed, std::size_t huge_page_budget, Prefaulter warm)
     : memory_(memory), heap_(memory.segments().local(Segment::heap)), fixed_(fixed),
       most_huge_pages_(fixed ? 0 : huge_page_budget / huge_page_size), warm_(std::move(warm)) {}
 

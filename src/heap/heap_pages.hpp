@@ -8,12 +8,12 @@
 namespace isoshmem {
 
 /// Readies newly allocated memory for its first use. Empty if the settings ask for nothing of the kind.
-using Warmer = std::function<void(std::span<std::byte>)>;
+using Prefaulter = std::function<void(std::span<std::byte>)>;
 
 class HeapPages {
 public:
     /// Pages that a NIC may have keys for are `fixed`: they are never replaced or given back.
-    HeapPages(const NodeMemory& memory, bool fixed, std::size_t huge_page_budget, Warmer warm);
+    HeapPages(const NodeMemory& memory, bool fixed, std::size_t huge_page_budget, Prefaulter warm);
 
     /// For a block that has been allocated.
     void prepare(std::size_t offset, std::size_t size);
@@ -31,7 +31,7 @@ private:
     std::span<std::byte> heap_;
     bool fixed_;
     std::size_t most_huge_pages_;
-    Warmer warm_;
+    Prefaulter warm_;
     std::set<std::size_t> huge_pages_; ///< by number
 };
 

@@ -12,7 +12,7 @@ namespace isoshmem {
 struct LocalArea {
     std::span<std::byte> bytes;
     bool fixed; ///< a NIC may have keys for its pages, so they are never given back
-    Warmer warm;
+    Prefaulter warm;
 };
 
 struct LocalAllocator {

@@ -13,16 +13,14 @@
 namespace isoshmem {
 namespace {
 
-std::string path_of(const FileTicket& ticket) {
-    return fmt::format("/proc/{}/fd/{}", ticket.process, ticket.descriptor);
+std::string path_of(const SharedFile& shared) {
+    return fmt::format("/proc/{}/fd/{}", shared.process, shared.descriptor);
 }
 
 } // namespace
 
 Descriptor create_memory_file(const char* name) {
-    const Descriptor file(memfd_create(name, MFD_CLOEXEC));
-    // If the program was started with a standard stream closed, its output must not land in this memory.
-    Descriptor moved(file ? fcntl(file.number(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1) : -1);
+    Descriptor moved = Descriptor(memfd_create(name, MFD_CLOEXEC)).above_standard_streams();
     if (!moved) {
         fail_with_errno("cannot create shared memory");
     }
@@ -40,7 +38,7 @@ void resize_memory_file(const Descriptor& file, std::size_t size) {
     }
 }
 
-FileTicket ticket_for(const Descriptor& file) {
+SharedFile describe_file(const Descriptor& file) {
     struct stat status{};
     if (fstat(file.number(), &status) != 0) {
         return {};
@@ -48,18 +46,18 @@ FileTicket ticket_for(const Descriptor& file) {
     return {getpid(), file.number(), status.st_ino};
 }
 
-bool leads_to_memory_file(const FileTicket& ticket) {
+bool leads_to_memory_file(const SharedFile& shared) {
     struct stat status{};
-    return stat(path_of(ticket).c_str(), &status) == 0 && status.st_ino == ticket.inode &&
+    return stat(path_of(shared).c_str(), &status) == 0 && status.st_ino == shared.inode &&
            status.st_nlink == 0;
 }
 
-Descriptor open_memory_file(const FileTicket& ticket) {
-    Descriptor file(open(path_of(ticket).c_str(), O_RDWR | O_CLOEXEC));
+Descriptor open_shared_file(const SharedFile& shared) {
+    Descriptor file(open(path_of(shared).c_str(), O_RDWR | O_CLOEXEC | O_NONBLOCK));
     if (!file && errno == EMFILE) {
-        fail_with_errno("cannot open another PE's memory");
+        fail_with_errno("cannot reach another PE of this node");
     }
-    return file && ticket_for(file).inode == ticket.inode ? std::move(file) : Descriptor();
+    return file && describe_file(file).inode == shared.inode ? std::move(file) : Descriptor();
 }
 
 } // namespace isoshmem

@@ -8,8 +8,8 @@
 
 namespace isoshmem {
 
-/// Tells another process where to find a memory file.
-struct FileTicket {
+/// Tells another process where to find a memory file, or a pipe.
+struct SharedFile {
     std::int32_t process = 0;
     std::int32_t descriptor = -1;
     std::uint64_t inode = 0;
@@ -21,12 +21,12 @@ Descriptor create_memory_file(const char* name);
 
 void resize_memory_file(const Descriptor& file, std::size_t size);
 
-FileTicket ticket_for(const Descriptor& file);
+SharedFile describe_file(const Descriptor& file);
 
-/// With /proc of another PID namespace a ticket could lead anywhere, so ask this before trusting tickets.
-bool leads_to_memory_file(const FileTicket& ticket);
+/// With /proc of another PID namespace such a path could lead anywhere, so ask this before trusting any.
+bool leads_to_memory_file(const SharedFile& shared);
 
-/// Empty if the kernel does not let this process at it, or the file is not the ticket's.
-Descriptor open_memory_file(const FileTicket& ticket);
+/// Empty if the kernel does not let this process at it, or the descriptor has come to mean another file.
+Descriptor open_shared_file(const SharedFile& shared);
 
 } // namespace isoshmem

@@ -20,13 +20,13 @@ std::byte* align_up(std::byte* address, std::size_t alignment) {
 
 NodeMemory::NodeMemory(std::size_t control_size)
     : heap_start_(round_up(control_size, huge_page_size)), file_(create_memory_file("isoshmem-heap")),
-      tickets_{ticket_for(file_), share_static_data(),
-               reinterpret_cast<std::uintptr_t>(inspect_executable().writable.data())} {
+      files_{describe_file(file_), share_static_data(),
+             reinterpret_cast<std::uintptr_t>(inspect_executable().writable.data())} {
     resize_memory_file(file_, heap_start_);
 }
 
-bool NodeMemory::can_map(const MemoryTickets& tickets) {
-    return leads_to_memory_file(tickets.heap) && open_memory_file(tickets.heap);
+bool NodeMemory::can_map(const SharedSegments& files) {
+    return leads_to_memory_file(files.heap) && open_shared_file(files.heap);
 }
 
 void NodeMemory::map_own(const Layout& layout, std::size_t heap_size, std::size_t local_size,
@@ -55,44 +55,41 @@ void NodeMemory::map_own(const Layout& layout, std::size_t heap_size, std::size_
     }
 }
 
-void NodeMemory::place_mates(std::vector<Mate> mates, bool may_attach) {
-    mates_ = std::move(mates);
+void NodeMemory::place_local_peers(std::vector<LocalPeer> peers) {
+    peers_ = std::move(peers);
     const std::size_t statics_size = segments_.local(Segment::statics).size();
     const std::size_t room = round_up(file_size_ + statics_size, huge_page_size);
-    mates_room_ = Mapping::reserve(room * mates_.size() + huge_page_size, 0);
-    std::byte* next = align_up(mates_room_.data(), huge_page_size);
-    std::vector<CrossMemory::Mate> processes;
-    for (const Mate& mate : mates_) {
-        segments_.set_mapped(Segment::control, mate.pe, next);
-        segments_.set_mapped(Segment::heap, mate.pe, next + heap_start_);
-        segments_.set_mapped(Segment::local, mate.pe, next + local_start_);
-        if (mate.tickets.statics && statics_size != 0) {
-            segments_.set_mapped(Segment::statics, mate.pe, next + file_size_);
+    peers_room_ = Mapping::reserve(room * peers_.size() + huge_page_size, 0);
+    std::byte* next = align_up(peers_room_.data(), huge_page_size);
+    for (const LocalPeer& peer : peers_) {
+        segments_.set_mapped(Segment::control, peer.pe, next);
+        segments_.set_mapped(Segment::heap, peer.pe, next + heap_start_);
+        segments_.set_mapped(Segment::local, peer.pe, next + local_start_);
+        if (peer.files.statics && statics_size != 0) {
+            segments_.set_mapped(Segment::statics, peer.pe, next + file_size_);
         }
-        segments_.defer_mapping(mate.pe);
+        segments_.defer_mapping(peer.pe);
         next += room;
-        processes.push_back({mate.pe, mate.tickets.heap.process, mate.tickets.statics_address});
     }
-    segments_.set_mapper([this](int pe) { map_mate(pe); });
-    cross_memory_ = std::make_unique<CrossMemory>(segments_, std::move(processes), may_attach);
+    segments_.set_mapper([this](int pe) { map_peer(pe); });
 }
 
-void NodeMemory::map_mate(int pe) {
+void NodeMemory::map_peer(int pe) {
     const std::scoped_lock lock(mapping_mutex_);
     if (!segments_.is_deferred(pe)) {
         return;
     }
-    const auto map = [&](Segment first, std::size_t size, const FileTicket& ticket) {
-        const Descriptor file = open_memory_file(ticket);
+    const auto map = [&](Segment first, std::size_t size, const SharedFile& shared) {
+        const Descriptor file = open_shared_file(shared);
         if (!file) {
             fail("cannot open the memory of PE {}, which has probably ended. Look for its error.", pe);
         }
         map_file_at(segments_.base(first, pe), size, file);
     };
-    const MemoryTickets& tickets = std::ranges::lower_bound(mates_, pe, {}, &Mate::pe)->tickets;
-    map(Segment::control, file_size_, tickets.heap);
+    const SharedSegments& files = files_of(pe);
+    map(Segment::control, file_size_, files.heap);
     if (segments_.base(Segment::statics, pe) != nullptr) {
-        map(Segment::statics, segments_.local(Segment::statics).size(), tickets.statics);
+        map(Segment::statics, segments_.local(Segment::statics).size(), files.statics);
     }
     segments_.note_mapped(pe);
     if (after_mapping_ != nullptr) {

@@ -36,7 +36,7 @@ public:
     void set_mapped(Segment segment, int pe, std::byte* base) { peer(pe).bases[index_of(segment)] = base; }
 
     /// Until note_mapped, this PE's addresses have nothing behind them, and their first use calls the mapper.
-    /// Mapping all mates at once would make start-up quadratic in the PEs of a node.
+    /// Mapping all peers at once would make start-up quadratic in the PEs of a node.
     void defer_mapping(int pe) { peer(pe).deferred = true; }
     void set_mapper(std::function<void(int pe)> mapper) { mapper_ = std::move(mapper); }
 
@@ -76,6 +76,15 @@ public:
             mapper_(pe);
         }
         return start + location.offset;
+    }
+
+    /// Whether mapped_for_gpu gives an address. It maps nothing.
+    bool is_mapped(Segment segment, int pe) const {
+        if (segment >= Segment::constants) [[unlikely]] {
+            return is_window(segment) ? pe == my_pe_
+                                      : segment == Segment::constants || device()->opened.contains(pe);
+        }
+        return base(segment, pe) != nullptr;
     }
 
     /// As mapped, for the device heap too. Only the GPU may follow what that gives.

@@ -19,7 +19,7 @@ namespace isoshmem {
 namespace {
 
 // The file stays open for the life of the process. While `data` is empty, the static data is private.
-constinit FileTicket ticket;
+constinit SharedFile shared;
 constinit std::span<std::byte> data;
 
 // Handed from the fork handler that runs before the fork to those that run after it, in the same thread.
@@ -27,8 +27,8 @@ constinit thread_local std::byte* snapshot = nullptr;
 
 // Programs that close every descriptor take ours too.
 bool file_is_open() {
-    Descriptor file(ticket.descriptor);
-    const bool same = ticket_for(file).inode == ticket.inode;
+    Descriptor file(shared.descriptor);
+    const bool same = describe_file(file).inode == shared.inode;
     file.release();
     return same;
 }
@@ -78,9 +78,9 @@ void take_snapshot() {
     try {
         Mapping copy = Mapping::anonymous(data.size());
         if (file_is_open()) {
-            for (off_t end = 0, begin = 0; (begin = lseek(ticket.descriptor, end, SEEK_DATA)) >= 0;) {
-                end = lseek(ticket.descriptor, begin, SEEK_HOLE);
-                if (!transfer(SYS_pread64, ticket.descriptor, copy.data(), std::size_t(begin),
+            for (off_t end = 0, begin = 0; (begin = lseek(shared.descriptor, end, SEEK_DATA)) >= 0;) {
+                end = lseek(shared.descriptor, begin, SEEK_HOLE);
+                if (!transfer(SYS_pread64, shared.descriptor, copy.data(), std::size_t(begin),
                               std::size_t(end))) {
                     fail_with_errno("cannot read it");
                 }
@@ -112,7 +112,7 @@ void adopt_snapshot() {
         _exit(127); // anything more could write to the parent's variables
     }
     if (file_is_open()) {
-        close(ticket.descriptor);
+        close(shared.descriptor);
     }
     data = {};
 }
@@ -134,7 +134,7 @@ void move_to_file() {
     if (copy_touched_pages(executable, file.number()) &&
         mmap(range.data(), range.size(), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file.number(), 0) !=
             MAP_FAILED) {
-        ticket = ticket_for(file);
+        shared = describe_file(file);
         data = range;
         file.release();
     }
@@ -143,7 +143,7 @@ void move_to_file() {
 
 } // namespace
 
-FileTicket share_static_data() noexcept {
+SharedFile share_static_data() noexcept {
     try {
         if (data.empty() && thread_count() == 1) {
             move_to_file();
@@ -151,7 +151,7 @@ FileTicket share_static_data() noexcept {
     } catch (const std::exception&) {
         return {}; // the agent will serve the static data instead
     }
-    return !data.empty() && file_is_open() ? ticket : FileTicket{};
+    return !data.empty() && file_is_open() ? shared : SharedFile{};
 }
 
 } // namespace isoshmem

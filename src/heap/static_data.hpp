@@ -5,9 +5,9 @@
 
 namespace isoshmem {
 
-/// Does the move if it has not been done, and gives the file's ticket. The ticket is empty if the move is not
+/// Does the move if it has not been done, and gives the file's shared. The shared is empty if the move is not
 /// safe, because another thread could write between the copy and the switch. That is why the library calls
 /// this as it is loaded, before MPI or OpenMP start theirs. A forked child gets a private copy.
-FileTicket share_static_data() noexcept;
+SharedFile share_static_data() noexcept;
 
 } // namespace isoshmem

@@ -57,7 +57,7 @@ pmix_proc_t connect() {
     tried_to_connect = true;
     require_headroom("PMIx", 8);
     pmix_proc_t self{};
-    const LeakPardon pardon; // PMIx 4 loses a few blocks here, and one in each get
+    const LeakCheckDisabler disabler; // PMIx 4 loses a few blocks here, and one in each get
     check(PMIx_Init(&self, nullptr, 0), "PMIx_Init");
     connected_process = getpid();
     return self;
@@ -72,7 +72,7 @@ std::unique_ptr<pmix_value_t, ReleaseValue> get(const std::string& job, pmix_ran
     job.copy(process.nspace, PMIX_MAX_NSLEN);
     process.rank = rank;
     pmix_value_t* value = nullptr;
-    const LeakPardon pardon;
+    const LeakCheckDisabler disabler;
     check(PMIx_Get(&process, key, nullptr, 0, &value), "PMIx_Get");
     return std::unique_ptr<pmix_value_t, ReleaseValue>(value);
 }
@@ -219,22 +219,22 @@ std::vector<std::byte> Launcher::look_up(Round round, int pe) const {
 
 // Each look-up is a round trip to the server. In all but small jobs PE 0 makes them for everyone, which takes
 // a second exchange but keeps their number linear in that of the PEs.
-void Launcher::gather_bytes(std::span<std::byte> cards, std::size_t card_size) {
+void Launcher::gather_bytes(std::span<std::byte> values, std::size_t value_size) {
     constexpr int most_pes_looking_up_all = 4;
-    const auto card_of = [&](int pe) {
-        return cards.subspan(static_cast<std::size_t>(pe) * card_size, card_size);
+    const auto value_of = [&](int pe) {
+        return values.subspan(static_cast<std::size_t>(pe) * value_size, value_size);
     };
     const bool relayed = n_pes_ > most_pes_looking_up_all;
-    const Round round = publish(card_of(my_pe_));
+    const Round round = publish(value_of(my_pe_));
     for (int pe = 0; pe < n_pes_ && (my_pe_ == 0 || !relayed); ++pe) {
         if (pe != my_pe_) {
-            look_up_exactly(round, pe, card_of(pe));
+            look_up_exactly(round, pe, value_of(pe));
         }
     }
     if (relayed) {
-        const Round relay = publish(my_pe_ == 0 ? cards : cards.first(0));
+        const Round relay = publish(my_pe_ == 0 ? values : values.first(0));
         if (my_pe_ != 0) {
-            look_up_exactly(relay, 0, cards);
+            look_up_exactly(relay, 0, values);
         }
     }
 }

@@ -38,12 +38,12 @@ public:
     /// Thread-safe.
     std::vector<std::byte> look_up(Round round, int pe) const;
 
-    /// Collective. Every PE's card, in their order.
-    template <Unpadded Card>
-    std::vector<Card> gather(const Card& mine) {
-        std::vector<Card> cards(static_cast<std::size_t>(n_pes_), mine);
-        gather_bytes(std::as_writable_bytes(std::span(cards)), sizeof mine);
-        return cards;
+    /// Collective. Every PE's value, in their order.
+    template <Unpadded Value>
+    std::vector<Value> gather(const Value& mine) {
+        std::vector<Value> values(static_cast<std::size_t>(n_pes_), mine);
+        gather_bytes(std::as_writable_bytes(std::span(values)), sizeof mine);
+        return values;
     }
 
     /// Collective. Calls `meanwhile` over and over until all PEs have arrived.
@@ -55,7 +55,7 @@ public:
 private:
     Launcher();
 
-    void gather_bytes(std::span<std::byte> cards, std::size_t card_size);
+    void gather_bytes(std::span<std::byte> values, std::size_t value_size);
     void look_up_exactly(Round round, int pe, std::span<std::byte> bytes) const;
 
     std::string job_name_;

@@ -13,7 +13,7 @@ Layout::Layout(int my_pe, std::span<const std::uint64_t> node_keys) : my_pe_(my_
     n_nodes_ = static_cast<int>(numbers.size());
     for (int pe = 0; pe < n_pes(); ++pe) {
         if (on_my_node(pe)) {
-            node_mates_.push_back(pe);
+            local_pes_.push_back(pe);
         }
     }
 }

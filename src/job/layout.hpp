@@ -1,6 +1,7 @@
 // Which PEs form a node, that is, map each other's memory.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -30,13 +31,19 @@ public:
     }
 
     /// The PEs of my node in ascending order, myself included.
-    std::span<const int> node_mates() const { return node_mates_; }
+    std::span<const int> local_pes() const { return local_pes_; }
+
+    /// The PE after me in the ring of my node's PEs.
+    int next_local_pe() const {
+        const auto next = std::ranges::upper_bound(local_pes_, my_pe_);
+        return next != local_pes_.end() ? *next : local_pes_.front();
+    }
 
 private:
     int my_pe_;
     int n_nodes_;
     std::vector<int> node_of_;
-    std::vector<int> node_mates_;
+    std::vector<int> local_pes_;
 };
 
 /// Consecutive PEs share a virtual node, and the nodes' sizes differ by at most one.

@@ -35,12 +35,12 @@ bool runs_under_valgrind() {
     return preloaded != nullptr && std::strstr(preloaded, "/vgpreload_core") != nullptr;
 }
 
-LeakPardon::LeakPardon() {
+LeakCheckDisabler::LeakCheckDisabler() {
     [[maybe_unused]] static const bool once = hook_allocations();
     ++live_pardons;
 }
 
-LeakPardon::~LeakPardon() {
+LeakCheckDisabler::~LeakCheckDisabler() {
     --live_pardons;
 }
 

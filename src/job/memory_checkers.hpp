@@ -7,12 +7,12 @@ bool runs_under_valgrind();
 
 /// LeakSanitizer will not report what any thread allocates while one of these lives. Without it, this does
 /// nothing.
-class LeakPardon {
+class LeakCheckDisabler {
 public:
-    LeakPardon();
-    LeakPardon(const LeakPardon&) = delete;
-    LeakPardon& operator=(const LeakPardon&) = delete;
-    ~LeakPardon();
+    LeakCheckDisabler();
+    LeakCheckDisabler(const LeakCheckDisabler&) = delete;
+    LeakCheckDisabler& operator=(const LeakCheckDisabler&) = delete;
+    ~LeakCheckDisabler();
 };
 
 } // namespace isoshmem

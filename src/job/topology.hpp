@@ -11,6 +11,12 @@ struct hwloc_topology;
 
 namespace isoshmem {
 
+/// How a PE's CPUs compare with those of the other PEs of its machine.
+struct CpuShare {
+    bool oversubscribed = false; ///< more PEs run on them than there are CPUs
+    CpuSet spare;                ///< the CPUs that the job was given and no PE was
+};
+
 class Topology {
 public:
     Topology();

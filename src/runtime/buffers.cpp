@@ -34,15 +34,14 @@ void Buffers::retire(Registry::Registration registration) const {
 
 // Channels, unlike contexts, last as long as the job, so other threads may do what they like meanwhile.
 void Buffers::complete_all_transfers() const {
-    job_.gpu->finish_streams();
-    std::vector<Channel*> channels;
-    if (job_.network) {
-        job_.network->channels().for_each([&](Channel& channel) { channels.push_back(&channel); });
-    }
-    for (Channel* const channel : channels) {
-        Completion completion;
-        channel->complete(completion);
-        waiting_.until([&] { return completion.done(); }, Awaited::transfer, channel);
+    job_.transport->gpu.finish_streams();
+    if (Network* const network = job_.network()) {
+        for (const auto& channel : network->channels().all()) {
+            Completion done;
+            channel->flush(done);
+            job_.transport->progress.wait_until([&] { return done.done(); }, Awaited::transfer,
+                                                channel.get());
+        }
     }
 }
 

@@ -7,7 +7,7 @@ namespace isoshmem {
 
 class Buffers {
 public:
-    Buffers(Job& job, Waiting& waiting) : job_(job), waiting_(waiting) {}
+    Buffers(Job& job) : job_(job) {}
 
     /// Checks that the memory can be written, and registers it if that is `wanted` and the job can use it.
     int admit(std::span<std::byte> bytes, bool wanted, Registry::Registration& registration) const;
@@ -24,7 +24,6 @@ public:
 
 private:
     Job& job_;
-    Waiting& waiting_;
     std::mutex mutex_;
     std::multimap<const void*, Registry::Registration> added_;
 };

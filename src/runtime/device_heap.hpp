@@ -17,7 +17,7 @@ public:
     void free(void* block);
 
     /// All PEs must have done this before any destroys its heap. This PE's operations must be complete.
-    void close_mates_heaps();
+    void close_peers_heaps();
 
 private:
     /// What this PE has on its GPU, in the order in which it is made.
@@ -28,7 +28,7 @@ private:
         device::Gpu::Owned<std::byte> memory;
         std::span<std::byte> bytes;
         device::Stream stream; ///< for other PEs' requests
-        std::optional<DeviceDock> dock;
+        std::optional<RequestStaging> staging;
         Registry::Registration registration;
     };
 
@@ -42,7 +42,7 @@ private:
     Group& world_;
     std::string last_complaint_;
     std::unique_ptr<Own> own_;
-    std::vector<device::Gpu::Owned<std::byte>> mates_heaps_;
+    std::vector<device::Gpu::Owned<std::byte>> peers_heaps_;
     std::optional<DeviceSegment> segment_;
     std::optional<SymmetricHeap> blocks_;
 };

@@ -1,25 +1,27 @@
 #include "runtime/device_paths.hpp"
 
+#include "rma/operations.hpp"
+
 #include <fmt/ranges.h>
 
 namespace isoshmem {
 
 DevicePaths::DevicePaths(const Job& job, std::span<std::byte> heap) : job_(job), heap_(heap) {
-    if (job.network) {
+    if (job.network() != nullptr) {
         facts_.switched_on = job.settings.gpudirect;
         facts_.route_allowed = job.registry() != nullptr;
-        job.network->fabric().examine(facts_);
-        job.gpu->gpu().examine(facts_);
+        job.network()->ucx_context().examine(facts_);
+        job.transport->gpu.gpu().examine(facts_);
     }
 }
 
 Registry::Registration DevicePaths::try_gpudirect() {
-    if (!job_.network || !facts_.is_worth_trying()) {
+    if (job_.network() == nullptr || !facts_.is_worth_trying()) {
         return {};
     }
 
     try {
-        facts_.nic_takes_device_memory = job_.network->fabric().nic_registers_device_memory();
+        facts_.nic_takes_device_memory = job_.network()->ucx_context().nic_registers_device_memory();
         if (facts_.nic_takes_device_memory) {
             return job_.registry()->add_on_device(heap_);
         }
@@ -32,7 +34,7 @@ Registry::Registration DevicePaths::try_gpudirect() {
 void DevicePaths::print(const Context& context, int without_ipc, int without_gpudirect,
                         const device::GpuDirectFacts& theirs) const {
     const Layout& layout = *job_.layout;
-    const std::string& gpu = job_.gpu->gpu().bus_id();
+    const std::string& gpu = job_.transport->gpu.gpu().bus_id();
     if (job_.settings.debug) {
         report(fmt::format("device heap {} at {} on the GPU {}", format_size(heap_.size()),
                            static_cast<const void*>(heap_.data()), gpu));
@@ -49,7 +51,8 @@ void DevicePaths::print(const Context& context, int without_ipc, int without_gpu
                                  without_ipc));
     const bool all_registered = without_gpudirect == layout.n_pes();
     if (const std::optional<int> remote = layout.first_remote_pe()) {
-        const bool by_rma = context.route({Segment::device, 0}, *remote, Traffic::data) == Route::rma;
+        const bool by_rma =
+            path_of(context, OperationKind::put, *remote, Segment::device).route == Route::rma;
         fmt::print("Device path between nodes (PE 0 to PE {}): {}\n", *remote,
                    by_rma           ? "GPUDirect RDMA"
                    : all_registered ? "staged through pinned host memory, because the connection does no RDMA"

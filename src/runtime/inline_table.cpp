@@ -14,8 +14,8 @@ isoshmem_span_t span_of(std::uintptr_t number) {
 
 constexpr std::array inlined_segments{Segment::heap, Segment::statics, Segment::local};
 
-constinit SpinLock mail_lock;
-bool all_direct_without_mail = false;
+constinit SpinLock all_direct_lock;
+bool may_be_all_direct = false;
 
 // The PE that each entry is for. Any other with the same entry takes the exported routines.
 std::array<int, ISOSHMEM_INLINE_PEERS> owners;
@@ -55,7 +55,7 @@ void fill(const Job& job) {
     for (auto& peer : table.peers) {
         peer.tag = span_of(UINTPTR_MAX);
     }
-    for (const int pe : job.layout->node_mates()) {
+    for (const int pe : job.layout->local_pes()) {
         if (int& owner = owners.at(entry_of(pe)); owner < 0) {
             owner = pe;
             for (const Segment segment : inlined_segments) {
@@ -76,23 +76,20 @@ void fill(const Job& job) {
         table.segments[index_of(segment)] = {reinterpret_cast<const char*>(bytes.data()),
                                              {span_of(limit), span_of(job.atomics.by_nic ? 0 : limit)}};
     }
-    all_direct_without_mail = !job.network;
-    table.all_direct = span_of(all_direct_without_mail ? 1 : 0);
+    may_be_all_direct = job.network() == nullptr;
+    table.all_direct = span_of(may_be_all_direct ? 1 : 0);
     // An empty entry is null, which must not pass for SHMEM_CTX_INVALID.
     table.contexts[0] = SHMEM_CTX_DEFAULT;
     add_context(reinterpret_cast<Handle>(SHMEM_CTX_DEFAULT));
 }
 
 void clear() {
-    all_direct_without_mail = false;
+    may_be_all_direct = false;
     isoshmem_inline_v1 = {};
 }
 
-void leave_out_everything() {
+void leave_out_operations() {
     std::ranges::for_each(inlined_segments, leave_out);
-    const std::scoped_lock guard(mail_lock);
-    all_direct_without_mail = false;
-    std::atomic_ref(isoshmem_inline_v1.all_direct).store(nullptr, std::memory_order_relaxed);
 }
 
 void leave_out_statics() {
@@ -107,15 +104,15 @@ void remove_context(Handle handle) {
     set_context(handle, 0);
 }
 
-// A thread whose quiet must cover another's mail has synchronised with that thread, so it sees the store.
-void note_mail(bool incomplete) {
-
-    static int contexts_with_mail = 0;
-    const std::scoped_lock guard(mail_lock);
-    contexts_with_mail += incomplete ? 1 : -1;
-    if (all_direct_without_mail) {
+// A thread whose quiet must cover another's operations has synchronised with that thread, so it sees the
+// store.
+void note_incomplete(bool incomplete) {
+    static int incomplete_senders = 0;
+    const std::scoped_lock guard(all_direct_lock);
+    incomplete_senders += incomplete ? 1 : -1;
+    if (may_be_all_direct) {
         std::atomic_ref(isoshmem_inline_v1.all_direct)
-            .store(span_of(contexts_with_mail == 0 ? 1 : 0), std::memory_order_release);
+            .store(span_of(incomplete_senders == 0 ? 1 : 0), std::memory_order_release);
     }
 }
 

@@ -11,8 +11,9 @@ void fill(const Job& job);
 /// Sends every operation to the exported routines.
 void clear();
 
-/// The same while other threads may be using the table.
-void leave_out_everything();
+/// The same for all but fence and quiet, while other threads may be using the table. The inline forms cannot
+/// tell a local buffer that is on a GPU.
+void leave_out_operations();
 
 /// Sends every operation on static data there.
 void leave_out_statics();
@@ -21,7 +22,8 @@ void leave_out_statics();
 void add_context(Handle handle);
 void remove_context(Handle handle);
 
-/// A MailSender::Observer. While any context has incomplete mail, fence and quiet have more to do.
-void note_mail(bool incomplete);
+/// For Transport::note_incomplete. While any sender has incomplete operations, fence and quiet have more to
+/// do.
+void note_incomplete(bool incomplete);
 
 } // namespace isoshmem::inline_table

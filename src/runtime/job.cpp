@@ -1,13 +1,15 @@
 #include "runtime/job.hpp"
 
 #include "base/thread.hpp"
-#include "collectives/board.hpp"
-#include "diagnostics/profile_hatch.hpp"
+#include "collectives/sync_slot.hpp"
+#include "diagnostics/profile/gather.hpp"
 #include "heap/executable.hpp"
 #include "heap/heap_size.hpp"
 #include "heap/placement.hpp"
 #include "job/memory_checkers.hpp"
+#include "liveness/heartbeats.hpp"
 #include "runtime/local_area.hpp"
+#include "transport/shm/cma_sender.hpp"
 
 #include <sys/resource.h>
 
@@ -27,21 +29,21 @@ constexpr std::array shared_setting_names = {
 using SharedSettings = std::array<std::uint64_t, shared_setting_names.size()>;
 
 /// What each PE tells all others first.
-struct Introduction {
+struct PeInfo {
     std::uint64_t random;
     std::uint64_t machine;
     std::uint64_t loopback;
     std::uint64_t node;
     std::uint64_t executable;
     SharedSettings shared_settings;
-    MemoryTickets tickets;
+    SharedSegments files;
     CpuSet cpus;
     bool multithreaded;
     bool allocates_locally;
     std::array<std::byte, 6> padding{};
 };
 
-using Introductions = std::vector<Introduction>;
+using PeInfos = std::vector<PeInfo>;
 
 SharedSettings shared_settings(const Settings& settings) {
     return {settings.symmetric_size.value_or(SIZE_MAX),
@@ -56,18 +58,18 @@ SharedSettings shared_settings(const Settings& settings) {
             settings.device_size.value_or(SIZE_MAX)};
 }
 
-Introductions introduce(Launcher& launcher, const Settings& settings, const NodeMemory& memory,
-                        bool multithreaded) {
+PeInfos exchange_pe_info(Launcher& launcher, const Settings& settings, const NodeMemory& memory,
+                         bool multithreaded) {
     const int virtual_node = virtual_node_of(launcher.my_pe(), launcher.n_pes(), settings.virtual_nodes);
     std::random_device entropy;
-    Introductions all = launcher.gather(Introduction{
+    PeInfos all = launcher.gather(PeInfo{
         .random = std::uniform_int_distribution<std::uint64_t>()(entropy),
         .machine = machine_key(),
         .loopback = loopback_key(),
         .node = mix_hash(sharing_key(), static_cast<std::uint64_t>(virtual_node)),
         .executable = inspect_executable().identity,
         .shared_settings = shared_settings(settings),
-        .tickets = memory.tickets(),
+        .files = memory.files(),
         .cpus = cpus_of(0),
         .multithreaded = multithreaded,
         .allocates_locally = local_allocator() != nullptr,
@@ -83,76 +85,71 @@ Introductions introduce(Launcher& launcher, const Settings& settings, const Node
     return all;
 }
 
-/// What each PE finds out from the introductions and tells all others in turn.
-struct Findings {
+/// What each PE finds out from that and tells all others in turn.
+struct MemoryLimits {
     std::size_t heap_size;
     std::size_t pinned_heap_size;
     std::size_t huge_page_budget;
-    bool can_map_mates;
+    bool can_map_peers;
     std::array<std::byte, 7> padding{};
 };
 
-// Trying one mate each is enough, since every PE of a node is then tried.
-Findings investigate(const Introductions& all, const Introduction& me) {
+// Trying one peer each is enough, since every PE of a node is then tried.
+MemoryLimits find_memory_limits(const PeInfos& all, const PeInfo& me) {
     MemoryBudget budget{usable_memory(), 0, 0, resource_limit(RLIMIT_AS)};
     budget.under_valgrind = runs_under_valgrind();
-    const Introduction* next_mate = nullptr;
-    for (const Introduction& other : all) {
+    const PeInfo* next = nullptr;
+    for (const PeInfo& other : all) {
         budget.pes_on_machine += other.machine == me.machine ? 1 : 0;
         if (other.node == me.node) {
             ++budget.pes_on_node;
-            next_mate = next_mate == nullptr || (next_mate <= &me && &other > &me) ? &other : next_mate;
+            next = next == nullptr || (next <= &me && &other > &me) ? &other : next;
         }
     }
-    const bool can_map = next_mate == nullptr || next_mate == &me || NodeMemory::can_map(next_mate->tickets);
+    const bool can_map = next == nullptr || next == &me || NodeMemory::can_map(next->files);
     const std::size_t heap_size = default_heap_size(budget);
     budget.pinned = true;
     return {heap_size, default_heap_size(budget), default_huge_page_budget(budget), can_map};
 }
 
 // Where some PE of a would-be node cannot map another, each of them becomes a node of its own.
-std::unique_ptr<Layout> lay_out(int my_pe, const Introductions& all, const std::vector<Findings>& findings) {
+std::unique_ptr<Layout> lay_out(int my_pe, const PeInfos& all, const std::vector<MemoryLimits>& limits) {
     std::vector<std::uint64_t> broken;
     for (std::size_t pe = 0; pe < all.size(); ++pe) {
-        if (!findings[pe].can_map_mates) {
+        if (!limits[pe].can_map_peers) {
             broken.push_back(all[pe].node);
         }
     }
     std::ranges::sort(broken);
     std::vector<std::uint64_t> keys;
     keys.reserve(all.size());
-    for (const Introduction& pe : all) {
+    for (const PeInfo& pe : all) {
         keys.push_back(std::ranges::binary_search(broken, pe.node) ? mix_hash(pe.node, keys.size())
                                                                    : pe.node);
     }
     return std::make_unique<Layout>(my_pe, keys);
 }
 
-std::size_t agree_on_size(std::optional<std::size_t> setting, const std::vector<Findings>& findings,
+std::size_t agree_on_size(std::optional<std::size_t> setting, const std::vector<MemoryLimits>& limits,
                           bool pinned) {
     if (setting) {
         return round_up(*setting, cache_line);
     }
-    const auto size = pinned ? &Findings::pinned_heap_size : &Findings::heap_size;
-    return std::ranges::min(findings, {}, size).*size;
+    const auto size = pinned ? &MemoryLimits::pinned_heap_size : &MemoryLimits::heap_size;
+    return std::ranges::min(limits, {}, size).*size;
 }
 
-std::optional<int> find_other_executable(const Introductions& all, const Introduction& me) {
+std::optional<int> find_other_executable(const PeInfos& all, const PeInfo& me) {
     const auto other =
-        std::ranges::find_if(all, [&](const Introduction& pe) { return pe.executable != me.executable; });
+        std::ranges::find_if(all, [&](const PeInfo& pe) { return pe.executable != me.executable; });
     return other != all.end() ? std::optional(static_cast<int>(other - all.begin())) : std::nullopt;
 }
 
-struct CpuUse {
-    bool crowded;
-    CpuSet spare;
-};
-
-CpuUse survey_cpus(const Introductions& all, const Introduction& me) {
+CpuShare survey_cpus(const PeInfos& all, const PeInfo& me) {
     CpuSet taken;
     CpuSet contested;
     std::size_t rivals = 0;
-    for (const Introduction& pe : all) {
+    for (const PeInfo& pe : all) {
         if (pe.machine == me.machine) {
             taken |= pe.cpus;
             if ((pe.cpus & me.cpus).any()) {
@@ -165,23 +162,14 @@ CpuUse survey_cpus(const Introductions& all, const Introduction& me) {
     return {rivals > contested.count(), openmp_binds_threads() ? CpuSet() : cpus_of(getppid()) & ~taken};
 }
 
-std::vector<CpuSet> cpus_on_machine_up_to(const Introductions& all, const Introduction& me) {
+std::vector<CpuSet> cpus_on_machine_up_to(const PeInfos& all, const PeInfo& me) {
     std::vector<CpuSet> cpus;
-    for (const Introduction& pe : std::span(all.data(), &me + 1)) {
+    for (const PeInfo& pe : std::span(all.data(), &me + 1)) {
         if (pe.machine == me.machine) {
             cpus.push_back(pe.cpus);
         }
     }
     return cpus;
-}
-
-std::optional<WaitTerms::Neighbour> next_mate(const Layout& layout, const Introductions& all) {
-    const std::span<const int> mates = layout.node_mates();
-    const auto next = std::ranges::upper_bound(mates, layout.my_pe());
-    const int pe = next != mates.end() ? *next : mates.front();
-    return pe != layout.my_pe()
-               ? std::optional(WaitTerms::Neighbour{pe, all[std::size_t(pe)].tickets.heap.process})
-               : std::nullopt;
 }
 
 } // namespace
@@ -193,62 +181,66 @@ Job join_job(bool multithreaded) {
     // next.
     static int launcher_threads = 0;
     const int threads_before = thread_count();
-    job.memory = std::make_unique<NodeMemory>(sizeof(ControlSegment) +
-                                              (job.settings.profile.empty() ? 0 : sizeof(profile::Hatch)));
+    job.memory = std::make_unique<NodeMemory>(
+        sizeof(ControlSegment) + (job.settings.profile.empty() ? 0 : sizeof(profile::GatherBuffer)));
     Launcher& launcher = Launcher::instance();
     launcher_threads += thread_count() - threads_before;
     const int program_threads = thread_count() - launcher_threads;
     set_reporting_pe(launcher.my_pe());
 
-    const Introductions all = introduce(launcher, job.settings, *job.memory, multithreaded);
-    const Introduction& me = all[static_cast<std::size_t>(launcher.my_pe())];
-    const Findings mine = investigate(all, me);
-    const std::vector<Findings> findings = launcher.gather(mine);
+    const PeInfos all = exchange_pe_info(launcher, job.settings, *job.memory, multithreaded);
+    const PeInfo& me = all[static_cast<std::size_t>(launcher.my_pe())];
+    const MemoryLimits mine = find_memory_limits(all, me);
+    const std::vector<MemoryLimits> limits = launcher.gather(mine);
     job.huge_page_budget = job.settings.huge_pages.value_or(mine.huge_page_budget);
     job.id = all.front().random;
-    job.layout = lay_out(launcher.my_pe(), all, findings);
-    job.some_pe_has_threads = std::ranges::any_of(all, &Introduction::multithreaded);
+    job.layout = lay_out(launcher.my_pe(), all, limits);
+    job.some_pe_has_threads = std::ranges::any_of(all, &PeInfo::multithreaded);
 
-    job.packets =
-        std::make_unique<PacketPool>(job.settings.packet_size, std::size_t(job.settings.packet_count));
-    job.gpu = std::make_unique<GpuAccess>(cpus_on_machine_up_to(all, me), job.settings.device_piece_size);
+    job.transport = std::make_unique<Transport>(job.settings, *job.layout, *job.memory,
+                                                cpus_on_machine_up_to(all, me), survey_cpus(all, me));
+    Transport& transport = *job.transport;
+    transport.policy.cma_tears_words = CmaSender::tears_words();
     bool pinned = false;
     if (job.layout->n_nodes() > 1) {
         const bool one_host =
-            std::ranges::all_of(all, [&](const Introduction& pe) { return pe.loopback == me.loopback; });
-        job.network = std::make_unique<Network>(launcher, job.settings, job.id, one_host);
-        const std::vector<NicReport> reports = launcher.gather(job.network->examine());
+            std::ranges::all_of(all, [&](const PeInfo& pe) { return pe.loopback == me.loopback; });
+        const std::vector<NicReport> reports =
+            launcher.gather(Network::start(transport, launcher, job.id, one_host).examine());
         job.atomics = choose_atomic_policy(job.settings, reports);
+        transport.policy.atomics_by_nic = job.atomics.by_nic;
         pinned = std::ranges::any_of(reports, &NicReport::pins);
     }
 
     const std::optional<int> other_executable = find_other_executable(all, me);
-    const bool has_local_area = std::ranges::any_of(all, &Introduction::allocates_locally);
-    job.heap_size = agree_on_size(job.settings.symmetric_size, findings, pinned);
+    const bool has_local_area = std::ranges::any_of(all, &PeInfo::allocates_locally);
+    job.heap_size = agree_on_size(job.settings.symmetric_size, limits, pinned);
     job.memory->map_own(
         *job.layout, job.settings.check ? Placement::room_with_guards(job.heap_size) : job.heap_size,
-        has_local_area ? agree_on_size(job.settings.local_size, findings, pinned) : 0, other_executable);
+        has_local_area ? agree_on_size(job.settings.local_size, limits, pinned) : 0, other_executable);
     const Topology topology;
     topology.keep_local(job.segments().local(Segment::heap));
     topology.keep_local(job.segments().local(Segment::local));
-    std::vector<NodeMemory::Mate> mates;
-    for (const int pe : job.layout->node_mates()) {
-        if (const Introduction& mate = all[static_cast<std::size_t>(pe)]; &mate != &me) {
-            mates.push_back({pe, mate.tickets});
+    std::vector<NodeMemory::LocalPeer> peers;
+    for (const int pe : job.layout->local_pes()) {
+        if (const PeInfo& peer = all[static_cast<std::size_t>(pe)]; &peer != &me) {
+            peers.push_back({pe, peer.files});
             job.statics_mapped =
-                job.statics_mapped && (other_executable || (mate.tickets.statics && me.tickets.statics));
+                job.statics_mapped && (other_executable || (peer.files.statics && me.files.statics));
         }
     }
-    job.memory->place_mates(std::move(mates), job.settings.cross_memory);
+    job.memory->place_local_peers(std::move(peers));
 
-    const CpuUse cpus = survey_cpus(all, me);
-    job.spare_cpus = cpus.spare;
-    if (job.network) {
-        job.network->open(job.segments(), job.packets->bytes(), *job.layout, job.atomics.by_nic, topology,
-                          cpus.spare);
+    if (Network* const network = job.network()) {
+        network->open();
+        // Not earlier, where the threads' stacks would use up the memory that UCX needs to start.
+        if (job.settings.peer_timeout != 0) {
+            job.watchdog = std::make_unique<Watchdog>(*network, job.settings.peer_timeout);
+            start_heartbeats(transport);
+        }
+        transport.progress.agent().serve(*network, topology);
     }
-    job.wait_terms = {cpus.crowded, multithreaded, thread_count() - program_threads - own_thread_count(),
-                      next_mate(*job.layout, all)};
+    job.foreign_threads = thread_count() - program_threads - own_thread_count();
     return job;
 }
 

@@ -2,11 +2,8 @@
 // one.
 #pragma once
 
-#include "context/gpu_access.hpp"
-#include "context/waiting.hpp"
-#include "heap/node_memory.hpp"
-#include "transport/network.hpp"
-#include "transport/packet_pool.hpp"
+#include "liveness/watchdog.hpp"
+#include "transport/transport.hpp"
 
 namespace isoshmem {
 
@@ -15,20 +12,26 @@ struct Job {
     std::uint64_t id = 0; ///< random, and new at each init
     std::unique_ptr<Layout> layout;
     std::unique_ptr<NodeMemory> memory;
-    std::unique_ptr<PacketPool> packets;
-    std::unique_ptr<GpuAccess> gpu;
-    std::unique_ptr<Network> network; ///< null in a job of one node
+    std::unique_ptr<Transport> transport;
+    std::unique_ptr<Watchdog> watchdog;
     AtomicPolicy atomics;
-    WaitTerms wait_terms;
-    CpuSet spare_cpus;         ///< those that the job was given and no PE was
+    int foreign_threads = 0;   ///< those of PMIx and UCX
     std::size_t heap_size = 0; ///< what the program can allocate; under SHMEM_CHECK the segment is larger
     std::size_t huge_page_budget = 0;
     bool statics_mapped = true;       ///< those of every PE of this node
     bool some_pe_has_threads = false; ///< SHMEM_THREAD_MULTIPLE
 
     const Segments& segments() const { return memory->segments(); }
-    Registry* registry() const { return network ? network->registry() : nullptr; }
-    bool pages_are_fixed() const { return network && network->nic_has_keys(); }
+
+    /// Null in a job of one node.
+    Network* network() const { return transport->network.get(); }
+    Registry* registry() const { return network() != nullptr ? network()->registry() : nullptr; }
+
+    /// Whether a NIC may hold keys for pages of the heap, which must then stay in place. On the am route too,
+    /// UCX registers what a long message touches.
+    bool pages_are_fixed() const {
+        return network() != nullptr && network()->ucx_context().has_rdma_device();
+    }
 };
 
 /// Collective.

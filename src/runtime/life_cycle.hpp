@@ -1,62 +1,83 @@
-// Counted init and finalize, and what happens at exit and fork.
+// Counted init and finalize, and where the process stands between them.
 #pragma once
 
 #include "runtime/runtime.hpp"
 
 namespace isoshmem {
 
-namespace detail {
-
-extern constinit std::atomic<Runtime*> current_runtime;
-extern constinit std::atomic<bool> examines_operations;
-
-[[noreturn]] void reject_call();
-
-} // namespace detail
-
-// The acquire pairs with the release in initialize.
-inline bool is_initialized() {
-    return detail::current_runtime.load(std::memory_order_acquire) != nullptr;
-}
-
-/// Throws an Error outside init and finalize.
-inline Runtime& runtime() {
-    Runtime* const current = detail::current_runtime.load(std::memory_order_acquire); // as above
-    if (current == nullptr) [[unlikely]] {
-        detail::reject_call();
-    }
-    return *current;
-}
-
-/// Whether operations need a closer look: the job has diagnostics, or a buffer may be on a GPU. A thread that
-/// has a device pointer has synchronised with the one that set this.
-inline bool examines_operations() {
-    return detail::examines_operations.load(std::memory_order_relaxed);
-}
-
-/// The number of GPUs. If there are any, device pointers are recognised from now on, for good.
-int start_using_gpus();
-
-/// Returns the thread level in force.
-int initialize(int requested_level);
-void start_pes_once();
-void finalize();
-[[noreturn]] void global_exit(int status);
-
-int thread_level();
-
-/// Whether the process is past the point at which exit released everything. Freeing is then harmless.
-bool is_exiting();
-
-/// The same, or after finalize, or in a forked child: whatever the program had is gone.
-bool has_ended();
+enum class Phase { before_init, running, finalized, exiting, global_exit, forked };
 
 struct Identity {
     int my_pe;
     int n_pes;
 };
 
+/// What outlives a Runtime. It has no destructor, so it can be used until the process is gone.
+struct Process {
+    std::atomic<Runtime*> runtime = nullptr; ///< while calls are accepted
+    std::atomic<Phase> phase = Phase::before_init;
+    std::atomic<int> thread_level = 0;
+    std::atomic<int> global_status = 0; ///< of shmem_global_exit
+    Identity identity{};
+
+    std::mutex mutex; ///< for init and finalize
+    int depth = 0;
+    bool began_with_start_pes = false;
+
+    /// An exit without finalize leaves the runtime in place. This keeps leak checkers from taking it for
+    /// lost.
+    const Runtime* volatile latest_runtime = nullptr;
+};
+
+inline constinit Process process;
+
+/// Throws an Error that says why there is no runtime.
+[[noreturn]] void reject_call();
+
+// The acquire pairs with the release in initialize.
+inline bool is_initialized() {
+    return process.runtime.load(std::memory_order_acquire) != nullptr;
+}
+
+/// Throws an Error outside init and finalize.
+inline Runtime& runtime() {
+    Runtime* const current = process.runtime.load(std::memory_order_acquire); // as above
+    if (current == nullptr) [[unlikely]] {
+        reject_call();
+    }
+    return *current;
+}
+
+/// Returns the thread level in force.
+int initialize(int requested_level);
+void start_pes_once();
+void finalize();
+void stop_accepting_calls(Phase next);
+
+/// The number of GPUs. If there are any, device pointers are recognised from now on, for good.
+int start_using_gpus();
+
+inline int thread_level() {
+    runtime();
+    return process.thread_level;
+}
+
+/// Whether the process is past the point at which exit released everything. Freeing is then harmless.
+inline bool is_exiting() {
+    return process.phase == Phase::exiting || process.phase == Phase::global_exit;
+}
+
+/// The same, or after finalize, or in a forked child: whatever the program had is gone.
+inline bool has_ended() {
+    return is_exiting() || process.phase == Phase::forked || process.phase == Phase::finalized;
+}
+
 /// Known from the first init on: programs ask after finalize too.
-Identity identity();
+inline Identity identity() {
+    if (process.phase == Phase::before_init) {
+        reject_call();
+    }
+    return process.identity;
+}
 
 } // namespace isoshmem

@@ -11,7 +11,7 @@ void abort_for_allocator(const char* routine, const void* site, const char* mess
     current_call = {routine, site};
     try {
         if (*message == '\0') {
-            detail::reject_call();
+            reject_call();
         }
     } catch (const Error& error) {
         abort_job(error.what());

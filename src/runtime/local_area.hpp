@@ -9,16 +9,16 @@ namespace isoshmem {
 LocalAllocator* local_allocator();
 
 /// Keeps the allocator open for as long as it lives.
-class LocalAreaLoan {
+class LocalAllocatorScope {
 public:
-    explicit LocalAreaLoan(const LocalArea& area) {
+    explicit LocalAllocatorScope(const LocalArea& area) {
         if (local_allocator() != nullptr) {
             local_allocator()->open(area);
         }
     }
-    LocalAreaLoan(const LocalAreaLoan&) = delete;
-    LocalAreaLoan& operator=(const LocalAreaLoan&) = delete;
-    ~LocalAreaLoan() {
+    LocalAllocatorScope(const LocalAllocatorScope&) = delete;
+    LocalAllocatorScope& operator=(const LocalAllocatorScope&) = delete;
+    ~LocalAllocatorScope() {
         if (local_allocator() != nullptr) {
             local_allocator()->close();
         }

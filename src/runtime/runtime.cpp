@@ -1,25 +1,12 @@
 #include "runtime/runtime.hpp"
 
+#include "diagnostics/profile/profiler.hpp"
 #include "runtime/inline_table.hpp"
 
 namespace isoshmem {
 namespace {
 
-ContextTerms context_terms_of(const Job& job, Waiting& waiting) {
-    return {job.segments(),
-            *job.layout,
-            waiting,
-            job.memory->cross_memory(),
-            *job.packets,
-            *job.gpu,
-            job.registry(),
-            inline_table::note_mail,
-            ProtocolPolicy(job.settings),
-            job.atomics.by_nic,
-            job.settings.am_batch_size};
-}
-
-Warmer warmer_for(const Job& job) {
+Prefaulter prefaulter_for(const Job& job) {
     const bool touches = job.settings.touch_pages;
     const Registry* const prefetcher = job.settings.prefetch ? job.registry() : nullptr;
     if (!touches && prefetcher == nullptr) {
@@ -35,50 +22,64 @@ Warmer warmer_for(const Job& job) {
     };
 }
 
-PeStatus& own_status(const Job& job) {
-    return reinterpret_cast<ControlSegment*>(job.segments().local(Segment::control).data())->status;
-}
-
 } // namespace
 
 Runtime::Runtime(bool multithreaded)
-    : job_(join_job(multithreaded)), waiting_(job_.wait_terms, job_.network.get(), own_status(job_)),
-      context_terms_(context_terms_of(job_, waiting_)),
+    : job_(join_job(multithreaded)), segments_(job_.segments()),
       default_context_(
           contexts_
               .insert_predefined(std::make_unique<ContextEntry>(
-                  context_terms_, all_pes(), job_.network ? &job_.network->service() : nullptr, world_handle))
+                  *job_.transport, all_pes(),
+                  job_.network() != nullptr ? &job_.network()->channels().service() : nullptr, world_handle))
               .context),
-      boards_(job_.segments(), waiting_),
+      stalls_(default_context_, job_.foreign_threads), sync_slots_(segments_, progress()),
       world_(teams_.insert_predefined(make_team(all_pes(), mix_hash(0, "world")))),
-      last_meeting_(make_team(all_pes(), mix_hash(0, "finalize"))),
-      active_sets_({default_context_, boards_}, job_.id, job_.some_pe_has_threads),
+      last_barrier_(make_team(all_pes(), mix_hash(0, "finalize"))),
+      active_sets_({default_context_, sync_slots_}, job_.id, job_.some_pe_has_threads),
       heap_(job_.segments().local(Segment::heap), job_.heap_size,
-            HeapPages{*job_.memory, job_.pages_are_fixed(), job_.huge_page_budget, warmer_for(job_)},
+            HeapPages{*job_.memory, job_.pages_are_fixed(), job_.huge_page_budget, prefaulter_for(job_)},
             world_.group()),
-      local_area_({job_.segments().local(Segment::local), job_.pages_are_fixed(), warmer_for(job_)}),
-      buffers_(job_, waiting_), windows_(job_, waiting_, buffers_),
-      device_heap_(job_, windows_, world_.group()) {
-    const std::span<const int> mates = job_.layout->node_mates();
+      local_area_({job_.segments().local(Segment::local), job_.pages_are_fixed(), prefaulter_for(job_)}),
+      buffers_(job_), windows_(job_, buffers_), device_heap_(job_, windows_, world_.group()) {
+    job_.transport->note_incomplete = inline_table::note_incomplete;
+    const std::span<const int> peers = job_.layout->local_pes();
     teams_.insert_predefined(
-        make_team(PeRange(mates), mix_hash(static_cast<std::uint64_t>(mates.front()), "shared")));
+        make_team(PeRange(peers), mix_hash(static_cast<std::uint64_t>(peers.front()), "shared")));
     if (Diagnostics::are_wanted(job_.settings)) {
-        Diagnostics& diagnostics = diagnostics_.emplace(job_.settings, default_context_, job_.network.get(),
-                                                        job_.wait_terms.foreign_threads);
-        entry_of(default_context_handle).watch =
-            std::make_unique<ContextWatch>(diagnostics, default_context_, false);
+        Diagnostics& diagnostics = diagnostics_.emplace(default_context_, stalls_);
+        entry_of(default_context_handle).diagnostics =
+            std::make_unique<ContextDiagnostics>(diagnostics, default_context_, false);
     }
 }
 
 std::unique_ptr<Team> Runtime::make_team(PeRange members, std::uint64_t name) {
     const std::uint64_t key = mix_hash(job_.id, name) | 1;
-    return std::make_unique<Team>(GroupTerms{default_context_, boards_}, members, key, boards_.claim(key));
+    return std::make_unique<Team>(GroupResources{default_context_, sync_slots_}, members, key,
+                                  sync_slots_.claim(key));
 }
 
-void Runtime::quiet_all() {
+void Runtime::shut_down(Departure departure) {
     for (const Handle handle : contexts_.select([](const ContextEntry&) { return true; })) {
         context(handle).quiet();
     }
+    device_heap_.close_peers_heaps();
+    await_departure_of_all(last_barrier_->group(), departure, stalls_);
+    if (Profiler* const profiler = Profiler::instance()) {
+        profiler->finish(last_barrier_->group());
+    }
+    progress().agent().stop();
+    if (Network* const network = job_.network()) {
+        network->close();
+    }
+    job_.watchdog.reset();
+}
+
+void Runtime::stop_threads() {
+    stalls_.stop();
+    if (diagnostics_) {
+        diagnostics_->stop_threads();
+    }
+    progress().agent().stop();
 }
 
 Runtime::ContextEntry& Runtime::entry_of(Handle handle) {
@@ -113,7 +114,7 @@ Handle Runtime::create_context(Handle team_handle, bool is_private) {
     }
     Channel* channel = nullptr;
     try {
-        channel = job_.network ? &job_.network->channels().take() : nullptr;
+        channel = job_.network() != nullptr ? &job_.network()->channels().take() : nullptr;
     } catch (const Error& error) {
         if (job_.settings.debug) {
             report(error.what());
@@ -121,9 +122,9 @@ Handle Runtime::create_context(Handle team_handle, bool is_private) {
         contexts_.unreserve(1);
         return 0;
     }
-    auto entry = std::make_unique<ContextEntry>(context_terms_, pes, channel, team_handle);
+    auto entry = std::make_unique<ContextEntry>(*job_.transport, pes, channel, team_handle);
     if (diagnostics_) {
-        entry->watch = std::make_unique<ContextWatch>(*diagnostics_, entry->context, is_private);
+        entry->diagnostics = std::make_unique<ContextDiagnostics>(*diagnostics_, entry->context, is_private);
     }
     const Handle handle = contexts_.insert(std::move(entry));
     if (pes.is_world(job_.layout->n_pes())) {
@@ -139,7 +140,7 @@ void Runtime::destroy_context(Handle handle) {
     Context& dying = context(handle);
     dying.quiet();
     if (Channel* const channel = dying.channel()) {
-        job_.network->channels().give_back(*channel);
+        job_.network()->channels().give_back(*channel);
     }
     inline_table::remove_context(handle);
     contexts_.remove(handle);

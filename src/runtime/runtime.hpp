@@ -3,7 +3,8 @@
 
 #include "collectives/active_sets.hpp"
 #include "collectives/team.hpp"
-#include "diagnostics/context_watch.hpp"
+#include "diagnostics/context_diagnostics.hpp"
+#include "liveness/departure.hpp"
 #include "runtime/device_heap.hpp"
 #include "runtime/handles.hpp"
 #include "runtime/job.hpp"
@@ -21,17 +22,20 @@ public:
 
     /// Of those that the program makes, on one PE at one time.
     static constexpr std::size_t max_teams = 4096;
-    static constexpr std::size_t max_contexts = 4096;
+    static constexpr std::size_t max_contexts = ChannelPool::capacity - 1;
 
     /// Collective.
     explicit Runtime(bool multithreaded);
 
-    /// Completes the operations of every context.
-    void quiet_all();
+    /// Collective. Completes all traffic, waits for every PE, writes the profile and closes the network.
+    void shut_down(Departure departure);
+
+    /// For an exit that completes nothing. UCX is about to be unloaded, so no thread of ours may be in it.
+    void stop_threads();
 
     Job& job() { return job_; }
-    const Segments& segments() const { return context_terms_.segments; }
-    Waiting& waiting() { return waiting_; }
+    const Segments& segments() const { return segments_; }
+    Progress& progress() const { return job_.transport->progress; }
     SymmetricHeap& heap() { return heap_; }
     Buffers& buffers() { return buffers_; }
     Windows& windows() { return windows_; }
@@ -39,9 +43,6 @@ public:
     ActiveSets& active_sets() { return active_sets_; }
     Context& default_context() { return default_context_; }
     Group& world() { return world_.group(); }
-
-    /// All PEs, for finalize alone: it must not be mistaken for a collective that another PE is still in.
-    Group& last_meeting() { return last_meeting_->group(); }
 
     // These throw an Error that says what is wrong with a handle.
     Context& context(Handle handle) {
@@ -60,12 +61,12 @@ public:
 
 private:
     struct alignas(cache_line) ContextEntry {
-        ContextEntry(const ContextTerms& terms, PeRange pes, Channel* channel, Handle team_handle)
-            : context(terms, pes, channel), team(team_handle) {}
+        ContextEntry(Transport& transport, PeRange pes, Channel* channel, Handle team_handle)
+            : context(transport, pes, channel), team(team_handle) {}
 
         Context context;
         Handle team;
-        std::unique_ptr<ContextWatch> watch;
+        std::unique_ptr<ContextDiagnostics> diagnostics;
     };
 
     ContextEntry& entry_of(Handle handle);
@@ -73,17 +74,18 @@ private:
     PeRange all_pes() const { return PeRange(Progression{0, 1, job_.layout->n_pes()}); }
 
     Job job_;
-    Waiting waiting_;
-    ContextTerms context_terms_;
+    const Segments& segments_;
     HandleTable<ContextEntry, max_contexts + 2> contexts_;
     Context& default_context_;
-    BoardDirectory boards_;
+    StallDetector stalls_;
+    SyncSlotTable sync_slots_;
     HandleTable<Team, max_teams + 3> teams_;
     Team& world_;
-    std::unique_ptr<Team> last_meeting_;
+    std::unique_ptr<Team>
+        last_barrier_; ///< finalize must not be mistaken for a collective that a PE is still in
     ActiveSets active_sets_;
     SymmetricHeap heap_;
-    LocalAreaLoan local_area_;
+    LocalAllocatorScope local_area_;
     Buffers buffers_;
     Windows windows_;
     DeviceHeap device_heap_;

@@ -1,50 +1,50 @@
 #include "runtime/summary.hpp"
 
-#include "device/pointers.hpp"
+#include "rma/operations.hpp"
 
 namespace isoshmem {
 namespace {
 
-const char* name_of(Route route) {
+const char* route_to(Context& context, int pe, OperationKind operation) {
     constexpr std::array names{"direct", "rma", "am", "cma"};
-    return names.at(static_cast<std::size_t>(route));
+    return names.at(static_cast<std::size_t>(reported_route(context, operation, pe, {Segment::heap, 0})));
 }
 
-std::string routes_to(const Context& context, int pe, Segment segment) {
-    return fmt::format("data {}, atomics {}", name_of(context.route({segment, 0}, pe, Traffic::data)),
-                       name_of(context.route({segment, 0}, pe, Traffic::atomic)));
+std::string routes_to(Context& context, int pe) {
+    return fmt::format("data {}, atomics {}", route_to(context, pe, OperationKind::put),
+                       route_to(context, pe, OperationKind::atomic));
 }
 
 std::string describe_routes(Runtime& runtime) {
     const Job& job = runtime.job();
     const Layout& layout = *job.layout;
-    const Context& context = runtime.default_context();
+    Context& context = runtime.default_context();
     std::string text =
         fmt::format("Job: {} PEs on {} node{}; heap of {} a PE\n", layout.n_pes(), layout.n_nodes(),
                     layout.n_nodes() == 1 ? "" : "s", format_size(job.heap_size));
-    text += fmt::format("Route within a node: {}\n", routes_to(context, layout.my_pe(), Segment::heap));
+    text += fmt::format("Route within a node: {}\n", routes_to(context, layout.my_pe()));
     if (!job.statics_mapped) {
         text +=
             "Static data is served like a window, because the library was loaded after threads had started\n";
     }
     if (const std::optional<int> first_remote = layout.first_remote_pe()) {
         const int remote = *first_remote;
-        const bool by_rma = context.route({Segment::heap, 0}, remote, Traffic::data) == Route::rma;
+        const bool by_rma = path_of(context, OperationKind::put, remote, Segment::heap).route == Route::rma;
         text += fmt::format("Route between nodes (PE 0 to PE {}): {}, because {}\n", remote,
-                            routes_to(context, remote, Segment::heap),
+                            routes_to(context, remote),
                             job.settings.transport != TransportChoice::automatic ? "SHMEM_TRANSPORT says so"
                             : by_rma                                             ? "the connection does RDMA"
                                      : "the connection does no RDMA");
     }
     text += fmt::format("Atomic policy: {}, because {}\n", job.atomics.by_nic ? "nic" : "cpu",
                         job.atomics.reason);
-    if (job.network) {
-        text +=
-            fmt::format("Network: UCX {}; the agent {}\n", ucx().version(),
-                        job.network->agent().has_own_core() ? "has a spare core" : "shares its PE's cores");
+    if (job.network() != nullptr) {
+        text += fmt::format("Network: UCX {}; the agent {}\n", ucx().version(),
+                            runtime.progress().agent().has_own_core() ? "has a spare core"
+                                                                      : "shares its PE's cores");
     }
     if (device::is_recognising()) {
-        text += "Local buffers are checked for being on a GPU, so nothing is inlined\n";
+        text += "Local buffers are checked for being on a GPU, so only fence and quiet are inlined\n";
     }
     return text;
 }
@@ -67,7 +67,7 @@ void print_summary(Runtime& runtime, const std::optional<std::string>& tool) {
         report(fmt::format(
             "process {} on node {}; heap {}; static data {}; {}{}", getpid(),
             job.layout->node_of(job.layout->my_pe()), describe(Segment::heap), describe(Segment::statics),
-            job.wait_terms.crowded ? "shares its cores" : "has its own cores",
+            runtime.progress().is_oversubscribed() ? "shares its cores" : "has its own cores",
             tool ? fmt::format("; nothing is inlined, because a tool defines {}", *tool) : ""));
     }
 }

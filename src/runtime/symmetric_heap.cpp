@@ -38,17 +38,17 @@ struct SymmetricHeap::Request {
 };
 
 /// What tells the two heaps apart.
-struct SymmetricHeap::Terms {
+struct SymmetricHeap::Names {
     Signature::Kind kind;
     const char* title;
     const char* allocators;
     const char* setting;
 };
 
-const SymmetricHeap::Terms& SymmetricHeap::terms() const {
-    static constexpr Terms host{Signature::Kind::allocation, "symmetric heap", "shmem_malloc or its kin",
+const SymmetricHeap::Names& SymmetricHeap::names() const {
+    static constexpr Names host{Signature::Kind::allocation, "symmetric heap", "shmem_malloc or its kin",
                                 "SHMEM_SYMMETRIC_SIZE"};
-    static constexpr Terms device{Signature::Kind::device_heap, "device heap", "shmemx_malloc_device",
+    static constexpr Names device{Signature::Kind::device_heap, "device heap", "shmemx_malloc_device",
                                   "SHMEM_DEVICE_SIZE"};
     return pages_ ? host : device;
 }
@@ -139,17 +139,17 @@ void SymmetricHeap::agree(const Request& request) {
     if (world_.is_flat()) {
         // A bare exchange is quicker than a poll. If any two requests differ, every PE sees one that differs
         // from its own, so all go on to the poll.
-        world_.begin({terms().kind});
+        world_.begin({names().kind});
         world_.exchange(std::as_bytes(std::span(&request, 1)));
         bool alike = true;
-        for (int mate = 0; mate < world_.n_mates(); ++mate) {
-            alike = alike && std::memcmp(world_.posted_by(mate), &request, sizeof request) == 0;
+        for (int local_rank = 0; local_rank < world_.local_size(); ++local_rank) {
+            alike = alike && std::memcmp(world_.posted_by(local_rank), &request, sizeof request) == 0;
         }
         if (alike) {
             return;
         }
     }
-    const Poll poll = take_poll(world_, terms().kind, request);
+    const Poll poll = take_poll(world_, names().kind, request);
     if (!poll.is_unanimous()) {
         fail("PE {} {}, but PE {} {}. All PEs must pass the same arguments; use the largest size on all.",
              poll.first_pe, poll.first.describe(), poll.dissenting_pe, poll.dissent.describe());
@@ -160,8 +160,8 @@ std::size_t SymmetricHeap::offset_of(const void* block) const {
     const std::size_t offset =
         reinterpret_cast<std::uintptr_t>(block) - reinterpret_cast<std::uintptr_t>(base_);
     if (offset >= placement_.room()) {
-        fail("ptr {} is not in the {}. Pass a pointer that {} returned.", block, terms().title,
-             terms().allocators);
+        fail("ptr {} is not in the {}. Pass a pointer that {} returned.", block, names().title,
+             names().allocators);
     }
     const std::optional<std::size_t> start = placement_.block_around(offset);
     if (!start) {
@@ -182,7 +182,7 @@ void SymmetricHeap::hint_at_exhaustion(std::size_t size) {
             "no room for {} bytes: {} of the heap's {} are in use, and the largest free block is {}. "
             "Returning NULL. Raise {} if the program needs more.",
             size, format_size(allocator().in_use()), format_size(allocator().capacity()),
-            format_size(allocator().largest_free()), terms().setting));
+            format_size(allocator().largest_free()), names().setting));
     }
 }
 

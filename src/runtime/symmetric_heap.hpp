@@ -23,9 +23,9 @@ public:
 
 private:
     struct Request;
-    struct Terms;
+    struct Names;
 
-    const Terms& terms() const;
+    const Names& names() const;
     void prepare(std::size_t offset, std::size_t size, Fill fill);
     void release(std::size_t offset, std::size_t size);
     std::optional<std::size_t> place(std::size_t size, std::size_t alignment);

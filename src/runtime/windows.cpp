@@ -10,7 +10,7 @@ namespace isoshmem {
 namespace {
 
 /// What each member tells all others about its part. Its key follows.
-struct Card {
+struct MemberInfo {
     Window::Part part;
     WindowTable::Claim claim;
     int padding = 0;
@@ -31,20 +31,17 @@ struct Windows::Proposal {
     }
 };
 
-Windows::Windows(Job& job, Waiting& waiting, const Buffers& buffers)
-    : job_(job), waiting_(waiting), buffers_(buffers) {
+Windows::Windows(Job& job, const Buffers& buffers) : job_(job), buffers_(buffers) {
     if (!job.statics_mapped) {
-        start_mail_server();
+        serve_mailbox();
     }
 }
 
-void Windows::start_mail_server() {
-    std::call_once(mail_started_, [this] {
-        job_.memory->cross_memory().admit_mates();
-        mail_server_ = std::make_unique<MailServer>(job_.segments(), job_.layout->my_pe(),
-                                                    job_.wait_terms.crowded, job_.spare_cpus);
-        waiting_.start_serving(*mail_server_);
-    });
+void Windows::serve_mailbox() {
+    if (job_.settings.cross_memory) {
+        CmaSender::admit_local_peers();
+    }
+    job_.transport->progress.agent().serve_mailbox(job_.segments(), job_.layout->my_pe());
 }
 
 int Windows::create(Team& team, std::span<std::byte> bytes, Handle& handle) {
@@ -79,7 +76,7 @@ Windows::Proposal Windows::propose(OpenWindow& window, std::span<std::byte> byte
                !overlap(segments.local(Segment::constants), bytes)) {
         mine.error = SHMEMX_ERR_OVERLAP;
     } else {
-        const bool needs_key = window.team->group().n_runs() > 1 || job_.atomics.by_nic;
+        const bool needs_key = window.team->group().n_node_groups() > 1 || job_.atomics.by_nic;
         mine.error = buffers_.admit(bytes, needs_key, window.registration);
         mine.key_size = window.registration.packed_key().size();
     }
@@ -128,21 +125,23 @@ std::optional<int> Windows::try_slot(OpenWindow& window, std::span<std::byte> by
     WindowTable& table = job_.segments().windows();
     const Segment segment = WindowTable::segment_of(slot);
 
-    // A member that has all cards may use the window at once, so this one must be serving it before it posts.
+    // A member that has heard from all may use the window at once, so this one must be serving it before it
+    // posts.
     const auto is_member = [&](int pe) { return group.members().rank_of(pe) >= 0; };
-    if (std::ranges::count_if(job_.layout->node_mates(), is_member) > 1) {
-        start_mail_server();
+    if (std::ranges::count_if(job_.layout->local_pes(), is_member) > 1) {
+        serve_mailbox();
     }
-    const Card mine{{reinterpret_cast<std::uintptr_t>(bytes.data()), bytes.size()},
-                    table.claim(segment, bytes)};
+    const MemberInfo mine{{reinterpret_cast<std::uintptr_t>(bytes.data()), bytes.size()},
+                          table.claim(segment, bytes)};
     std::vector<std::byte> key = window.registration.packed_key();
     key.resize(agreed.key_size);
 
     Window shape{group.members(), agreed.keyless != 0, {}};
     auto worst = WindowTable::Claim::granted;
-    for (const Card& card : allgather_with_keys(group, Signature::Kind::window, mine, key, shape.keys)) {
-        worst = std::max(worst, card.claim);
-        shape.parts.push_back(card.part);
+    for (const MemberInfo& info :
+         allgather_with_keys(group, Signature::Kind::window, mine, key, shape.keys)) {
+        worst = std::max(worst, info.claim);
+        shape.parts.push_back(info.part);
     }
     if (worst == WindowTable::Claim::granted) {
         table.open(segment, std::move(shape));
@@ -165,12 +164,14 @@ void Windows::destroy(Handle handle) {
     group.begin({Signature::Kind::window});
     sync_within_collective(group);
 
-    // All mail for the window has been posted by now, whichever context it came from.
+    // All requests for the window have been posted by now, whichever context it came from.
     Mailbox& mailbox = Mailbox::of(job_.segments(), job_.layout->my_pe());
-    waiting_.until([&, count = mailbox.tickets_taken()] { return mailbox.has_served_first(count); },
-                   Awaited::transfer);
-    if (job_.network) {
-        job_.network->channels().for_each([&](Channel& channel) { channel.drop_keys(window->segment); });
+    job_.transport->progress.wait_until(
+        [&, count = mailbox.tickets_taken()] { return mailbox.has_served_first(count); }, Awaited::transfer);
+    if (job_.network() != nullptr) {
+        for (const auto& channel : job_.network()->channels().all()) {
+            channel->for_each_link([&](Link& link) { link.rma.window_keys.erase(window->segment); });
+        }
     }
     job_.segments().windows().close(window->segment);
     buffers_.retire(std::move(window->registration));

@@ -9,14 +9,14 @@ namespace isoshmem {
 
 class Windows {
 public:
-    Windows(Job& job, Waiting& waiting, const Buffers& buffers);
+    Windows(Job& job, const Buffers& buffers);
 
     // Both are collective.
     int create(Team& team, std::span<std::byte> bytes, Handle& handle);
     void destroy(Handle handle);
 
-    /// From now on this PE executes its mates' mail. A window starts that by itself.
-    void start_mail_server();
+    /// From now on this PE serves its mailbox. A window starts that by itself.
+    void serve_mailbox();
 
 private:
     struct OpenWindow {
@@ -33,11 +33,8 @@ private:
                                 std::size_t slot);
 
     Job& job_;
-    Waiting& waiting_;
     const Buffers& buffers_;
     HandleTable<OpenWindow, WindowTable::capacity + 1> open_;
-    std::once_flag mail_started_;
-    std::unique_ptr<MailServer> mail_server_;
 };
 
 } // namespace isoshmem

@@ -1,6 +1,6 @@
 #include "sync/lock.hpp"
 
-#include "atomics/atomic.hpp"
+#include "rma/operations.hpp"
 
 namespace isoshmem {
 
@@ -9,7 +9,7 @@ static_assert(sizeof(long) == 2 * sizeof(std::uint32_t));
 Lock::Lock(Context& context, long* address)
     : context_(context), address_(address),
       tail_(context.segments().locate_word("lock", address, sizeof(long))),
-      place_(tail_ + sizeof(std::uint32_t)), me_(context.terms().layout.my_pe()), home_(find_home()),
+      place_(tail_ + sizeof(std::uint32_t)), me_(context.layout().my_pe()), home_(find_home()),
       ticket_(static_cast<std::uint32_t>(me_) + 1) {}
 
 // Spreads an array of locks over the PEs that have it.
@@ -39,12 +39,12 @@ void Lock::acquire() {
         return;
     }
     mark_place(ahead, ticket_);
-    context_.terms().waiting.until([this] { return (my_place() & held) != 0; }, Awaited::some_pe);
+    context_.progress().wait_until([this] { return (my_place() & held) != 0; }, Awaited::some_pe);
 }
 
 bool Lock::try_acquire() {
     if (fetch(tail_, AtomicKind::compare_swap, ticket_, 0, home_) != 0) {
-        context_.terms().waiting.after_failed_test();
+        context_.progress().after_failed_test();
         return false;
     }
     fetch(place_, AtomicKind::bit_or, held, 0, me_);
@@ -58,7 +58,7 @@ void Lock::release() {
     context_.quiet();
     if (my_place() == held && fetch(tail_, AtomicKind::compare_swap, 0, ticket_, home_) != ticket_) {
         // Another PE has taken the tail, and is about to say that it is next.
-        context_.terms().waiting.until([this] { return my_place() != held; }, Awaited::transfer);
+        context_.progress().wait_until([this] { return my_place() != held; }, Awaited::transfer);
     }
     if (const std::uint32_t next = fetch(place_, AtomicKind::swap, 0, 0, me_) & ~held; next != 0) {
         mark_place(next, held);
@@ -74,7 +74,7 @@ std::uint32_t Lock::my_place() const {
 std::uint32_t Lock::fetch(Location at, AtomicKind kind, std::uint32_t operand, std::uint32_t comparand,
                           int pe) {
     std::uint32_t old = 0;
-    perform_atomic(context_, at, {kind, sizeof old, operand, comparand}, &old, pe);
+    atomic(context_, {pe, at, {kind, sizeof old, operand, comparand}, &old}, Mode::blocking);
     return old;
 }
 
@@ -83,8 +83,9 @@ void Lock::mark_place(std::uint32_t ticket, std::uint32_t bits) {
     if (!context_.pes().has_rank(pe)) {
         fail("lock {} does not hold a lock's state. Set it to 0 on every PE before its first use.", address_);
     }
-    perform_atomic(context_, place_, {AtomicKind::bit_or, sizeof bits, bits}, nullptr, pe, Mode::non_blocking,
-                   Urgency::now);
+    atomic(context_,
+           {.pe = pe, .remote = place_, .op = {AtomicKind::bit_or, sizeof bits, bits}, .urgent = true},
+           Mode::non_blocking);
 }
 
 } // namespace isoshmem

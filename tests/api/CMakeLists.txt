@@ -4,8 +4,8 @@ set(one_node direct-1 direct-2 direct-3 direct-8)
 set(networks am-2on2 rma-2on2 auto-4on2 mixed-3on2)
 set(uneven am-7on3 am-5on5 rma-3on2)
 
-add_executable(api_tests collectives.cpp contexts.cpp local.cpp memory.cpp ordering.cpp packets.cpp teams.cpp threads.cpp
-    waiting.cpp windows.cpp)
+add_executable(api_tests collectives.cpp contexts.cpp local.cpp memory.cpp ordering.cpp packets.cpp routes.cpp
+    teams.cpp threads.cpp waiting.cpp windows.cpp)
 target_link_libraries(api_tests PRIVATE test_pe_main shmem_local library_global ${CMAKE_DL_LIBS})
 
 add_job_tests(api.memory LAYOUTS ${one_node} ${networks} COMMAND api_tests [memory])
@@ -18,6 +18,10 @@ add_job_tests(api.team-limits LAYOUTS direct-1 direct-3 am-2on2 COMMAND api_test
 # Beyond 32 PEs, those of a node meet through a leader.
 add_job_tests(api.collectives LAYOUTS direct-34 ${one_node} ${networks} ${uneven} COMMAND api_tests [collectives])
 add_job_tests(api.threads LAYOUTS ${one_node} ${networks} LABELS threads COMMAND api_tests [threads])
+
+add_job_tests(api.routes LAYOUTS direct-2 ${networks} rma-4on2rr NEVER_LATE COMMAND api_tests [routes])
+add_job_tests(api.default-thread-level LAYOUTS direct-3 ${networks} ENVIRONMENT TEST_DEFAULT_THREAD_LEVEL=1
+    COMMAND api_tests [memory],[ordering],[waiting],[contexts],[teams],[collectives],[windows],[local],[routes])
 
 add_job_tests(api.windows LAYOUTS direct-34 ${one_node} ${networks} ${uneven} COMMAND api_tests [windows])
 add_job_tests(api.window-limits LAYOUTS direct-2 rma-2on2 COMMAND api_tests [window-limits])
@@ -35,6 +39,6 @@ add_job_tests(api.routines LAYOUTS ${one_node} ${networks} COMMAND api_routines 
 add_job_tests(api.spellings LAYOUTS direct-3 COMMAND api_routines twin generic overloaded)
 
 # Where the kernel does not copy for them, windows within a node go through the mailboxes.
-set(by_mail LAYOUTS direct-3 auto-4on2 rma-3on2 ENVIRONMENT SHMEM_CROSS_MEMORY=off)
-add_job_tests(api.by-mail ${by_mail} COMMAND api_tests [windows],[ordering],[waiting],[collectives])
-add_job_tests(api.routines-by-mail ${by_mail} COMMAND api_routines exported)
+set(by_mailbox LAYOUTS direct-3 auto-4on2 rma-3on2 ENVIRONMENT SHMEM_CROSS_MEMORY=off)
+add_job_tests(api.by-mailbox ${by_mailbox} COMMAND api_tests [windows],[ordering],[waiting],[collectives],[routes])
+add_job_tests(api.routines-by-mailbox ${by_mailbox} COMMAND api_routines exported)

@@ -45,7 +45,7 @@ TEST_CASE("The library says what it is and who takes part", "[memory]") {
 
     int level = -1;
     shmem_query_thread(&level);
-    REQUIRE(level == SHMEM_THREAD_MULTIPLE);
+    REQUIRE(level == (uses_default_thread_level() ? SHMEM_THREAD_SERIALIZED : SHMEM_THREAD_MULTIPLE));
 
     REQUIRE(_my_pe() == shmem_my_pe());
     REQUIRE(_num_pes() == shmem_n_pes());

@@ -102,8 +102,8 @@ TEST_CASE("A split numbers PEs as its parent does, and outlives it", "[teams]") 
     shmem_team_destroy(child);
 
     std::vector<int> node = members_of(SHMEM_TEAM_SHARED);
-    const int mates = static_cast<int>(node.size());
-    const Team reversed_node(mates - 1, -1, mates, SHMEM_TEAM_SHARED);
+    const int local_pes = static_cast<int>(node.size());
+    const Team reversed_node(local_pes - 1, -1, local_pes, SHMEM_TEAM_SHARED);
     std::ranges::reverse(node);
     require_members(reversed_node, node);
 }

@@ -1,7 +1,7 @@
 // The profiler's pure parts, at sizes that no test could run.
 #include "base/error.hpp"
-#include "diagnostics/profile_log.hpp"
-#include "diagnostics/profile_summary.hpp"
+#include "diagnostics/profile/log.hpp"
+#include "diagnostics/profile/summary.hpp"
 #include "harness/catch.hpp"
 
 using namespace isoshmem;

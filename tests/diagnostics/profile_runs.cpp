@@ -329,7 +329,7 @@ TEST_CASE("The page holds the same data, in which no name is markup", "[profile]
     CHECK_FALSE(contains(page.substr(start, size), "<"));
 }
 
-TEST_CASE("A profile still has every field of version 1", "[profile]") {
+TEST_CASE("A profile still has every field of version 1", "[profile_format]") {
     const Place place;
     const json profile = place.profile(place.command(Layout::named("am-4on2"), "mixture", {"--trace"}));
     const json sample = json::parse(contents_of(SAMPLE_V1));

@@ -61,7 +61,7 @@ class Options(unittest.TestCase):
         for option in refused - accepted:
             self.assertIn("is not supported", complaint_about(option))
 
-        rows = re.findall(r'^    \{"([a-z -]+)",', text_of("tools/oshrun/foreign.cpp"), re.MULTILINE)
+        rows = re.findall(r'^    \{"([a-z -]+)",', text_of("tools/oshrun/cli/foreign.cpp"), re.MULTILINE)
         self.assertTrue(rows)
         self.assertEqual(
             set(" ".join(rows).split()) - {name.lstrip("-") for name in accepted | refused}, set()

@@ -3,7 +3,7 @@
 // An input is a header and records. The header's sequence number stands for the size of a bulk payload.
 #include "fuzz/am_model.hpp"
 #include "fuzz/require.hpp"
-#include "transport/am_protocol.hpp"
+#include "transport/am/protocol.hpp"
 
 #include <random>
 
@@ -115,11 +115,11 @@ void write_record(Encoder& encoder, Header& header, std::minstd_rand& random) {
     case 0:
         return encoder.put(at, source.data(), random() % 17);
     case 1:
-        return encoder.put_blocks(at, stride, source.data(), 1, blocks);
+        return encoder.put_strided(at, stride, source.data(), 1, blocks);
     case 2:
         return encoder.get(at, random() % (shape.size + 2));
     case 3:
-        return encoder.get_blocks(at, stride, blocks);
+        return encoder.get_strided(at, stride, blocks);
     case 4:
         header.flags = Header::bulk;
         header.sequence = blocks.size;

@@ -1,7 +1,7 @@
 #include "fuzz/am_model.hpp"
 
 #include "base/settings.hpp"
-#include "transport/am_protocol.hpp"
+#include "transport/am/protocol.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -64,13 +64,13 @@ private:
         case Opcode::put:
         case Opcode::get:
             return transfer(at, word(), 1, 0, opcode == Opcode::put);
-        case Opcode::put_blocks:
-        case Opcode::get_blocks: {
+        case Opcode::put_strided:
+        case Opcode::get_strided: {
             const std::uint64_t size = word();
             const std::uint64_t count = word();
             const auto stride = static_cast<std::int64_t>(word());
             need(size >= 1 && count >= 1 && Wide{size} <= max_am_batch_size && count <= max_am_batch_size);
-            return transfer(at, size, count, stride, opcode == Opcode::put_blocks);
+            return transfer(at, size, count, stride, opcode == Opcode::put_strided);
         }
         case Opcode::bulk_put: {
             const std::uint64_t size = word();

@@ -1,7 +1,7 @@
 // Fuzzes host lists and host files, and the placing of PEs on what they give. Each input is read as both.
 #include "fuzz/require.hpp"
+#include "oshrun/cluster/placement.hpp"
 #include "oshrun/error.hpp"
-#include "oshrun/placement.hpp"
 
 #include <algorithm>
 #include <climits>

@@ -28,19 +28,19 @@ bool failing() {
     return std::uncaught_exceptions() > 0;
 }
 
-bool is_mate(int pe) {
+bool is_local(int pe) {
     return layout().node_of(pe) == layout().node_of(shmem_my_pe());
 }
 
 bool is_mapped(Segment segment, int pe) {
-    return segment == Segment::window ? pe == shmem_my_pe() : is_mate(pe);
+    return segment == Segment::window ? pe == shmem_my_pe() : is_local(pe);
 }
 
 shmemx_route_t expected_data_route(Segment segment, int pe) {
     if (is_mapped(segment, pe)) {
         return SHMEMX_ROUTE_DIRECT;
     }
-    if (is_mate(pe)) {
+    if (is_local(pe)) {
         return std::getenv("SHMEM_CROSS_MEMORY") != nullptr ? SHMEMX_ROUTE_AM : SHMEMX_ROUTE_CMA;
     }
     return layout().data_by_rma() ? SHMEMX_ROUTE_RMA : SHMEMX_ROUTE_AM;
@@ -94,6 +94,10 @@ const Layout& layout() {
         return name == nullptr ? Layout{} : Layout::named(name);
     }();
     return asked;
+}
+
+bool uses_default_thread_level() {
+    return std::getenv("TEST_DEFAULT_THREAD_LEVEL") != nullptr;
 }
 
 void expect_layout(std::span<const Segment> kinds) {

@@ -35,6 +35,9 @@ inline void expect(bool holds, std::string_view what,
 /// The layout that this job was asked to have.
 const Layout& layout();
 
+/// Whether it was asked to start with shmem_init, and not under SHMEM_THREAD_MULTIPLE.
+bool uses_default_thread_level();
+
 /// The neighbours in a ring of all PEs. With several nodes, some neighbours are on different ones.
 int next_pe();
 int previous_pe();

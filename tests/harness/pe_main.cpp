@@ -58,9 +58,12 @@ int run_until_first_failure(int argc, char** argv) {
 
 int main(int argc, char** argv) {
     using namespace isoshmem::test;
-    int provided = 0;
-    expect(shmem_init_thread(SHMEM_THREAD_MULTIPLE, &provided) == 0 && provided == SHMEM_THREAD_MULTIPLE,
-           "SHMEM_THREAD_MULTIPLE is granted");
+    if (int provided = 0; !uses_default_thread_level()) {
+        expect(shmem_init_thread(SHMEM_THREAD_MULTIPLE, &provided) == 0 && provided == SHMEM_THREAD_MULTIPLE,
+               "SHMEM_THREAD_MULTIPLE is granted");
+    } else {
+        shmem_init();
+    }
     expect_layout();
     expect(run_until_first_failure(argc, argv) == 0, "every test case passes");
     shmem_finalize();

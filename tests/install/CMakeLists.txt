@@ -31,4 +31,4 @@ target_link_libraries(install_programs PRIVATE isoshmem_core Isoshmem::pgas)
 
 add_test(NAME install.layout COMMAND_EXPAND_LISTS COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only
     "-I$<JOIN:$<TARGET_PROPERTY:install_programs,INCLUDE_DIRECTORIES>,;-I>" ${CMAKE_CURRENT_SOURCE_DIR}/layout.cpp)
-set_tests_properties(install.layout PROPERTIES LABELS install TIMEOUT 240)
+set_tests_properties(install.layout install.exports PROPERTIES LABELS "install;compatibility" TIMEOUT 240)

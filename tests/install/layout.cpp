@@ -41,7 +41,7 @@ FIELD(LocalAllocator, abandon, 16, void (*)());
 FIELD(LocalAllocator, report, 24, void (*)(const char*, const char*));
 FIELD(LocalAllocator, abort, 32, void (*)(const char*, const void*, const char*));
 
-static_assert(sizeof(LocalArea) == 24 + sizeof(isoshmem::Warmer));
+static_assert(sizeof(LocalArea) == 24 + sizeof(isoshmem::Prefaulter));
 FIELD(LocalArea, bytes, 0, std::span<std::byte>);
 FIELD(LocalArea, fixed, 16, bool);
 FIELD(LocalArea, warm, 24, std::function<void(std::span<std::byte>)>);

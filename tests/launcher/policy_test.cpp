@@ -1,11 +1,11 @@
 // What oshrun decides, tested without starting a process.
 #include "launcher/scratch.hpp"
+#include "oshrun/cli/job_size.hpp"
+#include "oshrun/cluster/hand_over.hpp"
 #include "oshrun/command.hpp"
 #include "oshrun/error.hpp"
-#include "oshrun/hand_over.hpp"
-#include "oshrun/job_size.hpp"
-#include "oshrun/lines.hpp"
-#include "oshrun/verdict.hpp"
+#include "oshrun/local/job_outcome.hpp"
+#include "oshrun/local/lines.hpp"
 
 #include <climits>
 #include <csignal>
@@ -60,13 +60,13 @@ std::string meaning_of(const Options& options) {
                        options.host_list.value_or(""), options.host_file.value_or(""), options.dry_run);
 }
 
-int status_of(const Verdict& verdict) {
-    const auto& ending = verdict.ending();
+int status_of(const JobOutcome& outcome) {
+    const auto& ending = outcome.ending();
     return ending ? ending->status : -1;
 }
 
-std::string message_of(const Verdict& verdict) {
-    const auto& ending = verdict.ending();
+std::string message_of(const JobOutcome& outcome) {
+    const auto& ending = outcome.ending();
     return ending ? ending->message : "no ending";
 }
 
@@ -191,7 +191,7 @@ TEST_CASE("What has no equivalent is refused, with what to use", "[policy]") {
         {"-ppn", "takes a value"},
         {"-pernode=2 prog", "no value"},
         {"-n 4 -c 2 prog", "--cores-per-pe"},
-        {"--map-by node --virtual-nodes 2 prog", "run of PEs"},
+        {"--map-by node --virtual-nodes 2 prog", "consecutive PEs"},
     };
     for (const auto& entry : cases) {
         check_refused([&] { parsed(entry.first); }, entry.second);
@@ -344,60 +344,60 @@ TEST_CASE("Lines are held until complete, within a bound", "[policy]") {
     CHECK(merger.merge(1, "[1] ", "d\n") == "\n[1] d\n");
 }
 
-TEST_CASE("The verdict names the cause and not its consequences", "[policy]") {
-    Verdict verdict(3);
+TEST_CASE("The outcome names the cause and not its consequences", "[policy]") {
+    JobOutcome outcome(3);
     for (const int pe : {0, 1, 2}) {
-        verdict.connected(pe);
+        outcome.connected(pe);
     }
     SECTION("the first failure stands") {
-        verdict.exited(1, 3);
-        verdict.killed(0, SIGSEGV);
-        verdict.aborted(2, 4, "echo");
-        CHECK(status_of(verdict) == 3);
+        outcome.exited(1, 3);
+        outcome.killed(0, SIGSEGV);
+        outcome.aborted(2, 4, "echo");
+        CHECK(status_of(outcome) == 3);
     }
     SECTION("a crash explains a peer's complaint") {
-        verdict.aborted(0, 1, "fence failed");
-        verdict.killed(2, SIGSEGV);
-        CHECK(contains(message_of(verdict), "PE 2"));
+        outcome.aborted(0, 1, "fence failed");
+        outcome.killed(2, SIGSEGV);
+        CHECK(contains(message_of(outcome), "PE 2"));
     }
     SECTION("the death of a PE that has aborted explains nothing") {
-        verdict.aborted(0, 256, "bad address\n");
-        verdict.killed(0, SIGABRT);
-        CHECK(message_of(verdict) == "bad address");
-        CHECK(status_of(verdict) == 1);
+        outcome.aborted(0, 256, "bad address\n");
+        outcome.killed(0, SIGABRT);
+        CHECK(message_of(outcome) == "bad address");
+        CHECK(status_of(outcome) == 1);
     }
     SECTION("nor do the deaths that oshrun causes") {
-        verdict.aborted(0, 5, "bad address");
-        verdict.settle();
-        verdict.killed(1, SIGTERM);
-        CHECK(status_of(verdict) == 5);
+        outcome.aborted(0, 5, "bad address");
+        outcome.settle();
+        outcome.killed(1, SIGTERM);
+        CHECK(status_of(outcome) == 5);
     }
     SECTION("Ctrl-C explains a death") {
-        verdict.killed(0, SIGINT);
-        verdict.interrupted(SIGINT);
-        CHECK(!contains(message_of(verdict), "PE 0"));
+        outcome.killed(0, SIGINT);
+        outcome.interrupted(SIGINT);
+        CHECK(!contains(message_of(outcome), "PE 0"));
     }
     SECTION("a global exit explains a peer's leaving") {
-        verdict.exited(1, 0);
-        verdict.aborted(0, 0, "");
-        CHECK(status_of(verdict) == 0);
-        CHECK(message_of(verdict).empty());
+        outcome.exited(1, 0);
+        outcome.aborted(0, 0, "");
+        CHECK(status_of(outcome) == 0);
+        CHECK(message_of(outcome).empty());
     }
     SECTION("leaving unfinalized is a failure only if someone stays") {
-        verdict.exited(0, 0);
-        verdict.exited(1, 0);
-        CHECK(contains(message_of(verdict), "PE 0"));
-        verdict.exited(2, 0);
-        CHECK(!verdict.ending());
+        outcome.exited(0, 0);
+        outcome.exited(1, 0);
+        CHECK(contains(message_of(outcome), "PE 0"));
+        outcome.exited(2, 0);
+        CHECK(!outcome.ending());
     }
 }
 
 TEST_CASE("A PE that never joins fails the job once another does", "[policy]") {
-    Verdict verdict(2);
-    verdict.exited(1, 0);
-    CHECK(!verdict.grace());
-    verdict.connected(0);
-    CHECK(contains(message_of(verdict), "PE 1"));
+    JobOutcome outcome(2);
+    outcome.exited(1, 0);
+    CHECK(!outcome.grace());
+    outcome.connected(0);
+    CHECK(contains(message_of(outcome), "PE 1"));
 }
 
 TEST_CASE("Options are translated for each launcher", "[policy]") {

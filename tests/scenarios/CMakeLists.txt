@@ -32,6 +32,9 @@ add_job_tests(scenario.heap_is_numa_local LAYOUTS direct-2 COMMAND scenario heap
 set_tests_properties(scenario.heap_is_numa_local.direct-2 PROPERTIES SKIP_REGULAR_EXPRESSION "Skipped: ")
 add_job_tests(scenario.3_gib_block LAYOUTS direct-2 am-2on2 rma-2on2 COMMAND scenario one_block 3221225472)
 add_job_tests(scenario.target_makes_no_call LAYOUTS direct-2 ${networks} COMMAND scenario target_makes_no_call)
+# The last PE is on PE 0's node, and one agent serves both its mailbox and its network.
+add_job_tests(scenario.target_makes_no_call LAYOUTS am-3on2rr ENVIRONMENT SHMEM_CROSS_MEMORY=off
+    COMMAND scenario target_makes_no_call)
 add_job_tests(scenario.lone_put_arrives LAYOUTS ${networks} COMMAND scenario lone_put_arrives)
 add_job_tests(scenario.back_pressure LAYOUTS am-2on2 COMMAND scenario back_pressure 20000000)
 add_job_tests(scenario.back_pressure LAYOUTS rma-2on2 COMMAND scenario back_pressure 100000)
@@ -41,7 +44,7 @@ add_job_tests(scenario.large_job LAYOUTS direct-256 auto-128on4 LABELS large COM
 # Beside so many PEs, a job that takes a fraction of a second can overrun its time limit.
 set_tests_properties(scenario.large_job.direct-256 scenario.large_job.auto-128on4 PROPERTIES RUN_SERIAL ON)
 
-add_job_tests(scenario.first_window_starts_the_agent LAYOUTS direct-2 COMMAND scenario first_window_starts_the_agent)
+add_job_tests(scenario.first_window_starts_the_agent LAYOUTS direct-2 am-4on2 COMMAND scenario first_window_starts_the_agent)
 add_job_tests(scenario.window_of_a_stopped_pe LAYOUTS direct-2 COMMAND scenario window_of_a_stopped_pe)
 add_job_tests(scenario.kernel_refuses_to_copy LAYOUTS direct-3 COMMAND scenario kernel_refuses_to_copy)
 add_job_tests(scenario.window_left_open LAYOUTS ${every_route} COMMAND scenario window_left_open)

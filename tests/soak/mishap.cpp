@@ -7,7 +7,9 @@
 #include <pmix.h>
 #include <sys/resource.h>
 #include <sys/shm.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <ucs/debug/log_def.h>
 #include <unistd.h>
 
@@ -27,10 +29,24 @@ namespace {
 
 std::string_view mishap;
 long fences_to_go = 0;
-std::atomic<bool> launcher_hangs = false;
-std::atomic<bool> launcher_is_slow = false;
-std::atomic<int> slow_look_ups = 0;
-constexpr auto slow_look_up = 450ms;
+
+// One step of making a connection can hang or be slow: the look-up of the address, or TCP's connect.
+bool connect_is_affected = false;
+std::atomic<bool> step_hangs = false;
+std::atomic<bool> step_is_slow = false;
+std::atomic<int> slow_steps = 0;
+constexpr auto slow_step = 450ms;
+
+void hold_up_step() {
+    while (step_hangs) {
+        pause();
+    }
+    if (step_is_slow) {
+        ++slow_steps;
+        slow_steps.notify_all();
+        std::this_thread::sleep_for(slow_step);
+    }
+}
 
 bool befalls_me(std::string_view name) {
     const char* const rank = std::getenv("PMIX_RANK");
@@ -70,14 +86,10 @@ void run_short_on_arrival() {
     }
 }
 
-// In a job of 4 PEs on 2 nodes, PE 1 has not yet looked up PE 3's address, nor that of PE 2, which it
-// watches.
-void meet_hanging_launcher(bool in_agent) {
+// In a job of 4 PEs on 2 nodes, PE 1 has no connection to PE 3 yet.
+void connect_for_ever() {
     static long word;
-    launcher_hangs = true;
-    if (in_agent) {
-        sleep(2); // past the first heartbeat
-    }
+    step_hangs = true;
     shmem_long_g(&word, 3);
 }
 
@@ -87,9 +99,9 @@ long times_asleep() {
     return usage.ru_nvcsw;
 }
 
-// PE 1 connects to one PE after another, which leaves the channel's lock hardly ever free. The first PE of
+// PE 1 connects to one PE after another, which may leave the worker's lock hardly ever free. The first PE of
 // the other node answers its put meanwhile.
-void connect_through_slow_launcher(shmem_ctx_t context, bool with_puts) {
+void connect_slowly(shmem_ctx_t context, bool with_puts) {
     static long word;
     const int first = shmem_n_pes() / 2;
     if (with_puts && shmem_my_pe() == first) {
@@ -101,7 +113,7 @@ void connect_through_slow_launcher(shmem_ctx_t context, bool with_puts) {
     }
     const auto begin = std::chrono::steady_clock::now();
     const long sleeps_before = times_asleep();
-    launcher_is_slow = true;
+    step_is_slow = true;
     for (int pe = first; pe < shmem_n_pes(); ++pe) {
         if (with_puts) {
             shmem_ctx_long_p(context, &word, 1, pe);
@@ -109,28 +121,29 @@ void connect_through_slow_launcher(shmem_ctx_t context, bool with_puts) {
             shmemx_data_route(&word, pe);
         }
     }
-    launcher_is_slow = false;
+    step_is_slow = false;
     const auto elapsed = std::chrono::steady_clock::now() - begin;
-    expect(elapsed >= 5s, "the look-ups together outlast the timeout");
+    expect(elapsed >= 5s, "the steps together outlast the timeout");
     expect(!with_puts || std::atomic_ref(word).load() == 1, "traffic moves between connections");
     expect(times_asleep() - sleeps_before < elapsed / 2ms, "the agent leaves the cores to the launcher");
 }
 
-// The agent connects to the PE that it watches at the first heartbeat.
-void wait_behind_connecting_agent() {
+// The thread that connects holds the worker's lock.
+void wait_behind_connecting_thread() {
     static long word;
-    launcher_is_slow = true;
-    slow_look_ups.wait(0);
-    launcher_is_slow = false;
+    step_is_slow = true;
+    const std::jthread connecting([] { shmem_long_g(&word, last_pe()); });
+    slow_steps.wait(0);
+    step_is_slow = false;
     const auto before = cpu_time();
-    shmem_long_g(&word, last_pe());
-    expect(cpu_time() - before < slow_look_up / 2, "the program leaves the cores to the launcher");
+    shmem_long_g(&word, last_pe() - 1);
+    expect(cpu_time() - before < slow_step / 2, "the waiting thread leaves the cores to others");
 }
 
-// One after another, the look-ups would keep the last thread for longer than the timeout.
+// One after another, the steps would keep the last thread for longer than the timeout.
 void connect_from_many_threads() {
     static long word;
-    launcher_is_slow = true;
+    step_is_slow = true;
     std::vector<std::jthread> threads;
     for (int pe = shmem_n_pes() / 2; pe < shmem_n_pes(); ++pe) {
         threads.emplace_back([pe] {
@@ -165,16 +178,19 @@ extern "C" pmix_status_t PMIx_Fence_nb(const pmix_proc_t procs[], size_t nprocs,
 
 extern "C" pmix_status_t PMIx_Get(const pmix_proc_t* proc, const char key[], const pmix_info_t info[],
                                   size_t ninfo, pmix_value_t** val) {
-    while (launcher_hangs) {
-        pause();
-    }
-    if (launcher_is_slow) {
-        ++slow_look_ups;
-        slow_look_ups.notify_all();
-        std::this_thread::sleep_for(slow_look_up);
+    if (!connect_is_affected) {
+        hold_up_step();
     }
     const auto real = reinterpret_cast<decltype(&PMIx_Get)>(dlsym(RTLD_NEXT, "PMIx_Get"));
     return real(proc, key, info, ninfo, val);
+}
+
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): glibc's names are reserved
+extern "C" int connect(int socket, const sockaddr* address, socklen_t size) {
+    if (connect_is_affected) {
+        hold_up_step();
+    }
+    return static_cast<int>(syscall(SYS_connect, socket, address, size));
 }
 
 extern "C" pmix_status_t PMIx_Abort(int status, const char msg[], pmix_proc_t procs[], size_t nprocs) {
@@ -189,6 +205,7 @@ int main(int argc, char** argv) {
     expect(argc >= 2, "a mishap is named");
     mishap = argv[1];
     const unsigned long amount = argc > 2 ? std::stoul(argv[2]) : 0;
+    connect_is_affected = std::getenv("MISHAP_IN_CONNECT") != nullptr;
     if (befalls_me("files")) {
         limit(RLIMIT_NOFILE, amount);
     } else if (befalls_me("address_space")) {
@@ -202,7 +219,7 @@ int main(int argc, char** argv) {
         std::raise(static_cast<int>(amount));
     }
     stop_on("stop_before_init");
-    if (mishap == "slow_threads") {
+    if (mishap == "slow_threads" || mishap == "slow_other_thread") {
         int provided = 0;
         expect(shmem_init_thread(SHMEM_THREAD_MULTIPLE, &provided) == 0, "threads are supported");
     } else {
@@ -215,14 +232,14 @@ int main(int argc, char** argv) {
         log_as_ucx_does("tcp/tcp_ep.c", "tcp_ep 0x1: unable to get a buffer from 0x2 memory pool");
     } else if (befalls_me("no_memory_to_connect")) {
         log_as_ucx_does("wireup/address.c", "failed to allocate address list");
-    } else if (befalls_me("look_up_in_program") || befalls_me("look_up_in_agent")) {
-        meet_hanging_launcher(mishap == "look_up_in_agent");
+    } else if (befalls_me("hanging_step")) {
+        connect_for_ever();
     } else if (mishap == "slow_routes" || mishap == "slow_puts") {
-        connect_through_slow_launcher(SHMEM_CTX_DEFAULT, mishap == "slow_puts");
+        connect_slowly(SHMEM_CTX_DEFAULT, mishap == "slow_puts");
     } else if (mishap == "slow_private_puts") {
-        connect_through_slow_launcher(Context(SHMEM_CTX_PRIVATE), true);
-    } else if (befalls_me("slow_agent")) {
-        wait_behind_connecting_agent();
+        connect_slowly(Context(SHMEM_CTX_PRIVATE), true);
+    } else if (befalls_me("slow_other_thread")) {
+        wait_behind_connecting_thread();
     } else if (befalls_me("slow_threads")) {
         connect_from_many_threads();
     } else if (befalls_me("error_unheard")) {

@@ -43,25 +43,29 @@ TEST_CASE("A PE that stops while the network closes ends the job after SHMEM_PEE
                     {"SHMEM_PEER_TIMEOUT", "PE 1 is stopped"});
 }
 
-TEST_CASE("A PE that is stuck with a channel's lock says so before its peers blame it") {
-    const auto [layout, mishap] =
-        GENERATE(table<std::string, std::string>({{"am-4on2", "look_up_in_program"},
-                                                  {"rma-4on2", "look_up_in_program"},
-                                                  {"am-4on2", "look_up_in_agent"}}));
-    CAPTURE(layout, mishap);
-    require_failure(run_job(layout, {MISHAP_PROGRAM, mishap}, {"SHMEM_PEER_TIMEOUT=5"}),
-                    {"isoshmem: PE 1: ", "stuck in a transfer for 3 s", "SHMEM_PEER_TIMEOUT"});
+TEST_CASE("A PE that is stuck in making a connection says so before its peers blame it") {
+    const std::string layout = GENERATE("am-4on2", "rma-4on2");
+    CAPTURE(layout);
+    require_failure(run_job(layout, {MISHAP_PROGRAM, "hanging_step"}, {"SHMEM_PEER_TIMEOUT=5"}),
+                    {"isoshmem: PE 1: ", "the launcher has not given", "for 3 s", "SHMEM_PEER_TIMEOUT"});
+    require_failure(
+        run_job(layout, {MISHAP_PROGRAM, "hanging_step"}, {"SHMEM_PEER_TIMEOUT=5", "MISHAP_IN_CONNECT=1"}),
+        {"isoshmem: PE 1: ", "PE 3 has not answered a request to connect for 3 s"});
 }
 
-TEST_CASE("A PE that waits for a slow launcher rests, keeps traffic moving and is not taken for stuck") {
+TEST_CASE("A PE whose connections are slow rests, keeps traffic moving and is not taken for stuck") {
     // With a timeout of 0, no heartbeat helps the traffic along.
-    const auto [layout, mishap, timeout] =
-        GENERATE(table<std::string, std::string, std::string>({{"am-24on2", "slow_routes", "5"},
-                                                               {"rma-24on2", "slow_puts", "5"},
-                                                               {"am-24on2", "slow_private_puts", "0"},
-                                                               {"am-24on2", "slow_threads", "5"},
-                                                               {"am-4on2", "slow_agent", "5"}}));
-    const Outcome outcome = run_job(layout, {MISHAP_PROGRAM, mishap}, {"SHMEM_PEER_TIMEOUT=" + timeout});
+    const auto [layout, mishap, timeout, in_connect] = GENERATE(
+        table<std::string, std::string, std::string, bool>({{"am-24on2", "slow_routes", "5", true},
+                                                            {"rma-24on2", "slow_puts", "5", true},
+                                                            {"am-24on2", "slow_private_puts", "0", false},
+                                                            {"am-24on2", "slow_threads", "5", false},
+                                                            {"am-6on2", "slow_other_thread", "5", true}}));
+    Words settings{"SHMEM_PEER_TIMEOUT=" + timeout};
+    if (in_connect) {
+        settings.emplace_back("MISHAP_IN_CONNECT=1");
+    }
+    const Outcome outcome = run_job(layout, {MISHAP_PROGRAM, mishap}, settings);
     CAPTURE(layout, mishap, outcome);
     CHECK(outcome.status == 0);
     CHECK(outcome.err.empty());

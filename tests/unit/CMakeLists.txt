@@ -1,10 +1,10 @@
-# Pure code, tested in one process.
+# Code that is tested in one process, with no job.
 
 add_library(schedule_model STATIC schedule_model.cpp)
 target_link_libraries(schedule_model PUBLIC isoshmem_core)
 
-add_executable(unit_tests am_protocol_test.cpp allocator_test.cpp device_policy_test.cpp haste_test.cpp
-    policy_test.cpp schedule_test.cpp)
+add_executable(unit_tests agent_schedule_test.cpp allocator_test.cpp am_protocol_test.cpp device_policy_test.cpp
+    eager_flush_test.cpp link_test.cpp liveness_test.cpp policy_test.cpp route_test.cpp schedule_test.cpp worker_test.cpp)
 target_link_libraries(unit_tests PRIVATE test_plain_main isoshmem_core schedule_model)
 
 set(seconds 120)
@@ -17,6 +17,10 @@ foreach(group am_protocol allocator policy schedule)
     add_test(NAME unit.${group} COMMAND unit_tests [${group}])
     set_tests_properties(unit.${group} PROPERTIES TIMEOUT ${seconds} LABELS "unit;pure")
 endforeach()
+
+# These load UCX, and connect it to itself.
+add_test(NAME unit.ucx COMMAND unit_tests [ucx])
+set_tests_properties(unit.ucx PROPERTIES TIMEOUT ${seconds} LABELS "unit;threads" ENVIRONMENT UCX_NET_DEVICES=lo)
 
 add_test(NAME unit.layering COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -P ${CMAKE_CURRENT_SOURCE_DIR}/layering.cmake)
 set_tests_properties(unit.layering PROPERTIES TIMEOUT 60 LABELS unit)

@@ -1,6 +1,6 @@
 #include "base/settings.hpp"
 #include "harness/catch.hpp"
-#include "transport/am_protocol.hpp"
+#include "transport/am/protocol.hpp"
 
 #include <algorithm>
 #include <random>
@@ -102,11 +102,11 @@ private:
             }
         }
         if (puts && strided) {
-            encoder.put_blocks(at, stride, payload.data(), static_cast<std::ptrdiff_t>(blocks.size), blocks);
+            encoder.put_strided(at, stride, payload.data(), static_cast<std::ptrdiff_t>(blocks.size), blocks);
         } else if (puts) {
             encoder.put(at, payload.data(), blocks.size);
         } else if (strided) {
-            encoder.get_blocks(at, stride, blocks);
+            encoder.get_strided(at, stride, blocks);
         } else {
             encoder.get(at, blocks.size);
         }
@@ -195,14 +195,14 @@ TEST_CASE("the edges of a segment are exact", "[am_protocol]") {
     CHECK_FALSE(get({WindowTable::segment_of(1), 0}, 1));
     CHECK_FALSE(get({static_cast<Segment>(0x1fff), 0}, 1));
 
-    const auto get_blocks = [](std::size_t offset, std::ptrdiff_t stride, Blocks blocks) {
-        return accepts([&](Encoder& to) { to.get_blocks({Segment::heap, offset}, stride, blocks); });
+    const auto get_strided = [](std::size_t offset, std::ptrdiff_t stride, Blocks blocks) {
+        return accepts([&](Encoder& to) { to.get_strided({Segment::heap, offset}, stride, blocks); });
     };
-    CHECK(get_blocks(16, -8, {8, 3}));
-    CHECK_FALSE(get_blocks(15, -8, {8, 3}));
-    CHECK_FALSE(get_blocks(0, PTRDIFF_MIN, {8, 3}));
-    CHECK_FALSE(get_blocks(0, 0, {8, 0}));
-    CHECK_FALSE(get_blocks(0, 0, {size, max_am_batch_size}));
+    CHECK(get_strided(16, -8, {8, 3}));
+    CHECK_FALSE(get_strided(15, -8, {8, 3}));
+    CHECK_FALSE(get_strided(0, PTRDIFF_MIN, {8, 3}));
+    CHECK_FALSE(get_strided(0, 0, {8, 0}));
+    CHECK_FALSE(get_strided(0, 0, {size, max_am_batch_size}));
 }
 
 TEST_CASE("the library's flags can be read but not written", "[am_protocol]") {
@@ -237,7 +237,7 @@ TEST_CASE("the device heap is reached only through its copier", "[am_protocol]")
     CHECK_FALSE(is_served([&](Encoder& request) { request.get({Segment::device, 0}, 0); }));
     target.segments.set_device(&heap);
     CHECK(is_served([&](Encoder& request) { request.put(last_word, "12345678", 8); }));
-    CHECK(is_served([&](Encoder& request) { request.get_blocks(last_word, -8, {4, 8}); }));
+    CHECK(is_served([&](Encoder& request) { request.get_strided(last_word, -8, {4, 8}); }));
     CHECK_FALSE(is_served([&](Encoder& request) { request.get(last_word, 9); }));
     CHECK_FALSE(is_served([&](Encoder& request) { request.put_word(last_word, "12345678", 8); }));
     CHECK_FALSE(

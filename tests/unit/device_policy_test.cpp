@@ -1,6 +1,6 @@
 #include "device/policy.hpp"
 #include "harness/catch.hpp"
-#include "transport/routes.hpp"
+#include "transport/ucx/capabilities.hpp"
 
 using namespace isoshmem;
 using namespace isoshmem::device;

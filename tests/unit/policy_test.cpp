@@ -1,11 +1,11 @@
-// Decisions that are pure functions: settings, heap size, layout, team arithmetic, routes and atomics.
+// Decisions that are pure functions: settings, heap size, layout, team arithmetic and atomics.
 #include "base/settings.hpp"
 #include "collectives/team.hpp"
 #include "harness/catch.hpp"
 #include "heap/heap_size.hpp"
 #include "job/layout.hpp"
-#include "transport/protocols.hpp"
-#include "transport/routes.hpp"
+#include "transport/atomic_policy.hpp"
+#include "transport/ucx/capabilities.hpp"
 
 #include <map>
 
@@ -88,10 +88,10 @@ TEST_CASE("nodes are numbered by their first PEs", "[policy]") {
     const Layout layout(2, keys);
     CHECK(layout.n_nodes() == 3);
     CHECK(layout.node_of(5) == 1);
-    CHECK(std::ranges::equal(layout.node_mates(), std::vector{0, 2, 3}));
+    CHECK(std::ranges::equal(layout.local_pes(), std::vector{0, 2, 3}));
 
     // Such a node follows no stride, and its teams can still be split.
-    const PeRange reversed = PeRange(layout.node_mates()).select({2, -1, 3});
+    const PeRange reversed = PeRange(layout.local_pes()).select({2, -1, 3});
     CHECK(reversed.pe(0) == 3);
     CHECK(reversed.rank_of(0) == 2);
     CHECK(reversed.rank_of(1) == -1);
@@ -139,21 +139,13 @@ TEST_CASE("atomics go to the NIC only if every PE's can do them, or the user say
     CHECK(error_from([&] { choose_atomic_policy(conflicting, all); }).starts_with("SHMEM_ATOMICS=nic"));
 }
 
-TEST_CASE("the route depends on the peer and on the kind of operation", "[policy]") {
-    const RoutePolicy automatic{TransportChoice::automatic, false};
-    CHECK(automatic.choose(Traffic::data, true) == Route::rma);
-    CHECK(automatic.choose(Traffic::data, false) == Route::am);
-    CHECK(automatic.choose(Traffic::short_blocks, true) == Route::am);
-    CHECK(automatic.choose(Traffic::atomic, true) == Route::am);
-    CHECK(RoutePolicy{TransportChoice::automatic, true}.choose(Traffic::atomic, false) == Route::rma);
-    CHECK(RoutePolicy{TransportChoice::am, false}.choose(Traffic::data, true) == Route::am);
-    CHECK(RoutePolicy{TransportChoice::rma, true}.choose(Traffic::short_blocks, false) == Route::rma);
-    CHECK(RoutePolicy{TransportChoice::rma, true}.choose(Traffic::keyless, true) == Route::am);
-}
-
 TEST_CASE("offload is read from UCX's descriptions", "[policy]") {
     const std::string tcp = "#  lane[0]:  1:tcp/eth0.0 md[1] -> md[1]/tcp/sysdev[255] rma_bw#0 am am_bw#0\n";
     const std::string rc = "#  lane[1]:  4:rc_mlx5/mlx5_0:1.0 md[4] -> md[4]/ib/sysdev[0] rma_bw#0 amo#0\n";
+    CHECK(transport_does_rdma("dc_mlx5"));
+    CHECK(transport_does_rdma("srd"));
+    CHECK_FALSE(transport_does_rdma("tcp"));
+    CHECK_FALSE(transport_does_rdma("ud_verbs"));
     CHECK_FALSE(endpoint_does_rdma(tcp));
     CHECK(endpoint_does_rdma(tcp + rc));
     CHECK_FALSE(
@@ -170,20 +162,4 @@ TEST_CASE("offload is read from UCX's descriptions", "[policy]") {
     CHECK_FALSE(context_has_rdma_device(software));
     CHECK(context_has_rdma_device(software + "#  resource 2  :  md 2  dev 2  flags -- ud_verbs/rxe0:1\n"));
     CHECK(context_has_rdma_device("a form that is not known"));
-}
-
-TEST_CASE("A put's protocol follows its size, within what batches and packets hold", "[policy]") {
-    Settings settings;
-    settings.inline_limit = 20 * kib;
-    settings.packet_limit = mib;
-    const auto choose = [&](Route route, std::size_t size, bool gains_nothing = false) {
-        return ProtocolPolicy(settings).choose(route, size, [&] { return gains_nothing; });
-    };
-    CHECK(choose(Route::rma, 20 * kib) == Protocol::in_line);
-    CHECK(choose(Route::rma, 20 * kib + 1) == Protocol::packet);
-    CHECK(choose(Route::am, settings.am_batch_size / 2) == Protocol::in_line);
-    CHECK(choose(Route::am, settings.am_batch_size / 2 + 1) == Protocol::packet);
-    CHECK(choose(Route::rma, settings.packet_size) == Protocol::packet);
-    CHECK(choose(Route::rma, settings.packet_size, true) == Protocol::zero_copy);
-    CHECK(choose(Route::rma, settings.packet_size + 1) == Protocol::zero_copy);
 }

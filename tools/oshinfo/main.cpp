@@ -1,6 +1,6 @@
 // oshinfo: prints the versions of Isoshmem and what it uses, and every setting with its value and help.
 #include "base/settings.hpp"
-#include "transport/ucx.hpp"
+#include "transport/ucx/library.hpp"
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>

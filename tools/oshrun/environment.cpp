@@ -88,11 +88,11 @@ Environment local_environment(const Options& options, Environment inherited) {
     return environment;
 }
 
-Environment open_mpi_defaults(const std::string& directory, bool crowded) {
+Environment open_mpi_defaults(const std::string& directory, bool oversubscribed) {
     return {// Version 4 otherwise concludes that it has no launcher, and every rank runs alone.
             {"OMPI_MCA_schizo", "^orte"},
             // As mpirun does. A rank that waits then yields, where it would spin through its time slice.
-            {"OMPI_MCA_mpi_oversubscribe", crowded ? "1" : "0"},
+            {"OMPI_MCA_mpi_oversubscribe", oversubscribed ? "1" : "0"},
             // A rank that is killed would leave its segment in /dev/shm. Version 5 has renamed the setting.
             {"OMPI_MCA_btl_vader_backing_directory", directory},
             {"OMPI_MCA_btl_sm_backing_directory", directory}};

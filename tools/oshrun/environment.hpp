@@ -1,7 +1,7 @@
 // The environment that PEs start with.
 #pragma once
 
-#include "oshrun/options.hpp"
+#include "oshrun/cli/options.hpp"
 
 #include <string>
 
@@ -21,8 +21,8 @@ Environment job_settings(const Options& options, const Environment& inherited);
 Environment local_environment(const Options& options, Environment inherited);
 
 /// What a program that also uses Open MPI needs under oshrun. `directory` is the job's own, and a job
-/// is `crowded` if it has more PEs than cores.
-Environment open_mpi_defaults(const std::string& directory, bool crowded);
+/// is `oversubscribed` if it has more PEs than cores.
+Environment open_mpi_defaults(const std::string& directory, bool oversubscribed);
 
 /// The value of a variable; empty if it is not set.
 std::string value_of(const Environment& environment, std::string_view name);

@@ -1,12 +1,12 @@
 // oshrun: starts the PEs of an OpenSHMEM program, here or through the cluster's launcher.
+#include "oshrun/cli/foreign.hpp"
+#include "oshrun/cli/job_size.hpp"
+#include "oshrun/cluster/hand_over.hpp"
 #include "oshrun/command.hpp"
 #include "oshrun/error.hpp"
-#include "oshrun/foreign.hpp"
-#include "oshrun/hand_over.hpp"
-#include "oshrun/job.hpp"
-#include "oshrun/job_size.hpp"
+#include "oshrun/local/job.hpp"
+#include "oshrun/local/topology.hpp"
 #include "oshrun/path_search.hpp"
-#include "oshrun/topology.hpp"
 
 #include <fmt/format.h>
 #include <unistd.h>

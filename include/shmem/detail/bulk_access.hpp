@@ -15,25 +15,26 @@ public:
         : routine_(routine), block_(block), layout_(layout), mine_(block.mine<T>()) {}
 
     /// What the members find out about each other before they start.
-    struct terms {
+    struct agreement {
         bool lengths_agree;
         bool all_mapped;
         bool is_narrow;
     };
 
     /// Collective, and a barrier.
-    terms agree(std::size_t indices, std::size_t values) {
+    agreement agree(std::size_t indices, std::size_t values) {
         mapped_.reserve(static_cast<std::size_t>(members().n_pes()));
         const bool one_node = members().n_pes() <= team::node().n_pes();
         for (int member = 0; one_node && member < members().n_pes(); ++member) {
             mapped_.push_back(static_cast<const T*>(shmem_ptr(block_.at(member), block_.pe(member))));
         }
-        const terms own{indices == values, one_node && std::ranges::count(mapped_, nullptr) == 0,
-                        std::max(indices, layout_.size_on(0)) <= std::numeric_limits<std::uint32_t>::max()};
+        const agreement own{indices == values, one_node && std::ranges::count(mapped_, nullptr) == 0,
+                            std::max(indices, layout_.size_on(0)) <=
+                                std::numeric_limits<std::uint32_t>::max()};
         shmem_quiet();
-        const terms all = shmem::reduce(members(), own, [](terms a, terms b) {
-            return terms{a.lengths_agree && b.lengths_agree, a.all_mapped && b.all_mapped,
-                         a.is_narrow && b.is_narrow};
+        const agreement all = shmem::reduce(members(), own, [](agreement a, agreement b) {
+            return agreement{a.lengths_agree && b.lengths_agree, a.all_mapped && b.all_mapped,
+                             a.is_narrow && b.is_narrow};
         });
         if (!all.lengths_agree) {
             raise<std::invalid_argument>(routine_, ": a PE passed unequal numbers of indices and values.");

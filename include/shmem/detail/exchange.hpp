@@ -243,7 +243,7 @@ private:
     }
 
     bool advance() {
-        links_.look();
+        links_.refresh();
         bool advanced = false;
         for (std::size_t link = links_.count(); link-- > 0;) {
             advanced |= send(link);

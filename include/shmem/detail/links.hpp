@@ -96,7 +96,7 @@ public:
     }
 
     /// Notes the signals, so that await_change misses nothing that happens from now on.
-    void look() noexcept {
+    void refresh() noexcept {
         for (std::size_t i = 0; i < seen_.size(); ++i) {
             seen_[i] = observe(signals_[i]);
         }
@@ -106,7 +106,7 @@ public:
         shmem_uint64_wait_until_any_vector(signals_, seen_.size(), nullptr, SHMEM_CMP_NE, seen_.data());
     }
 
-    /// As of the last look.
+    /// As of the last refresh.
     bool has_arrival(std::size_t link) const noexcept { return links_[link].received != seen_[link]; }
 
     /// Takes the link's oldest arrival. If that completes a buffer, calls `handle` with its bytes.

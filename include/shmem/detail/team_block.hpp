@@ -103,7 +103,7 @@ public:
     /// Keeps further memory that others may use for as long as the block.
     void keep_with_block(std::shared_ptr<void> dependents) { dependents_ = std::move(dependents); }
 
-    /// For each turn of a polling loop: a test that fails serves the network, and yields a crowded core.
+    /// For each turn of a polling loop: a test that fails serves the network, and yields a shared core.
     void pause() const { shmem_uint64_test(&header_of(team_.my_pe())->released, SHMEM_CMP_NE, 0); }
 
 private:

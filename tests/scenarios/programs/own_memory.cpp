@@ -36,8 +36,8 @@ SCENARIO(first_window_starts_the_agent) {
     const int threads = thread_count();
     const Symmetric<long> first(1, Segment::window);
     const Symmetric<long> second(1, Segment::window);
-    expect(thread_count() == threads + 1, "there is one agent");
-    expect(!has_mapped("libucp"), "UCX is not loaded");
+    expect(thread_count() == threads + (layout().nodes == 1 ? 1 : 0), "there is one agent");
+    expect(has_mapped("libucp") == (layout().nodes > 1), "only the network loads UCX");
     shmem_long_atomic_inc(first, next_pe());
     shmem_barrier_all();
     const std::chrono::nanoseconds before = cpu_time();

@@ -1,0 +1,64 @@
+#include "collectives/sync_slot.hpp"
+
+#include <algorithm>
+
+namespace isoshmem {
+
+std::string Signature::describe() const {
+    constexpr std::array names = {"a barrier",
+                                  "an allocation or free",
+                                  "a team split",
+                                  "shmem_team_destroy",
+                                  "shmem_finalize",
+                                  "a broadcast",
+                                  "a collect",
+                                  "an alltoall",
+                                  "a reduction",
+                                  "a scan",
+                                  "a window's creation or destruction",
+                                  "an allocation or free of device memory",
+                                  "a broadcast on device memory",
+                                  "an alltoall on device memory",
+                                  "the checker's comparison of arguments"};
+    const char* const name = names.at(static_cast<std::size_t>(kind));
+    return bytes == 0 ? name : fmt::format("{} of {} bytes", name, std::size_t{bytes});
+}
+
+SyncSlotTable::Claim SyncSlotTable::claim(std::uint64_t key) {
+    const std::scoped_lock lock(mutex_);
+    ControlSegment& control = own();
+    const auto entry = std::ranges::find(control.directory, std::uint64_t{0}, &ControlSegment::Entry::key);
+    if (entry == control.directory.end()) {
+        return {nullptr, Release{this}};
+    }
+    const auto slot = static_cast<std::size_t>(entry - control.directory.begin());
+    entry->last_round = std::max(control.sync_slots[slot][0].round, control.sync_slots[slot][1].round);
+    // The release pairs with the acquire in find, which then sees last_round.
+    std::atomic_ref(entry->key).store(key, std::memory_order_release);
+    std::atomic_ref(control.entries_used)
+        .store(std::max(control.entries_used, slot + 1), std::memory_order_relaxed);
+    return {&*entry, Release{this}};
+}
+
+void SyncSlotTable::Release::operator()(ControlSegment::Entry* entry) const {
+    const std::scoped_lock lock(directory->mutex_);
+    std::atomic_ref(entry->key).store(0, std::memory_order_relaxed);
+}
+
+SyncSlotView SyncSlotTable::find(int pe, std::uint64_t key) const {
+    auto& control = *reinterpret_cast<ControlSegment*>(segments_.mapped({Segment::control, 0}, pe));
+    std::size_t slot = 0;
+    const auto found = [&] {
+        // Newer groups tend to be further on.
+        for (slot = std::atomic_ref(control.entries_used).load(std::memory_order_relaxed); slot-- > 0;) {
+            if (std::atomic_ref(control.directory[slot].key).load(std::memory_order_acquire) == key) {
+                return true;
+            }
+        }
+        return false;
+    };
+    progress_.wait_until(found, Awaited::some_pe);
+    return {&control.sync_slots[slot], control.directory[slot].last_round};
+}
+
+} // namespace isoshmem

@@ -1,0 +1,102 @@
+#include "diagnostics/check/agreement.hpp"
+
+#include "collectives/collectives.hpp"
+
+namespace isoshmem {
+namespace {
+
+struct Arguments {
+    std::uint64_t routine; ///< its name has the type and the operator
+    std::int64_t count;
+    std::int64_t root;
+    std::array<std::int64_t, 2> strides;
+    std::uint64_t dest;
+    std::uint64_t source;
+
+    bool operator==(const Arguments&) const = default;
+};
+
+/// One PE's side of a disagreement.
+struct Account {
+    int pe;
+    std::array<char, 400> text;
+};
+
+struct Accounts {
+    std::array<Account, 2> sides{{{-1, {}}, {-1, {}}}};
+
+    static Accounts merged(const Accounts& left, const Accounts& right) {
+        return {{left.sides[0].pe >= 0 ? left.sides[0] : right.sides[0],
+                 left.sides[1].pe >= 0 ? left.sides[1] : right.sides[1]}};
+    }
+};
+
+struct Total {
+    std::size_t bytes;
+
+    static Total merged(Total left, Total right) { return {left.bytes + right.bytes}; }
+};
+
+std::uint64_t identity_of(const Segments& segments, const void* address, int me) {
+    const std::optional<Location> at = segments.find_data(address, 1, Access::read, me);
+    return at ? mix_hash(index_of(at->segment), at->offset) : 0;
+}
+
+std::string what_differs(const Poll<Arguments>& poll, const CollectiveCall& call,
+                         const AllocationLog& blocks) {
+    const Arguments& one = poll.first;
+    const Arguments& other = poll.dissent;
+    if (one.routine != other.routine) {
+        return fmt::format("calls {}", current_call.routine);
+    }
+    return one.root != other.root     ? fmt::format("passes root {}", call.root)
+           : one.count != other.count ? fmt::format("passes a count of {}", call.count)
+           : one.strides != other.strides
+               ? fmt::format("passes strides of {} and {}", call.strides[0], call.strides[1])
+           : one.dest != other.dest ? fmt::format("passes as dest {}", blocks.name_of(call.dest.address))
+                                    : fmt::format("passes as source {}", blocks.name_of(call.source.address));
+}
+
+} // namespace
+
+void check_agreement(Group& group, const CollectiveCall& call, const AllocationLog& blocks) {
+    const Segments& segments = group.context().segments();
+    const int me = group.members().pe(group.rank());
+    const bool moves_data = call.source.size != 0 && !call.shares_differ;
+    const Arguments mine{mix_hash(0, call.family != nullptr ? call.family : current_call.routine),
+                         call.shares_differ ? 0 : call.count,
+                         call.root,
+                         call.strides,
+                         moves_data || call.shares_differ ? identity_of(segments, call.dest.address, me) : 0,
+                         moves_data ? identity_of(segments, call.source.address, me) : 0};
+    const Poll poll = take_poll(group, Signature::Kind::check, mine);
+    if (poll.is_unanimous()) {
+        if (call.shares_differ) {
+            const Total total = reduce_value(group, Signature::Kind::check, Total{call.source.size});
+            if (total.bytes != 0) {
+                blocks.check("dest", call.dest.address, total.bytes, me);
+            }
+        }
+        return;
+    }
+
+    // Only now is it worth looking up names and lines.
+    Accounts accounts;
+    if (me == poll.first_pe || me == poll.dissenting_pe) {
+        Account& account = accounts.sides.at(me == poll.first_pe ? 0 : 1);
+        account.pe = me;
+        fmt::format("{} in {}", what_differs(poll, call, blocks), CallSite::with_callers().describe())
+            .copy(account.text.data(), account.text.size() - 1);
+    }
+    const auto [one, other] = reduce_value(group, Signature::Kind::check, accounts).sides;
+
+    // Every member says the same, so it does not matter whose line the launcher shows.
+    const std::string message = fmt::format(
+        "the PEs disagree: PE {} {}, but PE {} {}. All members must make the same collective calls in the "
+        "same order.",
+        one.pe, one.text.data(), other.pe, other.text.data());
+    current_call.site = nullptr;
+    abort_job(message);
+}
+
+} // namespace isoshmem

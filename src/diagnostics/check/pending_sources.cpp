@@ -1,0 +1,71 @@
+#include "diagnostics/check/pending_sources.hpp"
+
+#include "base/bytes.hpp"
+#include "diagnostics/call_site.hpp"
+#include "heap/location.hpp"
+#include "heap/mapping.hpp"
+
+#include <sys/mman.h>
+
+#include <atomic>
+
+namespace isoshmem {
+namespace {
+
+// Sources of an earlier era have been forgotten.
+constinit std::atomic<std::uint64_t> era = 0;
+
+std::size_t hash_of(std::span<const std::byte> bytes) {
+    return std::hash<std::string_view>()({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+}
+
+} // namespace
+
+void PendingSources::add(std::span<const std::byte> source, int pe) {
+    const std::size_t hash = hash_of(source);
+    const std::scoped_lock lock(mutex_);
+    if (sources_.size() == most_pending) {
+        known_mapped_ = {};
+        verify(sources_.front());
+        sources_.pop_front();
+    }
+    sources_.push_back({source, hash, pe, current_call.routine, current_call.site, era});
+}
+
+void PendingSources::forget_all() {
+    ++era;
+}
+
+// The lock is held throughout, so that no other thread's quiet returns while its sources are being read.
+void PendingSources::verify(std::optional<int> only_pe) {
+    const std::scoped_lock lock(mutex_);
+    known_mapped_ = {};
+    std::erase_if(sources_, [&](const Source& source) {
+        const bool completes = only_pe.value_or(source.pe) == source.pe;
+        if (completes) {
+            verify(source);
+        }
+        return completes;
+    });
+}
+
+void PendingSources::verify(const Source& source) {
+    if (source.era != era) {
+        return;
+    }
+    bool mapped = covers(known_mapped_, source.bytes.data(), source.bytes.size());
+    if (!mapped) {
+        const auto start = reinterpret_cast<std::uintptr_t>(source.bytes.data());
+        auto* const first_page = reinterpret_cast<std::byte*>(round_down(start, page_size()));
+        known_mapped_ = {first_page, round_up(start % page_size() + source.bytes.size(), page_size())};
+        mapped = msync(first_page, known_mapped_.size(), MS_ASYNC) == 0;
+    }
+    if ((!mapped || hash_of(source.bytes) != source.hash) && source.era == era) {
+        fail("the source of {} in {}, {} bytes at {} for PE {}, has {} before the put was complete. Call "
+             "quiet before reusing it.",
+             source.routine, CallSite(source.site).describe(), source.bytes.size(),
+             static_cast<const void*>(source.bytes.data()), source.pe, mapped ? "changed" : "been freed");
+    }
+}
+
+} // namespace isoshmem

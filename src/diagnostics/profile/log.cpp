@@ -1,0 +1,96 @@
+#include "diagnostics/profile/log.hpp"
+
+#include <utility>
+
+namespace isoshmem::profile {
+
+Log::Log(int n_pes, EventBudget* budget)
+    : pes_per_cell_(pes_per_cell(n_pes)), budget_(budget),
+      traffic_(static_cast<std::size_t>((n_pes - 1) / pes_per_cell_ + 1)) {}
+
+void Log::count_operation(Movement movement, std::uint64_t bytes, int pe, Route route) {
+    const Volume one{1, bytes};
+    const auto kind = static_cast<std::size_t>(movement);
+    sizes_[kind][size_class(bytes)] += one;
+    routes_[static_cast<std::size_t>(route)] += one;
+    traffic_[static_cast<std::size_t>(pe / pes_per_cell_)][kind] += one;
+}
+
+void Log::count_collective(std::uint64_t bytes, const PeRange& members, std::uint64_t share) {
+    constexpr auto kind = static_cast<std::size_t>(Movement::collective);
+    sizes_[kind].at(size_class(bytes)) += {1, bytes};
+    for (int rank = 0; rank < members.size() && share != 0; ++rank) {
+        traffic_[static_cast<std::size_t>(members.pe(rank) / pes_per_cell_)][kind] += {1, share};
+    }
+}
+
+void Log::count_call(const FinishedCall& finished) {
+    const std::uint32_t site = index_of({finished.call.routine, finished.call.site});
+    entries_[site].tally += finished.tally;
+    if (budget_ != nullptr) {
+        trace(finished, site);
+    }
+}
+
+std::uint32_t Log::index_of(Key key) {
+    if (const auto found = indices_.find(key); found != indices_.end()) {
+        return found->second;
+    }
+    if (entries_.size() >= most_sites) {
+        key.second = nullptr;
+    }
+    const auto [place, is_new] = indices_.try_emplace(key, static_cast<std::uint32_t>(entries_.size()));
+    if (is_new) {
+        entries_.push_back({key, {}});
+    }
+    return place->second;
+}
+
+// Without bursts, one loop that polls would use up the budget in milliseconds.
+void Log::trace(const FinishedCall& finished, std::uint32_t site) {
+    const Tally& tally = finished.tally;
+    const Nanoseconds wait = tally.peer_wait + tally.transfer_wait;
+    const bool is_short = tally.time < burst_limit;
+    if (std::exchange(in_burst_, is_short) && is_short) {
+        Event& last = events_.back();
+        if (last.site == site && finished.start - (last.start + last.duration) < burst_limit &&
+            last.calls != UINT32_MAX) {
+            last.duration = finished.start + tally.time - last.start;
+            last.wait += wait;
+            last.bytes += tally.bytes;
+            last.target = last.target == finished.target ? last.target : no_target;
+            ++last.calls;
+            return;
+        }
+    }
+    // The budget publishes nothing else, so it needs no order.
+    if (budget_->load(std::memory_order_relaxed) > 0 &&
+        budget_->fetch_sub(1, std::memory_order_relaxed) > 0) {
+        events_.push_back({finished.start, tally.time, wait, tally.bytes, 1, site, 0, finished.target});
+    } else {
+        in_burst_ = false;
+        ++untraced_calls_;
+    }
+}
+
+void Log::add_to(PeProfile& profile, std::vector<const void*>& addresses) const {
+    const auto thread = static_cast<std::uint32_t>(profile.totals.threads++);
+    for (Event event : events_) {
+        event.site += static_cast<std::uint32_t>(profile.sites.size());
+        event.thread = thread;
+        profile.events.push_back(event);
+    }
+    for (const Entry& entry : entries_) {
+        profile.sites.push_back({entry.key.first, {}, entry.tally});
+        addresses.push_back(entry.key.second);
+    }
+    profile.totals.untraced_calls += untraced_calls_;
+    profile.totals.sizes += sizes_;
+    profile.totals.routes += routes_;
+    profile.traffic.resize(traffic_.size());
+    for (std::size_t cell = 0; cell < traffic_.size(); ++cell) {
+        profile.traffic[cell] += traffic_[cell];
+    }
+}
+
+} // namespace isoshmem::profile

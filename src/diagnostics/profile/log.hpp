@@ -1,0 +1,74 @@
+// The measurements of one thread, in bounded memory. It reads no clock and takes no lock.
+#pragma once
+
+#include "base/call.hpp"
+#include "diagnostics/profile/data.hpp"
+#include "job/pe_range.hpp"
+#include "transport/select_route.hpp"
+
+#include <atomic>
+#include <deque>
+#include <unordered_map>
+
+namespace isoshmem::profile {
+
+/// The events that a PE's threads may still add to its timeline. It goes below 0 by at most their number.
+using EventBudget = std::atomic<std::int64_t>;
+
+struct FinishedCall {
+    Call call;
+    Nanoseconds start = 0;
+    Tally tally;
+    std::int32_t target = no_target;
+};
+
+class Log {
+public:
+    /// Calls from one site are one event if each takes less than this, and so do the gaps between them.
+    static constexpr Nanoseconds burst_limit = 2000;
+
+    /// `budget` is null if there is no timeline.
+    Log(int n_pes, EventBudget* budget);
+
+    void count_operation(Movement movement, std::uint64_t bytes, int pe, Route route);
+
+    /// `share` is what goes to each member, or 0 if the collective has no such thing.
+    void count_collective(std::uint64_t bytes, const PeRange& members, std::uint64_t share);
+
+    void count_call(const FinishedCall& finished);
+
+    /// Adds all this to `profile`, as one more thread. Its new sites get no place, and the return address of
+    /// each is appended to `addresses` instead.
+    void add_to(PeProfile& profile, std::vector<const void*>& addresses) const;
+
+private:
+    using Key = std::pair<const char*, const void*>;
+
+    struct Hash {
+        std::size_t operator()(const Key& key) const noexcept {
+            return reinterpret_cast<std::uintptr_t>(key.first) * 31 +
+                   reinterpret_cast<std::uintptr_t>(key.second);
+        }
+    };
+
+    struct Entry {
+        Key key;
+        Tally tally;
+    };
+
+    std::uint32_t index_of(Key key);
+    void trace(const FinishedCall& finished, std::uint32_t site);
+
+    int pes_per_cell_;
+    EventBudget* budget_;
+    std::unordered_map<Key, std::uint32_t, Hash> indices_;
+    std::vector<Entry> entries_;
+    SizeHistograms sizes_{};
+    RouteVolumes routes_{};
+    std::vector<Cell> traffic_;
+    std::deque<Event> events_; ///< grows without copying, which would show on the timeline
+    bool in_burst_ = false;    ///< the last call was short, and is in the last event
+    std::uint64_t untraced_calls_ = 0;
+};
+
+} // namespace isoshmem::profile

@@ -1,0 +1,133 @@
+#include "diagnostics/profile/profiler.hpp"
+
+#include "collectives/collectives.hpp"
+#include "diagnostics/profile/gather.hpp"
+#include "diagnostics/profile/output.hpp"
+
+#include <cerrno>
+
+namespace isoshmem {
+namespace {
+
+std::optional<std::int64_t> share_of_events(const Settings& settings, int n_pes) {
+    return settings.trace ? std::optional(std::max(settings.trace_events / n_pes, 1)) : std::nullopt;
+}
+
+profile::Movement movement_of(Operation::Kind kind) {
+    using profile::Movement;
+    return kind == Operation::Kind::put   ? Movement::put
+           : kind == Operation::Kind::get ? Movement::get
+                                          : Movement::atomic;
+}
+
+Route route_of(Context& context, const Operation& operation) {
+    const StridedTransfer& data = operation.data;
+    OperationKind kind = operation.kind == Operation::Kind::put ? OperationKind::put : OperationKind::get;
+    if (operation.kind == Operation::Kind::atomic) {
+        kind = OperationKind::atomic;
+    } else if (operation.atomic) {
+        kind = put_with_signal_by(
+            path_of(context, OperationKind::atomic, data.pe, operation.atomic->remote.segment).route);
+    } else if (!data.is_dense()) {
+        kind = OperationKind::strided;
+    }
+    return reported_route(context, kind, data.pe, data.remote.start, data.memory,
+                          data.is_dense() ? data.blocks.bytes() : data.blocks.size);
+}
+
+/// The bytes that this PE brings to a collective.
+std::uint64_t contribution(const Group& group, const CollectiveCall& call) {
+    const auto count = static_cast<std::uint64_t>(call.count);
+    if (call.source.size == 0) {
+        return count; // shmemx_allgather counts in bytes
+    }
+    if (call.strides[1] > 1) { // the source of an alltoalls has gaps
+        const std::uint64_t elements = count * static_cast<std::uint64_t>(group.size());
+        return call.source.size / ((elements - 1) * static_cast<std::uint64_t>(call.strides[1]) + 1) *
+               elements;
+    }
+    return call.source.size;
+}
+
+/// Only in an alltoall or a collect does the program decide what goes from one PE to another. In the other
+/// collectives that is up to the algorithm, and this is 0.
+std::uint64_t share_for_each_member(const Group& group, const CollectiveCall& call,
+                                    std::uint64_t contributed) {
+    if (call.strides[1] != 0) {
+        return contributed / static_cast<std::uint64_t>(group.size());
+    }
+    const bool is_collect = call.shares_differ || call.dest.size > call.source.size || call.source.size == 0;
+    return is_collect ? contributed : 0;
+}
+
+struct Earliest {
+    profile::Nanoseconds time;
+
+    static Earliest merged(Earliest left, Earliest right) { return {std::min(left.time, right.time)}; }
+};
+
+} // namespace
+
+Profiler::Profiler(const Settings& settings, const Transport& transport)
+    : layout_(transport.layout), facts_{.program = program_invocation_short_name,
+                                        .n_pes = layout_.n_pes(),
+                                        .n_nodes = layout_.n_nodes(),
+                                        .atomics_by_nic = transport.policy.atomics_by_nic,
+                                        .checked = settings.check,
+                                        .late_delivery = settings.late_delivery.has_value(),
+                                        .traced = settings.trace},
+      recorder_(profile::Recorder::instance(layout_.n_pes(), share_of_events(settings, layout_.n_pes()))) {
+    try {
+        if (layout_.my_pe() == 0) {
+            directory_.emplace(settings.profile);
+        }
+    } catch (const Error& error) {
+        abort_job(error.what()); // unwinding would cut the connections, and a peer might report that first
+    }
+}
+
+void Profiler::count(Context& context, const Operation& operation) {
+    if (recorder_.is_counting()) {
+        recorder_.count_operation(movement_of(operation.kind), operation.data.blocks.bytes(),
+                                  operation.data.pe, route_of(context, operation));
+    }
+}
+
+void Profiler::count(const Group& group, const CollectiveCall& call) {
+    if (const std::uint64_t bytes = contribution(group, call); bytes != 0 && recorder_.is_counting()) {
+        recorder_.count_collective(bytes, group.members(), share_for_each_member(group, call, bytes));
+    }
+}
+
+void Profiler::finish(Group& everyone) {
+    recorder_.leave_call();
+    recorder_.set_recording(false);
+    // This comes first, so that no PE's work from here on takes the core of one that is still recording.
+    facts_.began = reduce_value(everyone, Signature::Kind::finalize, Earliest{recorder_.began()}).time;
+
+    // After a failure PE 0 still takes what the others offer, since they wait for that.
+    std::optional<profile::Output> output;
+    const auto attempt = [&](const auto& step) {
+        try {
+            step();
+        } catch (const std::exception& error) {
+            output.reset();
+            report(fmt::format("the profile is lost: {}", error.what()));
+        }
+    };
+    if (directory_) {
+        attempt([&] { output.emplace(*directory_, facts_); });
+    }
+    const std::vector<std::byte> mine = profile::encode(recorder_.snapshot());
+    profile::gather(everyone, mine, [&](int pe, std::span<const std::byte> bytes) {
+        if (output) {
+            attempt([&] { output->add(pe, layout_.node_of(pe), profile::decode(bytes)); });
+        }
+    });
+    if (output) {
+        attempt([&] { report(output->publish() + '.'); });
+    }
+    sync(everyone); // or a PE that returns a failure would have the launcher end PE 0 as it writes
+}
+
+} // namespace isoshmem

@@ -1,0 +1,66 @@
+// The measurements of all PEs, merged. docs/profiling.md describes each field as it appears in the JSON.
+#pragma once
+
+#include "diagnostics/profile/data.hpp"
+
+#include <map>
+
+namespace isoshmem::profile {
+
+/// What the measurements do not tell.
+struct JobFacts {
+    std::string program;
+    Nanoseconds began = 0; ///< since the Unix epoch, on the first PE to begin
+    int n_pes = 0;
+    int n_nodes = 0;
+    bool atomics_by_nic = false;
+    bool checked = false;
+    bool late_delivery = false;
+    bool traced = false;
+};
+
+struct Summary {
+    /// A tally over the PEs that made such calls, and how unevenly the time fell on them.
+    struct Spread {
+        Tally tally;
+        int pes = 0;
+        Nanoseconds least_time = 0;
+        Nanoseconds most_time = 0;
+        int most_time_pe = 0;
+
+        void add(int pe, const Tally& share);
+    };
+
+    struct SiteName {
+        std::string routine;
+        std::string function;
+        std::string file;
+        int line = 0;
+
+        auto operator<=>(const SiteName&) const = default;
+    };
+
+    struct Pe {
+        int node;
+        Nanoseconds recorded;
+        std::uint64_t threads;
+        Tally tally;
+    };
+
+    explicit Summary(JobFacts facts) : job(std::move(facts)) {}
+
+    /// For each PE in order.
+    void add(const PeProfile& profile, int node);
+
+    JobFacts job;
+    std::vector<Pe> pes;
+    std::map<std::string, Spread> routines;
+    std::map<SiteName, Spread> sites;
+    std::vector<std::vector<Cell>> traffic;
+    SizeHistograms sizes{};
+    RouteVolumes routes{};
+    std::uint64_t events = 0;
+    std::uint64_t untraced_calls = 0;
+};
+
+} // namespace isoshmem::profile

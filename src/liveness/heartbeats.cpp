@@ -1,0 +1,36 @@
+#include "liveness/heartbeats.hpp"
+
+namespace isoshmem {
+namespace {
+
+void check_silence(Link& link, int timeout) {
+    const std::uint64_t answers = link.am.acknowledged + link.rma.flushed + link.rma.callbacks;
+    const bool is_silent =
+        answers == std::exchange(link.answers_at_heartbeat, answers) && link.awaits_answer();
+    link.silent_seconds = is_silent ? link.silent_seconds + 1 : 0;
+    if (link.silent_seconds >= timeout) {
+        abort_job(fmt::format(
+            "PE {} has not answered for {} s: it has died, is stopped or is cut off. If it is in a "
+            "debugger, set SHMEM_PEER_TIMEOUT=0.",
+            link.pe(), timeout));
+    }
+}
+
+} // namespace
+
+void start_heartbeats(Transport& transport) {
+    const int next_pe = (transport.layout.my_pe() + 1) % transport.layout.n_pes();
+    // Now, so that the agent never has to wait for the launcher or for a connection.
+    Link* const next = &transport.network->channels().service().links().link_to(next_pe);
+    transport.network->heartbeat = [next, timeout = transport.settings.peer_timeout](Channel& channel) {
+        for (Link& link : channel.links()) {
+            check_silence(link, timeout);
+            if (!link.awaits_answer()) {
+                link.needs_ping = link.needs_ping || &link == next;
+                channel.confirm(link, nullptr);
+            }
+        }
+    };
+}
+
+} // namespace isoshmem

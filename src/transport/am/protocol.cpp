@@ -1,0 +1,257 @@
+#include "transport/am/protocol.hpp"
+
+#include "base/settings.hpp"
+
+#include <utility>
+
+namespace isoshmem::am {
+namespace {
+
+constexpr std::size_t word_size = sizeof(std::uint64_t);
+
+// Below this, a copy is cheaper than lending the segment to UCX.
+constexpr std::size_t shortest_result_in_place = 4 * kib;
+
+constexpr unsigned bit_of(AtomicKind kind) {
+    return 1U << (int(Opcode::first_atomic) + int(kind));
+}
+
+constexpr unsigned short_opcodes = 1U << int(Opcode::put_word) | bit_of(AtomicKind::swap) |
+                                   bit_of(AtomicKind::add) | bit_of(AtomicKind::bit_and) |
+                                   bit_of(AtomicKind::bit_or) | bit_of(AtomicKind::bit_xor);
+
+struct Record {
+    Descriptor descriptor{};
+    Blocks blocks{0, 1};
+    std::ptrdiff_t stride = 0;
+    const std::byte* payload = nullptr;
+    std::uint64_t operand = 0;
+    std::uint64_t comparand = 0;
+
+    Opcode opcode() const { return descriptor.opcode(); }
+    bool is_atomic() const { return opcode() >= Opcode::first_atomic; }
+    bool is_get() const { return opcode() == Opcode::get || opcode() == Opcode::get_strided; }
+};
+
+class Decoder {
+public:
+    explicit Decoder(Bytes records) : rest_(records) {}
+
+    bool finished() const { return rest_.empty(); }
+
+    /// Streams consist of records of two words that give no result. This takes the next record if it is one.
+    [[gnu::always_inline]] bool next_short(Descriptor& descriptor, std::uint64_t& value) {
+        if (rest_.size() < 2 * word_size) {
+            return false;
+        }
+        std::memcpy(&descriptor.bits, rest_.data(), word_size);
+        if ((short_opcodes >> int(descriptor.opcode()) & 1) == 0 || descriptor.fetches()) {
+            return false;
+        }
+        std::memcpy(&value, rest_.data() + word_size, word_size);
+        rest_ = rest_.subspan(2 * word_size);
+        return true;
+    }
+
+    /// Overlaps the cache misses of random updates. It guesses that the records in between are short too, and
+    /// a wrong guess does no harm.
+    [[gnu::always_inline]] void prefetch_ahead(const Segments& segments) const {
+        constexpr std::size_t distance = 2 * word_size * 24;
+        if (Descriptor ahead{}; rest_.size() >= distance + word_size) {
+            std::memcpy(&ahead.bits, rest_.data() + distance, word_size);
+            const Location at = ahead.location();
+            const std::byte* const base = segments.local(at.segment).data();
+            __builtin_prefetch(
+                reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(base) + at.offset), 1);
+        }
+    }
+
+    /// False if the record is truncated or has no meaning.
+    [[gnu::always_inline]] bool next(Record& record) {
+        if (!read(record.descriptor.bits)) {
+            return false;
+        }
+        record.blocks.size = record.descriptor.width();
+        if (record.is_atomic()) {
+            return record.descriptor.atomic_kind() <= AtomicKind::bit_xor && read(record.operand) &&
+                   (record.descriptor.atomic_kind() != AtomicKind::compare_swap || read(record.comparand));
+        }
+        switch (record.opcode()) {
+        case Opcode::put_word:
+            return read_payload(record);
+        case Opcode::put:
+            return read(record.blocks.size) && read_payload(record);
+        case Opcode::put_strided:
+            return read_blocks(record) && read_payload(record);
+        case Opcode::bulk_put:
+        case Opcode::get:
+            return read(record.blocks.size);
+        case Opcode::get_strided:
+            return read_blocks(record);
+        default:
+            return false;
+        }
+    }
+
+private:
+    bool read(auto& word) {
+        static_assert(sizeof word == word_size);
+        if (rest_.size() < word_size) {
+            return false;
+        }
+        std::memcpy(&word, rest_.data(), word_size);
+        rest_ = rest_.subspan(word_size);
+        return true;
+    }
+
+    // The bounds keep size * count from overflowing, and a record from being endless.
+    bool read_blocks(Record& record) {
+        Blocks& blocks = record.blocks;
+        return read(blocks.size) && read(blocks.count) && read(record.stride) &&
+               blocks.size - 1 < max_am_batch_size && blocks.count - 1 < max_am_batch_size;
+    }
+
+    bool read_payload(Record& record) {
+        const std::size_t size = record.blocks.bytes();
+        if (size > round_down(rest_.size(), word_size)) {
+            return false;
+        }
+        record.payload = rest_.data();
+        rest_ = rest_.subspan(round_up(size, word_size));
+        return true;
+    }
+
+    Bytes rest_;
+};
+
+bool is_writable(Segment segment) {
+    return segment < Segment::control || is_window(segment);
+}
+
+// By its address, since a window may start anywhere.
+[[gnu::always_inline]] inline bool suits_atomic(Location at, std::size_t width, const Segments& segments) {
+    const auto base = reinterpret_cast<std::uintptr_t>(segments.local(at.segment).data());
+    return width >= sizeof(std::uint32_t) && ((base + at.offset) & (width - 1)) == 0;
+}
+
+[[gnu::always_inline]] inline bool in_range(const Record& record, const Segments& segments) {
+    const Location at = record.descriptor.location();
+    const bool on_device = at.segment == Segment::device;
+    if (on_device ? record.is_atomic() || record.opcode() == Opcode::put_word
+                  : !is_writable(at.segment) && (at.segment != Segment::control || !record.is_get())) {
+        return false;
+    }
+    if (record.is_atomic() && !suits_atomic(at, record.blocks.size, segments)) {
+        return false;
+    }
+    const std::size_t size = (on_device ? segments.device_heap() : segments.local(at.segment)).size();
+    if (on_device && (size == 0 || record.blocks.size == 0)) {
+        return false;
+    }
+    const std::optional<Extent> extent = extent_of(record.blocks, record.stride);
+    return extent && extent->before <= at.offset && extent->size <= size &&
+           at.offset - extent->before <= size - extent->size;
+}
+
+[[gnu::always_inline]] inline bool short_record_in_range(Descriptor descriptor, const Segments& segments) {
+    const Location at = descriptor.location();
+    const std::size_t width = descriptor.width();
+    return is_writable(at.segment) && at.offset + width <= segments.local(at.segment).size() &&
+           (descriptor.opcode() == Opcode::put_word || suits_atomic(at, width, segments));
+}
+
+[[gnu::always_inline]] inline void execute_short(Descriptor descriptor, std::uint64_t value,
+                                                 const Segments& segments) {
+    std::byte* const target = segments.local(descriptor.location());
+    const auto width = static_cast<std::uint8_t>(descriptor.width());
+    keep_order();
+    if (descriptor.opcode() == Opcode::put_word) {
+        copy_bytes(target, &value, width);
+    } else {
+        apply_atomic({descriptor.atomic_kind(), width, value}, target, nullptr);
+    }
+}
+
+void execute_long(const Record& record, const Segments& segments, std::byte*& results) {
+    const Location at = record.descriptor.location();
+    std::byte* const target = segments.own(at);
+    const auto copy = [&](auto... arguments) {
+        at.segment == Segment::device ? segments.device()->copier->copy(arguments...)
+                                      : copy_blocks(arguments...);
+    };
+    const Blocks blocks = record.blocks;
+    const auto packed = static_cast<std::ptrdiff_t>(blocks.size);
+    keep_order();
+    if (record.is_atomic()) {
+        const AtomicOp op{record.descriptor.atomic_kind(), static_cast<std::uint8_t>(blocks.size),
+                          record.operand, record.comparand};
+        apply_atomic(op, target,
+                     record.descriptor.fetches() ? std::exchange(results, results + blocks.size) : nullptr);
+    } else if (record.is_get()) {
+        copy(std::exchange(results, results + blocks.bytes()), packed, target, record.stride, blocks);
+    } else if (record.opcode() != Opcode::bulk_put) {
+        copy(target, record.stride, record.payload, packed, blocks);
+    }
+}
+
+} // namespace
+
+std::optional<Header> read_header(Bytes bytes, std::uint64_t job, int n_pes) {
+    Header header{};
+    if (bytes.size() < sizeof header) {
+        return std::nullopt;
+    }
+    std::memcpy(&header, bytes.data(), sizeof header);
+    return header.job == job && header.pe >= 0 && header.pe < n_pes ? std::optional(header) : std::nullopt;
+}
+
+std::optional<Plan> inspect(Bytes records, std::optional<std::size_t> bulk_size, const Segments& segments) {
+    Plan plan;
+    bool first = true;
+    for (Decoder decoder(records); !decoder.finished(); first = false) {
+        Descriptor descriptor{};
+        if (std::uint64_t value = 0; decoder.next_short(descriptor, value)) {
+            if (!short_record_in_range(descriptor, segments)) {
+                return std::nullopt;
+            }
+            continue;
+        }
+        Record record;
+        if (!decoder.next(record) || !in_range(record, segments)) {
+            return std::nullopt;
+        }
+        const Location at = record.descriptor.location();
+        std::byte* const target = segments.own(at);
+        plan.on_device = first ? at.segment == Segment::device : plan.on_device;
+        plan.needs_gpu = plan.needs_gpu || at.segment == Segment::device;
+        if (record.opcode() == Opcode::bulk_put) {
+            if (!first || bulk_size != record.blocks.size) {
+                return std::nullopt;
+            }
+            plan.bulk_target = target;
+        } else if (record.is_get() || (record.is_atomic() && record.descriptor.fetches())) {
+            plan.result_size += record.blocks.bytes();
+            if (first && decoder.finished() && record.opcode() == Opcode::get &&
+                plan.result_size >= shortest_result_in_place) {
+                plan.result_in_place = target;
+            } else if (plan.result_size > max_am_batch_size) {
+                return std::nullopt;
+            }
+        }
+    }
+    return bulk_size.has_value() == (plan.bulk_target != nullptr) ? std::optional(plan) : std::nullopt;
+}
+
+void execute(Bytes records, const Segments& segments, std::byte* results) {
+    for (Decoder decoder(records); !decoder.finished();) {
+        Descriptor descriptor{};
+        if (std::uint64_t value = 0; decoder.next_short(descriptor, value)) {
+            decoder.prefetch_ahead(segments);
+            execute_short(descriptor, value, segments);
+        } else if (Record record; decoder.next(record)) {
+            execute_long(record, segments, results);
+        }
+    }
+}
+
+} // namespace isoshmem::am

@@ -1,0 +1,103 @@
+// The network side of one context: a worker, its links, and the senders of the am and rma routes, which take
+// turns on them. Channels have no lock in common.
+#pragma once
+
+#include "transport/network/link_table.hpp"
+#include "transport/network/put_protocol.hpp"
+#include "transport/progress/progress.hpp"
+
+namespace isoshmem {
+
+namespace am {
+class Sender;
+}
+namespace rma {
+class Sender;
+}
+
+class alignas(cache_line) Channel {
+public:
+    /// The service channel is the one that peers connect to. The default context sends on it too.
+    static constexpr std::uint16_t service_number = 0;
+
+    /// The number of the channel on which the calling thread last started an operation. It is only a hint.
+    [[gnu::tls_model("initial-exec")]] static inline constinit thread_local std::uint16_t last_used =
+        service_number;
+
+    Channel(Transport& transport, ucp_context_h context, std::uint16_t number);
+    ~Channel();
+
+    std::uint16_t number() const { return number_; }
+    Worker& worker() { return worker_; }
+    LinkTable& links() { return links_; }
+    am::Sender& am() { return *am_; }
+    rma::Sender& rma() { return *rma_; }
+
+    /// Calls `post(link)` under the lock, as soon as the fences allow, and again until it returns true. False
+    /// means that there is no room yet.
+    template <class Post>
+    [[gnu::always_inline]] void issue(int pe, Route route, const Post& post) {
+        Link& link = links_.link_to(pe);
+        const auto attempt = [&] {
+            const std::scoped_lock lock(worker_);
+            if ((!link.order.has_passed(fences_) && !admits(link, route)) || !post(link)) [[unlikely]] {
+                return false;
+            }
+            last_used = number_;
+            if (!needs_agent_.load(std::memory_order_relaxed)) {
+                call_agent();
+            }
+            worker_.run_tasks();
+            return true;
+        };
+        progress_.wait_until(attempt, Awaited::transfer, this);
+    }
+
+    /// Orders later operations to each PE after earlier ones. Links pay for it when they are next used.
+    void fence() {
+        const std::scoped_lock lock(worker_);
+        ++fences_;
+    }
+
+    /// With the lock.
+    std::uint64_t fences() const { return fences_; }
+
+    /// Starts completing the operations of both routes.
+    void flush(Completion& done);
+
+    /// With the lock. Flushes the link, and has its tagged messages acknowledged too.
+    void confirm(Link& link, Completion* done);
+
+    /// Whether operations may be waiting in a batch or in UCX, so that the agent must keep ticking.
+    bool needs_agent() const { return needs_agent_.load(); }
+
+    TrafficCounts counts();
+
+    /// Whether nothing is under way that needs progress at this end.
+    bool is_settled();
+
+    /// Calls `visit` with each link, under the lock.
+    void for_each_link(const auto& visit) {
+        const std::scoped_lock lock(worker_);
+        std::ranges::for_each(links_, visit);
+    }
+
+private:
+    bool admits(Link& link, Route route);
+    void call_agent();
+    void run_tasks(unsigned tasks);
+
+    // The senders' buffers outlive the worker, which may still complete sends as it goes. The links' keys
+    // must not.
+    std::unique_ptr<am::Sender> am_;
+    std::unique_ptr<rma::Sender> rma_;
+    Progress& progress_;
+    std::uint64_t fences_ = 0;
+    std::uint16_t number_;
+    std::atomic<bool> needs_agent_ = false;
+    Worker worker_;
+    LinkTable links_;
+    Transport& transport_;
+};
+
+} // namespace isoshmem

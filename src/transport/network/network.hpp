@@ -1,0 +1,61 @@
+// Everything that a PE has on the network, in the order in which it is set up and taken down. A job whose PEs
+// all map each other has none of it.
+#pragma once
+
+#include "job/layout.hpp"
+#include "transport/am/server.hpp"
+#include "transport/network/channel_pool.hpp"
+#include "transport/ucx/context.hpp"
+
+namespace isoshmem {
+
+class Network {
+public:
+    /// Starts UCX, and makes the result the transport's network. `job` is a random number that the PEs share.
+    static Network& start(Transport& transport, Launcher& launcher, std::uint64_t job, bool loopback_only);
+
+    NicReport examine();
+
+    /// Collective. Registers the segments and the packets, and exchanges addresses and keys.
+    void open();
+
+    /// Collective. All operations must be complete, and the agent stopped.
+    void close();
+
+    /// For the watchdog: the step that close is in, if any. There are no heartbeats then.
+    std::optional<std::uint64_t> closing_step() const {
+        const std::uint64_t step = closing_step_;
+        return step != 0 ? std::optional(step) : std::nullopt;
+    }
+
+    /// After close, in place of destruction at exit. UCX's own thread serves a worker's sockets, and UCX's
+    /// destructor frees that thread's tables without stopping it.
+    void retire();
+
+    std::uint64_t job() const { return job_; }
+    UcxContext& ucx_context() { return context_; }
+    PeerAddresses& addresses() { return addresses_; }
+    ChannelPool& channels() { return channels_; }
+    am::Server& server() { return *server_; }
+
+    /// Null if no transfer can use a registration.
+    Registry* registry() { return registers_memory_ ? &context_.registry() : nullptr; }
+
+    /// If set before the agent starts, it is called once a second for each channel, under the worker's lock.
+    std::function<void(Channel&)> heartbeat;
+
+private:
+    Network(Transport& transport, Launcher& launcher, std::uint64_t job, bool loopback_only);
+
+    Transport& transport_;
+    Launcher& launcher_;
+    std::uint64_t job_;
+    bool registers_memory_;
+    std::atomic<std::uint64_t> closing_step_ = 0;
+    UcxContext context_;
+    PeerAddresses addresses_;
+    std::unique_ptr<am::Server> server_; ///< outlives the worker that calls it
+    ChannelPool channels_;
+};
+
+} // namespace isoshmem

@@ -1,0 +1,138 @@
+#include "transport/progress/agent.hpp"
+
+#include "base/thread.hpp"
+#include "transport/network/network.hpp"
+
+#include <poll.h>
+
+namespace isoshmem {
+
+using namespace std::chrono_literals;
+
+namespace {
+
+// With a core to itself, the agent polls the network for this long before it sleeps.
+constexpr Clock::duration network_polling_time = 100us;
+
+// A local peer's next request follows within a round trip, and waking up again would cost more than this.
+constexpr Clock::duration mailbox_polling_time = 10us;
+
+// With more PEs than cores, agents that kept trying a lock during connection set-up would slow that down.
+bool needs_ticks(const std::unique_ptr<Channel>& channel) {
+    return channel->needs_agent() && !channel->links().connecting_to();
+}
+
+} // namespace
+
+void Agent::serve(Network& network, const Topology& topology) {
+    network_ = &network;
+    network_events_ = network.channels().service().worker().event_descriptor();
+    thread_ = start_thread("agent", [this] { run(); });
+    has_own_core_ = topology.bind_nearby(thread_, cpus_.spare);
+}
+
+void Agent::serve_mailbox(const Segments& segments, int my_pe) {
+    std::call_once(mailbox_started_, [&] {
+        mailbox_.store(&mailbox_server_.emplace(segments, my_pe, doorbell_), std::memory_order_release);
+        if (network_ == nullptr) {
+            thread_ = start_thread("agent", [this] { run(); });
+            has_own_core_ = cpus_.spare.any() && Topology().bind_nearby(thread_, cpus_.spare);
+        }
+    });
+}
+
+void Agent::stop() {
+    if (thread_.joinable()) {
+        stopping_ = true;
+        doorbell_.ring();
+        thread_.join();
+    }
+}
+
+void Agent::run() {
+    for (AgentSchedule schedule(Clock::now()); !stopping_;) {
+        tend_mailbox();
+        network_ != nullptr ? tend_network(schedule) : sleep(std::nullopt, false);
+    }
+}
+
+void Agent::tend_mailbox() const {
+    if (MailboxServer* const server = mailbox()) {
+        server->serve_if_woken(cpus_.oversubscribed ? 0us : mailbox_polling_time, AgentSchedule::tick / 8);
+    }
+}
+
+// Runs the tasks that are due, serves, and sleeps once.
+void Agent::tend_network(AgentSchedule& schedule) {
+    const Clock::time_point now = Clock::now();
+    const std::uint64_t pollers = pollers_;
+    const ChannelPool& channels = network_->channels();
+    Channel& service = channels.service();
+    AgentSchedule::Situation situation{.program_polled =
+                                           pollers / one_more_start !=
+                                           std::exchange(pollers_before_, pollers) / one_more_start,
+                                       .program_polls = program_polls(pollers)};
+
+    const bool tick_is_due = schedule.take_tick(now);
+    const bool heartbeat_is_due = schedule.take_heartbeat(now) && network_->heartbeat;
+    for (const auto& channel : channels.all()) {
+        const bool has_work = needs_ticks(channel);
+        if (heartbeat_is_due || (tick_is_due && has_work)) {
+            channel->worker().request(heartbeat_is_due ? Worker::heartbeat : Worker::tick);
+        }
+        situation.has_work = situation.has_work || has_work;
+    }
+
+    situation.connecting = service.links().connecting_to().has_value();
+    const AgentSchedule::Plan plan = schedule.plan(now, situation);
+    if (plan.serves && !serve_network()) {
+        sleep(AgentSchedule::tick / 8, false); // the program holds the worker, and will not for long
+    } else if (plan.serves && !service.worker().try_arm()) {
+        sched_yield();
+    } else if (!plan.is_long) {
+        sleep(plan.sleep, plan.serves);
+    } else {
+        doorbell_.set_asleep(true);
+        if (pollers_ == pollers && service.links().connecting_to().has_value() == situation.connecting &&
+            std::ranges::none_of(channels.all(), needs_ticks)) {
+            sleep(plan.sleep, plan.serves);
+        }
+        doorbell_.set_asleep(false);
+        schedule.woke_from_long_sleep(Clock::now());
+    }
+}
+
+// Serves until there is nothing to do or a tick has passed. False if another thread holds the worker.
+bool Agent::serve_network() {
+    Worker& worker = network_->channels().service().worker();
+    const Clock::time_point start = Clock::now();
+    Clock::time_point poll_until = start;
+    for (Clock::time_point now = start; now - start < AgentSchedule::tick && !program_polls(pollers_);
+         now = Clock::now()) {
+        const Worker::Poll found = worker.poll();
+        if (found == Worker::Poll::locked) {
+            worker.request(Worker::tick); // which makes the holder serve
+            return false;
+        }
+        if (found == Worker::Poll::progressed) {
+            activity_.fetch_add(1, std::memory_order_relaxed);
+            poll_until = has_own_core_ ? now + network_polling_time : start;
+        } else if (now >= poll_until) {
+            break;
+        }
+        tend_mailbox();
+    }
+    return true;
+}
+
+void Agent::sleep(std::optional<Clock::duration> longest, bool until_traffic) {
+    const auto nanoseconds = std::max(std::chrono::nanoseconds(longest.value_or(0ns)), 0ns).count();
+    const timespec timeout{nanoseconds / 1'000'000'000, nanoseconds % 1'000'000'000};
+    std::array<pollfd, 2> sources{{{doorbell_.descriptor(), POLLIN, 0}, {network_events_, POLLIN, 0}}};
+    ppoll(sources.data(), until_traffic ? 2 : 1, longest ? &timeout : nullptr, nullptr);
+    if (sources[0].revents != 0) {
+        doorbell_.silence();
+    }
+}
+
+} // namespace isoshmem

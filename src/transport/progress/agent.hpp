@@ -1,0 +1,79 @@
+// A PE's progress thread. While the program computes, it serves the requests that come by the network and by
+// the mailbox, sends batches that have waited long enough, and runs the heartbeats.
+#pragma once
+
+#include "job/topology.hpp"
+#include "transport/progress/agent_schedule.hpp"
+#include "transport/shm/mailbox.hpp"
+
+#include <thread>
+
+namespace isoshmem {
+
+class Network;
+
+class Agent {
+public:
+    explicit Agent(const CpuShare& cpus) : cpus_(cpus) {}
+    Agent(const Agent&) = delete;
+    Agent& operator=(const Agent&) = delete;
+    ~Agent() { stop(); }
+
+    // The first of these starts the thread. A network is never given second.
+    void serve(Network& network, const Topology& topology);
+    void serve_mailbox(const Segments& segments, int my_pe);
+
+    void stop();
+
+    // What it serves, or null. The acquire pairs with the release in serve_mailbox.
+    Network* network() const { return network_; }
+    MailboxServer* mailbox() const { return mailbox_.load(std::memory_order_acquire); }
+
+    Doorbell& doorbell() { return doorbell_; }
+
+    /// Between these calls a waiting thread of the program serves the network in the agent's place.
+    void program_starts_polling() {
+        pollers_.fetch_add(one_more_start + 1);
+        doorbell_.ring_if_asleep();
+    }
+
+    void program_stops_polling() {
+        pollers_.fetch_sub(1);
+        doorbell_.ring_if_asleep();
+    }
+
+    /// Grows whenever the agent has served something from the network.
+    std::uint64_t activity() const { return activity_.load(std::memory_order_relaxed); }
+
+    bool has_own_core() const { return has_own_core_; }
+
+private:
+    /// The low half of pollers_ counts the threads that are polling, and the high half the times that one
+    /// began.
+    static constexpr std::uint64_t one_more_start = std::uint64_t{1} << 32;
+
+    static bool program_polls(std::uint64_t pollers) { return pollers % one_more_start != 0; }
+
+    void run();
+    void tend_network(AgentSchedule& schedule);
+    void tend_mailbox() const;
+    bool serve_network();
+    void sleep(std::optional<Clock::duration> longest, bool until_traffic);
+
+    CpuShare cpus_;
+    Doorbell doorbell_;
+    Network* network_ = nullptr;
+    int network_events_ = -1; ///< the service worker's descriptor, which the worker owns
+    std::once_flag mailbox_started_;
+    std::optional<MailboxServer> mailbox_server_;
+    std::atomic<MailboxServer*> mailbox_ = nullptr;
+
+    std::atomic<std::uint64_t> pollers_ = 0;
+    std::uint64_t pollers_before_ = 0;
+    std::atomic<bool> stopping_ = false;
+    std::atomic<bool> has_own_core_ = false;
+    std::atomic<std::uint64_t> activity_ = 0;
+    std::thread thread_;
+};
+
+} // namespace isoshmem

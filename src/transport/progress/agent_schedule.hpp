@@ -1,0 +1,72 @@
+// When the agent runs its periodic tasks, serves the network and sleeps. Pure logic.
+#pragma once
+
+#include "base/backoff.hpp"
+
+#include <utility>
+
+namespace isoshmem {
+
+class AgentSchedule {
+public:
+    /// The longest that a batch stays open, and that a request waits once the program has stopped serving.
+    /// Each tick interrupts the program if the two share a core, so it is no shorter than that calls for.
+    static constexpr Clock::duration tick = std::chrono::microseconds(800);
+
+    /// Ticking goes on for this long after the last activity, so that steady traffic never rings the
+    /// doorbell.
+    static constexpr Clock::duration linger = std::chrono::milliseconds(2);
+
+    static constexpr Clock::duration heartbeat_interval = std::chrono::seconds(1);
+
+    explicit AgentSchedule(Clock::time_point now)
+        : last_busy_(now), next_heartbeat_(now + heartbeat_interval) {}
+
+    // Each is true once an interval.
+    bool take_tick(Clock::time_point now) { return take(next_tick_, now, tick); }
+    bool take_heartbeat(Clock::time_point now) { return take(next_heartbeat_, now, heartbeat_interval); }
+
+    struct Situation {
+        bool has_work = false;       ///< some channel needs ticks
+        bool program_polled = false; ///< a thread of the program has begun to serve since the last plan
+        bool program_polls = false;  ///< one is serving now
+        bool connecting = false;     ///< the service worker's lock may be held for long
+    };
+
+    struct Plan {
+        bool serves;           ///< it serves the network first, and traffic ends the sleep
+        Clock::duration sleep; ///< at most
+        bool is_long;          ///< the program must ring the doorbell if it has work for the agent
+
+        bool operator==(const Plan&) const = default;
+    };
+
+    /// While the program serves, the agent stays off the worker's descriptor, since being woken for each
+    /// message would slow both of them.
+    Plan plan(Clock::time_point now, const Situation& situation) {
+        if (situation.has_work || situation.program_polled) {
+            last_busy_ = now;
+        }
+        const bool serves = !situation.program_polled && !situation.program_polls && !situation.connecting;
+        if (now - last_busy_ >= linger) {
+            return {serves, next_heartbeat_ - now, true};
+        }
+        return {serves, serves ? next_tick_ - now : tick, false};
+    }
+
+    /// Whatever batch has ended a long sleep gets a whole tick to fill.
+    void woke_from_long_sleep(Clock::time_point now) { next_tick_ = now + tick; }
+
+private:
+    static bool take(Clock::time_point& next, Clock::time_point now, Clock::duration interval) {
+        const bool is_due = now >= next;
+        next = is_due ? now + interval : next;
+        return is_due;
+    }
+
+    Clock::time_point last_busy_;
+    Clock::time_point next_tick_;
+    Clock::time_point next_heartbeat_;
+};
+
+} // namespace isoshmem

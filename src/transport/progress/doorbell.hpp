@@ -1,0 +1,61 @@
+// Wakes the agent. It is a pipe, because the agent must sleep on it and on UCX's descriptor at once, and the
+// other PEs of the node must be able to open it.
+#pragma once
+
+#include "base/error.hpp"
+#include "heap/memory_file.hpp"
+
+#include <array>
+#include <atomic>
+
+namespace isoshmem {
+
+class Doorbell {
+public:
+    Doorbell() {
+        std::array ends{-1, -1};
+        if (pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) == 0) {
+            const std::array owners{Descriptor(ends[0]), Descriptor(ends[1])};
+            reader_ = owners[0].above_standard_streams();
+            writer_ = owners[1].above_standard_streams();
+        }
+        if (!reader_ || !writer_) {
+            fail_with_errno("cannot create a pipe");
+        }
+    }
+
+    /// Makes a system call only if the agent is in its long sleep. The agent announces that sleep and then
+    /// checks for work; others post work and then check for the announcement. Both sides use sequentially
+    /// consistent operations, so at least one sees the other.
+    void ring_if_asleep() {
+        if (asleep_.load() && asleep_.exchange(false)) {
+            ring();
+        }
+    }
+
+    void ring() const { ring(writer_); }
+
+    /// From another process. If the owner has ended, whoever waits for it finds that out.
+    static void ring(const SharedFile& file) { ring(open_shared_file(file)); }
+    SharedFile file() const { return describe_file(writer_); }
+
+    void set_asleep(bool asleep) { asleep_.store(asleep); }
+    int descriptor() const { return reader_.number(); }
+
+    void silence() const {
+        std::array<char, 256> rings{};
+        [[maybe_unused]] const ssize_t count = read(reader_.number(), rings.data(), rings.size());
+    }
+
+private:
+    // Only a dead owner can leave the pipe full.
+    static void ring(const Descriptor& pipe) {
+        [[maybe_unused]] const ssize_t count = write(pipe.number(), "", 1);
+    }
+
+    Descriptor reader_;
+    Descriptor writer_;
+    std::atomic<bool> asleep_ = false;
+};
+
+} // namespace isoshmem

@@ -1,0 +1,104 @@
+// Which route an operation takes. This is the only place that decides it, and it is a pure function.
+#pragma once
+
+#include "base/settings.hpp"
+#include "transport/sender.hpp"
+
+namespace isoshmem {
+
+/// The first four are those that users see, in the order of profile.json.
+enum class Route : std::uint8_t {
+    direct,    ///< loads and stores through a mapping
+    rma,       ///< UCX's put, get and atomics
+    am,        ///< our own requests, in UCX's active messages
+    cma,       ///< the kernel copies between two processes
+    mailbox,   ///< the same requests as am, in a ring in shared memory
+    cuda_copy, ///< the GPU copies, through a mapping or CUDA IPC
+};
+
+/// The route under the name that the manual, shmemx_data_route and the profiler give it.
+constexpr Route as_reported(Route route) {
+    return route == Route::mailbox ? Route::am : route == Route::cuda_copy ? Route::direct : route;
+}
+
+/// What this PE knows of the way to another.
+enum class PeerKind : std::uint8_t { unconnected, local, local_without_cma, remote, remote_with_rdma };
+
+enum class OperationKind : std::uint8_t {
+    put,
+    get,
+    strided,
+    atomic,
+    put_with_cpu_signal, ///< the data of a put whose signal a CPU applies
+    put_with_nic_signal,
+};
+
+/// What is the same for all operations of a job.
+struct RoutePolicy {
+    TransportChoice transport = TransportChoice::automatic;
+    bool atomics_by_nic = false;
+    bool cma_tears_words = false; ///< the kernel may write 2 or 4 bytes one at a time
+};
+
+struct RouteQuery {
+    OperationKind operation;
+    PeerKind peer;
+    bool mapped = false;    ///< the remote memory is mapped into this process, or its GPU
+    bool has_keys = true;   ///< it is registered with the NIC on every PE, if the job registers any
+    bool on_device = false; ///< it is in the device heap
+    MemoryKind local = MemoryKind::host;
+    std::size_t block_size = 0;
+};
+
+struct Path {
+    Route route;
+    bool staged = false; ///< device memory passes through pinned host memory, in pieces
+
+    bool operator==(const Path&) const = default;
+};
+
+/// Longer transfers go in pieces, so that a peer that is receiving one still answers heartbeats.
+constexpr std::size_t longest_network_piece = 64 * mib;
+
+[[gnu::always_inline]] constexpr Path select_route(const RoutePolicy& policy, const RouteQuery& query) {
+    using enum OperationKind;
+    // From this size on, a NIC moves a block faster than two CPUs pack and unpack it.
+    constexpr std::size_t shortest_unpacked_block = 512;
+    // UCX has the CPU copy this much, on threads that have no CUDA context.
+    constexpr std::size_t longest_cpu_copy = 256;
+
+    const OperationKind operation = query.operation;
+    const bool touches_device = query.on_device || is_on_device(query.local);
+    if (operation == atomic && policy.atomics_by_nic && query.has_keys) {
+        return {Route::rma}; // even to this PE itself, since NIC atomics are not coherent with the CPU's
+    }
+    if (query.mapped) {
+        return {touches_device ? Route::cuda_copy : Route::direct};
+    }
+    if (query.peer == PeerKind::local || query.peer == PeerKind::local_without_cma) {
+        // A PE that waits on a word must not see half of it.
+        const bool tears = policy.cma_tears_words && operation != get && operation != strided &&
+                           (query.block_size == 2 || query.block_size == 4);
+        const bool by_kernel =
+            query.peer == PeerKind::local && operation != atomic && !query.on_device && !tears;
+        return {by_kernel ? Route::cma : Route::mailbox, touches_device};
+    }
+
+    bool by_rma =
+        policy.transport == TransportChoice::rma ||
+        (policy.transport == TransportChoice::automatic && query.peer == PeerKind::remote_with_rdma &&
+         (operation != strided || query.block_size >= shortest_unpacked_block));
+    if (operation == atomic) {
+        by_rma = false;
+    } else if (!touches_device && (operation == put_with_cpu_signal || operation == put_with_nic_signal)) {
+        by_rma = operation == put_with_nic_signal; // on one route, data and signal keep their order cheaply
+    }
+    if (!by_rma || !query.has_keys) {
+        return {Route::am, touches_device};
+    }
+    const bool gpudirect = query.local == MemoryKind::registered_device &&
+                           (query.block_size - 1) % longest_network_piece >= longest_cpu_copy;
+    return {Route::rma, is_on_device(query.local) && !gpudirect};
+}
+
+} // namespace isoshmem

@@ -1,0 +1,101 @@
+#include "transport/shm/mailbox.hpp"
+
+namespace isoshmem {
+
+// A sender posts and then checks for pollers; a poller stops and then checks for requests. With a full fence
+// on each side, at least one of them sees the other and wakes the agent.
+void Mailbox::post(Ticket ticket, std::size_t records_size, bool has_results) {
+    slot_of(ticket).records_size = static_cast<std::uint32_t>(records_size);
+    slot_of(ticket).has_results = has_results ? 1 : 0;
+    advance(ticket, Stage::posted);
+    std::atomic_thread_fence(std::memory_order_seq_cst);
+    if (std::atomic_ref(pollers_).load(std::memory_order_relaxed) == 0) {
+        wake_agent();
+    }
+}
+
+void Mailbox::wake_agent() {
+    if (std::atomic_ref(agent_was_woken_).exchange(1) == 0) {
+        Doorbell::ring(doorbell_);
+    }
+}
+
+MailboxServer::MailboxServer(const Segments& segments, int my_pe, const Doorbell& doorbell)
+    : segments_(segments), mailbox_(Mailbox::of(segments, my_pe)) {
+    mailbox_.doorbell_ = doorbell.file();
+}
+
+void MailboxServer::start_polling() {
+    std::atomic_ref(mailbox_.pollers_).fetch_add(1);
+}
+
+void MailboxServer::stop_polling() {
+    serve();
+    const bool last = std::atomic_ref(mailbox_.pollers_).fetch_sub(1) == 1;
+    std::atomic_thread_fence(std::memory_order_seq_cst); // see post
+    if (last && has_request()) {
+        mailbox_.wake_agent();
+    }
+}
+
+bool MailboxServer::has_request() const {
+    return mailbox_.has_reached(next_.load(), Mailbox::Stage::posted);
+}
+
+bool MailboxServer::serve() {
+    if (!has_request()) {
+        return false;
+    }
+    const std::unique_lock lock(serving_, std::try_to_lock);
+    if (!lock) {
+        sched_yield(); // the holder may have been preempted by this very thread
+        return false;
+    }
+    // One lap at most, so that a waiting thread gets back to what it waits for.
+    const Mailbox::Ticket first = next_.load(std::memory_order_relaxed);
+    Mailbox::Ticket ticket = first;
+    for (; ticket < first + Mailbox::slot_count && mailbox_.has_reached(ticket, Mailbox::Stage::posted);
+         ++ticket) {
+        execute(ticket);
+    }
+    next_.store(ticket);
+    return ticket != first;
+}
+
+void MailboxServer::execute(Mailbox::Ticket ticket) {
+    Mailbox::Slot& slot = mailbox_.slot_of(ticket);
+    const am::Bytes records(slot.bytes.data(), std::min<std::size_t>(slot.records_size, Mailbox::capacity));
+    const std::optional<am::Plan> plan = am::inspect(records, std::nullopt, segments_);
+    if (!plan || plan->result_size > Mailbox::capacity - records.size()) {
+        abort_job(
+            "refused a request from a PE of this node that lies outside symmetric memory. No memory was "
+            "touched. Was a window destroyed while another thread was using it?");
+    }
+    am::execute(records, segments_, slot.bytes.data() + records.size());
+    if (slot.has_results != 0) {
+        mailbox_.advance(ticket, Mailbox::Stage::answered);
+    } else {
+        mailbox_.release(ticket);
+    }
+}
+
+void MailboxServer::serve_if_woken(Clock::duration idle_time, Clock::duration longest) {
+    const std::atomic_ref was_woken(mailbox_.agent_was_woken_);
+    if (was_woken.load() == 0 || was_woken.exchange(0) == 0) {
+        return;
+    }
+    start_polling();
+    const std::atomic_ref pollers(mailbox_.pollers_);
+    const Clock::time_point start = Clock::now();
+    for (Clock::time_point now = start, last_served = start;
+         pollers.load(std::memory_order_relaxed) == 1 && now - start < longest; now = Clock::now()) {
+        if (serve()) {
+            last_served = now;
+        } else if (now - last_served >= idle_time) {
+            break;
+        }
+    }
+    stop_polling();
+}
+
+} // namespace isoshmem

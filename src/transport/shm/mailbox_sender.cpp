@@ -1,0 +1,88 @@
+#include "transport/shm/mailbox_sender.hpp"
+
+#include "transport/transport.hpp"
+
+namespace isoshmem {
+namespace {
+
+constexpr std::size_t most_bytes_a_request = Mailbox::capacity - am::Encoder::overhead;
+
+} // namespace
+
+void MailboxSender::request(int pe, const auto& write, const auto& read) {
+    constexpr bool has_results = !std::is_null_pointer_v<std::remove_cvref_t<decltype(read)>>;
+    Mailbox& mailbox = Mailbox::of(transport_.segments, pe);
+    const Mailbox::Ticket ticket = mailbox.take_ticket();
+    transport_.progress.wait_until([&] { return mailbox.has_room_for(ticket); }, Awaited::transfer);
+    am::Encoder encoder(mailbox.buffer(ticket));
+    write(encoder);
+    const am::Bytes records = encoder.written();
+    mailbox.post(ticket, records.size(), has_results);
+    if constexpr (has_results) {
+        transport_.progress.wait_until([&] { return mailbox.has_served(ticket); }, Awaited::transfer);
+        read(records.data() + records.size());
+        mailbox.release(ticket);
+    } else {
+        const std::scoped_lock lock(lock_);
+        if (last_tickets_.empty()) {
+            incomplete_.store(true, std::memory_order_relaxed);
+            transport_.note_incomplete(true);
+        }
+        Mailbox::Ticket& last = last_tickets_[pe];
+        last = std::max(last, ticket);
+    }
+}
+
+void MailboxSender::put_strided(const StridedTransfer& put) {
+    put.for_each_piece(most_bytes_a_request, [&](const StridedTransfer& piece) {
+        const auto write = [&](am::Encoder& records) {
+            records.put_strided(piece.remote.start, piece.remote.stride, piece.local.start,
+                                piece.local.stride, piece.blocks);
+        };
+        request(put.pe, write, nullptr);
+    });
+}
+
+void MailboxSender::get_strided(const StridedTransfer& get) {
+    get.for_each_piece(most_bytes_a_request, [&](const StridedTransfer& piece) {
+        const auto write = [&](am::Encoder& records) {
+            records.get_strided(piece.remote.start, piece.remote.stride, piece.blocks);
+        };
+        request(get.pe, write, [&](const std::byte* packed) {
+            copy_blocks(piece.local.start, piece.local.stride, packed, std::ptrdiff_t(piece.blocks.size),
+                        piece.blocks);
+        });
+    });
+}
+
+void MailboxSender::atomic(Atomic atomic) {
+    const auto write = [&](am::Encoder& records) {
+        records.atomic(atomic.remote, atomic.op, atomic.result != nullptr);
+    };
+    if (atomic.result == nullptr) {
+        return request(atomic.pe, write, nullptr);
+    }
+    request(atomic.pe, write,
+            [&](const std::byte* old) { std::memcpy(atomic.result, old, atomic.op.width); });
+}
+
+void MailboxSender::await_requests(std::optional<int> only_pe) {
+    const auto is_served = [this](const auto& last) {
+        return Mailbox::of(transport_.segments, last.first).has_served(last.second);
+    };
+    std::unique_lock lock(lock_);
+    const std::vector<std::pair<int, Mailbox::Ticket>> so_far(last_tickets_.begin(), last_tickets_.end());
+    lock.unlock();
+    for (const auto& last : so_far) {
+        if (only_pe.value_or(last.first) == last.first) {
+            transport_.progress.wait_until([&] { return is_served(last); }, Awaited::transfer);
+        }
+    }
+    lock.lock();
+    if (std::erase_if(last_tickets_, is_served) != 0 && last_tickets_.empty()) {
+        incomplete_.store(false, std::memory_order_release);
+        transport_.note_incomplete(false);
+    }
+}
+
+} // namespace isoshmem

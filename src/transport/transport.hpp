@@ -1,0 +1,42 @@
+// What the senders of all of a PE's contexts share.
+#pragma once
+
+#include "heap/node_memory.hpp"
+#include "transport/cuda/gpu_access.hpp"
+#include "transport/network/network.hpp"
+
+namespace isoshmem {
+
+struct Transport {
+    /// `cpus` is as for device::nearest_gpu.
+    Transport(Settings given, const Layout& pes, const NodeMemory& node_memory, std::vector<CpuSet> cpus,
+              const CpuShare& share)
+        : settings(std::move(given)), layout(pes), memory(node_memory), segments(memory.segments()),
+          peers(static_cast<std::size_t>(pes.n_pes())),
+          packets(settings.packet_size, static_cast<std::size_t>(settings.packet_count)),
+          gpu(std::move(cpus), settings.device_piece_size), progress(share) {
+        for (const int pe : layout.local_pes()) {
+            peer(pe) = settings.cross_memory ? PeerKind::local : PeerKind::local_without_cma;
+        }
+    }
+    ~Transport() { progress.agent().stop(); }
+
+    /// A change publishes nothing else, so relaxed loads will do.
+    std::atomic<PeerKind>& peer(int pe) { return peers[static_cast<std::size_t>(pe)]; }
+
+    const Settings settings;
+    const Layout& layout;
+    const NodeMemory& memory;
+    const Segments& segments;
+    RoutePolicy policy{settings.transport};
+    std::vector<std::atomic<PeerKind>> peers;
+    PacketPool packets;
+    GpuAccess gpu;
+    Progress progress;
+    std::unique_ptr<Network> network; ///< null in a job of one node
+
+    /// Called when a sender within the node comes to have incomplete operations, and when it ceases to.
+    void (*note_incomplete)(bool incomplete) = [](bool) {};
+};
+
+} // namespace isoshmem

@@ -1,0 +1,114 @@
+#include "transport/ucx/context.hpp"
+
+#include "base/text.hpp"
+#include "job/headroom.hpp"
+#include "transport/ucx/capabilities.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+
+namespace isoshmem {
+namespace {
+
+// What the first worker opens with one network device.
+constexpr int files_to_start = 12;
+
+void set_default(ucp_config_t* config, const char* name, const char* value) {
+    if (std::getenv(fmt::format("UCX_{}", name).c_str()) == nullptr) {
+        check(ucx().config_modify(config, name, value), fmt::format("set {}", name));
+    }
+}
+
+bool ucx_is_before(int minor) {
+    const std::string_view version = ucx().version();
+    return version.starts_with("1.") && std::stoi(std::string(version.substr(2))) < minor;
+}
+
+bool machine_has_rdma_device() {
+    std::error_code error;
+    return !std::filesystem::is_empty("/sys/class/infiniband", error) && !error;
+}
+
+// With UCX's 8 KiB, each batch takes several system calls. Only the environment reaches these settings in
+// every version, and UCX complains of them unless it has TCP.
+void lengthen_tcp_segments(std::string_view description) {
+    constexpr std::array names{"UCX_TCP_TX_SEG_SIZE", "UCX_TCP_RX_SEG_SIZE"};
+    if (mentions(description, " tcp/") && std::ranges::none_of(names, std::getenv)) {
+        for (const char* const name : names) {
+            setenv(name, "64k", 0);
+        }
+    }
+}
+
+ucp_context_h start_ucx(const Settings& settings, int n_pes, bool loopback_only) {
+    require_headroom("UCX", files_to_start);
+    ucp_config_t* config = nullptr;
+    check(ucx().config_read(nullptr, nullptr, &config), "read its settings");
+    const std::unique_ptr<ucp_config_t, UcxDeleter<&Ucx::config_release>> config_owner(config);
+    if (loopback_only) {
+        set_default(config, "NET_DEVICES", "lo");
+        // UCX's shared-memory transports would make virtual nodes unlike real ones, and they fail between the
+        // very processes that cannot map each other.
+        set_default(config, "TLS", "^sm");
+    }
+
+    if (!settings.registration_cache) {
+        set_default(config, "RCACHE_ENABLE", "no");
+        // Up to UCX 1.15 the verbs transports have a cache of their own, which reads only the environment.
+        if (ucx_is_before(16)) {
+            setenv("UCX_IB_REG_METHODS", ucx_is_before(15) ? "odp,direct" : "direct", 0);
+        }
+    }
+    // Left to itself, newer UCX copies long messages over TCP at both ends, at a quarter of the speed.
+    if (!ucx_is_before(16) && !machine_has_rdma_device()) {
+        set_default(config, "RNDV_SCHEME", "put_zcopy");
+    }
+
+    ucp_params_t parameters{};
+    parameters.field_mask =
+        UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_MT_WORKERS_SHARED | UCP_PARAM_FIELD_ESTIMATED_NUM_EPS;
+    parameters.features = UCP_FEATURE_AM | UCP_FEATURE_TAG | UCP_FEATURE_RMA | UCP_FEATURE_AMO32 |
+                          UCP_FEATURE_AMO64 | UCP_FEATURE_WAKEUP;
+    parameters.mt_workers_shared = 1;
+    parameters.estimated_num_eps = static_cast<std::size_t>(n_pes);
+    ucp_context_h context = nullptr;
+    check(ucx().init_version(UCP_API_MAJOR, UCP_API_MINOR, &parameters, config, &context), "start");
+    return context;
+}
+
+} // namespace
+
+UcxContext::UcxContext(const Settings& settings, int n_pes, bool loopback_only)
+    : context_(start_ucx(settings, n_pes, loopback_only)), registry_(context_.get(), settings) {
+    const std::string description = describe();
+    has_rdma_device_ = context_has_rdma_device(description);
+    lengthen_tcp_segments(description);
+}
+
+std::string UcxContext::describe() const {
+    return printed_by([&](FILE* stream) { ucx().context_print_info(context_.get(), stream); });
+}
+
+NicReport UcxContext::examine(ucp_worker_h worker) const {
+    const std::string description =
+        printed_by([&](FILE* stream) { ucx().worker_print_info(worker, stream); });
+    return {worker_has_nic_atomics(description), registry_.pins()};
+}
+
+void UcxContext::examine(device::GpuDirectFacts& facts) const {
+    ucp_context_attr_t attributes{};
+    attributes.field_mask = UCP_ATTR_FIELD_MEMORY_TYPES;
+    facts.ucx_has_cuda = ucx().context_query(context_.get(), &attributes) == UCS_OK &&
+                         (attributes.memory_types >> UCS_MEMORY_TYPE_CUDA & 1) != 0;
+    facts.ucx_is_recent = !ucx_is_before(16);
+    facts.has_rdma_nic = context_has_rdma_nic(describe());
+}
+
+bool UcxContext::nic_registers_device_memory() const {
+    return memory_is_on_rdma_nic(
+        printed_by([&](FILE* stream) { ucx().mem_print_info("2m,cuda", context_.get(), stream); }),
+        describe());
+}
+
+} // namespace isoshmem

@@ -1,0 +1,104 @@
+#include "transport/ucx/errors.hpp"
+
+#include "base/text.hpp"
+#include "transport/ucx/library.hpp"
+
+#include <ucs/debug/log_def.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdarg>
+#include <thread>
+
+namespace isoshmem {
+namespace {
+
+constexpr std::string_view memory_remedy = "Raise the limits on address space and data (ulimit -v, -d).";
+
+[[noreturn]] void abort_for_lack_of_memory() {
+    abort_job(fmt::format("UCX has no memory for a transfer. {}", memory_remedy));
+}
+
+// If a peer has died, its own message or its launcher's is the better one, and its status the true one. They
+// have this long, from the first sign of it, to end the job before this PE says anything.
+void give_way_to_the_cause() {
+    static const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(2);
+    std::this_thread::sleep_until(deadline);
+}
+
+// Whether a line from this file of UCX's says that it has dropped a connection or a message for lack of
+// memory. Its other parts return such errors to us, and some of those can be survived.
+bool tells_of_loss(std::string_view file, std::string_view line) {
+    return mentions_any(file,
+                        {"wireup", "rndv", "_sw.c", "ucp_am.c", "ucp_ep.c", "ucp_request", "tcp_ep.c"}) &&
+           mentions_any(line, {" to allocate", "not allocate", "unable to get a buffer"});
+}
+
+// Two shortages show only in UCX's log. Without a descriptor for a peer it stops listening, and the peer gets
+// the blame. Without memory for what arrives it drops that, or tries again for ever.
+ucs_log_func_rc_t watch_log(const char* file, unsigned, const char*, ucs_log_level_t level,
+                            const ucs_log_component_config_t*, const char* format,
+                            va_list arguments) noexcept {
+    if (level <= UCS_LOG_LEVEL_WARN) {
+        const int cause = errno; // for the %m of the next handler
+        std::array<char, 256> text{};
+        va_list copy;
+        va_copy(copy, arguments);
+        std::vsnprintf(text.data(), text.size(), format, copy);
+        va_end(copy);
+        const std::string_view line = text.data();
+        if (line.starts_with("accept() failed") && mentions(line, "files")) {
+            abort_job("UCX cannot accept a connection: too many open files. Raise the limit (ulimit -n).");
+        }
+        if (tells_of_loss(file, line)) {
+            abort_for_lack_of_memory();
+        }
+        if (mentions_any(line, {"Connection refused", "Connection reset", "Broken pipe"})) {
+            give_way_to_the_cause();
+        }
+        errno = cause;
+    }
+    return UCS_LOG_FUNC_RC_CONTINUE;
+}
+
+} // namespace
+
+void watch_ucx_log(void* library) {
+    if (void* const push_handler = dlsym(library, "ucs_log_push_handler")) {
+        reinterpret_cast<decltype(&ucs_log_push_handler)>(push_handler)(watch_log);
+    }
+}
+
+void check(ucs_status_t status, std::string_view action) {
+    if (status == UCS_ERR_NO_MEMORY) {
+        fail("UCX has no memory to {}. {}", action, memory_remedy);
+    }
+    if (status != UCS_OK) {
+        fail("UCX cannot {}: {}. Check UCX_NET_DEVICES, UCX_TLS and the limit on open files (ulimit -n).",
+             action, ucx().status_string(status));
+    }
+}
+
+void check_connection(ucs_status_t status, int pe) {
+    if (status == UCS_ERR_UNREACHABLE || status == UCS_ERR_CONNECTION_RESET) {
+        give_way_to_the_cause();
+        fail("UCX cannot connect to PE {}: {}. Check whether it died, and the network, UCX_NET_DEVICES and "
+             "UCX_TLS.",
+             pe, ucx().status_string(status));
+    }
+    check(status, fmt::format("connect to PE {}", pe));
+}
+
+// NOLINTNEXTLINE(bugprone-exception-escape): only loading UCX throws, and a status shows that it is loaded
+void check_traffic(ucs_status_t status, int pe) noexcept {
+    if (status == UCS_ERR_NO_MEMORY) {
+        abort_for_lack_of_memory();
+    }
+    if (status != UCS_OK) {
+        give_way_to_the_cause();
+        abort_job(fmt::format("lost the connection to PE {}: {}. Check whether it died, and the network.", pe,
+                              ucx().status_string(status)));
+    }
+}
+
+} // namespace isoshmem

@@ -1,0 +1,57 @@
+#include "transport/ucx/library.hpp"
+
+#include <cstdlib>
+
+namespace isoshmem {
+namespace {
+
+void* open_library() {
+    constexpr const char* name = "libucp.so.0";
+    if (void* const already = dlopen(name, RTLD_NOW | RTLD_NOLOAD)) {
+        return already;
+    }
+    // UCX's hooks on mmap and its kin crash in a sanitizer's versions of those. Only its registration cache
+    // needs them.
+    if (dlsym(RTLD_DEFAULT, "__sanitizer_set_report_path") != nullptr) {
+        setenv("UCX_MEM_EVENTS", "no", 0);
+    }
+    // UCX's own choice is stdout, where its lines would mix with the program's results.
+    setenv("UCX_LOG_FILE", "stderr", 0);
+    // The UCX that we were built against, or else whichever the system has.
+    void* library = dlopen(fmt::format("{}/{}", ISOSHMEM_UCX_LIBRARY_DIR, name).c_str(), RTLD_NOW);
+    if (library == nullptr) {
+        library = dlopen(name, RTLD_NOW);
+    }
+    if (library == nullptr) {
+        fail("this job needs the network, but UCX does not load: {}. Install UCX 1.13 or later.", dlerror());
+    }
+    // Loading it has taken over SIGSEGV, SIGHUP and others, which belong to the program.
+    void* const restore = dlsym(library, "ucs_debug_disable_signals");
+    if (restore != nullptr && std::getenv("UCX_HANDLE_ERRORS") == nullptr) {
+        reinterpret_cast<void (*)()>(restore)();
+    }
+    return library;
+}
+
+} // namespace
+
+void* Ucx::load() {
+    void* const library = open_library();
+    watch_ucx_log(library);
+    return library;
+}
+
+std::string printed_by(const std::function<void(FILE*)>& print) {
+    char* buffer = nullptr;
+    std::size_t size = 0;
+    FILE* const stream = open_memstream(&buffer, &size);
+    if (stream == nullptr) {
+        fail_with_errno("open_memstream");
+    }
+    print(stream);
+    std::fclose(stream);
+    const std::unique_ptr<char, decltype(&std::free)> owner(buffer, std::free);
+    return {buffer, size};
+}
+
+} // namespace isoshmem

@@ -1,0 +1,59 @@
+#include "transport/ucx/peer_addresses.hpp"
+
+namespace isoshmem {
+namespace {
+
+// An address travels as a series of fields, each preceded by its size.
+void append_field(std::vector<std::byte>& packed, std::span<const std::byte> field) {
+    const std::size_t size = field.size();
+    std::ranges::copy(std::as_bytes(std::span(&size, 1)), std::back_inserter(packed));
+    packed.insert(packed.end(), field.begin(), field.end());
+}
+
+std::vector<std::byte> take_field(std::span<const std::byte>& packed) {
+    std::size_t size = 0;
+    std::memcpy(&size, packed.data(), sizeof size);
+    const std::span<const std::byte> field = packed.subspan(sizeof size, size);
+    packed = packed.subspan(sizeof size + size);
+    return {field.begin(), field.end()};
+}
+
+PeerAddress unpack(std::span<const std::byte> packed) {
+    PeerAddress address;
+    address.worker = take_field(packed);
+    for (std::size_t segment = 0; segment < registered_segments; ++segment) {
+        std::memcpy(&address.bases.at(segment), take_field(packed).data(), sizeof(std::uint64_t));
+        address.packed_keys.at(segment) = take_field(packed);
+    }
+    return address;
+}
+
+} // namespace
+
+void PeerAddresses::publish(std::span<const std::byte> worker, const Segments& segments, Registry* registry) {
+    std::vector<std::byte> packed;
+    append_field(packed, worker);
+    for (std::size_t segment = 0; segment < registered_segments; ++segment) {
+        const std::span<std::byte> bytes = segments.local(static_cast<Segment>(segment));
+        const auto base = reinterpret_cast<std::uint64_t>(bytes.data());
+        append_field(packed, std::as_bytes(std::span(&base, 1)));
+        append_field(packed, registry != nullptr ? registry->add_for_good(bytes) : std::vector<std::byte>());
+    }
+    round_ = launcher_.publish(packed);
+    known_.emplace(launcher_.my_pe(), unpack(packed));
+}
+
+const PeerAddress& PeerAddresses::of(int pe) {
+    std::unique_lock lock(mutex_);
+    if (!known_.contains(pe)) {
+        lock.unlock(); // so that other threads do not wait for the launcher too
+        ++started_;
+        PeerAddress address = unpack(launcher_.look_up(round_, pe));
+        ++ended_;
+        lock.lock();
+        known_.try_emplace(pe, std::move(address));
+    }
+    return known_.at(pe);
+}
+
+} // namespace isoshmem

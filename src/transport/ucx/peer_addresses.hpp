@@ -1,0 +1,47 @@
+// Each PE's worker address and keys, published through the launcher and fetched on first use. Thread-safe.
+#pragma once
+
+#include "heap/segments.hpp"
+#include "job/launcher.hpp"
+#include "transport/ucx/registry.hpp"
+
+#include <mutex>
+#include <unordered_map>
+
+namespace isoshmem {
+
+/// The heap, the static data and the local area. Windows and the device heap have keys of their own.
+constexpr std::size_t registered_segments = 3;
+
+struct PeerAddress {
+    std::vector<std::byte> worker;
+    std::array<std::uint64_t, registered_segments> bases{};
+    std::array<std::vector<std::byte>, registered_segments> packed_keys;
+};
+
+class PeerAddresses {
+public:
+    explicit PeerAddresses(Launcher& launcher) : launcher_(launcher) {}
+
+    /// Collective. With a registry, it also registers the segments for the life of the job.
+    void publish(std::span<const std::byte> worker, const Segments& segments, Registry* registry);
+
+    /// May wait for the launcher, so no spin lock may be held. The result lasts as long as this object.
+    const PeerAddress& of(int pe);
+
+    /// For the watchdog: how many look-ups have ended, or nothing if none is under way.
+    std::optional<std::uint64_t> current_look_up() const {
+        const std::uint64_t ended = ended_;
+        return started_ != ended ? std::optional(ended) : std::nullopt;
+    }
+
+private:
+    Launcher& launcher_;
+    Launcher::Round round_ = 0;
+    std::atomic<std::uint64_t> started_ = 0;
+    std::atomic<std::uint64_t> ended_ = 0;
+    std::mutex mutex_;
+    std::unordered_map<int, PeerAddress> known_;
+};
+
+} // namespace isoshmem

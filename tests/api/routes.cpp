@@ -1,0 +1,90 @@
+// The route that each operation really takes, as counters show it.
+#include "harness/catch.hpp"
+#include "harness/pe.hpp"
+
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <functional>
+
+using namespace isoshmem::test;
+
+namespace {
+
+std::atomic<std::uint64_t> kernel_copies = 0;
+
+/// Whether anything went by UCX's RMA, by active messages, and by cross-memory attach.
+using Traces = std::array<bool, 3>;
+
+Traces traces_left_by(const std::function<void(shmem_ctx_t)>& operation) {
+    const Context ctx;
+    const std::uint64_t copies_before = kernel_copies;
+    operation(ctx);
+    shmem_ctx_quiet(ctx);
+    return {shmemx_ctx_counter(ctx, SHMEMX_COUNTER_RMA_OPERATIONS) != 0,
+            shmemx_ctx_counter(ctx, SHMEMX_COUNTER_AM_OPERATIONS) != 0, kernel_copies != copies_before};
+}
+
+bool is_remote(int pe) {
+    return layout().node_of(pe) != layout().node_of(shmem_my_pe());
+}
+
+// Loads, stores and the mailbox leave none. For memory that is not mapped, that leaves only the mailbox.
+Traces traces_of(shmemx_route_t route, int pe) {
+    return {route == SHMEMX_ROUTE_RMA, route == SHMEMX_ROUTE_AM && is_remote(pe), route == SHMEMX_ROUTE_CMA};
+}
+
+} // namespace
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): glibc's names are reserved
+ssize_t process_vm_readv(pid_t process, const iovec* local, unsigned long local_count, const iovec* remote,
+                         unsigned long remote_count, unsigned long flags) noexcept {
+    ++kernel_copies;
+    return syscall(SYS_process_vm_readv, process, local, local_count, remote, remote_count, flags);
+}
+
+ssize_t process_vm_writev(pid_t process, const iovec* local, unsigned long local_count, const iovec* remote,
+                          unsigned long remote_count, unsigned long flags) noexcept {
+    ++kernel_copies;
+    return syscall(SYS_process_vm_writev, process, local, local_count, remote, remote_count, flags);
+}
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
+
+// The harness has compared the answers of shmemx_data_route and shmemx_atomic_route with the layout.
+TEST_CASE("Every operation takes the route that the queries name", "[routes]") {
+    constexpr std::size_t count = 4096;
+    for (const Segment segment : segments) {
+        const Symmetric<long> words(count, segment);
+        const Symmetric<std::uint64_t> signal(1, segment);
+        std::vector<long> local(count);
+        for (int pe = 0; pe < shmem_n_pes() && shmem_my_pe() == 0; ++pe) {
+            CAPTURE(segment, pe);
+            const Traces data = traces_of(shmemx_data_route(words, pe), pe);
+            const Traces atomic = traces_of(shmemx_atomic_route(words, pe), pe);
+            CHECK(traces_left_by([&](auto ctx) { shmem_ctx_long_p(ctx, words, 1, pe); }) == data);
+            CHECK(traces_left_by([&](auto ctx) { shmem_ctx_long_g(ctx, words, pe); }) == data);
+            CHECK(traces_left_by([&](auto ctx) {
+                      shmem_ctx_long_put_nbi(ctx, words, local.data(), count, pe);
+                  }) == data);
+            CHECK(traces_left_by([&](auto ctx) {
+                      shmem_ctx_long_get_nbi(ctx, local.data(), words, count, pe);
+                  }) == data);
+            CHECK(traces_left_by(
+                      [&](auto ctx) { shmem_ctx_long_iput(ctx, words, local.data(), 2, 3, 9, pe); }) == data);
+            CHECK(traces_left_by(
+                      [&](auto ctx) { shmem_ctx_long_iget(ctx, local.data(), words, 2, 3, 9, pe); }) == data);
+            CHECK(traces_left_by([&](auto ctx) { shmem_ctx_long_atomic_inc(ctx, words, pe); }) == atomic);
+            CHECK(traces_left_by([&](auto ctx) { shmem_ctx_long_atomic_swap(ctx, words, 2, pe); }) == atomic);
+            CHECK(traces_left_by([&](auto ctx) { shmem_ctx_signal_add(ctx, signal, 1, pe); }) == atomic);
+
+            // Between nodes the data goes where its signal goes.
+            const Traces each_its_own_way{atomic[0], false, data[2]};
+            CHECK(traces_left_by([&](auto ctx) {
+                      shmem_ctx_long_put_signal(ctx, words, local.data(), count, signal, 1, SHMEM_SIGNAL_ADD,
+                                                pe);
+                  }) == (is_remote(pe) ? atomic : each_its_own_way));
+        }
+    }
+}

@@ -1,0 +1,48 @@
+// When the agent serves and sleeps, on a clock that the tests turn.
+#include "harness/catch.hpp"
+#include "transport/progress/agent_schedule.hpp"
+
+using namespace std::chrono_literals;
+using namespace isoshmem;
+
+namespace {
+
+using AgentPlan = AgentSchedule::Plan;
+
+constexpr Clock::time_point agent_start{1h};
+
+} // namespace
+
+TEST_CASE("An idle agent listens to the network, and sleeps until the next heartbeat", "[policy]") {
+    AgentSchedule schedule(agent_start);
+    CHECK(schedule.plan(agent_start + 100ms, {}) == AgentPlan{true, 900ms, true});
+    CHECK_FALSE(schedule.take_heartbeat(agent_start + 999ms));
+    CHECK(schedule.take_heartbeat(agent_start + 5s));
+    CHECK_FALSE(schedule.take_heartbeat(agent_start + 5s + 999ms)); // missed ones are not made up for
+}
+
+TEST_CASE("The agent ticks while a channel has work, and for a while afterwards", "[policy]") {
+    AgentSchedule schedule(agent_start);
+    const Clock::time_point now = agent_start + 100ms;
+    CHECK(schedule.take_tick(now));
+    CHECK_FALSE(schedule.take_tick(now + 100us));
+    CHECK(schedule.plan(now + 100us, {.has_work = true}) ==
+          AgentPlan{true, AgentSchedule::tick - 100us, false});
+    CHECK_FALSE(schedule.plan(now + 2ms, {}).is_long);
+    CHECK(schedule.plan(now + 3ms, {}).is_long);
+
+    schedule.woke_from_long_sleep(now + 50ms);
+    CHECK_FALSE(schedule.take_tick(now + 50ms));
+    CHECK(schedule.take_tick(now + 50ms + AgentSchedule::tick));
+}
+
+TEST_CASE("The agent keeps off the network while the program serves it or connects", "[policy]") {
+    AgentSchedule schedule(agent_start);
+    const Clock::time_point now = agent_start + 100ms;
+    CHECK(schedule.plan(now, {.connecting = true}) == AgentPlan{false, 900ms, true});
+    CHECK(schedule.plan(now, {.program_polls = true}) == AgentPlan{false, 900ms, true});
+
+    // A program that goes in and out of waits would otherwise ring the doorbell each time.
+    CHECK(schedule.plan(now, {.program_polled = true}) == AgentPlan{false, AgentSchedule::tick, false});
+    CHECK(schedule.plan(now + AgentSchedule::tick, {}).serves);
+}

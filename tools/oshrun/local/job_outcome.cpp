@@ -1,0 +1,169 @@
+#include "oshrun/local/job_outcome.hpp"
+
+#include "oshrun/error.hpp"
+
+#include <algorithm>
+#include <csignal>
+#include <cstring>
+
+namespace isoshmem::oshrun {
+namespace {
+
+using namespace std::chrono_literals;
+using Cause = Ending::Cause;
+
+std::string describe_signal(int signal) {
+    const char* name = sigabbrev_np(signal);
+    return name == nullptr ? fmt::format("signal {}", signal)
+                           : fmt::format("signal {} (SIG{}, {})", signal, name, sigdescr_np(signal));
+}
+
+const char* advice_for(int signal) {
+    switch (signal) {
+    case SIGKILL:
+        return " If nobody sent it, the machine or the job's cgroup ran out of memory: see dmesg.";
+    case SIGSEGV:
+    case SIGBUS:
+    case SIGILL:
+    case SIGFPE:
+    case SIGABRT:
+        return " To find where, build with -g and get a core file with ulimit -c unlimited.";
+    default:
+        return "";
+    }
+}
+
+// Whether `first` only reached us first, and `later` is what caused it.
+bool explains(const Ending& later, const Ending& first) {
+    switch (later.cause) {
+    case Cause::interruption: // Ctrl-C goes to the PEs as well.
+        return first.cause != Cause::interruption && first.cause != Cause::launcher;
+    case Cause::global_exit: // Peers hear of it before we do.
+        return first.cause == Cause::desertion ||
+               (first.cause == Cause::exit && first.status == later.status);
+    case Cause::crash: // A peer notices the broken connection before we can reap the victim.
+        return first.cause == Cause::abort;
+    case Cause::exit: // The same, when a wrapper script passes on the crash.
+        return first.cause == Cause::abort && later.status > status_signal_base &&
+               later.status < status_signal_base + NSIG;
+    default:
+        return false;
+    }
+}
+
+} // namespace
+
+JobOutcome::JobOutcome(int pes) : stages_(static_cast<std::size_t>(pes), Stage::started), running_(pes) {}
+
+void JobOutcome::connected(int pe) {
+    stage(pe) = Stage::connected;
+    any_connected_ = true;
+    check_absence();
+}
+
+void JobOutcome::finalized(int pe) {
+    if (stage(pe) == Stage::connected) {
+        stage(pe) = Stage::finalized;
+    }
+}
+
+void JobOutcome::aborted(int pe, int status, const std::string& message) {
+    stage(pe) = Stage::aborted;
+    const std::string line = message.substr(0, message.find_last_not_of('\n') + 1);
+    // Only eight bits reach our parent, and a failure must not turn into 0 on the way.
+    const int low_bits = status & 0xFF;
+    consider({.cause = line.empty() ? Cause::global_exit : Cause::abort,
+              .status = low_bits == 0 && status != 0 ? status_failed : low_bits,
+              .message = line});
+}
+
+void JobOutcome::exited(int pe, int status) {
+    --running_;
+    if (stage(pe) == Stage::aborted) {
+        return;
+    }
+    if (status != 0) {
+        consider({.cause = Cause::exit,
+                  .status = status,
+                  .message = fmt::format("oshrun: PE {} exited with status {}.", pe, status)});
+    } else if (stage(pe) == Stage::started) {
+        first_absent_ = first_absent_.value_or(pe);
+        check_absence();
+    } else if (stage(pe) == Stage::connected) {
+        consider({.cause = Cause::desertion,
+                  .status = status_failed,
+                  .message = fmt::format(
+                      "oshrun: PE {} exited with status 0 without finalizing, while other PEs were "
+                      "running. Call shmem_finalize on every PE and leave by exit or return, not "
+                      "_exit; or call shmem_global_exit.",
+                      pe)});
+    }
+    if (running_ == 0 && only_desertions_ && !settled_) {
+        ending_.reset(); // Everyone has left by themselves, so nobody was kept waiting.
+    }
+}
+
+void JobOutcome::killed(int pe, int signal) {
+    --running_;
+    if (stage(pe) != Stage::aborted) {
+        consider({.cause = Cause::crash,
+                  .status = status_signal_base + signal,
+                  .message = fmt::format("oshrun: PE {} was killed by {}.{}", pe, describe_signal(signal),
+                                         advice_for(signal))});
+    }
+}
+
+void JobOutcome::interrupted(int signal) {
+    consider({.cause = Cause::interruption,
+              .status = status_signal_base + signal,
+              .message = fmt::format("oshrun: ended the job on {}.", describe_signal(signal))});
+}
+
+void JobOutcome::launcher_failed(int status, const std::string& reason) {
+    consider(
+        {.cause = Cause::launcher, .status = status, .message = reason.empty() ? "" : "oshrun: " + reason});
+}
+
+bool JobOutcome::all_have_connected() const {
+    return std::ranges::count(stages_, Stage::started) == 0;
+}
+
+void JobOutcome::note_stopped(const std::vector<int>& pes) {
+    if (ending_ && ending_->cause == Cause::abort && !pes.empty()) {
+        ending_->message += fmt::format(" PE {} is stopped by a signal{}.", pes.front(),
+                                        pes.size() > 1 ? fmt::format(", like {} more", pes.size() - 1) : "");
+    }
+}
+
+std::optional<std::chrono::milliseconds> JobOutcome::grace() const {
+    if (ending_ && !only_desertions_) {
+        return 50ms; // For peers to flush their output, and for the true cause to arrive.
+    }
+    if (ending_ || running_ == 0) {
+        return 500ms; // For peers that are leaving too, or for a child of a PE, such as tee, to finish.
+    }
+    return std::nullopt;
+}
+
+void JobOutcome::consider(Ending ending) {
+    if (settled_) {
+        return;
+    }
+    only_desertions_ = only_desertions_ && ending.cause == Cause::desertion;
+    if (!ending_ || explains(ending, *ending_)) {
+        ending_ = std::move(ending);
+    }
+}
+
+void JobOutcome::check_absence() {
+    if (any_connected_ && first_absent_) {
+        consider({.cause = Cause::absence,
+                  .status = status_failed,
+                  .message = fmt::format(
+                      "oshrun: PE {} exited with status 0 without joining the job, so the other PEs "
+                      "would wait for ever. Call shmem_init on every PE.",
+                      *first_absent_)});
+    }
+}
+
+} // namespace isoshmem::oshrun
