@@ -20,6 +20,10 @@ endforeach()
 
 target_link_libraries(bench_local PRIVATE shmem_local)
 
+add_executable(bench_overhead overhead.c)
+target_link_libraries(bench_overhead PRIVATE bench_job ${CMAKE_DL_LIBS})
+set_target_properties(bench_overhead PROPERTIES OUTPUT_NAME overhead ENABLE_EXPORTS ON)
+
 add_executable(bench_containers containers/containers.cpp)
 target_link_libraries(bench_containers PRIVATE shmem_local)
 set_target_properties(bench_containers PROPERTIES OUTPUT_NAME containers)
@@ -50,6 +54,8 @@ if(ISOSHMEM_TESTS)
         add_bench_test(${program}.one_node $<TARGET_FILE:oshrun> -n 3 ${quick_run})
         add_bench_test(${program}.two_nodes $<TARGET_FILE:oshrun> -n 2 --virtual-nodes 2 ${quick_run})
     endforeach()
+    add_bench_test(overhead $<TARGET_FILE:oshrun> -n 2 --virtual-nodes 2 -x SHMEM_TRANSPORT=rma
+        $<TARGET_FILE:bench_overhead> --quick)
     set(quick_run $<TARGET_FILE:bench_containers> --count 2000)
     add_bench_test(containers.one_node $<TARGET_FILE:oshrun> -n 3 ${quick_run})
     add_bench_test(containers.two_nodes $<TARGET_FILE:oshrun> -n 2 --virtual-nodes 2 ${quick_run})

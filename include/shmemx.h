@@ -7,6 +7,7 @@
 #include "shmem/device.h"
 #include "shmem/errors.h"
 #include "shmem/local.h"
+#include "shmem/network.h"
 #include "shmem/packets.h"
 #include "shmem/registration.h"
 #include "shmem/routes.h"

@@ -12,7 +12,7 @@ from .libraries import Library, SetupError
 from .probe import Layout
 
 SOURCES = Path(__file__).resolve().parent.parent
-FLAGS = ("-std=gnu11", "-O2", "-g", "-falign-loops=64", "-D_GNU_SOURCE", "-pthread")
+FLAGS = ("-std=gnu11", "-O2", "-g", "-falign-loops=64", "-D_GNU_SOURCE", "-pthread", "-rdynamic")
 HARNESS = tuple(f"harness/{name}.c" for name in ("cores", "duo", "measure", "options", "workload"))
 TIMEOUT_SECONDS = 120
 

@@ -104,6 +104,24 @@ def _two_nodes() -> tuple[Row, ...]:
     )
 
 
+def _overhead() -> tuple[Row, ...]:
+    def probe(name: str, **settings: str) -> Probe:
+        layout = Layout(nodes=2, settings=(("SHMEM_TRANSPORT", "rma"), *settings.items()))
+        return Probe("overhead", name, layout)
+
+    # Another layout gives it a job of its own, since it needs another thread level.
+    private = probe("private_p", SHMEM_ATOMICS="nic")
+    return (
+        _row("`p`", probe("p"), BeatPeers(1)),
+        _row("`put_nbi`, 64 bytes", probe("put_nbi"), BeatPeers(1)),
+        _row("`get_nbi`", probe("get_nbi"), BeatPeers(1)),
+        _row("atomic add", probe("add"), BeatPeers(1)),
+        _row("`p` + quiet", probe("p_quiet"), BeatPeers(1)),
+        _row("the same with a read-back, as on RDMA", probe("p_quiet", SHMEM_READ_BACK="on")),
+        _row("`p` on a private context, `SHMEM_THREAD_MULTIPLE`", private, BeatPeers(1)),
+    )
+
+
 def _own_memory() -> tuple[Row, ...]:
     one_thread = Probe("local", "one_thread", Layout(bound=False), peers=False)
     two_threads = replace(one_thread, name="two_threads")
@@ -162,6 +180,7 @@ def _scale() -> tuple[Row, ...]:
 SECTIONS = (
     Section("one-node", "One node", _one_node()),
     Section("two-nodes", "Two nodes, loopback TCP", _two_nodes()),
+    Section("overhead", "The library's own time on the `rma` route", _overhead()),
     Section("own-memory", "Windows and local allocation, one node", _own_memory()),
     Section("protocols", "A blocking put in a burst, by protocol, loopback TCP", _protocols()),
     Section("scale", "Many PEs on one node", _scale()),

@@ -34,13 +34,12 @@ void Backoff::give_way() const {
     }
 }
 
-// The holder often shares this core: it is the PE's agent, or one of its threads. It may also be making a
-// connection, which can take long.
+// The holder often shares this core: it is the PE's agent, or one of its threads.
 void SpinLock::wait_until_free() const {
     Backoff backoff(true);
     do {
         backoff.pause();
-    } while (is_held());
+    } while (held_.load(std::memory_order_relaxed));
 }
 
 } // namespace isoshmem

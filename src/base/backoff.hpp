@@ -79,9 +79,6 @@ public:
 
     void unlock() { held_.store(false, std::memory_order_release); }
 
-    /// For a thread that does not take the lock, so it orders nothing.
-    bool is_held() const { return held_.load(std::memory_order_relaxed); }
-
 private:
     void wait_until_free() const;
 

@@ -103,6 +103,23 @@ constexpr Setting toggle(const char* name, const char* help) {
             flag<member>(name, nullptr, help).show};
 }
 
+template <std::optional<bool> Settings::* member>
+constexpr Setting toggle_or_auto(const char* name, const char* help) {
+    return {name,
+            nullptr,
+            "auto, on or off",
+            help,
+            [](Settings& settings, std::string_view text) {
+                const bool is_on = text == "on" || text == "1";
+                settings.*member = text != "auto" ? std::optional(is_on) : std::nullopt;
+                return is_on || text == "off" || text == "0" || text == "auto";
+            },
+            [](const Settings& settings) {
+                const std::optional<bool> value = settings.*member;
+                return std::string(!value ? "auto" : *value ? "on" : "off");
+            }};
+}
+
 template <std::string Settings::* member>
 constexpr Setting directory(const char* name, const char* help) {
     return {name,
@@ -159,7 +176,7 @@ constexpr std::array table = {
     choice<&Settings::atomics, atomics_words>(
         "SHMEM_ATOMICS", "auto, cpu or nic",
         "Who performs atomics in a job of several nodes: the CPUs, or UCX for every one of them. auto takes\n"
-        "    nic if all NICs offload them or SHMEM_TRANSPORT is rma."),
+        "    nic if all PEs have the same kind of NIC, and that offloads them or SHMEM_TRANSPORT is rma."),
     size<&Settings::am_batch_size, kib, max_am_batch_size>(
         "SHMEM_AM_BATCH_SIZE", nullptr, "a size from 1K to 256K", "The largest batch on the am route."),
     size<&Settings::inline_limit, 8, max_am_batch_size>(
@@ -178,9 +195,17 @@ constexpr std::array table = {
         "Let UCX keep the private buffers of transfers registered until they are freed."),
     toggle<&Settings::on_demand_paging>(
         "SHMEM_ON_DEMAND_PAGING", "Register memory without pinning it, where the NIC can fault pages in."),
-    toggle<&Settings::prefetch>(
-        "SHMEM_PREFETCH",
-        "With on-demand paging, have the NIC map each block, window and buffer ahead of use."),
+    toggle_or_auto<&Settings::prefetch>("SHMEM_PREFETCH",
+                                        "Have the NIC map each block, window and buffer ahead of use, which "
+                                        "commits it. auto does so where the\n"
+                                        "    NIC pages on demand."),
+    toggle_or_auto<&Settings::read_back>("SHMEM_READ_BACK",
+                                         "Complete puts on the rma route with a get, since under PCIe "
+                                         "relaxed ordering an acknowledged put may\n"
+                                         "    not be visible yet. auto does so on links that do RDMA."),
+    toggle<&Settings::nic_fence>("SHMEM_NIC_FENCE", "Rely on the NIC to keep the order on a link with one "
+                                                    "RDMA lane. Otherwise every fence and signal on\n"
+                                                    "    the rma route costs round trips."),
     size<&Settings::device_size, kib, max_segment_size>("SHMEM_DEVICE_SIZE", nullptr, "a size from 1K to 16T",
                                                         "Each PE's device heap. By default a quarter of its "
                                                         "share of the GPU's free memory, and at least the\n"

@@ -42,7 +42,9 @@ struct Settings {
     int packet_count = 128;
     bool registration_cache = true;
     bool on_demand_paging = true;
-    bool prefetch = false;
+    std::optional<bool> prefetch;
+    std::optional<bool> read_back;
+    bool nic_fence = true;
     std::optional<std::size_t> device_size;
     std::size_t device_piece_size = 2 * mib;
     Recognition device_pointers = Recognition::automatic;

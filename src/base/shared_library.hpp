@@ -21,6 +21,12 @@ public:
     /// `handle` is from dlopen, and stays open. `wanted` names the library and its least version.
     SharedLibrary(void* handle, const char* wanted) : handle_(handle), wanted_(wanted) {}
 
+    /// As if the library were linked, a definition in the program or in a preloaded tool comes first.
+    Symbol find_interposable(const char* name) const {
+        void* const address = dlsym(RTLD_DEFAULT, name);
+        return address != nullptr ? Symbol{address} : find(name);
+    }
+
     Symbol find(const char* name) const {
         void* const address = dlsym(handle_, name);
         if (address == nullptr) {

@@ -20,7 +20,19 @@ constexpr std::size_t smallest_lazily_zeroed_block = mib;
 // memory are switched off.
 constexpr int collapse = 25;
 
+// False if this kernel cannot, or has none left; small pages do as well.
+bool make_huge(std::byte* page) {
+    // The kernel collapses only a range that has a page.
+    return (touch_pages({page, 1}) && madvise(page, huge_page_size, collapse) == 0) || errno == EAGAIN;
+}
+
 } // namespace
+
+void put_on_huge_pages(std::span<std::byte> range) {
+    while (range.size() >= huge_page_size && make_huge(range.data())) {
+        range = range.subspan(huge_page_size);
+    }
+}
 
 HeapPages::HeapPages(const NodeMemory& memory, bool fixed, std::size_t huge_page_budget, Prefaulter warm)
     : memory_(memory), heap_(memory.segments().local(Segment::heap)), fixed_(fixed),
@@ -47,11 +59,8 @@ void HeapPages::use_huge_pages(std::size_t offset, std::size_t size) {
         return;
     }
     for (std::size_t number = first; number < end; ++number) {
-        // The kernel collapses only a range that has a page.
-        std::byte* const page = heap_.data() + number * huge_page_size;
-        if (huge_pages_.insert(number).second &&
-            (!touch_pages({page, 1}) || madvise(page, huge_page_size, collapse) != 0) && errno != EAGAIN) {
-            most_huge_pages_ = 0; // this kernel cannot, or has none left; small pages do as well
+        if (huge_pages_.insert(number).second && !make_huge(heap_.data() + number * huge_page_size)) {
+            most_huge_pages_ = 0;
             return;
         }
     }

@@ -10,6 +10,9 @@ namespace isoshmem {
 /// Readies newly allocated memory for its first use. Empty if the settings ask for nothing of the kind.
 using Prefaulter = std::function<void(std::span<std::byte>)>;
 
+/// Commits the range, which starts on a huge page, as far as huge pages can be had.
+void put_on_huge_pages(std::span<std::byte> range);
+
 class HeapPages {
 public:
     /// Pages that a NIC may have keys for are `fixed`: they are never replaced or given back.

@@ -67,13 +67,15 @@ struct ReleaseValue {
     void operator()(pmix_value_t* value) const { PMIX_VALUE_RELEASE(value); }
 };
 
-std::unique_ptr<pmix_value_t, ReleaseValue> get(const std::string& job, pmix_rank_t rank, const char* key) {
+std::unique_ptr<pmix_value_t, ReleaseValue> get(const std::string& job, pmix_rank_t rank, const char* key,
+                                                const pmix_info_t* optional = nullptr) {
     pmix_proc_t process{};
     job.copy(process.nspace, PMIX_MAX_NSLEN);
     process.rank = rank;
     pmix_value_t* value = nullptr;
     const LeakCheckDisabler disabler;
-    check(PMIx_Get(&process, key, nullptr, 0, &value), "PMIx_Get");
+    const pmix_status_t status = PMIx_Get(&process, key, optional, optional != nullptr ? 1 : 0, &value);
+    check(optional != nullptr ? PMIX_SUCCESS : status, "PMIx_Get");
     return std::unique_ptr<pmix_value_t, ReleaseValue>(value);
 }
 
@@ -141,6 +143,10 @@ Launcher::Launcher() {
     job_name_ = self.nspace;
     my_pe_ = static_cast<int>(self.rank);
     n_pes_ = static_cast<int>(get(job_name_, PMIX_RANK_WILDCARD, PMIX_JOB_SIZE)->data.uint32);
+    const pmix_info_t if_known = switched_on(PMIX_OPTIONAL);
+    if (const auto local_size = get(job_name_, PMIX_RANK_WILDCARD, PMIX_LOCAL_SIZE, &if_known)) {
+        pes_on_host_ = static_cast<int>(local_size->data.uint32);
+    }
 
     // A launcher that does not relay events only costs other PEs their buffered output at a global exit.
     std::array events{exit_event, inquiry_event};
@@ -193,7 +199,7 @@ void Launcher::disconnect() {
     }
 }
 
-Launcher::Round Launcher::publish(std::span<const std::byte> bytes) {
+Launcher::Round Launcher::put(std::span<const std::byte> bytes) {
     const Round round = rounds_++;
     if (connected() && !bytes.empty()) {
         pmix_value_t value{};
@@ -204,10 +210,6 @@ Launcher::Round Launcher::publish(std::span<const std::byte> bytes) {
         check(PMIx_Put(PMIX_GLOBAL, key, &value), "PMIx_Put");
         check(PMIx_Commit(), "PMIx_Commit");
     }
-    if (connected()) {
-        const pmix_info_t collect = switched_on(PMIX_COLLECT_DATA);
-        check(PMIx_Fence(nullptr, 0, &collect, 1), "PMIx_Fence");
-    }
     return round;
 }
 
@@ -217,29 +219,41 @@ std::vector<std::byte> Launcher::look_up(Round round, int pe) const {
     return {bytes, bytes + value->data.bo.size};
 }
 
-// Each look-up is a round trip to the server. In all but small jobs PE 0 makes them for everyone, which takes
-// a second exchange but keeps their number linear in that of the PEs.
-void Launcher::gather_bytes(std::span<std::byte> values, std::size_t value_size) {
+// Each look-up is a round trip to the server. So in all but small jobs the values go up a tree, whose root
+// then publishes all of them, and no PE makes more than a few dozen look-ups.
+void Launcher::allgather(std::span<std::byte> values, std::size_t value_size,
+                         std::optional<Round> published) {
     constexpr int most_pes_looking_up_all = 4;
-    const auto value_of = [&](int pe) {
-        return values.subspan(static_cast<std::size_t>(pe) * value_size, value_size);
+    constexpr int fan_in = 16;
+    const auto subtree = [&](int root, int size) {
+        return values.subspan(static_cast<std::size_t>(root) * value_size,
+                              static_cast<std::size_t>(std::min(size, n_pes_ - root)) * value_size);
     };
-    const bool relayed = n_pes_ > most_pes_looking_up_all;
-    const Round round = publish(value_of(my_pe_));
-    for (int pe = 0; pe < n_pes_ && (my_pe_ == 0 || !relayed); ++pe) {
-        if (pe != my_pe_) {
-            look_up_exactly(round, pe, value_of(pe));
+    const auto publish = [&](int size) {
+        const Round round = put(my_pe_ % size == 0 ? subtree(my_pe_, size) : values.first(0));
+        fence();
+        return round;
+    };
+    Round round = published ? *published : publish(1);
+    if (n_pes_ <= most_pes_looking_up_all) {
+        for (int pe = (my_pe_ + 1) % n_pes_; pe != my_pe_; pe = (pe + 1) % n_pes_) {
+            look_up(round, pe, subtree(pe, 1));
+        }
+        return;
+    }
+    for (int size = 1; size < n_pes_; round = publish(size *= fan_in)) {
+        for (int child = my_pe_ + size;
+             my_pe_ % (size * fan_in) == 0 && child < std::min(my_pe_ + size * fan_in, n_pes_);
+             child += size) {
+            look_up(round, child, subtree(child, size));
         }
     }
-    if (relayed) {
-        const Round relay = publish(my_pe_ == 0 ? values : values.first(0));
-        if (my_pe_ != 0) {
-            look_up_exactly(relay, 0, values);
-        }
+    if (my_pe_ != 0) {
+        look_up(round, 0, values);
     }
 }
 
-void Launcher::look_up_exactly(Round round, int pe, std::span<std::byte> bytes) const {
+void Launcher::look_up(Round round, int pe, std::span<std::byte> bytes) const {
     const std::vector<std::byte> found = look_up(round, pe);
     if (found.size() != bytes.size()) {
         fail("PE {} runs another version of Isoshmem. Install the same one on every node.", pe);
@@ -247,16 +261,25 @@ void Launcher::look_up_exactly(Round round, int pe, std::span<std::byte> bytes) 
     std::memcpy(bytes.data(), found.data(), bytes.size());
 }
 
-void Launcher::barrier(const std::function<void()>& meanwhile) const {
+void Launcher::fence(const std::function<void()>& meanwhile) const {
+    fence(pes_on_host_ != n_pes_, meanwhile);
+}
+
+void Launcher::fence(bool collects, const std::function<void()>& meanwhile) const {
     if (!connected()) {
         return;
+    }
+    const pmix_info_t collect = switched_on(PMIX_COLLECT_DATA);
+    const std::span<const pmix_info_t> options(collects ? &collect : nullptr, collects ? 1 : 0);
+    if (!meanwhile) {
+        return check(PMIx_Fence(nullptr, 0, options.data(), options.size()), "PMIx_Fence");
     }
     static constexpr pmix_status_t waiting = 1;
     std::atomic<pmix_status_t> outcome = waiting;
     const auto record = [](pmix_status_t status, void* data) {
         static_cast<std::atomic<pmix_status_t>*>(data)->store(status);
     };
-    const pmix_status_t status = PMIx_Fence_nb(nullptr, 0, nullptr, 0, record, &outcome);
+    const pmix_status_t status = PMIx_Fence_nb(nullptr, 0, options.data(), options.size(), record, &outcome);
     if (status == PMIX_OPERATION_SUCCEEDED) {
         return;
     }

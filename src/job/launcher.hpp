@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -29,25 +30,32 @@ public:
     int my_pe() const { return my_pe_; }
     int n_pes() const { return n_pes_; }
 
-    /// Names one exchange. Under some launchers a key that is put twice keeps its first value.
+    /// How many PEs the launcher has started on this host, if it says.
+    std::optional<int> pes_on_host() const { return pes_on_host_; }
+
+    /// Names one value of each PE. Under some launchers a key that is put twice keeps its first value.
     using Round = unsigned;
 
-    /// Collective. Afterwards any PE can look up any other's bytes.
-    Round publish(std::span<const std::byte> bytes);
+    /// Every PE must put in the same order. After the next fence, any PE can look up the bytes.
+    Round put(std::span<const std::byte> bytes);
+
+    /// Collective. `meanwhile`, if given, is called over and over until all PEs have arrived. A fence
+    /// collects data only between hosts, since one host's server has all of its PEs' anyway.
+    void fence(const std::function<void()>& meanwhile = {}) const;
+
+    /// The same, for when nothing has been put.
+    void barrier(const std::function<void()>& meanwhile) const { fence(false, meanwhile); }
 
     /// Thread-safe.
     std::vector<std::byte> look_up(Round round, int pe) const;
 
-    /// Collective. Every PE's value, in their order.
-    template <Unpadded Value>
-    std::vector<Value> gather(const Value& mine) {
-        std::vector<Value> values(static_cast<std::size_t>(n_pes_), mine);
-        gather_bytes(std::as_writable_bytes(std::span(values)), sizeof mine);
-        return values;
-    }
+    /// Throws an Error unless the value is of this size.
+    void look_up(Round round, int pe, std::span<std::byte> bytes) const;
 
-    /// Collective. Calls `meanwhile` over and over until all PEs have arrived.
-    void barrier(const std::function<void()>& meanwhile) const;
+    /// Collective. `values` has one of `value_size` bytes for each PE, and this PE's is filled in. With
+    /// `published`, the PEs have put theirs and fenced already.
+    void allgather(std::span<std::byte> values, std::size_t value_size,
+                   std::optional<Round> published = std::nullopt);
 
     /// Asks the other PEs to flush their C streams, ahead of a global exit.
     void announce_exit() const;
@@ -55,12 +63,12 @@ public:
 private:
     Launcher();
 
-    void gather_bytes(std::span<std::byte> values, std::size_t value_size);
-    void look_up_exactly(Round round, int pe, std::span<std::byte> bytes) const;
+    void fence(bool collects, const std::function<void()>& meanwhile) const;
 
     std::string job_name_;
     int my_pe_ = 0;
     int n_pes_ = 1;
+    std::optional<int> pes_on_host_;
     Round rounds_ = 0;
 };
 

@@ -7,7 +7,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <span>
+#include <string>
 #include <string_view>
 
 namespace isoshmem {
@@ -35,6 +37,9 @@ CpuSet cpus_of(pid_t process);
 /// Whether OpenMP is set to bind its threads. The calling thread's CPUs may then be only part of the PE's,
 /// since GCC's runtime binds the first thread as it loads.
 bool openmp_binds_threads();
+
+/// The names of the RDMA devices that the kernel has.
+std::set<std::string> rdma_devices();
 
 /// 0 if that cannot be found out.
 int thread_count();

@@ -3,89 +3,23 @@
 #include "base/thread.hpp"
 #include "collectives/sync_slot.hpp"
 #include "diagnostics/profile/gather.hpp"
-#include "heap/executable.hpp"
+#include "heap/heap_pages.hpp"
 #include "heap/heap_size.hpp"
 #include "heap/placement.hpp"
 #include "job/memory_checkers.hpp"
 #include "liveness/heartbeats.hpp"
-#include "runtime/local_area.hpp"
+#include "runtime/pe_info.hpp"
 #include "transport/shm/cma_sender.hpp"
 
 #include <sys/resource.h>
 
 #include <algorithm>
 #include <cstdlib>
-#include <random>
 
 namespace isoshmem {
 namespace {
 
-// PEs that differed in these would lay out memory, route operations or meet each other differently.
-constexpr std::array shared_setting_names = {
-    "SHMEM_SYMMETRIC_SIZE", "SHMEM_LOCAL_SIZE", "SHMEM_TRANSPORT", "SHMEM_ATOMICS",
-    "SHMEM_VIRTUAL_NODES",  "SHMEM_CHECK",      "SHMEM_PROFILE",   "SHMEM_TRACE",
-    "SHMEM_TRACE_EVENTS",   "SHMEM_DEVICE_SIZE"};
-
-using SharedSettings = std::array<std::uint64_t, shared_setting_names.size()>;
-
-/// What each PE tells all others first.
-struct PeInfo {
-    std::uint64_t random;
-    std::uint64_t machine;
-    std::uint64_t loopback;
-    std::uint64_t node;
-    std::uint64_t executable;
-    SharedSettings shared_settings;
-    SharedSegments files;
-    CpuSet cpus;
-    bool multithreaded;
-    bool allocates_locally;
-    std::array<std::byte, 6> padding{};
-};
-
-using PeInfos = std::vector<PeInfo>;
-
-SharedSettings shared_settings(const Settings& settings) {
-    return {settings.symmetric_size.value_or(SIZE_MAX),
-            settings.local_size.value_or(SIZE_MAX),
-            static_cast<std::uint64_t>(settings.transport),
-            static_cast<std::uint64_t>(settings.atomics),
-            static_cast<std::uint64_t>(settings.virtual_nodes),
-            std::uint64_t{settings.check},
-            mix_hash(0, settings.profile),
-            std::uint64_t{settings.trace},
-            static_cast<std::uint64_t>(settings.trace_events),
-            settings.device_size.value_or(SIZE_MAX)};
-}
-
-PeInfos exchange_pe_info(Launcher& launcher, const Settings& settings, const NodeMemory& memory,
-                         bool multithreaded) {
-    const int virtual_node = virtual_node_of(launcher.my_pe(), launcher.n_pes(), settings.virtual_nodes);
-    std::random_device entropy;
-    PeInfos all = launcher.gather(PeInfo{
-        .random = std::uniform_int_distribution<std::uint64_t>()(entropy),
-        .machine = machine_key(),
-        .loopback = loopback_key(),
-        .node = mix_hash(sharing_key(), static_cast<std::uint64_t>(virtual_node)),
-        .executable = inspect_executable().identity,
-        .shared_settings = shared_settings(settings),
-        .files = memory.files(),
-        .cpus = cpus_of(0),
-        .multithreaded = multithreaded,
-        .allocates_locally = local_allocator() != nullptr,
-    });
-    for (std::size_t pe = 0; pe < all.size(); ++pe) {
-        for (std::size_t i = 0; i < shared_setting_names.size(); ++i) {
-            if (all[pe].shared_settings.at(i) != all[0].shared_settings.at(i)) {
-                fail("{} differs between PE 0 and PE {}. Give every PE the same value, with oshrun -x.",
-                     shared_setting_names.at(i), pe);
-            }
-        }
-    }
-    return all;
-}
-
-/// What each PE finds out from that and tells all others in turn.
+/// What each PE finds out from the PeInfos and tells all others in turn.
 struct MemoryLimits {
     std::size_t heap_size;
     std::size_t pinned_heap_size;
@@ -113,7 +47,7 @@ MemoryLimits find_memory_limits(const PeInfos& all, const PeInfo& me) {
 }
 
 // Where some PE of a would-be node cannot map another, each of them becomes a node of its own.
-std::unique_ptr<Layout> lay_out(int my_pe, const PeInfos& all, const std::vector<MemoryLimits>& limits) {
+Layout lay_out(int my_pe, const PeInfos& all, const std::vector<MemoryLimits>& limits) {
     std::vector<std::uint64_t> broken;
     for (std::size_t pe = 0; pe < all.size(); ++pe) {
         if (!limits[pe].can_map_peers) {
@@ -127,7 +61,7 @@ std::unique_ptr<Layout> lay_out(int my_pe, const PeInfos& all, const std::vector
         keys.push_back(std::ranges::binary_search(broken, pe.node) ? mix_hash(pe.node, keys.size())
                                                                    : pe.node);
     }
-    return std::make_unique<Layout>(my_pe, keys);
+    return {my_pe, keys};
 }
 
 std::size_t agree_on_size(std::optional<std::size_t> setting, const std::vector<MemoryLimits>& limits,
@@ -172,6 +106,17 @@ std::vector<CpuSet> cpus_on_machine_up_to(const PeInfos& all, const PeInfo& me) 
     return cpus;
 }
 
+// Pinning commits it all anyway, and small pages would overflow the NIC's cache of translations.
+void use_huge_pages_before_pinning(const Job& job) {
+    std::size_t budget = job.settings.huge_pages.value_or(SIZE_MAX);
+    for (const Segment segment : {Segment::heap, Segment::local}) {
+        const std::span<std::byte> bytes = job.segments().local(segment);
+        const std::size_t size = std::min(bytes.size(), budget);
+        put_on_huge_pages(bytes.first(size));
+        budget -= size;
+    }
+}
+
 } // namespace
 
 Job join_job(bool multithreaded) {
@@ -188,27 +133,35 @@ Job join_job(bool multithreaded) {
     const int program_threads = thread_count() - launcher_threads;
     set_reporting_pe(launcher.my_pe());
 
-    const PeInfos all = exchange_pe_info(launcher, job.settings, *job.memory, multithreaded);
+    // All on one node, until the PEs know better.
+    job.layout =
+        std::make_unique<Layout>(launcher.my_pe(), std::vector<std::uint64_t>(std::size_t(launcher.n_pes())));
+    job.transport = std::make_unique<Transport>(job.settings, *job.layout, *job.memory);
+    Transport& transport = *job.transport;
+    const PeInfos all = exchange_pe_info(launcher, transport, multithreaded);
     const PeInfo& me = all[static_cast<std::size_t>(launcher.my_pe())];
     const MemoryLimits mine = find_memory_limits(all, me);
-    const std::vector<MemoryLimits> limits = launcher.gather(mine);
+    const std::vector<MemoryLimits> limits = gather_from_all(launcher, transport, mine);
     job.huge_page_budget = job.settings.huge_pages.value_or(mine.huge_page_budget);
     job.id = all.front().random;
-    job.layout = lay_out(launcher.my_pe(), all, limits);
+    *job.layout = lay_out(launcher.my_pe(), all, limits);
     job.some_pe_has_threads = std::ranges::any_of(all, &PeInfo::multithreaded);
 
-    job.transport = std::make_unique<Transport>(job.settings, *job.layout, *job.memory,
-                                                cpus_on_machine_up_to(all, me), survey_cpus(all, me));
-    Transport& transport = *job.transport;
+    transport.note_layout(cpus_on_machine_up_to(all, me), survey_cpus(all, me));
     transport.policy.cma_tears_words = CmaSender::tears_words();
+    if (job.layout->n_nodes() > 1 && job.network() == nullptr) {
+        // The launcher has put all PEs on one host, but some cannot map each other.
+        Network::start(transport, launcher, std::ranges::all_of(all, [&](const PeInfo& pe) {
+                           return pe.loopback == me.loopback;
+                       }));
+        launcher.fence();
+    }
     bool pinned = false;
-    if (job.layout->n_nodes() > 1) {
-        const bool one_host =
-            std::ranges::all_of(all, [&](const PeInfo& pe) { return pe.loopback == me.loopback; });
-        const std::vector<NicReport> reports =
-            launcher.gather(Network::start(transport, launcher, job.id, one_host).examine());
+    if (Network* const network = job.network()) {
+        const std::vector<NicReport> reports = gather_from_all(launcher, transport, network->examine());
         job.atomics = choose_atomic_policy(job.settings, reports);
         transport.policy.atomics_by_nic = job.atomics.by_nic;
+        transport.nic_offloads_atomics = job.atomics.offloaded;
         pinned = std::ranges::any_of(reports, &NicReport::pins);
     }
 
@@ -232,7 +185,10 @@ Job join_job(bool multithreaded) {
     job.memory->place_local_peers(std::move(peers));
 
     if (Network* const network = job.network()) {
-        network->open();
+        if (job.registry() != nullptr && job.registry()->pins()) {
+            use_huge_pages_before_pinning(job);
+        }
+        network->open(job.id);
         // Not earlier, where the threads' stacks would use up the memory that UCX needs to start.
         if (job.settings.peer_timeout != 0) {
             job.watchdog = std::make_unique<Watchdog>(*network, job.settings.peer_timeout);

@@ -18,6 +18,7 @@ namespace {
     set_reporting_pe(announced_pe());
     set_abort_handler(Launcher::abort);
     Launcher::answer_inquiries_with(describe_calls);
+    BiasedLock::register_for_membarrier();
     local_allocator();
     share_static_data();
 }

@@ -8,7 +8,8 @@ namespace {
 
 Prefaulter prefaulter_for(const Job& job) {
     const bool touches = job.settings.touch_pages;
-    const Registry* const prefetcher = job.settings.prefetch ? job.registry() : nullptr;
+    const Registry* const prefetcher =
+        job.registry() != nullptr && job.registry()->prefetches() ? job.registry() : nullptr;
     if (!touches && prefetcher == nullptr) {
         return {};
     }

@@ -170,7 +170,11 @@ void Windows::destroy(Handle handle) {
         [&, count = mailbox.tickets_taken()] { return mailbox.has_served_first(count); }, Awaited::transfer);
     if (job_.network() != nullptr) {
         for (const auto& channel : job_.network()->channels().all()) {
-            channel->for_each_link([&](Link& link) { link.rma.window_keys.erase(window->segment); });
+            channel->for_each_link([&](Link& link) {
+                if (link.rma.window_keys) {
+                    link.rma.window_keys->erase(window->segment);
+                }
+            });
         }
     }
     job_.segments().windows().close(window->segment);

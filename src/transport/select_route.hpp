@@ -48,6 +48,7 @@ struct RouteQuery {
     bool on_device = false; ///< it is in the device heap
     MemoryKind local = MemoryKind::host;
     std::size_t block_size = 0;
+    bool batching = false; ///< the context is in a batching session
 };
 
 struct Path {
@@ -64,6 +65,8 @@ constexpr std::size_t longest_network_piece = 64 * mib;
     using enum OperationKind;
     // From this size on, a NIC moves a block faster than two CPUs pack and unpack it.
     constexpr std::size_t shortest_unpacked_block = 512;
+    // Up to this size, a batch of the default size holds over 100 puts.
+    constexpr std::size_t longest_batched_put = 256;
     // UCX has the CPU copy this much, on threads that have no CUDA context.
     constexpr std::size_t longest_cpu_copy = 256;
 
@@ -88,7 +91,8 @@ constexpr std::size_t longest_network_piece = 64 * mib;
         policy.transport == TransportChoice::rma ||
         (policy.transport == TransportChoice::automatic && query.peer == PeerKind::remote_with_rdma &&
          (operation != strided || query.block_size >= shortest_unpacked_block));
-    if (operation == atomic) {
+    if (operation == atomic ||
+        (query.batching && operation == put && query.block_size <= longest_batched_put && !touches_device)) {
         by_rma = false;
     } else if (!touches_device && (operation == put_with_cpu_signal || operation == put_with_nic_signal)) {
         by_rma = operation == put_with_nic_signal; // on one route, data and signal keep their order cheaply

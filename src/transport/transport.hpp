@@ -8,18 +8,22 @@
 namespace isoshmem {
 
 struct Transport {
-    /// `cpus` is as for device::nearest_gpu.
-    Transport(Settings given, const Layout& pes, const NodeMemory& node_memory, std::vector<CpuSet> cpus,
-              const CpuShare& share)
+    /// The layout may still change, until note_layout.
+    Transport(Settings given, const Layout& pes, const NodeMemory& node_memory)
         : settings(std::move(given)), layout(pes), memory(node_memory), segments(memory.segments()),
           peers(static_cast<std::size_t>(pes.n_pes())),
           packets(settings.packet_size, static_cast<std::size_t>(settings.packet_count)),
-          gpu(std::move(cpus), settings.device_piece_size), progress(share) {
+          gpu(settings.device_piece_size) {}
+    ~Transport() { progress.agent().stop(); }
+
+    /// `cpus` is as for device::nearest_gpu.
+    void note_layout(std::vector<CpuSet> cpus, const CpuShare& share) {
         for (const int pe : layout.local_pes()) {
             peer(pe) = settings.cross_memory ? PeerKind::local : PeerKind::local_without_cma;
         }
+        gpu.set_cpus(std::move(cpus));
+        progress.agent().cpus = share;
     }
-    ~Transport() { progress.agent().stop(); }
 
     /// A change publishes nothing else, so relaxed loads will do.
     std::atomic<PeerKind>& peer(int pe) { return peers[static_cast<std::size_t>(pe)]; }
@@ -29,6 +33,7 @@ struct Transport {
     const NodeMemory& memory;
     const Segments& segments;
     RoutePolicy policy{settings.transport};
+    bool nic_offloads_atomics = false; ///< see AtomicPolicy
     std::vector<std::atomic<PeerKind>> peers;
     PacketPool packets;
     GpuAccess gpu;

@@ -1,8 +1,8 @@
 # shellcheck shell=bash
 # The exported names, as patterns for the shell's brace expansion, each with its symbol version.
 #
-# A released name never goes away or changes version. To add names after a release, put them in a new node of
-# src/exports.map, such as ISOSHMEM_1.1, and in a call of `names ISOSHMEM_1.1` here. The test prints those it misses.
+# A released name never goes away or changes version. To add names after a release, put them in the next release's node of
+# src/exports.map, now ISOSHMEM_1.1, and in the call of `names ISOSHMEM_1.1` here. The test prints those it misses.
 
 names_in_shmem() {
     local amo=int,long,longlong,uint,ulong,ulonglong,int32,int64,uint32,uint64,size,ptrdiff
@@ -46,6 +46,8 @@ names_in_shmem() {
         "shmemx_{register,deregister,registrations,window_{create,destroy}}" \
         "shmemx_packet_{size,borrow,return,put,put_signal}" \
         "shmemx_{device_count,{malloc,free}_device}"
+
+    names ISOSHMEM_1.1 shmemx_network_info
 }
 
 names_in_shmem_local() {

@@ -3,8 +3,9 @@
 add_library(schedule_model STATIC schedule_model.cpp)
 target_link_libraries(schedule_model PUBLIC isoshmem_core)
 
-add_executable(unit_tests agent_schedule_test.cpp allocator_test.cpp am_protocol_test.cpp device_policy_test.cpp
-    eager_flush_test.cpp link_test.cpp liveness_test.cpp policy_test.cpp route_test.cpp schedule_test.cpp worker_test.cpp)
+add_executable(unit_tests agent_schedule_test.cpp allocator_test.cpp am_protocol_test.cpp biased_lock_test.cpp
+    device_policy_test.cpp eager_flush_test.cpp link_test.cpp liveness_test.cpp policy_test.cpp route_test.cpp
+    schedule_test.cpp worker_test.cpp)
 target_link_libraries(unit_tests PRIVATE test_plain_main isoshmem_core schedule_model)
 
 set(seconds 120)
@@ -17,6 +18,9 @@ foreach(group am_protocol allocator policy schedule)
     add_test(NAME unit.${group} COMMAND unit_tests [${group}])
     set_tests_properties(unit.${group} PROPERTIES TIMEOUT ${seconds} LABELS "unit;pure")
 endforeach()
+
+add_test(NAME unit.biased_lock COMMAND unit_tests [biased_lock])
+set_tests_properties(unit.biased_lock PROPERTIES TIMEOUT ${seconds} LABELS "unit;threads")
 
 # These load UCX, and connect it to itself.
 add_test(NAME unit.ucx COMMAND unit_tests [ucx])

@@ -46,3 +46,24 @@ TEST_CASE("The agent keeps off the network while the program serves it or connec
     CHECK(schedule.plan(now, {.program_polled = true}) == AgentPlan{false, AgentSchedule::tick, false});
     CHECK(schedule.plan(now + AgentSchedule::tick, {}).serves);
 }
+
+TEST_CASE("A deferred signal does not wait for a tick, whatever the program does", "[policy]") {
+    AgentSchedule schedule(agent_start);
+    schedule.take_tick(agent_start);
+    for (const bool polled : {false, true}) {
+        const AgentPlan plan = schedule.plan(
+            agent_start, {.has_work = true, .program_polled = polled, .has_deferred_signals = true});
+        CHECK(plan.sleep == AgentSchedule::short_sleep);
+    }
+}
+
+TEST_CASE("Without wake-up events the agent polls: closely after traffic, and otherwise each tick",
+          "[policy]") {
+    AgentSchedule schedule(agent_start);
+    const Clock::time_point now = agent_start + 100ms;
+    CHECK(schedule.plan(now, {.has_events = false}).sleep == AgentSchedule::tick);
+    CHECK(schedule.plan(now, {.has_events = false, .has_served = true}).sleep == AgentSchedule::short_sleep);
+    CHECK(schedule.plan(now + 1ms, {.has_events = false}).sleep == AgentSchedule::short_sleep);
+    CHECK(schedule.plan(now + 3ms, {.has_events = false}).sleep == AgentSchedule::tick);
+    CHECK(schedule.plan(now + 3ms, {.program_polls = true, .has_events = false}).sleep > AgentSchedule::tick);
+}

@@ -41,11 +41,7 @@ TEST_CASE("the kernel's obstacles to GPUDirect are named, but left for UCX to ju
 }
 
 TEST_CASE("device memory counts as registered only on an RDMA NIC", "[policy]") {
-    const std::string software = "#      resource 0  :  md 1  dev 1  flags -- tcp/eth0\n"
-                                 "#      resource 1  :  md 2  dev 2  flags -- cuda_copy/cuda\n";
-    const std::string with_nic = software + "#      resource 2  :  md 3  dev 3  flags -- rc_mlx5/mlx5_10:1\n";
-    CHECK(context_has_rdma_nic(with_nic));
-    CHECK_FALSE(context_has_rdma_nic(software));
+    const Resources with_nic{"tcp/eth0", "cuda_copy/cuda", "rc_mlx5/mlx5_10:1"};
     CHECK(memory_is_on_rdma_nic("#\n#  registered on: cuda_cpy mlx5_10 \n#\n", with_nic));
     CHECK_FALSE(memory_is_on_rdma_nic("#  registered on: cuda_cpy cuda_ipc mlx5_1 \n", with_nic));
     CHECK_FALSE(memory_is_on_rdma_nic("", with_nic));

@@ -11,7 +11,7 @@ namespace {
 struct Loopback {
     Loopback() {
         memory.map_own(layout, mib, 0, 0);
-        transport.network->open();
+        transport.network->open(1);
     }
 
     std::uint64_t& word(std::size_t index) const {
@@ -30,8 +30,8 @@ struct Loopback {
 
     Layout layout{0, std::array<std::uint64_t, 1>{}};
     NodeMemory memory{mib};
-    Transport transport{Settings{}, layout, memory, {}, {}};
-    Channel& channel = Network::start(transport, Launcher::instance(), 1, true).channels().service();
+    Transport transport{Settings{}, layout, memory};
+    Channel& channel = Network::start(transport, Launcher::instance(), true).channels().service();
 };
 
 } // namespace

@@ -127,39 +127,58 @@ TEST_CASE("a grid may be narrower than asked, and have a short last row", "[poli
     CHECK(row_and_column(1, 2, 100) == std::array{Progression{0, 1, 2}, Progression{1, 2, 1}});
 }
 
-TEST_CASE("atomics go to the NIC only if every PE's can do them, or the user says so", "[policy]") {
-    const std::vector<NicReport> all = {{true, false}, {true, true}};
-    const std::vector<NicReport> some = {{true, false}, {false, false}};
+TEST_CASE("atomics go to the NIC only if all PEs have the same kind, or the user says so", "[policy]") {
+    const std::vector<NicReport> all = {{7, false}, {7, true}};
+    const std::vector<NicReport> none = {{0, false}, {0, false}};
     CHECK(choose_atomic_policy({}, all).by_nic);
-    CHECK_FALSE(choose_atomic_policy({}, some).by_nic);
+    CHECK(choose_atomic_policy({}, all).offloaded);
+    CHECK_FALSE(choose_atomic_policy({}, none).by_nic);
     CHECK_FALSE(choose_atomic_policy(settings_from({{"SHMEM_ATOMICS", "cpu"}}), all).by_nic);
     CHECK_FALSE(choose_atomic_policy(settings_from({{"SHMEM_TRANSPORT", "am"}}), all).by_nic);
-    CHECK(choose_atomic_policy(settings_from({{"SHMEM_TRANSPORT", "rma"}}), some).by_nic);
+
+    const Settings by_rma = settings_from({{"SHMEM_TRANSPORT", "rma"}});
+    CHECK(choose_atomic_policy(by_rma, none).by_nic);
+    CHECK_FALSE(choose_atomic_policy(by_rma, none).offloaded);
+    for (const std::vector<NicReport>& unlike : {std::vector<NicReport>{{7}, {7}, {0}}, {{7}, {8}}}) {
+        CHECK_FALSE(choose_atomic_policy({}, unlike).by_nic);
+        CHECK_FALSE(choose_atomic_policy(by_rma, unlike).by_nic);
+        CHECK(choose_atomic_policy(settings_from({{"SHMEM_ATOMICS", "nic"}}), unlike).offloaded);
+    }
     const Settings conflicting = settings_from({{"SHMEM_TRANSPORT", "am"}, {"SHMEM_ATOMICS", "nic"}});
     CHECK(error_from([&] { choose_atomic_policy(conflicting, all); }).starts_with("SHMEM_ATOMICS=nic"));
 }
 
-TEST_CASE("offload is read from UCX's descriptions", "[policy]") {
-    const std::string tcp = "#  lane[0]:  1:tcp/eth0.0 md[1] -> md[1]/tcp/sysdev[255] rma_bw#0 am am_bw#0\n";
-    const std::string rc = "#  lane[1]:  4:rc_mlx5/mlx5_0:1.0 md[4] -> md[4]/ib/sysdev[0] rma_bw#0 amo#0\n";
-    CHECK(transport_does_rdma("dc_mlx5"));
-    CHECK(transport_does_rdma("srd"));
-    CHECK_FALSE(transport_does_rdma("tcp"));
-    CHECK_FALSE(transport_does_rdma("ud_verbs"));
-    CHECK_FALSE(endpoint_does_rdma(tcp));
-    CHECK(endpoint_does_rdma(tcp + rc));
-    CHECK_FALSE(
-        endpoint_does_rdma(tcp + "#  lane[1]:  4:rc_verbs/rxe0:1.0 md[4] -> md[4]/ib/sysdev[0] am\n"));
+TEST_CASE("transports and devices are read from UCX's descriptions", "[policy]") {
+    const std::string endpoint =
+        "#  lane[0]:  1:tcp/eth0.100.0 md[1] -> md[1]/tcp/sysdev[255] rma_bw#1 am am_bw#0\n"
+        "#  lane[1]:  4:rc_mlx5/mlx5_0:1.0 md[4] -> md[4]/ib/sysdev[0] rma_bw#0 amo#0 "
+        "wireup{ud_mlx5/mlx5_0:1}\n"
+        "#  put[1]: 0..<short>..2047..<bcopy>..16384..<zcopy>..(inf) am/bcopy\n";
+    CHECK(resources_in(endpoint, " lane[") == Resources{"tcp/eth0.100", "rc_mlx5/mlx5_0:1"});
+    CHECK(resources_in(endpoint, " amo#") == Resources{"rc_mlx5/mlx5_0:1"});
+    CHECK(resources_in("#  atomics: 4:rc_verbs/mlx5_0:1, 6:dc_mlx5/mlx5_0:1\n", "atomics:") ==
+          Resources{"rc_verbs/mlx5_0:1", "dc_mlx5/mlx5_0:1"});
+    CHECK(resources_in("#  resource 0  :  md 0  dev 0  flags -- self/memory\n"
+                       "#  resource 2  :  md 2  dev 2  flags -- ud_verbs/rxe0:1\n",
+                       " resource ") == Resources{"self/memory", "ud_verbs/rxe0:1"});
+}
 
-    CHECK_FALSE(endpoint_has_own_cpu_atomics(rc + "#  lane[0]:  0:self/memory.0 md[0] -> md[0]/self am\n"));
-    CHECK(endpoint_has_own_cpu_atomics("#  lane[0]:  0:self/memory.0 md[0] -> md[0]/self amo#0 am\n"));
+TEST_CASE("a NIC's abilities follow from its transports", "[policy]") {
+    CHECK(with_rdma({"tcp/eth0", "ud_verbs/rxe0:1", "srd/efa_0:1"}) == Resources{"srd/efa_0:1"});
+    CHECK(has_one_ordered_lane({"tcp/eth0", "dc_mlx5/mlx5_0:1"}));
+    CHECK_FALSE(has_one_ordered_lane({"rc_mlx5/mlx5_0:1", "rc_mlx5/mlx5_1:1"}));
+    CHECK_FALSE(has_one_ordered_lane({"srd/efa_0:1"}));
+    CHECK_FALSE(has_one_ordered_lane({"tcp/eth0"}));
 
-    CHECK(worker_has_nic_atomics("#  atomics: 4:rc_verbs/mlx5_0:1, 6:dc_mlx5/mlx5_0:1\n"));
-    CHECK_FALSE(worker_has_nic_atomics("#  atomics: 0:self/memory, 2:sysv/memory\n" + rc));
+    CHECK(rdma_lacks_events({"tcp/eth0", "ud_verbs/efa_0:1", "srd/efa_0:1"}));
+    CHECK_FALSE(rdma_lacks_events({"srd/efa_0:1", "rc_mlx5/mlx5_0:1"}));
+    CHECK_FALSE(rdma_lacks_events({"tcp/eth0"}));
 
-    const std::string software = "#  resource 0  :  md 0  dev 0  flags -- self/memory\n"
-                                 "#  resource 1  :  md 1  dev 1  flags -- tcp/lo\n";
-    CHECK_FALSE(context_has_rdma_device(software));
-    CHECK(context_has_rdma_device(software + "#  resource 2  :  md 2  dev 2  flags -- ud_verbs/rxe0:1\n"));
-    CHECK(context_has_rdma_device("a form that is not known"));
+    CHECK(atomics_signature({"self/memory", "sysv/memory"}) == 0);
+    CHECK(atomics_signature({"rc_mlx5/mlx5_0:1"}) == atomics_signature({"rc_mlx5/ibp59s0:1"}));
+    CHECK(atomics_signature({"rc_mlx5/mlx5_0:1"}) != atomics_signature({"rc_verbs/bnxt_re0:1"}));
+
+    CHECK_FALSE(has_hardware_transport({"self/memory", "tcp/lo"}));
+    CHECK(has_hardware_transport({"tcp/lo", "ud_verbs/rxe0:1"}));
+    CHECK(has_hardware_transport({})); // a description in a form that is not known
 }

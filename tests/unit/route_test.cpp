@@ -68,6 +68,20 @@ TEST_CASE("Between nodes, the route depends on the link, the settings and the op
     CHECK(route_of(nic_atomics, Op::put_with_nic_signal, tcp) == Route::rma);
 }
 
+TEST_CASE("In a batching session, short puts share messages on an RDMA network too", "[policy]") {
+    const auto route = [](Op operation, std::size_t size) {
+        return select_route(nic_atomics, {.operation = operation,
+                                          .peer = PeerKind::remote_with_rdma,
+                                          .block_size = size,
+                                          .batching = true})
+            .route;
+    };
+    CHECK(route(Op::put, 256) == Route::am);
+    CHECK(route(Op::put, 257) == Route::rma);
+    CHECK(route(Op::get, 8) == Route::rma);
+    CHECK(route(Op::atomic, 8) == Route::rma);
+}
+
 TEST_CASE("Device memory is copied by the GPU, sent by GPUDirect, or staged", "[policy]") {
     const auto path = [](PeerKind peer, bool mapped, bool on_device, MemoryKind local,
                          std::size_t size = 4096) {

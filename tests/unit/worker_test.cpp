@@ -10,7 +10,7 @@ using namespace isoshmem;
 namespace {
 
 struct LoneWorker {
-    UcxContext context{Settings{}, 1, true};
+    UcxContext context{Settings{}, Launcher::instance(), true};
     std::vector<unsigned> tasks_run;
     Worker worker{context.handle(), [this](unsigned tasks) { tasks_run.push_back(tasks); }};
 };

@@ -24,15 +24,15 @@ bool is_reply_due(const SendQueue& queue) {
 Sender::Sender(Transport& transport, Channel& channel)
     : channel_(channel),
       protocols_(Route::am, transport.settings, transport.packets, transport.network->registry()),
-      batch_size_(transport.settings.am_batch_size),
-      identity_{transport.network->job(), 0, transport.layout.my_pe(), channel.number(), 0},
-      n_pes_(transport.layout.n_pes()), messages_(transport.network->ucx_context().has_rdma_device()) {
+      batch_size_(transport.settings.am_batch_size), job_(transport.network->job()),
+      my_pe_(transport.layout.my_pe()), n_pes_(transport.layout.n_pes()),
+      messages_(transport.network->ucx_context().has_rdma_device()) {
     listen<&Sender::receive_reply>(channel.worker().handle(), reply_id, this);
 }
 
 // Calls `post(link)` once flow control allows, and sends the batch if it should not wait for more.
 void Sender::issue(int pe, bool urgent, const auto& post) {
-    channel_.issue(pe, Route::am, [&](Link& link) {
+    channel_.issue(pe, Route::am, false, [&](Link& link) {
         if (messages_.in_use() >= most_messages) {
             send_batches(); // messages come back only once they have been sent
         }
@@ -182,9 +182,7 @@ void Sender::send_batch(Link& link, bool wants_reply) {
 
 MessagePool::Destination Sender::number_request(Link& link, Message& message, std::uint16_t flags) {
     SendQueue& queue = link.am;
-    message.header = identity_;
-    message.header.sequence = ++queue.sent;
-    message.header.flags = flags;
+    message.header = {job_, ++queue.sent, my_pe_, channel_.number(), flags};
     if ((flags & Header::wants_reply) != 0) {
         queue.awaited.push_back(
             {&link, queue.sent, std::exchange(queue.results, {}), std::exchange(queue.result_size, 0)});
@@ -276,7 +274,7 @@ void Sender::ping(Link& link, Completion* done) {
 
 // Returns whether it keeps the rendezvous handle.
 bool Sender::receive_reply(const Arrival& arrival) {
-    const std::optional<Header> header = read_header(arrival.header, identity_.job, n_pes_);
+    const std::optional<Header> header = read_header(arrival.header, job_, n_pes_);
     Link* const link = header ? channel_.links().find(header->pe) : nullptr;
     if (!header || link == nullptr) {
         return false;

@@ -74,7 +74,7 @@ private:
     [[gnu::always_inline]] bool try_append(int pe, std::size_t payload, const auto& record) {
         Link* const link = channel_.links().find(pe);
         Worker& worker = channel_.worker();
-        if (link == nullptr || !worker.try_lock()) [[unlikely]] {
+        if (link == nullptr || !worker.try_lock_for_operation()) [[unlikely]] {
             return false;
         }
         const bool fits = payload + Encoder::overhead <= link->am.encoder.room() && !worker.has_tasks() &&
@@ -106,7 +106,8 @@ private:
     std::uint64_t other_operations_ = 0;
     std::uint64_t messages_sent_ = 0; ///< those that carried operations
     std::size_t batch_size_;
-    Header identity_; ///< of every request, but for its sequence number and flags
+    const std::uint64_t& job_;
+    int my_pe_;
     int n_pes_;
     LinkList<&Link::in_am_open> open_;             ///< holds every link that has an open batch
     LinkList<&Link::in_am_incomplete> incomplete_; ///< holds every link that is not complete

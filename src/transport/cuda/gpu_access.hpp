@@ -11,9 +11,10 @@ namespace isoshmem {
 
 class GpuAccess {
 public:
-    /// `pes` is as for device::nearest_gpu.
-    GpuAccess(std::vector<CpuSet> pes, std::size_t piece_size)
-        : pes_(std::move(pes)), piece_size_(piece_size) {}
+    explicit GpuAccess(std::size_t piece_size) : piece_size_(piece_size) {}
+
+    /// Before any use. `pes` is as for device::nearest_gpu.
+    void set_cpus(std::vector<CpuSet> pes) { pes_ = std::move(pes); }
 
     /// Throws an Error that says what is missing, and tries again the next time.
     const device::Gpu& gpu() {

@@ -16,7 +16,13 @@ Channel::Channel(Transport& transport, ucp_context_h context, std::uint16_t numb
 
 Channel::~Channel() = default;
 
-bool Channel::admits(Link& link, Route route) {
+bool Channel::admits(Link& link, Route route, bool is_short) {
+    // The NIC's fence holds back only the next operation, so the link does not pass ours.
+    if (is_short && !link.rma.is_complete() && link.rma.can_use_nic_fence() && link.am.is_complete() &&
+        !link.order.is_draining()) {
+        rma_->fence_at_nic(link);
+        return true;
+    }
     if (link.order.admits(route, fences_, link.am.is_complete(), link.rma.is_complete())) {
         return true;
     }
@@ -28,6 +34,15 @@ bool Channel::admits(Link& link, Route route) {
 void Channel::call_agent() {
     needs_agent_.store(true);
     progress_.agent().doorbell().ring_if_asleep();
+}
+
+// It stays set until a tick finds none, so a stream of signals rings once a tick at most.
+void Channel::note_deferred_signal() {
+    if (!has_deferred_signals_.load(std::memory_order_relaxed)) {
+        needs_agent_.store(true);
+        has_deferred_signals_.store(true);
+        progress_.agent().doorbell().ring();
+    }
 }
 
 void Channel::flush(Completion& done) {
@@ -54,6 +69,7 @@ void Channel::run_tasks(unsigned tasks) {
     // What UCX has accepted may still be queued inside it, and only completion shows that it has left.
     const bool am_is_busy = am_->hasten();
     needs_agent_.store(rma_->hasten() || am_is_busy);
+    has_deferred_signals_.store(rma_->has_deferred_signals());
 }
 
 TrafficCounts Channel::counts() {

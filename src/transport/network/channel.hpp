@@ -34,16 +34,19 @@ public:
     rma::Sender& rma() { return *rma_; }
 
     /// Calls `post(link)` under the lock, as soon as the fences allow, and again until it returns true. False
-    /// means that there is no room yet.
+    /// means that there is no room yet. `is_short` says that it posts one operation, which the NIC's fence
+    /// can order.
     template <class Post>
-    [[gnu::always_inline]] void issue(int pe, Route route, const Post& post) {
+    [[gnu::always_inline]] void issue(int pe, Route route, bool is_short, const Post& post) {
         Link& link = links_.link_to(pe);
         const auto attempt = [&] {
             const std::scoped_lock lock(worker_);
-            if ((!link.order.has_passed(fences_) && !admits(link, route)) || !post(link)) [[unlikely]] {
+            if ((!link.order.has_passed(fences_) && !admits(link, route, is_short)) || !post(link))
+                [[unlikely]] {
                 return false;
             }
             last_used = number_;
+            worker_.note_operation();
             if (!needs_agent_.load(std::memory_order_relaxed)) {
                 call_agent();
             }
@@ -71,6 +74,10 @@ public:
     /// Whether operations may be waiting in a batch or in UCX, so that the agent must keep ticking.
     bool needs_agent() const { return needs_agent_.load(); }
 
+    /// With the lock. The agent then polls this channel closely, since the program may compute next.
+    void note_deferred_signal();
+    bool has_deferred_signals() const { return has_deferred_signals_.load(); }
+
     TrafficCounts counts();
 
     /// Whether nothing is under way that needs progress at this end.
@@ -83,7 +90,7 @@ public:
     }
 
 private:
-    bool admits(Link& link, Route route);
+    bool admits(Link& link, Route route, bool is_short);
     void call_agent();
     void run_tasks(unsigned tasks);
 
@@ -95,6 +102,7 @@ private:
     std::uint64_t fences_ = 0;
     std::uint16_t number_;
     std::atomic<bool> needs_agent_ = false;
+    std::atomic<bool> has_deferred_signals_ = false;
     Worker worker_;
     LinkTable links_;
     Transport& transport_;

@@ -1,7 +1,7 @@
 // How a link keeps a fence between its two routes. Pure logic.
 //
-// ucp_worker_fence is too weak in old UCX and blocks in new. So a fence only adds to a count, and a link that
-// has incomplete operations from before it completes them ahead of its next one.
+// A fence only adds to a count. A link that has incomplete operations from before it completes them ahead of
+// its next one, unless the route keeps their order anyway.
 #pragma once
 
 #include "transport/select_route.hpp"
@@ -17,6 +17,8 @@ public:
     }
 
     bool has_passed(std::uint64_t fences) const { return fences == passed_; }
+
+    bool is_draining() const { return is_draining_; }
 
     /// Whether an operation may go, given the channel's count of fences. If not, flush the link and ask
     /// again.

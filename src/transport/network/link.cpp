@@ -1,7 +1,5 @@
 #include "transport/network/link.hpp"
 
-#include "transport/ucx/capabilities.hpp"
-
 namespace isoshmem {
 
 Link::Link(ucp_worker_h worker, int pe, const PeerAddress& address) : pe_(pe), address_(address) {
@@ -17,35 +15,43 @@ Link::Link(ucp_worker_h worker, int pe, const PeerAddress& address) : pe_(pe), a
         }
     };
     check_connection(ucx().ep_create(worker, &parameters, &endpoint_), pe);
-    rma.bases = address.bases;
 }
 
 std::string Link::describe() const {
     return printed_by([this](FILE* stream) { ucx().ep_print_info(endpoint_, stream); });
 }
 
-bool Link::does_rdma() const {
+Resources Link::lanes() const {
 #if UCP_API_VERSION >= UCP_VERSION(1, 14)
     std::array<ucp_transport_entry_t, 64> lanes{};
     ucp_ep_attr_t attributes{};
     attributes.field_mask = UCP_EP_ATTR_FIELD_TRANSPORTS;
     attributes.transports = {lanes.data(), lanes.size(), sizeof lanes[0]};
     check(ucx().ep_query(endpoint_, &attributes), "describe an endpoint");
-    return std::ranges::any_of(lanes, [](const ucp_transport_entry_t& lane) {
-        return lane.transport_name != nullptr && transport_does_rdma(lane.transport_name);
-    });
+    Resources names;
+    for (const ucp_transport_entry_t& lane : std::span(lanes).first(attributes.transports.num_entries)) {
+        if (lane.transport_name != nullptr) {
+            names.push_back(fmt::format("{}/{}", lane.transport_name, lane.device_name));
+        }
+    }
+    return names;
 #else
-    return endpoint_does_rdma(describe());
+    return resources_in(describe(), " lane[");
 #endif
 }
 
-bool Link::has_own_cpu_atomics() const {
-    return endpoint_has_own_cpu_atomics(describe());
+rma::AtomicLane Link::find_atomic_lane() const {
+    const Resources lanes = resources_in(describe(), " amo#");
+    if (!lanes.empty() && with_rdma(lanes) == lanes) {
+        return rma::AtomicLane::nic;
+    }
+    return !lanes.empty() && lanes.front().starts_with("self/") ? rma::AtomicLane::own_cpu
+                                                                : rma::AtomicLane::emulation;
 }
 
 void Link::close(Completion& closed) {
     rma.keys = {};
-    rma.window_keys.clear();
+    rma.window_keys.reset();
     closed.expect();
     closing_ = &closed;
     const ucp_request_param_t parameters = calling<&Link::closed>(this);

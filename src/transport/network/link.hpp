@@ -5,6 +5,7 @@
 #include "transport/am/send_queue.hpp"
 #include "transport/network/fence_order.hpp"
 #include "transport/rma/send_queue.hpp"
+#include "transport/ucx/capabilities.hpp"
 
 namespace isoshmem {
 
@@ -15,10 +16,8 @@ public:
     int pe() const { return pe_; }
     ucp_ep_h endpoint() const { return endpoint_; }
     const PeerAddress& address() const { return address_; }
-    bool does_rdma() const;
-
-    /// Whether UCX would perform atomics on this endpoint with this process's CPU.
-    bool has_own_cpu_atomics() const;
+    Resources lanes() const;
+    rma::AtomicLane find_atomic_lane() const;
 
     /// Whether the peer owes this link an answer.
     bool awaits_answer() const { return !am.awaited.empty() || rma.flushes_under_way != 0; }

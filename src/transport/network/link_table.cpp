@@ -2,6 +2,8 @@
 
 #include "transport/transport.hpp"
 
+#include <fmt/format.h>
+
 namespace isoshmem {
 
 LinkTable::LinkTable(Transport& transport, Worker& worker)
@@ -16,8 +18,13 @@ Link& LinkTable::connect(int pe) {
     connecting_to_ = pe;
     Link& link = links_.emplace_back(worker_.handle(), pe, address);
     connecting_to_ = -1;
+    const Settings& settings = transport_.settings;
+    const Resources lanes = link.lanes();
+    const bool does_rdma = !with_rdma(lanes).empty();
+    link.rma.is_ordered = settings.nic_fence && has_one_ordered_lane(lanes);
+    link.rma.reads_back = settings.read_back.value_or(does_rdma);
     if (transport_.peer(pe) == PeerKind::unconnected) {
-        transport_.peer(pe) = link.does_rdma() ? PeerKind::remote_with_rdma : PeerKind::remote;
+        transport_.peer(pe) = does_rdma ? PeerKind::remote_with_rdma : PeerKind::remote;
     }
     by_pe_[static_cast<std::size_t>(pe)].store(&link, std::memory_order_release);
     lock.unlock();
@@ -25,9 +32,8 @@ Link& LinkTable::connect(int pe) {
     // The agent has slept meanwhile, and if another connection follows it will not find the lock free.
     worker_.request(Worker::tick);
     transport_.progress.agent().doorbell().ring_if_asleep();
-    if (transport_.settings.debug) {
-        report(fmt::format("connected to PE {}, {} RDMA", pe,
-                           transport_.peer(pe) == PeerKind::remote_with_rdma ? "with" : "without"));
+    if (settings.debug) {
+        report(fmt::format("connected to PE {} by {}", pe, fmt::join(lanes, ", ")));
     }
     return link;
 }

@@ -4,28 +4,41 @@
 
 namespace isoshmem {
 
-Network::Network(Transport& transport, Launcher& launcher, std::uint64_t job, bool loopback_only)
-    : transport_(transport), launcher_(launcher), job_(job),
+Network::Network(Transport& transport, Launcher& launcher, bool loopback_only)
+    : transport_(transport), launcher_(launcher),
       registers_memory_(transport.settings.transport != TransportChoice::am),
-      context_(transport.settings, launcher.n_pes(), loopback_only), addresses_(launcher),
+      context_(transport.settings, launcher, loopback_only), addresses_(launcher),
       channels_(transport, context_.handle()) {}
 
-Network& Network::start(Transport& transport, Launcher& launcher, std::uint64_t job, bool loopback_only) {
-    transport.network.reset(new Network(transport, launcher, job, loopback_only));
-    transport.network->channels_.take(); // the service channel
-    return *transport.network;
+Network& Network::start(Transport& transport, Launcher& launcher, bool loopback_only) {
+    transport.network.reset(new Network(transport, launcher, loopback_only));
+    Network& network = *transport.network;
+    network.addresses_.put(network.channels_.take().worker().address()); // the service channel's
+    return network;
 }
 
 NicReport Network::examine() {
     return registers_memory_ ? context_.examine(channels_.service().worker().handle()) : NicReport{};
 }
 
-void Network::open() {
+void Network::open(std::uint64_t job) {
+    job_ = job;
     if (registers_memory_) {
-        context_.registry().add_for_good(transport_.packets.bytes());
+        context_.registry().add_for_good(transport_.packets.bytes(), true);
     }
     server_ = std::make_unique<am::Server>(transport_, channels_.service());
-    addresses_.publish(channels_.service().worker().address(), transport_.segments, registry());
+    Backoff backoff(true);
+    addresses_.publish(channels_.service().worker().address(), transport_.segments, registry(),
+                       [&] { poll_all(backoff); });
+}
+
+void Network::poll_all(Backoff& backoff) {
+    for (const auto& channel : channels_.all()) {
+        if (channel->worker().poll() == Worker::Poll::progressed) {
+            backoff.restart();
+        }
+    }
+    backoff.pause();
 }
 
 // A peer may need our progress at each of these steps, so none of them blocks. At an exit without finalize,
@@ -33,14 +46,7 @@ void Network::open() {
 void Network::close() {
     const auto channels = channels_.all();
     Backoff backoff(true);
-    const auto progress = [&] {
-        for (const auto& channel : channels) {
-            if (channel->worker().poll() == Worker::Poll::progressed) {
-                backoff.restart();
-            }
-        }
-        backoff.pause();
-    };
+    const auto progress = [&] { poll_all(backoff); };
 
     // The last heartbeats come back. After this barrier nobody sends a request.
     ++closing_step_;

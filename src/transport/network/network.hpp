@@ -11,13 +11,15 @@ namespace isoshmem {
 
 class Network {
 public:
-    /// Starts UCX, and makes the result the transport's network. `job` is a random number that the PEs share.
-    static Network& start(Transport& transport, Launcher& launcher, std::uint64_t job, bool loopback_only);
+    /// Starts UCX, makes the result the transport's network, and puts its address. After the launcher's next
+    /// fence it can carry tagged messages.
+    static Network& start(Transport& transport, Launcher& launcher, bool loopback_only);
 
     NicReport examine();
 
-    /// Collective. Registers the segments and the packets, and exchanges addresses and keys.
-    void open();
+    /// Collective. Registers the segments and the packets, and exchanges keys. `job` is a random number that
+    /// the PEs share.
+    void open(std::uint64_t job);
 
     /// Collective. All operations must be complete, and the agent stopped.
     void close();
@@ -32,7 +34,9 @@ public:
     /// destructor frees that thread's tables without stopping it.
     void retire();
 
-    std::uint64_t job() const { return job_; }
+    /// Known from open on.
+    const std::uint64_t& job() const { return job_; }
+
     UcxContext& ucx_context() { return context_; }
     PeerAddresses& addresses() { return addresses_; }
     ChannelPool& channels() { return channels_; }
@@ -45,11 +49,13 @@ public:
     std::function<void(Channel&)> heartbeat;
 
 private:
-    Network(Transport& transport, Launcher& launcher, std::uint64_t job, bool loopback_only);
+    void poll_all(Backoff& backoff);
+
+    Network(Transport& transport, Launcher& launcher, bool loopback_only);
 
     Transport& transport_;
     Launcher& launcher_;
-    std::uint64_t job_;
+    std::uint64_t job_ = 0;
     bool registers_memory_;
     std::atomic<std::uint64_t> closing_step_ = 0;
     UcxContext context_;

@@ -26,9 +26,11 @@ bool needs_ticks(const std::unique_ptr<Channel>& channel) {
 
 void Agent::serve(Network& network, const Topology& topology) {
     network_ = &network;
-    network_events_ = network.channels().service().worker().event_descriptor();
+    if (network.ucx_context().has_events()) {
+        network_events_ = network.channels().service().worker().event_descriptor();
+    }
     thread_ = start_thread("agent", [this] { run(); });
-    has_own_core_ = topology.bind_nearby(thread_, cpus_.spare);
+    has_own_core_ = topology.bind_nearby(thread_, cpus.spare);
 }
 
 void Agent::serve_mailbox(const Segments& segments, int my_pe) {
@@ -36,7 +38,7 @@ void Agent::serve_mailbox(const Segments& segments, int my_pe) {
         mailbox_.store(&mailbox_server_.emplace(segments, my_pe, doorbell_), std::memory_order_release);
         if (network_ == nullptr) {
             thread_ = start_thread("agent", [this] { run(); });
-            has_own_core_ = cpus_.spare.any() && Topology().bind_nearby(thread_, cpus_.spare);
+            has_own_core_ = cpus.spare.any() && Topology().bind_nearby(thread_, cpus.spare);
         }
     });
 }
@@ -58,7 +60,7 @@ void Agent::run() {
 
 void Agent::tend_mailbox() const {
     if (MailboxServer* const server = mailbox()) {
-        server->serve_if_woken(cpus_.oversubscribed ? 0us : mailbox_polling_time, AgentSchedule::tick / 8);
+        server->serve_if_woken(cpus.oversubscribed ? 0us : mailbox_polling_time, AgentSchedule::tick / 8);
     }
 }
 
@@ -68,10 +70,12 @@ void Agent::tend_network(AgentSchedule& schedule) {
     const std::uint64_t pollers = pollers_;
     const ChannelPool& channels = network_->channels();
     Channel& service = channels.service();
-    AgentSchedule::Situation situation{.program_polled =
-                                           pollers / one_more_start !=
-                                           std::exchange(pollers_before_, pollers) / one_more_start,
-                                       .program_polls = program_polls(pollers)};
+    AgentSchedule::Situation situation{
+        .program_polled =
+            pollers / one_more_start != std::exchange(pollers_before_, pollers) / one_more_start,
+        .program_polls = program_polls(pollers),
+        .has_events = network_events_ >= 0,
+        .has_served = std::exchange(activity_before_, activity()) != activity()};
 
     const bool tick_is_due = schedule.take_tick(now);
     const bool heartbeat_is_due = schedule.take_heartbeat(now) && network_->heartbeat;
@@ -80,6 +84,10 @@ void Agent::tend_network(AgentSchedule& schedule) {
         if (heartbeat_is_due || (tick_is_due && has_work)) {
             channel->worker().request(heartbeat_is_due ? Worker::heartbeat : Worker::tick);
         }
+        if (has_work && channel->has_deferred_signals()) {
+            situation.has_deferred_signals = true;
+            channel->worker().poll();
+        }
         situation.has_work = situation.has_work || has_work;
     }
 
@@ -87,7 +95,7 @@ void Agent::tend_network(AgentSchedule& schedule) {
     const AgentSchedule::Plan plan = schedule.plan(now, situation);
     if (plan.serves && !serve_network()) {
         sleep(AgentSchedule::tick / 8, false); // the program holds the worker, and will not for long
-    } else if (plan.serves && !service.worker().try_arm()) {
+    } else if (plan.serves && situation.has_events && !service.worker().try_arm()) {
         sched_yield();
     } else if (!plan.is_long) {
         sleep(plan.sleep, plan.serves);
@@ -129,7 +137,7 @@ void Agent::sleep(std::optional<Clock::duration> longest, bool until_traffic) {
     const auto nanoseconds = std::max(std::chrono::nanoseconds(longest.value_or(0ns)), 0ns).count();
     const timespec timeout{nanoseconds / 1'000'000'000, nanoseconds % 1'000'000'000};
     std::array<pollfd, 2> sources{{{doorbell_.descriptor(), POLLIN, 0}, {network_events_, POLLIN, 0}}};
-    ppoll(sources.data(), until_traffic ? 2 : 1, longest ? &timeout : nullptr, nullptr);
+    ppoll(sources.data(), until_traffic ? 2 : 1, longest ? &timeout : nullptr, nullptr); // ignores a -1
     if (sources[0].revents != 0) {
         doorbell_.silence();
     }

@@ -14,7 +14,7 @@ class Network;
 
 class Agent {
 public:
-    explicit Agent(const CpuShare& cpus) : cpus_(cpus) {}
+    Agent() = default;
     Agent(const Agent&) = delete;
     Agent& operator=(const Agent&) = delete;
     ~Agent() { stop(); }
@@ -47,6 +47,9 @@ public:
 
     bool has_own_core() const { return has_own_core_; }
 
+    /// Set before it serves anything.
+    CpuShare cpus;
+
 private:
     /// The low half of pollers_ counts the threads that are polling, and the high half the times that one
     /// began.
@@ -60,16 +63,17 @@ private:
     bool serve_network();
     void sleep(std::optional<Clock::duration> longest, bool until_traffic);
 
-    CpuShare cpus_;
     Doorbell doorbell_;
     Network* network_ = nullptr;
-    int network_events_ = -1; ///< the service worker's descriptor, which the worker owns
+    int network_events_ =
+        -1; ///< the service worker's descriptor, which the worker owns, or -1 if it has none
     std::once_flag mailbox_started_;
     std::optional<MailboxServer> mailbox_server_;
     std::atomic<MailboxServer*> mailbox_ = nullptr;
 
     std::atomic<std::uint64_t> pollers_ = 0;
     std::uint64_t pollers_before_ = 0;
+    std::uint64_t activity_before_ = 0;
     std::atomic<bool> stopping_ = false;
     std::atomic<bool> has_own_core_ = false;
     std::atomic<std::uint64_t> activity_ = 0;

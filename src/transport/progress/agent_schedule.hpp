@@ -3,7 +3,7 @@
 
 #include "base/backoff.hpp"
 
-#include <utility>
+#include <algorithm>
 
 namespace isoshmem {
 
@@ -17,6 +17,9 @@ public:
     /// doorbell.
     static constexpr Clock::duration linger = std::chrono::milliseconds(2);
 
+    /// Between polls for something that is expected soon and raises no event. Linux adds up to 50 µs.
+    static constexpr Clock::duration short_sleep = std::chrono::microseconds(10);
+
     static constexpr Clock::duration heartbeat_interval = std::chrono::seconds(1);
 
     explicit AgentSchedule(Clock::time_point now)
@@ -27,10 +30,13 @@ public:
     bool take_heartbeat(Clock::time_point now) { return take(next_heartbeat_, now, heartbeat_interval); }
 
     struct Situation {
-        bool has_work = false;       ///< some channel needs ticks
-        bool program_polled = false; ///< a thread of the program has begun to serve since the last plan
-        bool program_polls = false;  ///< one is serving now
-        bool connecting = false;     ///< the service worker's lock may be held for long
+        bool has_work = false;             ///< some channel needs ticks
+        bool program_polled = false;       ///< a thread of the program has begun to serve since the last plan
+        bool program_polls = false;        ///< one is serving now
+        bool connecting = false;           ///< the service worker's lock may be held for long
+        bool has_deferred_signals = false; ///< one leaves when a poll finds that its put is complete
+        bool has_events = true;            ///< traffic can end a sleep
+        bool has_served = false;           ///< the agent has found traffic since the last plan
     };
 
     struct Plan {
@@ -48,10 +54,16 @@ public:
             last_busy_ = now;
         }
         const bool serves = !situation.program_polled && !situation.program_polls && !situation.connecting;
+        Plan plan{serves, serves ? next_tick_ - now : tick, false};
         if (now - last_busy_ >= linger) {
-            return {serves, next_heartbeat_ - now, true};
+            plan = {serves, next_heartbeat_ - now, true};
         }
-        return {serves, serves ? next_tick_ - now : tick, false};
+        last_served_ = situation.has_served ? now : last_served_;
+        if (situation.has_deferred_signals || (serves && !situation.has_events)) {
+            const bool soon = situation.has_deferred_signals || now - last_served_ < linger;
+            plan.sleep = std::min(plan.sleep, soon ? short_sleep : tick);
+        }
+        return plan;
     }
 
     /// Whatever batch has ended a long sleep gets a whole tick to fill.
@@ -65,6 +77,7 @@ private:
     }
 
     Clock::time_point last_busy_;
+    Clock::time_point last_served_;
     Clock::time_point next_tick_;
     Clock::time_point next_heartbeat_;
 };

@@ -24,7 +24,7 @@ void Progress::after_failed_test() {
     if (MailboxServer* const mailbox = agent_.mailbox()) {
         mailbox->serve();
     }
-    if (oversubscribed_) {
+    if (is_oversubscribed()) {
         sched_yield();
     }
 }
@@ -39,8 +39,8 @@ Channel* Progress::other_channel_in_use() const {
 
 Progress::Wait::Wait(Progress& progress, Awaited awaited, Channel* channel)
     : progress_(progress), awaited_(awaited), channel_(channel), mailbox_(progress.agent_.mailbox()),
-      polls_(progress.oversubscribed_ ? polls_before_mailbox : 0),
-      backoff_(progress.oversubscribed_,
+      polls_(progress.is_oversubscribed() ? polls_before_mailbox : 0),
+      backoff_(progress.is_oversubscribed(),
                progress.agent_.network() == nullptr ? Backoff::PollCost::quick : Backoff::PollCost::slow) {
     if (progress.observer != nullptr) [[unlikely]] {
         progress.observer->wait_began(awaited);
@@ -84,7 +84,7 @@ void Progress::Wait::set_polls_service(bool polls) {
 
 // A thread that keeps giving up its core cannot promise to poll again soon.
 bool Progress::Wait::serve_mailbox() {
-    set_polls_mailbox(!progress_.oversubscribed_ && !backoff_.asleep());
+    set_polls_mailbox(!progress_.is_oversubscribed() && !backoff_.asleep());
     if (!mailbox_->serve()) {
         return false;
     }

@@ -38,10 +38,8 @@ protected:
 
 class Progress {
 public:
-    explicit Progress(const CpuShare& cpus) : oversubscribed_(cpus.oversubscribed), agent_(cpus) {}
-
     Agent& agent() { return agent_; }
-    bool is_oversubscribed() const { return oversubscribed_; }
+    bool is_oversubscribed() const { return agent_.cpus.oversubscribed; }
 
     /// Returns once `done()` is true. `channel` is the one on which the awaited traffic arrives, if that is
     /// not the service channel.
@@ -115,7 +113,6 @@ private:
     /// That of a context on which this thread has operations under way, or null.
     Channel* other_channel_in_use() const;
 
-    bool oversubscribed_;
     Agent agent_;
 };
 

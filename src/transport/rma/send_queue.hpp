@@ -6,22 +6,40 @@
 
 namespace isoshmem::rma {
 
+/// What performs UCX's atomics on a link.
+enum class AtomicLane : std::uint8_t { unknown, nic, emulation, own_cpu };
+
+/// Operations are numbered from 1 in the order in which they are issued.
 struct SendQueue {
     bool is_complete() const { return issued == flushed && deferred_signals == 0; }
+
+    /// Whether the NIC's own fence keeps one more short operation behind the incomplete ones. It acts on the
+    /// next operation that UCX posts, so none may be waiting in UCX. And it does not hold a put behind a get
+    /// or atomic.
+    bool can_use_nic_fence() const {
+        return is_ordered && last_unposted <= flushed && flushes_under_way == 0;
+    }
+
+    std::uint64_t issued = 0;
+    std::uint64_t short_way_until = 0; ///< up to this number, an operation needs no bookkeeping
+    std::uint64_t last_put = 0;
+    std::uint64_t last_unposted = 0; ///< the last that was not a put which UCX posted to the NIC at once
 
     // Keys are unpacked on first use. They must go before their endpoint does.
     std::array<std::uint64_t, registered_segments> bases{};
     std::array<RemoteKey, registered_segments> keys;
-    std::map<Segment, RemoteKey> window_keys;
+    std::unique_ptr<std::map<Segment, RemoteKey>> window_keys;
 
-    // Counts of operations.
-    std::uint64_t issued = 0;
+    AtomicLane atomics = AtomicLane::unknown;
+    bool is_ordered = false; ///< all its RDMA goes through one queue that keeps its order
+    bool reads_back = false; ///< a put that is acknowledged may not be visible yet
+
+    std::uint32_t flushes_under_way = 0;
+    std::uint32_t deferred_signals = 0;
     std::uint64_t flush_started = 0;
     std::uint64_t flushed = 0;
     std::uint64_t callbacks =
         0; ///< of operations that did not complete at once, which shows that the peer lives
-    std::uint32_t flushes_under_way = 0;
-    std::uint32_t deferred_signals = 0;
     std::vector<Completion*> waiting_for_signals;
 };
 

@@ -8,32 +8,31 @@ namespace {
 // Operations that a link may have unflushed. UCX's emulation would otherwise queue without bound.
 constexpr std::uint64_t operation_window = 512;
 
-ucp_atomic_op_t opcode_of(AtomicKind kind) {
-    // In the order of AtomicKind. A fetch adds 0.
-    constexpr std::array opcodes{UCP_ATOMIC_OP_ADD, UCP_ATOMIC_OP_SWAP, UCP_ATOMIC_OP_CSWAP,
-                                 UCP_ATOMIC_OP_ADD, UCP_ATOMIC_OP_AND,  UCP_ATOMIC_OP_OR,
-                                 UCP_ATOMIC_OP_XOR};
-    return opcodes[static_cast<std::size_t>(kind)];
-}
+constexpr std::uint64_t flush_interval = operation_window / 4;
 
-void store_word(void* to, std::uint64_t value, std::size_t width) {
-    const auto half = static_cast<std::uint32_t>(value);
-    width == sizeof half ? std::memcpy(to, &half, sizeof half) : std::memcpy(to, &value, sizeof value);
-}
+// The NIC's fence holds back one work request, and UCX needs no more than one for this much.
+constexpr std::size_t longest_fenced_transfer = 256;
 
 } // namespace
 
 Sender::Sender(Transport& transport, Channel& channel)
-    : transport_(transport), channel_(channel), registry_(transport.network->ucx_context().registry()),
-      protocols_(Route::rma, transport.settings, transport.packets, &registry_) {}
+    : channel_(channel), transport_(transport), registry_(transport.network->ucx_context().registry()),
+      protocols_(Route::rma, transport.settings, transport.packets, &registry_) {
+    spare_ = &take_request(nullptr);
+}
 
-// Calls `post(link)` once flow control allows.
-void Sender::issue(int pe, bool touches_device, const auto& post) {
+Sender::Request::Request(Sender& owner)
+    : for_transfer(calling<&Request::finished>(this)), for_atomic(for_transfer),
+      for_flush(calling<&Request::flush_finished>(this)), sender(owner) {}
+
+// Calls `post(link)` once flow control allows, and again if it returns false. Then it prepares the short way
+// for the operations that follow.
+void Sender::issue(int pe, bool is_short, bool touches_device, const auto& post) {
     std::optional<device::Gpu::Scope> scope; // for what UCX asks of the driver
     if (touches_device) {
         scope.emplace(transport_.gpu.gpu());
     }
-    channel_.issue(pe, Route::rma, [&](Link& link) {
+    channel_.issue(pe, Route::rma, is_short && !touches_device, [&](Link& link) {
         SendQueue& queue = link.rma;
         // No room while a quiet waits for deferred signals, or another thread could keep adding to those.
         if (queue.issued - queue.flushed + queue.deferred_signals >= operation_window ||
@@ -41,144 +40,217 @@ void Sender::issue(int pe, bool touches_device, const auto& post) {
             return false;
         }
         incomplete_.add(link);
-        post(link);
-        if (queue.issued - queue.flush_started >= operation_window / 4) {
+        if (!post(link)) {
+            return false;
+        }
+        if (queue.issued - queue.flush_started >= flush_interval) {
             start_flush(link, nullptr);
+        }
+        // On the link to this PE itself, a callback can come in the middle of a call and want the spare
+        // request.
+        if (pe != transport_.layout.my_pe()) {
+            queue.short_way_until =
+                std::min(queue.flush_started + flush_interval, queue.flushed + operation_window);
         }
         return true;
     });
 }
 
-void Sender::put_by_protocol(const Transfer& put, const Atomic* signal) {
+void Sender::put_by_protocol(Transfer put, const Atomic* signal) {
     put.for_each_piece(longest_network_piece, [&](const Transfer& piece) {
-        issue(put.pe, put.touches_device(), [&](Link& link) {
+        const bool is_short = protocols_.goes_inline(piece) && piece.size <= longest_fenced_transfer;
+        issue(put.pe, is_short, put.touches_device(), [&](Link& link) {
+            bool is_accepted = false;
             protocols_.send(piece, [&](const Transfer& payload, Protocol protocol) {
-                ++puts_.at(static_cast<std::size_t>(protocol));
-                const auto [address, key] = target_of(link, payload.remote, payload.size);
-                Request& request = take_request(link);
-                // Given no registration, UCX puts a short payload into the request itself.
-                const ucp_request_param_t parameters = protocol == Protocol::in_line
-                                                           ? calling<&Request::finished>(&request)
-                                                           : parameters_for(request, payload);
-                track(ucx().put(link.endpoint(), payload.local, payload.size, address, key, &parameters),
-                      request, payload.done);
+                is_accepted = post_put(link, payload, protocol);
             });
-            // UCX may carry a put and an atomic on different lanes, so only a flush puts them in order. The
-            // signal leaves from the flush's callback, and the caller does not wait for it.
-            if (signal != nullptr && piece.local + piece.size == put.local + put.size) {
-                ++link.rma.deferred_signals;
-                start_flush(link, nullptr, signal);
+            if (is_accepted && signal != nullptr && piece.local + piece.size == put.local + put.size) {
+                post_signal(link, *signal);
             }
+            return is_accepted;
         });
     });
 }
 
-void Sender::get(Transfer get) {
+// False if the put relies on the NIC's fence and cannot be posted at once. While it waited in UCX, another
+// operation on the endpoint could use up that fence.
+bool Sender::post_put(Link& link, const Transfer& put, Protocol protocol) {
+    SendQueue& queue = link.rma;
+    const auto [address, key] = target_of(link, put.remote, put.size);
+    Request& request = take_request(&link);
+    // Given no registration, UCX puts a short payload into the request itself.
+    ucp_request_param_t parameters =
+        protocol == Protocol::in_line ? request.for_transfer : parameters_for(request, put);
+    const bool is_fenced_at_nic = !link.order.has_passed(channel_.fences());
+    parameters.op_attr_mask |= is_fenced_at_nic ? UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL : 0;
+    ucs_status_ptr_t status = ucp_put_(link.endpoint(), put.local, put.size, address, key, &parameters);
+    if (is_fenced_at_nic && status == UCS_STATUS_PTR(UCS_ERR_NO_RESOURCE)) {
+        queue.last_unposted = queue.issued; // so the next attempt flushes instead
+        free_requests_.push_back(&request);
+        return false;
+    }
+    ++puts_.at(static_cast<std::size_t>(protocol));
+    ++operations_;
+    queue.last_put = ++queue.issued;
+    if (!track(status, request, put.done) || put.touches_device()) {
+        queue.last_unposted = queue.issued;
+    }
+    return true;
+}
+
+// Right behind its put. Where the NIC cannot keep their order, the signal leaves from the callback of a
+// flush.
+void Sender::post_signal(Link& link, const Atomic& signal) {
+    SendQueue& queue = link.rma;
+    check_atomic_lane(link);
+    if (queue.is_ordered && queue.atomics == AtomicLane::nic && queue.last_unposted != queue.issued &&
+        queue.deferred_signals == 0) {
+        fence_at_nic(link);
+        return post_atomic(link, signal);
+    }
+    ++queue.deferred_signals;
+    start_flush(link, nullptr, &signal);
+    if (queue.deferred_signals != 0) {
+        channel_.note_deferred_signal();
+    }
+}
+
+void Sender::issue_get(Transfer get) {
     get.for_each_piece(longest_network_piece, [&](const Transfer& piece) {
-        issue(get.pe, get.touches_device(), [&](Link& link) {
+        issue(get.pe, piece.size <= longest_fenced_transfer, get.touches_device(), [&](Link& link) {
             const auto [address, key] = target_of(link, piece.remote, piece.size);
-            Request& request = take_request(link);
+            Request& request = take_request(&link);
             const ucp_request_param_t parameters = parameters_for(request, piece);
-            track(ucx().get(link.endpoint(), piece.local, piece.size, address, key, &parameters), request,
+            track(ucp_get_(link.endpoint(), piece.local, piece.size, address, key, &parameters), request,
                   get.done);
+            link.rma.last_unposted = ++link.rma.issued;
+            ++operations_;
+            return true;
         });
     });
 }
 
-void Sender::atomic(Atomic atomic) {
-    issue(atomic.pe, false, [&](Link& link) { post_atomic(link, atomic); });
+// An emulated atomic is an active message, which the NIC's fence does not hold back.
+void Sender::issue_atomic(Atomic atomic) {
+    issue(atomic.pe, transport_.nic_offloads_atomics, false, [&](Link& link) {
+        check_atomic_lane(link);
+        post_atomic(link, atomic);
+        return true;
+    });
+}
+
+// UCX chooses for each endpoint. One link that emulated atomics, among others that offload them, would lose
+// updates.
+void Sender::check_atomic_lane(Link& link) {
+    if (link.rma.atomics != AtomicLane::unknown) {
+        return;
+    }
+    const AtomicLane lane = link.find_atomic_lane();
+    if (transport_.nic_offloads_atomics && lane != AtomicLane::nic) {
+        abort_job(fmt::format(
+            "the link to PE {} cannot offload atomics, and updates would be lost against those that other "
+            "links offload. Set SHMEM_ATOMICS=cpu, or choose matching ports with UCX_NET_DEVICES.",
+            link.pe()));
+    }
+    link.rma.atomics = lane;
+    // Operations queue in order while UCX connects. If that fails, UCX 1.22 aborts the process on finding an
+    // atomic there. So a get goes first, whose callback names the lost PE and never returns.
+    if (link.rma.issued == 0 && lane != AtomicLane::own_cpu) {
+        post_own_get(link);
+    }
 }
 
 void Sender::post_atomic(Link& link, const Atomic& atomic) {
-    const AtomicOp& op = atomic.op;
-    const auto [address, key] = target_of(link, atomic.remote, op.width);
-    if (link.pe() == transport_.layout.my_pe()) {
-        if (!has_own_cpu_atomics_) {
-            has_own_cpu_atomics_ = link.has_own_cpu_atomics();
-        }
-        // What UCX's self transport would do, except that Debian's 1.13.1 gets fetching and, or and xor
-        // wrong.
-        if (*has_own_cpu_atomics_) {
-            ++operations_;
-            return apply_atomic(op, reinterpret_cast<std::byte*>(address), atomic.result);
-        }
+    const auto [address, key] = target_of(link, atomic.remote, atomic.op.width);
+    ++operations_;
+    // What UCX's self transport would do, except that Debian's 1.13.1 gets fetching and, or and xor wrong.
+    if (link.rma.atomics == AtomicLane::own_cpu) {
+        return apply_atomic(atomic.op, reinterpret_cast<std::byte*>(address), atomic.result);
     }
-    // Operations queue in order while UCX connects. If that fails, UCX 1.22 aborts the process on finding an
-    // atomic there. So a get goes first, whose callback names the lost PE and never returns.
-    if (link.rma.issued == 0) {
-        Request& first = take_request(link);
-        const ucp_request_param_t parameters = calling<&Request::finished>(&first);
-        track(ucx().get(link.endpoint(), &first.unwanted_result, op.width, address, key, &parameters), first,
-              nullptr);
-        --operations_; // it is not the program's
-    }
-    Request& request = take_request(link);
-    const bool compares = op.kind == AtomicKind::compare_swap;
-    void* result = atomic.result;
-    if (result == nullptr && (compares || op.kind == AtomicKind::swap)) {
-        result = &request.unwanted_result; // UCX has no plain atomic store
-    }
-    // A compare-swap takes its comparand as the operand, and its new value in the reply buffer.
-    store_word(&request.operand, compares ? op.comparand : op.operand, op.width);
-    if (compares) {
-        store_word(result, op.operand, op.width);
-    }
-    ucp_request_param_t parameters = calling<&Request::finished>(&request);
-    parameters.op_attr_mask |=
-        UCP_OP_ATTR_FIELD_DATATYPE | (result != nullptr ? UCP_OP_ATTR_FIELD_REPLY_BUFFER : 0);
-    parameters.datatype = ucp_dt_make_contig(op.width);
-    parameters.reply_buffer = result;
-    track(
-        ucx().atomic_op(link.endpoint(), opcode_of(op.kind), &request.operand, 1, address, key, &parameters),
-        request, atomic.result != nullptr ? atomic.done : nullptr);
+    Request& request = take_request(&link);
+    link.rma.last_unposted = ++link.rma.issued;
+    track(call_atomic(request, link, atomic, address, key), request, atomic.done);
+}
+
+// A get whose result nobody needs. It is not numbered, so a flush must follow it.
+void Sender::post_own_get(Link& link) {
+    const auto [address, key] = target_of(link, {Segment::control, 0}, 1);
+    Request& request = take_request(&link);
+    track(ucp_get_(link.endpoint(), &request.unwanted_result, sizeof request.unwanted_result, address, key,
+                   &request.for_transfer),
+          request, nullptr);
+}
+
+void Sender::fence_at_nic(const Link& link) {
+    check_traffic(ucx().worker_fence(channel_.worker().handle()), link.pe());
 }
 
 Sender::Target Sender::target_of(Link& link, Location remote, std::size_t size) {
+    SendQueue& queue = link.rma;
     const std::size_t index = index_of(remote.segment);
-    const bool is_fixed = index < registered_segments;
-    const std::uint64_t address = is_fixed ? link.rma.bases[index] + remote.offset
-                                           : transport_.segments.address_in_window(remote, size, link.pe());
-    RemoteKey& key = is_fixed ? link.rma.keys[index] : link.rma.window_keys[remote.segment];
-    if (!key) [[unlikely]] {
-        const std::byte* const packed = is_fixed
-                                            ? link.address().packed_keys[index].data()
-                                            : transport_.segments.parts_of(remote.segment)->key_of(link.pe());
-        ucp_rkey_h unpacked = nullptr;
-        check_traffic(ucx().rkey_unpack(link.endpoint(), packed, &unpacked), link.pe());
-        key.reset(unpacked);
+    const auto unpack = [&](const std::byte* packed) {
+        ucp_rkey_h key = nullptr;
+        check_traffic(ucx().rkey_unpack(link.endpoint(), packed, &key), link.pe());
+        return RemoteKey(key);
+    };
+    if (index < registered_segments) {
+        if (!queue.keys[index]) {
+            queue.keys[index] = unpack(link.address().packed_keys[index].data());
+            queue.bases[index] = link.address().bases[index];
+        }
+        return {queue.bases[index] + remote.offset, queue.keys[index].get()};
+    }
+    const std::uint64_t address = transport_.segments.address_in_window(remote, size, link.pe());
+    if (!queue.window_keys) {
+        queue.window_keys = std::make_unique<std::map<Segment, RemoteKey>>();
+    }
+    RemoteKey& key = (*queue.window_keys)[remote.segment];
+    if (!key) {
+        key = unpack(transport_.segments.parts_of(remote.segment)->key_of(link.pe()));
     }
     return {address, key.get()};
 }
 
-Sender::Request& Sender::take_request(Link& link) {
-    if (free_requests_.empty()) {
-        free_requests_.push_back(&requests_.emplace_back(Request{this}));
+Sender::Request& Sender::take_request(Link* link) {
+    if (free_requests_.empty()) [[unlikely]] {
+        free_requests_.push_back(&requests_.emplace_back(*this));
     }
     Request& request = *free_requests_.back();
     free_requests_.pop_back();
-    request.link = &link;
+    request.link = link;
     return request;
 }
 
-ucp_request_param_t Sender::parameters_for(Request& request, const Transfer& transfer) const {
-    ucp_request_param_t parameters = calling<&Request::finished>(&request);
+ucp_request_param_t Sender::parameters_for(const Request& request, const Transfer& transfer) const {
+    ucp_request_param_t parameters = request.for_transfer;
     parameters.memh = registry_.handle_for(transfer.local, transfer.size);
     parameters.op_attr_mask |= parameters.memh != nullptr ? UCP_OP_ATTR_FIELD_MEMH : 0;
     return parameters;
 }
 
-// No callback can come before the lock is released or the worker progresses, so `done` hears of it in time.
-void Sender::track(ucs_status_ptr_t status, Request& request, Completion* done) {
-    ++request.link->rma.issued;
-    ++operations_;
+// Returns whether the call has completed at once. No callback can come before the worker next progresses, so
+// `done` hears of it in time.
+bool Sender::track(ucs_status_ptr_t status, Request& request, Completion* done) {
     if (!UCS_PTR_IS_PTR(status)) {
         check_traffic(UCS_PTR_STATUS(status), request.link->pe());
-        return free_requests_.push_back(&request);
+        free_requests_.push_back(&request);
+        return true;
     }
     request.done = done;
     if (done != nullptr) {
         done->expect();
     }
+    return false;
+}
+
+// NOLINTNEXTLINE(bugprone-exception-escape): within_callback catches all
+void Sender::track_spare(ucs_status_ptr_t status, Link& link, Completion* done) noexcept {
+    within_callback([&] {
+        link.rma.last_unposted = link.rma.issued;
+        spare_->link = &link;
+        track(status, *spare_, done);
+        spare_ = &take_request(nullptr);
+    });
 }
 
 void Sender::Request::finished(ucs_status_t status) {
@@ -187,13 +259,19 @@ void Sender::Request::finished(ucs_status_t status) {
     if (done != nullptr) {
         done->finish();
     }
-    sender->free_requests_.push_back(this);
+    sender.free_requests_.push_back(this);
 }
 
 void Sender::flush_links(Completion& done, std::optional<int> pe) {
     const std::scoped_lock lock(channel_.worker());
     if (!pe) {
-        incomplete_.remove_if([&](Link& link) { return flush(link, &done), link.rma.is_complete(); });
+        // A link that this call completes stays listed, since more will probably follow.
+        incomplete_.remove_if([&](Link& link) {
+            if (!link.rma.is_complete()) {
+                return flush(link, &done), false;
+            }
+            return link.rma.short_way_until = 0, true;
+        });
     } else if (Link* const link = channel_.links().find(*pe)) {
         flush(*link, &done);
     }
@@ -222,24 +300,47 @@ void Sender::flush(Link& link, Completion* done) {
         (done == nullptr && (queue.flush_started == queue.issued || queue.deferred_signals != 0))) {
         return;
     }
+    if (queue.deferred_signals == 0) {
+        return start_flush(link, done);
+    }
+    done->expect();
+    queue.waiting_for_signals.push_back(done);
+    queue.short_way_until = 0;
+}
+
+// UCX's flush waits for acknowledgements. Under PCIe relaxed ordering an acknowledged put may still be on its
+// way from the NIC to memory, and a later put may overtake it there. A read overtakes no write, so a get ends
+// that. On an ordered link it can follow the puts at once; otherwise it has to wait for their
+// acknowledgements.
+void Sender::start_flush(Link& link, Completion* done, const Atomic* then_signal) {
+    SendQueue& queue = link.rma;
+    const bool reads_back = queue.reads_back && queue.last_put > queue.flushed;
+    if (reads_back && queue.is_ordered) {
+        post_own_get(link);
+    }
+    Request& request = take_request(&link);
+    request.flushed = queue.flush_started = queue.issued;
+    request.then_read_back = reads_back && !queue.is_ordered;
+    ucs_status_ptr_t status = ucp_flush_(link.endpoint(), &request.for_flush);
+    if (status == nullptr && !request.then_read_back && then_signal == nullptr) {
+        queue.flushed = request.flushed;
+        return free_requests_.push_back(&request);
+    }
+    request.done = done;
+    request.then_signal = then_signal != nullptr ? std::optional(*then_signal) : std::nullopt;
     if (done != nullptr) {
         done->expect();
     }
-    queue.deferred_signals != 0 ? queue.waiting_for_signals.push_back(done) : start_flush(link, done);
-}
-
-void Sender::start_flush(Link& link, Completion* done, const Atomic* then_signal) {
-    Request& request = take_request(link);
-    request.done = done;
-    request.flushed = link.rma.flush_started = link.rma.issued;
-    request.then_signal = then_signal != nullptr ? std::optional(*then_signal) : std::nullopt;
-    ++link.rma.flushes_under_way;
-    const ucp_request_param_t parameters = calling<&Request::flush_finished>(&request);
-    follow_up<&Request::flush_finished>(ucx().ep_flush(link.endpoint(), &parameters), &request);
+    ++queue.flushes_under_way;
+    follow_up<&Request::flush_finished>(status, &request);
 }
 
 void Sender::Request::flush_finished(ucs_status_t status) {
     check_traffic(status, link->pe());
+    if (std::exchange(then_read_back, false)) {
+        sender.post_own_get(*link);
+        return follow_up<&Request::flush_finished>(sender.ucp_flush_(link->endpoint(), &for_flush), this);
+    }
     SendQueue& queue = link->rma;
     --queue.flushes_under_way;
     queue.flushed = std::max(queue.flushed, flushed);
@@ -247,27 +348,35 @@ void Sender::Request::flush_finished(ucs_status_t status) {
         done->finish();
     }
     if (then_signal) {
-        sender->post_atomic(*link, *then_signal);
+        sender.post_atomic(*link, *then_signal);
         if (--queue.deferred_signals == 0) {
             for (Completion* const waiter : std::exchange(queue.waiting_for_signals, {})) {
-                sender->start_flush(*link, waiter);
+                sender.start_flush(*link, waiter);
+                waiter->finish();
             }
         }
     }
-    sender->free_requests_.push_back(this);
+    sender.free_requests_.push_back(this);
 }
 
+bool Sender::has_deferred_signals() const {
+    return std::ranges::any_of(incomplete_, [](const Link* link) { return link->rma.deferred_signals != 0; });
+}
+
+// The next operation on each link takes the long way, which calls the agent again.
 bool Sender::hasten() {
     bool is_busy = false;
     for (Link* const link : incomplete_) {
         flush(*link, nullptr);
+        link->rma.short_way_until = 0;
         is_busy = is_busy || !link->rma.is_complete();
     }
     return is_busy;
 }
 
 void Sender::add_to(TrafficCounts& counts) const {
-    counts.rma_operations += operations_;
+    counts.rma_operations += operations_ + short_puts_;
+    counts.puts[static_cast<std::size_t>(Protocol::in_line)] += short_puts_;
     std::ranges::transform(counts.puts, puts_, counts.puts.begin(), std::plus());
 }
 

@@ -1,78 +1,94 @@
 #include "transport/ucx/capabilities.hpp"
 
+#include "base/bytes.hpp"
 #include "base/text.hpp"
 
 #include <algorithm>
-#include <array>
-#include <iterator>
+#include <set>
 #include <sstream>
 
 namespace isoshmem {
 namespace {
 
-constexpr std::array rdma_transports{"rc_", "dc_", "gga_", "srd/", "ugni_rdma/"};
-
-bool any_line(std::string_view text, const auto& matches) {
-    while (!text.empty()) {
-        const std::string_view line = text.substr(0, text.find('\n'));
-        if (matches(line)) {
-            return true;
-        }
-        text.remove_prefix(std::min(line.size() + 1, text.size()));
-    }
-    return false;
+bool starts_with_any(std::string_view resource, std::initializer_list<std::string_view> prefixes) {
+    return std::ranges::any_of(prefixes,
+                               [&](std::string_view prefix) { return resource.starts_with(prefix); });
 }
 
-// An endpoint or a worker prints a resource as "3:rc_mlx5/mlx5_0:1", and a context as " rc_mlx5/mlx5_0:1".
-bool some_rdma_line_mentions(std::string_view text, std::string_view word, char before = ':') {
-    return any_line(text, [&](std::string_view line) {
-        return mentions(line, word) && std::ranges::any_of(rdma_transports, [&](const char* transport) {
-                   return mentions(line, before + std::string(transport));
-               });
-    });
+std::vector<std::string> words_of_lines_with(std::string_view text, std::string_view word) {
+    std::vector<std::string> words;
+    std::istringstream lines{std::string(text)};
+    for (std::string line; std::getline(lines, line);) {
+        std::istringstream stream(mentions(line, word) ? line : "");
+        for (std::string next; stream >> next;) {
+            words.push_back(next);
+        }
+    }
+    return words;
 }
 
 } // namespace
 
-bool context_has_rdma_device(std::string_view description) {
-    return !mentions(description, " resource ") || any_line(description, [](std::string_view line) {
-        return mentions(line, " resource ") &&
-               !mentions_any(line, {" self/", " tcp/", " posix/", " sysv/", " cma/"});
-    });
+// A context prints "rc_mlx5/mlx5_0:1", a worker "3:rc_mlx5/mlx5_0:1," and an endpoint "3:rc_mlx5/mlx5_0:1.0",
+// with the number of the path. The endpoint's other words with a slash start with "md[" or have braces.
+Resources resources_in(std::string_view description, std::string_view word) {
+    Resources resources;
+    for (std::string name : words_of_lines_with(description, word)) {
+        if (mentions(name, "/") && !mentions_any(name, {"[", "{"})) {
+            const bool is_numbered = name.find(':') < name.find('/');
+            name.erase(0, is_numbered ? name.find(':') + 1 : 0);
+            resources.push_back(name.substr(0, !is_numbered         ? name.size()
+                                               : word == "atomics:" ? name.find(',')
+                                                                    : name.rfind('.')));
+        }
+    }
+    return resources;
 }
 
-bool context_has_rdma_nic(std::string_view description) {
-    return some_rdma_line_mentions(description, " resource ", ' ');
+Resources with_rdma(Resources resources) {
+    std::erase_if(resources, [](const std::string& resource) {
+        return !starts_with_any(resource, {"rc_", "dc_", "gga_", "srd/", "ugni_rdma/"});
+    });
+    return resources;
+}
+
+bool has_one_ordered_lane(const Resources& lanes) {
+    const Resources rdma = with_rdma(lanes);
+    return rdma.size() == 1 && starts_with_any(rdma.front(), {"rc_", "dc_"});
+}
+
+bool rdma_lacks_events(const Resources& resources) {
+    const Resources rdma = with_rdma(resources);
+    return !rdma.empty() &&
+           std::ranges::all_of(rdma, [](const std::string& name) { return name.starts_with("srd/"); });
+}
+
+bool has_hardware_transport(const Resources& resources) {
+    return resources.empty() || std::ranges::any_of(resources, [](const std::string& resource) {
+               return !starts_with_any(resource, {"self/", "tcp/", "posix/", "sysv/", "cma/"});
+           });
+}
+
+// Not by the devices' names, which depend on the slot and on the host's naming rules.
+std::uint64_t atomics_signature(const Resources& resources) {
+    std::set<std::string> transports;
+    for (const std::string& resource : with_rdma(resources)) {
+        transports.insert(resource.substr(0, resource.find('/')));
+    }
+    std::uint64_t signature = 0;
+    for (const std::string& transport : transports) {
+        signature = mix_hash(signature, transport);
+    }
+    return signature;
 }
 
 // A NIC's memory domain has the name of its device: "registered on: mlx5_0 cuda_cpy".
-bool memory_is_on_rdma_nic(std::string_view memory, std::string_view context) {
-    return any_line(memory, [&](std::string_view line) {
-        std::istringstream domains{
-            std::string(mentions(line, "registered on:") ? line.substr(line.find(':') + 1) : "")};
-        return std::any_of(std::istream_iterator<std::string>(domains), {}, [&](const std::string& domain) {
-            return some_rdma_line_mentions(context, "/" + domain + ":", ' ');
+bool memory_is_on_rdma_nic(std::string_view memory, const Resources& resources) {
+    return std::ranges::any_of(words_of_lines_with(memory, "registered on:"), [&](const std::string& domain) {
+        return std::ranges::any_of(with_rdma(resources), [&](const std::string& name) {
+            return mentions(name, "/" + domain + ":");
         });
     });
-}
-
-bool transport_does_rdma(std::string_view name) {
-    return std::ranges::any_of(
-        rdma_transports, [&](const char* start) { return (std::string(name) + '/').starts_with(start); });
-}
-
-bool endpoint_does_rdma(std::string_view description) {
-    return some_rdma_line_mentions(description, " rma_bw#");
-}
-
-bool endpoint_has_own_cpu_atomics(std::string_view description) {
-    return any_line(description, [](std::string_view line) {
-        return mentions(line, ":self/") && mentions(line, " amo#");
-    });
-}
-
-bool worker_has_nic_atomics(std::string_view description) {
-    return some_rdma_line_mentions(description, "atomics:");
 }
 
 } // namespace isoshmem

@@ -1,32 +1,38 @@
 // What the NICs can do, as far as UCX tells. Pure functions.
 //
-// Its API names an endpoint's transports from version 1.14 on. All else has to be read from its debug text. A
-// wrong answer costs speed and never correctness: UCX emulates what the NIC lacks, and the agent serves that.
+// Its API names an endpoint's lanes from version 1.14 on. All else has to be read from its debug text.
 #pragma once
 
+#include <string>
 #include <string_view>
+#include <vector>
 
 namespace isoshmem {
 
-/// From the text of ucp_context_print_info. Errs towards yes: any transport that is not known to be software.
-bool context_has_rdma_device(std::string_view description);
+/// Transports on devices, each such as "rc_mlx5/mlx5_0:1".
+using Resources = std::vector<std::string>;
 
-/// From the same text. Errs towards no, since CUDA's transports count as devices above.
-bool context_has_rdma_nic(std::string_view description);
+/// Those named by the lines of a print_info function's text that have this word: " resource " for a
+/// context's, "atomics:" for those on which a worker offers atomics, " lane[" for an endpoint's, " amo#" for
+/// its atomics'.
+Resources resources_in(std::string_view description, std::string_view word);
 
-/// From the text of ucp_mem_print_info and that of its context. Errs towards no.
-bool memory_is_on_rdma_nic(std::string_view memory, std::string_view context);
+Resources with_rdma(Resources resources);
 
-/// From a name that ucp_ep_query gives.
-bool transport_does_rdma(std::string_view name);
+/// Whether an endpoint with these lanes has a single one with RDMA, and that executes operations in order.
+bool has_one_ordered_lane(const Resources& lanes);
 
-/// From the text of ucp_ep_print_info.
-bool endpoint_does_rdma(std::string_view description);
+/// Whether a context has RDMA only on transports that raise no event, such as EFA's. If it is asked for
+/// wake-up events, UCX passes those over.
+bool rdma_lacks_events(const Resources& resources);
 
-/// From the same text: UCX would perform atomics on this very process's memory with the CPU.
-bool endpoint_has_own_cpu_atomics(std::string_view description);
+/// Errs towards yes: any transport that is not known to be software, which includes CUDA's.
+bool has_hardware_transport(const Resources& resources);
 
-/// From the text of ucp_worker_print_info.
-bool worker_has_nic_atomics(std::string_view description);
+/// Equal for workers that offer NIC atomics through the same drivers, and 0 for one that offers none.
+std::uint64_t atomics_signature(const Resources& resources);
+
+/// From the text of ucp_mem_print_info and its context's resources. Errs towards no.
+bool memory_is_on_rdma_nic(std::string_view memory, const Resources& resources);
 
 } // namespace isoshmem

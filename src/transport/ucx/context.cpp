@@ -2,11 +2,9 @@
 
 #include "base/text.hpp"
 #include "job/headroom.hpp"
-#include "transport/ucx/capabilities.hpp"
 
 #include <algorithm>
 #include <cstdlib>
-#include <filesystem>
 
 namespace isoshmem {
 namespace {
@@ -25,23 +23,20 @@ bool ucx_is_before(int minor) {
     return version.starts_with("1.") && std::stoi(std::string(version.substr(2))) < minor;
 }
 
-bool machine_has_rdma_device() {
-    std::error_code error;
-    return !std::filesystem::is_empty("/sys/class/infiniband", error) && !error;
-}
-
 // With UCX's 8 KiB, each batch takes several system calls. Only the environment reaches these settings in
 // every version, and UCX complains of them unless it has TCP.
-void lengthen_tcp_segments(std::string_view description) {
+void lengthen_tcp_segments(const Resources& resources) {
     constexpr std::array names{"UCX_TCP_TX_SEG_SIZE", "UCX_TCP_RX_SEG_SIZE"};
-    if (mentions(description, " tcp/") && std::ranges::none_of(names, std::getenv)) {
+    if (std::ranges::any_of(resources, [](const std::string& name) { return name.starts_with("tcp/"); }) &&
+        std::ranges::none_of(names, std::getenv)) {
         for (const char* const name : names) {
             setenv(name, "64k", 0);
         }
     }
 }
 
-ucp_context_h start_ucx(const Settings& settings, int n_pes, bool loopback_only) {
+ucp_context_h start_ucx(const Settings& settings, const Launcher& launcher, bool loopback_only,
+                        Resources& resources) {
     require_headroom("UCX", files_to_start);
     ucp_config_t* config = nullptr;
     check(ucx().config_read(nullptr, nullptr, &config), "read its settings");
@@ -61,39 +56,52 @@ ucp_context_h start_ucx(const Settings& settings, int n_pes, bool loopback_only)
         }
     }
     // Left to itself, newer UCX copies long messages over TCP at both ends, at a quarter of the speed.
-    if (!ucx_is_before(16) && !machine_has_rdma_device()) {
+    if (!ucx_is_before(16) && rdma_devices().empty()) {
         set_default(config, "RNDV_SCHEME", "put_zcopy");
+    }
+    // From UCX 1.16 on the default fence blocks. We call it only where the weak one is enough.
+    std::array<unsigned, 3> version{};
+    ucx().version_numbers(version.data(), &version[1], &version[2]);
+    if (version >= std::array{1U, 14U, 0U}) {
+        check(ucx().config_modify(config, "FENCE_MODE", "weak"), "set FENCE_MODE");
     }
 
     ucp_params_t parameters{};
-    parameters.field_mask =
-        UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_MT_WORKERS_SHARED | UCP_PARAM_FIELD_ESTIMATED_NUM_EPS;
-    parameters.features = UCP_FEATURE_AM | UCP_FEATURE_TAG | UCP_FEATURE_RMA | UCP_FEATURE_AMO32 |
-                          UCP_FEATURE_AMO64 | UCP_FEATURE_WAKEUP;
+    parameters.field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_MT_WORKERS_SHARED |
+                            UCP_PARAM_FIELD_ESTIMATED_NUM_EPS | UCP_PARAM_FIELD_ESTIMATED_NUM_PPN;
     parameters.mt_workers_shared = 1;
-    parameters.estimated_num_eps = static_cast<std::size_t>(n_pes);
-    ucp_context_h context = nullptr;
-    check(ucx().init_version(UCP_API_MAJOR, UCP_API_MINOR, &parameters, config, &context), "start");
+    parameters.estimated_num_eps = static_cast<std::size_t>(launcher.n_pes());
+    parameters.estimated_num_ppn = static_cast<std::size_t>(launcher.pes_on_host().value_or(1));
+    const auto start = [&](std::uint64_t more_features) {
+        parameters.features = UCP_FEATURE_AM | UCP_FEATURE_TAG | UCP_FEATURE_RMA | UCP_FEATURE_AMO32 |
+                              UCP_FEATURE_AMO64 | more_features;
+        ucp_context_h context = nullptr;
+        check(ucx().init_version(UCP_API_MAJOR, UCP_API_MINOR, &parameters, config, &context), "start");
+        return context;
+    };
+    // Only a context tells which devices UCX has.
+    ucp_context_h context = start(UCP_FEATURE_WAKEUP);
+    resources = resources_in(printed_by([&](FILE* stream) { ucx().context_print_info(context, stream); }),
+                             " resource ");
+    if (rdma_lacks_events(resources)) {
+        ucx().cleanup(context);
+        context = start(0);
+    }
     return context;
 }
 
 } // namespace
 
-UcxContext::UcxContext(const Settings& settings, int n_pes, bool loopback_only)
-    : context_(start_ucx(settings, n_pes, loopback_only)), registry_(context_.get(), settings) {
-    const std::string description = describe();
-    has_rdma_device_ = context_has_rdma_device(description);
-    lengthen_tcp_segments(description);
-}
-
-std::string UcxContext::describe() const {
-    return printed_by([&](FILE* stream) { ucx().context_print_info(context_.get(), stream); });
+UcxContext::UcxContext(const Settings& settings, const Launcher& launcher, bool loopback_only)
+    : context_(start_ucx(settings, launcher, loopback_only, resources_)),
+      registry_(context_.get(), settings, !with_rdma(resources_).empty()) {
+    lengthen_tcp_segments(resources_);
 }
 
 NicReport UcxContext::examine(ucp_worker_h worker) const {
     const std::string description =
         printed_by([&](FILE* stream) { ucx().worker_print_info(worker, stream); });
-    return {worker_has_nic_atomics(description), registry_.pins()};
+    return {atomics_signature(resources_in(description, "atomics:")), registry_.pins()};
 }
 
 void UcxContext::examine(device::GpuDirectFacts& facts) const {
@@ -102,13 +110,13 @@ void UcxContext::examine(device::GpuDirectFacts& facts) const {
     facts.ucx_has_cuda = ucx().context_query(context_.get(), &attributes) == UCS_OK &&
                          (attributes.memory_types >> UCS_MEMORY_TYPE_CUDA & 1) != 0;
     facts.ucx_is_recent = !ucx_is_before(16);
-    facts.has_rdma_nic = context_has_rdma_nic(describe());
+    facts.has_rdma_nic = !with_rdma(resources_).empty();
 }
 
 bool UcxContext::nic_registers_device_memory() const {
     return memory_is_on_rdma_nic(
         printed_by([&](FILE* stream) { ucx().mem_print_info("2m,cuda", context_.get(), stream); }),
-        describe());
+        resources_);
 }
 
 } // namespace isoshmem

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "device/policy.hpp"
+#include "job/launcher.hpp"
 #include "transport/atomic_policy.hpp"
+#include "transport/ucx/capabilities.hpp"
 #include "transport/ucx/registry.hpp"
 
 namespace isoshmem {
@@ -10,12 +12,17 @@ namespace isoshmem {
 class UcxContext {
 public:
     /// With `loopback_only`, no traffic leaves the machine unless the user's UCX settings say so.
-    UcxContext(const Settings& settings, int n_pes, bool loopback_only);
+    UcxContext(const Settings& settings, const Launcher& launcher, bool loopback_only);
 
     ucp_context_h handle() const { return context_.get(); }
     Registry& registry() { return registry_; }
 
-    bool has_rdma_device() const { return has_rdma_device_; }
+    const Resources& resources() const { return resources_; }
+    bool has_rdma_device() const { return has_hardware_transport(resources_); }
+
+    /// Whether its workers can wake a sleeping thread.
+    bool has_events() const { return !rdma_lacks_events(resources_); }
+
     NicReport examine(ucp_worker_h worker) const;
 
     /// Fills in what UCX has to say.
@@ -25,10 +32,8 @@ public:
     bool nic_registers_device_memory() const;
 
 private:
-    std::string describe() const;
-
+    Resources resources_;
     std::unique_ptr<ucp_context, UcxDeleter<&Ucx::cleanup>> context_;
-    bool has_rdma_device_;
     Registry registry_;
 };
 

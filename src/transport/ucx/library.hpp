@@ -19,6 +19,7 @@ namespace isoshmem {
 
 class Ucx : SharedLibrary {
     static void* load();
+    Symbol find(const char* name) const { return find_interposable(name); }
 
 public:
     Ucx() : SharedLibrary(load(), "UCX 1.13 or later") {}
@@ -30,6 +31,7 @@ public:
     decltype(&ucs_vfs_path_list_dir) vfs_list = find("ucs_vfs_path_list_dir");
     decltype(&ucs_vfs_path_read_file) vfs_read = find("ucs_vfs_path_read_file");
     decltype(&ucp_get_version_string) version = find("ucp_get_version_string");
+    decltype(&ucp_get_version) version_numbers = find("ucp_get_version");
     decltype(&ucp_config_read) config_read = find("ucp_config_read");
     decltype(&ucp_config_modify) config_modify = find("ucp_config_modify");
     decltype(&ucp_config_release) config_release = find("ucp_config_release");
@@ -52,6 +54,7 @@ public:
     decltype(&ucp_worker_release_address) worker_release_address = find("ucp_worker_release_address");
     decltype(&ucp_worker_set_am_recv_handler) worker_set_am_handler = find("ucp_worker_set_am_recv_handler");
     decltype(&ucp_worker_progress) worker_progress = find("ucp_worker_progress");
+    decltype(&ucp_worker_fence) worker_fence = find("ucp_worker_fence");
     decltype(&ucp_worker_get_efd) worker_get_efd = find("ucp_worker_get_efd");
     decltype(&ucp_worker_arm) worker_arm = find("ucp_worker_arm");
     decltype(&ucp_ep_create) ep_create = find("ucp_ep_create");

@@ -1,5 +1,7 @@
 #include "transport/ucx/peer_addresses.hpp"
 
+#include "heap/mapping.hpp"
+
 namespace isoshmem {
 namespace {
 
@@ -30,17 +32,34 @@ PeerAddress unpack(std::span<const std::byte> packed) {
 
 } // namespace
 
-void PeerAddresses::publish(std::span<const std::byte> worker, const Segments& segments, Registry* registry) {
+void PeerAddresses::put(std::span<const std::byte> worker, const Segments& segments, Registry* registry) {
     std::vector<std::byte> packed;
     append_field(packed, worker);
     for (std::size_t segment = 0; segment < registered_segments; ++segment) {
-        const std::span<std::byte> bytes = segments.local(static_cast<Segment>(segment));
+        std::span<std::byte> bytes = segments.local(static_cast<Segment>(segment));
+        if (segment == index_of(Segment::control)) {
+            bytes = bytes.first(std::min(bytes.size(), page_size()));
+        }
+        const bool is_in_use = segment != index_of(Segment::heap) && segment != index_of(Segment::local);
         const auto base = reinterpret_cast<std::uint64_t>(bytes.data());
         append_field(packed, std::as_bytes(std::span(&base, 1)));
-        append_field(packed, registry != nullptr ? registry->add_for_good(bytes) : std::vector<std::byte>());
+        append_field(packed, registry != nullptr ? registry->add_for_good(bytes, is_in_use)
+                                                 : std::vector<std::byte>());
     }
-    round_ = launcher_.publish(packed);
-    known_.emplace(launcher_.my_pe(), unpack(packed));
+    round_ = launcher_.put(packed);
+    known_[launcher_.my_pe()] = unpack(packed);
+}
+
+void PeerAddresses::publish(std::span<const std::byte> worker, const Segments& segments, Registry* registry,
+                            const std::function<void()>& meanwhile) {
+    put(worker, segments, registry);
+    launcher_.fence(meanwhile);
+    // The links of start-up refer to these.
+    for (auto& [pe, address] : known_) {
+        if (pe != launcher_.my_pe() && registry != nullptr) {
+            address = unpack(launcher_.look_up(round_, pe));
+        }
+    }
 }
 
 const PeerAddress& PeerAddresses::of(int pe) {

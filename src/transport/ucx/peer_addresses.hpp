@@ -10,8 +10,9 @@
 
 namespace isoshmem {
 
-/// The heap, the static data and the local area. Windows and the device heap have keys of their own.
-constexpr std::size_t registered_segments = 3;
+/// The heap, the static data, the local area, and for reading back the first page of the control segment.
+/// Windows and the device heap have keys of their own.
+constexpr std::size_t registered_segments = 4;
 
 struct PeerAddress {
     std::vector<std::byte> worker;
@@ -23,8 +24,13 @@ class PeerAddresses {
 public:
     explicit PeerAddresses(Launcher& launcher) : launcher_(launcher) {}
 
-    /// Collective. With a registry, it also registers the segments for the life of the job.
-    void publish(std::span<const std::byte> worker, const Segments& segments, Registry* registry);
+    /// For start-up: puts the address without any key. It can be looked up after the launcher's next fence.
+    void put(std::span<const std::byte> worker) { put(worker, Segments(), nullptr); }
+
+    /// Collective. Publishes it again, and with a registry registers the segments for the life of the job and
+    /// adds their keys. `meanwhile` is as for Launcher::fence.
+    void publish(std::span<const std::byte> worker, const Segments& segments, Registry* registry,
+                 const std::function<void()>& meanwhile);
 
     /// May wait for the launcher, so no spin lock may be held. The result lasts as long as this object.
     const PeerAddress& of(int pe);
@@ -36,6 +42,8 @@ public:
     }
 
 private:
+    void put(std::span<const std::byte> worker, const Segments& segments, Registry* registry);
+
     Launcher& launcher_;
     Launcher::Round round_ = 0;
     std::atomic<std::uint64_t> started_ = 0;

@@ -22,10 +22,12 @@ std::vector<std::byte> Registry::Registration::packed_key() const {
     return {static_cast<std::byte*>(key), static_cast<std::byte*>(key) + size};
 }
 
-Registry::Registry(ucp_context_h context, const Settings& settings)
-    : context_(context), on_demand_(settings.on_demand_paging), prefetches_(settings.prefetch) {}
+Registry::Registry(ucp_context_h context, const Settings& settings, bool has_rdma_nic)
+    : context_(context), on_demand_(settings.on_demand_paging),
+      pins_(settings.transport != TransportChoice::am && find_out_pinning()),
+      prefetches_(settings.prefetch.value_or(has_rdma_nic && !pins_)) {}
 
-bool Registry::pins() const {
+bool Registry::find_out_pinning() const {
     const Mapping page = Mapping::anonymous(page_size());
     const Registration registration = map(page.bytes());
     unsigned char resident = 0;
@@ -62,9 +64,13 @@ Registry::Registration Registry::map(std::span<std::byte> bytes, ucs_memory_type
     return registration;
 }
 
-std::vector<std::byte> Registry::add_for_good(std::span<std::byte> bytes) {
+std::vector<std::byte> Registry::add_for_good(std::span<std::byte> bytes, bool is_in_use) {
     made_ += bytes.empty() ? 0 : 1;
-    return for_good_.emplace_back(map(bytes)).packed_key();
+    const Registration& registration = for_good_.emplace_back(map(bytes));
+    if (is_in_use && prefetches_) {
+        prefetch(bytes, registration.handle_.get());
+    }
+    return registration.packed_key();
 }
 
 Registry::Registration Registry::list(Registration registration) {
@@ -80,7 +86,7 @@ Registry::Registration Registry::list(Registration registration) {
 Registry::Registration Registry::add(std::span<std::byte> bytes) {
     Registration registration = list(map(bytes));
     if (prefetches_) {
-        prefetch(bytes);
+        prefetch(bytes, registration.handle_.get());
     }
     return registration;
 }
@@ -126,11 +132,18 @@ ucp_mem_h Registry::handle_for(const void* buffer, std::size_t size) const {
 
 void Registry::prefetch(std::span<std::byte> bytes) const {
     if (ucp_mem_h handle = handle_for(bytes.data(), bytes.size())) {
+        prefetch(bytes, handle);
+    }
+}
+
+// In pieces, since the verbs call has 32 bits for the length.
+void Registry::prefetch(std::span<std::byte> bytes, ucp_mem_h handle) const {
+    for (std::size_t done = 0; done < bytes.size(); done += gib) {
         ucp_mem_advise_params_t advice{};
         advice.field_mask = UCP_MEM_ADVISE_PARAM_FIELD_ADDRESS | UCP_MEM_ADVISE_PARAM_FIELD_LENGTH |
                             UCP_MEM_ADVISE_PARAM_FIELD_ADVICE;
-        advice.address = bytes.data();
-        advice.length = bytes.size();
+        advice.address = bytes.data() + done;
+        advice.length = std::min(gib, bytes.size() - done);
         advice.advice = UCP_MADV_WILLNEED;
         ucx().mem_advise(context_, handle, &advice); // only advice, so a failure changes nothing
     }

@@ -34,14 +34,18 @@ public:
         std::span<std::byte> bytes_;
     };
 
-    Registry(ucp_context_h context, const Settings& settings);
+    Registry(ucp_context_h context, const Settings& settings, bool has_rdma_nic);
 
     /// Whether registering commits memory: an untouched page comes in unless the NIC pages on demand.
-    bool pins() const;
+    bool pins() const { return pins_; }
+
+    /// Whether memory should be mapped by the NIC before its first use, which would otherwise take a page
+    /// fault.
+    bool prefetches() const { return prefetches_; }
 
     /// For the life of the job, and before any transfer. Returns the packed key. Both throw an Error that
-    /// names the remedy.
-    std::vector<std::byte> add_for_good(std::span<std::byte> bytes);
+    /// names the remedy. Memory that is not in use yet is left for prefetch to map block by block.
+    std::vector<std::byte> add_for_good(std::span<std::byte> bytes, bool is_in_use);
     Registration add(std::span<std::byte> bytes);
 
     /// As add, for device memory. UCX must have CUDA support, and the GPU's context must be current.
@@ -65,10 +69,13 @@ private:
     };
 
     Registration map(std::span<std::byte> bytes, ucs_memory_type_t type = UCS_MEMORY_TYPE_HOST) const;
+    bool find_out_pinning() const;
+    void prefetch(std::span<std::byte> bytes, ucp_mem_h handle) const;
     Registration list(Registration registration);
 
     ucp_context_h context_;
     bool on_demand_;
+    bool pins_;
     bool prefetches_;
     std::vector<Registration> for_good_;
     std::atomic<std::uint64_t> made_ = 0;

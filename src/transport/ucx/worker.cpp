@@ -61,7 +61,7 @@ int Worker::event_descriptor() const {
 }
 
 void Worker::retire() {
-    lock();
+    lock_.lock_unbiased();
     worker_.reset();
 }
 

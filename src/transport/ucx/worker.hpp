@@ -3,7 +3,7 @@
 // Nothing that can block runs under the lock, except the creation of an endpoint, which needs the worker.
 #pragma once
 
-#include "base/backoff.hpp"
+#include "base/biased_lock.hpp"
 #include "transport/ucx/library.hpp"
 
 #include <list>
@@ -31,6 +31,15 @@ public:
     }
     void unlock() { lock_.unlock(); }
 
+    /// For the short way of an operation. A stream of those soon makes the lock free of atomic instructions.
+    [[gnu::always_inline]] bool try_lock_for_operation() {
+        if (lock_.try_lock_biased()) [[likely]] {
+            return count_hold();
+        }
+        return try_lock() && (note_operation(), true);
+    }
+    void note_operation() { lock_.note_use(); }
+
     /// For the watchdog: a number that changes each time the lock is taken, or nothing while it is free.
     std::optional<std::uint64_t> current_hold() const {
         return lock_.is_held() ? std::optional(holds_.load(std::memory_order_relaxed)) : std::nullopt;
@@ -56,6 +65,8 @@ public:
 
     /// Makes event_descriptor signal the next event. False if there is work first, or the lock is held.
     bool try_arm();
+
+    /// Only if the context has wake-up events.
     int event_descriptor() const;
 
     /// For a worker that will never be destroyed: destroys UCX's, and keeps the lock, so that threads which
@@ -68,7 +79,7 @@ private:
         return true;
     }
 
-    SpinLock lock_;
+    BiasedLock lock_;
     std::atomic<unsigned> tasks_ = 0;
     std::atomic<std::uint64_t> holds_ = 0;
     std::function<void(unsigned)> run_tasks_;

@@ -1,0 +1,80 @@
+#include "runtime/pe_info.hpp"
+
+#include "heap/executable.hpp"
+#include "runtime/local_area.hpp"
+
+#include <random>
+
+namespace isoshmem {
+namespace {
+
+// PEs that differed in these would lay out memory, route operations or synchronise differently.
+constexpr std::array shared_setting_names = {
+    "SHMEM_SYMMETRIC_SIZE", "SHMEM_LOCAL_SIZE", "SHMEM_TRANSPORT", "SHMEM_ATOMICS",
+    "SHMEM_VIRTUAL_NODES",  "SHMEM_CHECK",      "SHMEM_PROFILE",   "SHMEM_TRACE",
+    "SHMEM_TRACE_EVENTS",   "SHMEM_DEVICE_SIZE"};
+
+using SharedSettings = std::array<std::uint64_t, shared_setting_names.size()>;
+
+SharedSettings shared_settings(const Settings& settings) {
+    return {settings.symmetric_size.value_or(SIZE_MAX),
+            settings.local_size.value_or(SIZE_MAX),
+            static_cast<std::uint64_t>(settings.transport),
+            static_cast<std::uint64_t>(settings.atomics),
+            static_cast<std::uint64_t>(settings.virtual_nodes),
+            std::uint64_t{settings.check},
+            mix_hash(0, settings.profile),
+            std::uint64_t{settings.trace},
+            static_cast<std::uint64_t>(settings.trace_events),
+            settings.device_size.value_or(SIZE_MAX)};
+}
+
+} // namespace
+
+PeInfos exchange_pe_info(Launcher& launcher, Transport& transport, bool multithreaded) {
+    const Settings& settings = transport.settings;
+    const int virtual_node = virtual_node_of(launcher.my_pe(), launcher.n_pes(), settings.virtual_nodes);
+    std::random_device entropy;
+    const PeInfo mine{
+        .random = std::uniform_int_distribution<std::uint64_t>()(entropy),
+        .machine = machine_key(),
+        .loopback = loopback_key(),
+        .node = mix_hash(sharing_key(), static_cast<std::uint64_t>(virtual_node)),
+        .executable = inspect_executable().identity,
+        .files = transport.memory.files(),
+        .cpus = cpus_of(0),
+        .multithreaded = multithreaded,
+        .allocates_locally = local_allocator() != nullptr,
+    };
+    const SharedSettings my_settings = shared_settings(settings);
+    const Launcher::Round settings_round = launcher.put(
+        std::as_bytes(std::span(my_settings)).first(launcher.my_pe() == 0 ? sizeof my_settings : 0));
+    const bool spans_hosts = launcher.pes_on_host().value_or(launcher.n_pes()) < launcher.n_pes();
+    std::optional<Launcher::Round> info_round;
+    if (spans_hosts || (settings.virtual_nodes > 1 && launcher.n_pes() > 1)) {
+        Network::start(transport, launcher, !spans_hosts);
+    } else {
+        info_round = launcher.put(std::as_bytes(std::span(&mine, 1)));
+    }
+    launcher.fence();
+
+    // First, since the settings decide how the PEs go on.
+    SharedSettings first_settings = my_settings;
+    if (launcher.my_pe() != 0) {
+        launcher.look_up(settings_round, 0, std::as_writable_bytes(std::span(first_settings)));
+    }
+    if (const auto* const other = std::ranges::mismatch(my_settings, first_settings).in1;
+        other != my_settings.end()) {
+        abort_job(
+            fmt::format("{} differs between PE 0 and PE {}. Give every PE the same value, with oshrun -x.",
+                        shared_setting_names.at(std::size_t(other - my_settings.begin())), launcher.my_pe()));
+    }
+    if (!info_round) {
+        return gather_from_all(launcher, transport, mine);
+    }
+    PeInfos all(static_cast<std::size_t>(launcher.n_pes()), mine);
+    launcher.allgather(std::as_writable_bytes(std::span(all)), sizeof mine, info_round);
+    return all;
+}
+
+} // namespace isoshmem

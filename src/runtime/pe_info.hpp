@@ -1,0 +1,42 @@
+// What each PE tells all others as the job starts, and how the PEs exchange it.
+#pragma once
+
+#include "transport/network/tree_allgather.hpp"
+#include "transport/transport.hpp"
+
+namespace isoshmem {
+
+struct PeInfo {
+    std::uint64_t random;
+    std::uint64_t machine;
+    std::uint64_t loopback;
+    std::uint64_t node;
+    std::uint64_t executable;
+    SharedSegments files;
+    CpuSet cpus;
+    bool multithreaded;
+    bool allocates_locally;
+    std::array<std::byte, 6> padding{};
+};
+
+using PeInfos = std::vector<PeInfo>;
+
+/// Collective, and the first exchange. If the job is sure to need the network, this starts it. Throws an
+/// Error if a setting that all PEs must share differs from PE 0's.
+PeInfos exchange_pe_info(Launcher& launcher, Transport& transport, bool multithreaded);
+
+/// Collective. Every PE's value, in their order. The network carries them once there is one, since a fence of
+/// the launcher's that collects data takes seconds in a large job.
+template <Unpadded Value>
+std::vector<Value> gather_from_all(Launcher& launcher, Transport& transport, const Value& mine) {
+    std::vector<Value> values(static_cast<std::size_t>(launcher.n_pes()), mine);
+    const std::span bytes = std::as_writable_bytes(std::span(values));
+    if (transport.network) {
+        tree_allgather(transport.network->channels().service(), launcher.my_pe(), bytes, sizeof mine);
+    } else {
+        launcher.allgather(bytes, sizeof mine);
+    }
+    return values;
+}
+
+} // namespace isoshmem

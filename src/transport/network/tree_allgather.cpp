@@ -1,0 +1,49 @@
+#include "transport/network/tree_allgather.hpp"
+
+#include "transport/network/tagged_message.hpp"
+
+#include <bit>
+
+namespace isoshmem {
+
+void tree_allgather(Channel& service, int my_pe, std::span<std::byte> values, std::size_t value_size) {
+    constexpr std::uint64_t topic = mix_hash(0, "start-up");
+    const std::size_t n_pes = values.size() / value_size;
+    const auto me = static_cast<std::size_t>(my_pe);
+    const auto subtree = [&](std::size_t root, std::size_t size) {
+        return values.subspan(root * value_size, std::min(size, n_pes - root) * value_size);
+    };
+    TaggedMessage message;
+    const auto await = [&] {
+        for (Backoff backoff(true); !message.done();) {
+            service.worker().poll() == Worker::Poll::progressed ? backoff.restart() : backoff.pause();
+        }
+        if (const std::optional<int> pe = message.wrong_size_from()) {
+            fail("PE {} runs another version of Isoshmem. Install the same one on every node.", *pe);
+        }
+    };
+    const auto send = [&](std::size_t pe, std::span<const std::byte> bytes) {
+        message.send(service, topic, my_pe, static_cast<int>(pe), bytes);
+        await();
+    };
+    const auto receive = [&](std::size_t pe, std::span<std::byte> bytes) {
+        message.receive(service, topic, static_cast<int>(pe), bytes);
+        await();
+    };
+
+    const std::size_t size = me != 0 ? me & (0 - me) : std::bit_ceil(n_pes);
+    for (std::size_t step = 1; step < size && me + step < n_pes; step *= 2) {
+        receive(me + step, subtree(me + step, step));
+    }
+    if (me != 0) {
+        send(me - size, subtree(me, size));
+        receive(me - size, values);
+    }
+    for (std::size_t step = size / 2; step != 0; step /= 2) {
+        if (me + step < n_pes) {
+            send(me + step, values);
+        }
+    }
+}
+
+} // namespace isoshmem

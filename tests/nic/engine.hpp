@@ -1,0 +1,104 @@
+// The model NIC's queues, and the thread that moves them. Thread-safe.
+#pragma once
+
+#include <ucp/api/ucp.h>
+
+#include <chrono>
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <list>
+#include <map>
+#include <mutex>
+#include <random>
+#include <vector>
+
+namespace isoshmem::model_nic {
+
+bool has_trait(std::string_view trait);
+
+using Time = std::chrono::steady_clock::time_point;
+
+struct Operation {
+    enum class Kind { put, get, atomic };
+
+    Kind kind;
+    std::uint64_t address;
+    std::size_t size;
+    void* local; ///< null once a put has been copied; for an atomic, its result or null
+    ucp_atomic_op_t opcode{};
+    const void* operand = nullptr; ///< read when the operation is posted
+    std::function<void()> callback{};
+
+    std::uint64_t number = 0;
+    std::vector<std::byte> bytes{};
+    bool fenced = false;
+    Time due{};
+};
+
+class Engine {
+public:
+    /// `wake` is called when a worker has something to do in progress.
+    Engine(std::uint64_t seed, std::function<void(ucp_worker_h)> wake);
+
+    void connect(ucp_ep_h endpoint, ucp_worker_h worker, pid_t target);
+    void forget(ucp_worker_h worker);
+
+    enum class Outcome { complete, under_way, refused };
+
+    /// With `at_once`, it refuses an operation that would not be complete on return.
+    Outcome submit(ucp_ep_h endpoint, Operation operation, bool at_once);
+
+    /// False if there is nothing to wait for, and then there is no callback.
+    bool flush(ucp_ep_h endpoint, std::function<void()> callback);
+
+    void fence(ucp_worker_h worker);
+
+    /// Returns the number of callbacks that it has made.
+    unsigned progress(ucp_worker_h worker);
+    bool needs_progress(ucp_worker_h worker);
+
+private:
+    struct Lane {
+        std::deque<Operation> waiting;
+        std::deque<Operation> posted;
+        bool is_fenced = false;
+    };
+
+    struct Endpoint {
+        ucp_worker_h worker;
+        pid_t target;
+        std::vector<Lane> lanes;
+        std::uint64_t operations = 0;
+        std::deque<std::pair<std::uint64_t, std::function<void()>>> flushes{};
+    };
+
+    /// Acknowledged, and not yet visible.
+    struct Write {
+        std::uint64_t address;
+        std::vector<std::byte> bytes;
+        bool fenced;
+        Time due;
+    };
+
+    std::size_t below(std::size_t bound) { return random_() % bound; }
+    Time within(std::size_t microseconds);
+    void post(Lane& lane, Operation operation);
+    bool step();
+    void step(Endpoint& endpoint, Time now);
+    void execute(pid_t target, Operation& operation);
+    void apply_atomic(pid_t target, const Operation& operation);
+    void make_visible(pid_t target, Time now);
+    [[noreturn]] void run();
+
+    std::mutex mutex_;
+    std::condition_variable has_work_;
+    std::mt19937_64 random_;
+    std::function<void(ucp_worker_h)> wake_;
+    std::map<ucp_ep_h, Endpoint> endpoints_;
+    std::map<pid_t, std::list<Write>> invisible_;
+    std::map<ucp_worker_h, std::vector<std::function<void()>>> callbacks_;
+    std::map<pid_t, int> atomic_locks_;
+};
+
+} // namespace isoshmem::model_nic

@@ -1,0 +1,110 @@
+// Jobs on the model NIC that are judged from outside: refusals, and oshverify.
+#include "harness/catch.hpp"
+#include "scenarios/job.hpp"
+
+#include <nlohmann/json.hpp>
+
+using namespace isoshmem::test;
+
+namespace {
+
+Outcome run_on_model(const std::string& traits, const Words& program, const Words& settings = {},
+                     const char* layout = "auto-2on2") {
+    Words words{ON_MODEL_NIC, MODEL_NIC_LIBRARY, traits};
+    words.insert(words.end(), program.begin(), program.end());
+    return run(job(Layout::named(layout), words, settings));
+}
+
+Words failed_checks(const nlohmann::json& report) {
+    Words names;
+    for (const nlohmann::json& check : report.at("checks")) {
+        if (check.at("passed") == false) {
+            names.push_back(check.at("name"));
+            CHECK(check.at("remedy").get<std::string>().size() > 20);
+        }
+    }
+    return names;
+}
+
+} // namespace
+
+TEST_CASE("A link that would emulate atomics among NICs that offload them is refused", "[links]") {
+    const Words program{NIC_PROGRAM, "all_add_to_one_word"};
+    const auto [traits, settings] =
+        GENERATE(table<std::string, Words>({{"emulating-link", {}}, {"tcp-link", {}}}));
+    CAPTURE(traits);
+    require_failure(run_on_model(traits, program, settings, "auto-3on3"),
+                    {"cannot offload atomics", "SHMEM_ATOMICS=cpu"});
+    CHECK(run_on_model(traits, program, {"SHMEM_ATOMICS=cpu"}, "auto-3on3").status == 0);
+}
+
+TEST_CASE("With different NICs the CPUs perform the atomics", "[links]") {
+    const Outcome outcome =
+        run_on_model("other-driver", {NIC_PROGRAM, "all_add_to_one_word"}, {"SHMEM_INFO=1"}, "auto-3on3");
+    CAPTURE(outcome);
+    CHECK(outcome.status == 0);
+    CHECK(contains(outcome.out, "data rma, atomics am"));
+    CHECK(contains(outcome.out, "Atomic policy: cpu, because the PEs' NICs differ"));
+}
+
+TEST_CASE("The ordering tests fail without the library's read-back, or without the NIC's fence",
+          "[mutations]") {
+    const auto [traits, settings] =
+        GENERATE(table<std::string, Words>({{"infiniband", {"SHMEM_READ_BACK=off"}}, {"ignores-fence", {}}}));
+    Words all_settings = settings;
+    all_settings.emplace_back("TEST_LAYOUT=rma-2on2");
+    const Outcome outcome = run_on_model(traits, {API_TESTS_PROGRAM, "[ordering]"}, all_settings);
+    CAPTURE(traits, outcome);
+    CHECK(outcome.status == 1);
+    CHECK(contains(outcome.err, "ordering.cpp"));
+}
+
+TEST_CASE("oshverify passes on one node and on virtual nodes", "[oshverify]") {
+    const Layout layout = Layout::named(GENERATE("direct-1", "direct-3", "auto-5on2", "rma-2on2"));
+    const Outcome outcome = run(job(layout, {OSHVERIFY}));
+    CAPTURE(layout, outcome);
+    CHECK(outcome.status == 0);
+    CHECK(contains(outcome.out, "Atomic policy: "));
+    CHECK(contains(outcome.out, "All checks passed."));
+    CHECK(contains(outcome.out, "tcp/lo") == (layout.nodes > 1));
+    CHECK(contains(outcome.out, "MB/s") == (layout.pes > 1));
+}
+
+TEST_CASE("oshverify reports a sound NIC as JSON", "[oshverify]") {
+    const Outcome outcome = run_on_model("infiniband", {OSHVERIFY, "--json"});
+    CAPTURE(outcome);
+    REQUIRE(outcome.status == 0);
+    const auto report = nlohmann::json::parse(outcome.out);
+    CHECK(report.at("passed") == true);
+    CHECK(report.at("checks").size() == 6);
+    CHECK(report.at("warnings").empty());
+    CHECK(report.at("network").at("link") == "rc_mlx5/mlx5_0:1");
+    CHECK(report.at("network").at("atomic_route") == "rma");
+    CHECK(report.at("measurements").at(0).at("value") > 0);
+}
+
+TEST_CASE("oshverify names the guarantee that a NIC breaks, and its remedy works", "[oshverify]") {
+    const auto [traits, check, remedy] = GENERATE(
+        table<std::string, std::string, std::string>({{"ignores-fence", "fence", "SHMEM_NIC_FENCE=off"},
+                                                      {"loses-atomics", "atomics", "SHMEM_ATOMICS=cpu"}}));
+    const Outcome outcome = run_on_model(traits, {OSHVERIFY, "--json", "--checks-only"});
+    CAPTURE(traits, outcome);
+    CHECK(outcome.status == 1);
+    CHECK(failed_checks(nlohmann::json::parse(outcome.out)) == Words{check});
+    CHECK(contains(outcome.out, remedy));
+    CHECK(run_on_model(traits, {OSHVERIFY, "--checks-only"}, {remedy}).status == 0);
+}
+
+TEST_CASE("oshverify warns of TCP on a machine with an RDMA device", "[oshverify]") {
+    const Outcome outcome = run_on_model("tcp-link", {OSHVERIFY, "--checks-only"}, {"SHMEM_ATOMICS=cpu"});
+    CAPTURE(outcome);
+    CHECK(outcome.status == 0);
+    CHECK(contains(outcome.out, "Warning: 2 of 2 PEs have an RDMA device but use TCP"));
+}
+
+TEST_CASE("oshverify refuses an option that it does not know, once", "[oshverify]") {
+    const Outcome outcome = run(job(Layout::named("direct-2"), {OSHVERIFY, "--yaml"}));
+    CAPTURE(outcome);
+    CHECK(outcome.status == 2);
+    CHECK(contains(outcome.err, "--yaml"));
+}
