@@ -1,4 +1,5 @@
 #include "api/define.hpp"
+#include "rma/fast_path.hpp"
 
 #include <shmem/atomics.h>
 #include <shmem/deprecated.h>
@@ -8,18 +9,34 @@
 namespace isoshmem::api {
 namespace {
 
-// Out of line, so that each of the many typed routines is little more than a jump.
 template <AtomicKind kind, class Word, Mode mode>
-[[gnu::noinline]] void checked_atomic(shmem_ctx_t ctx, void* result, const void* target, Word operand,
-                                      Word comparand, int pe) {
+[[gnu::noinline]] void check_and_start(shmem_ctx_t ctx, void* result, const void* target, Word operand,
+                                       Word comparand, int pe) {
+    const CallScope scope;
     Context& context = context_of(ctx);
     pe = context.world_pe(pe);
     const Location at = context.segments().locate_word(kind == AtomicKind::fetch ? "source" : "dest", target,
                                                        sizeof(Word), pe);
     const Atomic operation{pe, at, {kind, sizeof(Word), operand, comparand}, result};
-    if (!is_put_off(context, [=] { return Operation::of(mode, operation); })) {
+    if (!is_put_off(context, [&] { return Operation::of(mode, operation); })) {
         atomic(context, operation, mode);
     }
+}
+
+// Out of line, so that each of the many typed routines is little more than a jump.
+template <AtomicKind kind, class Word, Mode mode>
+[[gnu::noinline]] void checked_atomic(shmem_ctx_t ctx, void* result, const void* target, Word operand,
+                                      Word comparand, int pe) noexcept {
+    const auto fast = [&](Context& context, int world_pe) __attribute__((always_inline)) {
+        const auto try_word = [&](Location at) __attribute__((always_inline)) {
+            return at.offset % sizeof(Word) == 0 &&
+                   try_atomic(context, {world_pe, at, {kind, sizeof(Word), operand, comparand}, result},
+                              mode);
+        };
+        return context.segments().try_locate(target, sizeof(Word), try_word);
+    };
+    fast_or_general(ctx, pe, fast,
+                    [&] { check_and_start<kind, Word, mode>(ctx, result, target, operand, comparand, pe); });
 }
 
 /// The three forms of an operation. They take the arguments of the C routine, after the context.

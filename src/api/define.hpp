@@ -12,11 +12,10 @@
 
 namespace isoshmem::api {
 
-/// Marks the thread as being in a call.
+/// Shows a call to the diagnostics, and marks its end.
 class CallScope {
 public:
-    [[gnu::always_inline]] CallScope(const char* routine, const void* site) {
-        current_call = {routine, site};
+    [[gnu::always_inline]] CallScope() {
         if (Diagnostics::instance() != nullptr) [[unlikely]] {
             Diagnostics::instance()->enter_call();
         }
@@ -31,15 +30,24 @@ public:
     }
 };
 
-// Once this is inlined, the return address is that of the exported routine.
-template <class Body>
-[[gnu::always_inline]] inline auto guarded(const char* routine, const Body& body) {
-    const CallScope scope(routine, __builtin_return_address(0));
+[[gnu::always_inline]] inline auto aborting_on_error(const auto& body) {
     try {
         return body();
     } catch (const std::exception& error) {
         abort_job(error);
     }
+}
+
+/// Once this is inlined, the return address is that of the exported routine.
+[[gnu::always_inline]] inline auto named(const char* routine, const auto& body) {
+    current_call = {routine, __builtin_return_address(0)};
+    return aborting_on_error(body);
+}
+
+[[gnu::always_inline]] inline auto guarded(const char* routine, const auto& body) {
+    current_call = {routine, __builtin_return_address(0)};
+    const CallScope scope;
+    return aborting_on_error(body);
 }
 
 inline Handle handle_of(const void* handle) {
@@ -52,6 +60,22 @@ inline Context& context_of(shmem_ctx_t ctx) {
 
 inline Team& team_of(shmem_team_t team) {
     return runtime().team(handle_of(team));
+}
+
+/// The body of a put, get or atomic. `fast(context, world_pe)` reports no errors, and returns false if it has
+/// done nothing. `general` then makes the call, under a CallScope.
+[[gnu::always_inline]] inline void fast_or_general(shmem_ctx_t ctx, int pe, const auto& fast,
+                                                   const auto& general) {
+    try {
+        Context& context = context_of(ctx);
+        if (context.has_fast_path_to(pe) && fast(context, context.pes().terms().at(pe))) [[likely]] {
+            current_call.site = nullptr;
+        } else {
+            general();
+        }
+    } catch (const std::exception& error) {
+        abort_job(error);
+    }
 }
 
 /// Shows the diagnostics, if there are any, the operation that `describe()` gives. True if they have put it
@@ -105,12 +129,15 @@ T* required(const char* name, T* pointer) {
 
 } // namespace isoshmem::api
 
-/// Defines a routine as an expression.
-#define ISOSHMEM_DEFINE_AS(result, name, parameters, ...)                                                    \
+/// `enter` is guarded, or named for a routine whose body sees to the CallScope.
+#define ISOSHMEM_DEFINE_BY(enter, result, name, parameters, ...)                                             \
     result p##name parameters {                                                                              \
-        return isoshmem::api::guarded(#name, [&] { return __VA_ARGS__; });                                   \
+        return isoshmem::api::enter(#name, [&] { return __VA_ARGS__; });                                     \
     }                                                                                                        \
     extern "C" __attribute__((weak, alias("p" #name))) result name parameters;
+
+/// Defines a routine as an expression.
+#define ISOSHMEM_DEFINE_AS(...) ISOSHMEM_DEFINE_BY(guarded, __VA_ARGS__)
 
 /// The same for an extension, which has no twin.
 #define ISOSHMEM_DEFINE_EXTENSION(result, name, parameters, ...)                                             \
@@ -118,17 +145,20 @@ T* required(const char* name, T* pointer) {
         return isoshmem::api::guarded(#name, [&] { return __VA_ARGS__; });                                   \
     }
 
-/// Defines a row of a table as a call of api::shmem<family><element>.
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and whole argument lists
+
+/// Defines a row of a table as a call of api::shmem<family><element>.
 #define ISOSHMEM_DEFINE(result, stem, family, element, parameters, arguments)                                \
     ISOSHMEM_DEFINE_AS(result, shmem##stem, parameters, isoshmem::api::shmem##family<element> arguments)
-// NOLINTEND(bugprone-macro-parentheses)
 
-/// The same for a row that has a form with a context. The function takes the context first.
+/// The same for an operation. Its function takes the context first, and sees to the CallScope.
 #define ISOSHMEM_DEFINE_ON_DEFAULT_CTX(result, stem, family, element, parameters, arguments)                 \
-    ISOSHMEM_DEFINE(result, stem, family, element, parameters, (SHMEM_CTX_DEFAULT, ISOSHMEM_UNPACK arguments))
+    ISOSHMEM_DEFINE_BY(named, result, shmem##stem, parameters,                                               \
+                       isoshmem::api::shmem##family<element>(SHMEM_CTX_DEFAULT, ISOSHMEM_UNPACK arguments))
 
 #define ISOSHMEM_DEFINE_WITH_CTX(result, stem, family, element, parameters, arguments)                       \
     ISOSHMEM_DEFINE_ON_DEFAULT_CTX(result, stem, family, element, parameters, arguments)                     \
-    ISOSHMEM_DEFINE(result, _ctx##stem, family, element, (shmem_ctx_t ctx, ISOSHMEM_UNPACK parameters),      \
-                    (ctx, ISOSHMEM_UNPACK arguments))
+    ISOSHMEM_DEFINE_BY(named, result, shmem_ctx##stem, (shmem_ctx_t ctx, ISOSHMEM_UNPACK parameters),        \
+                       isoshmem::api::shmem##family<element>(ctx, ISOSHMEM_UNPACK arguments))
+
+// NOLINTEND(bugprone-macro-parentheses)

@@ -1,5 +1,6 @@
 #include "api/define.hpp"
 #include "api/strides.hpp"
+#include "rma/fast_path.hpp"
 
 #include <shmem/rma.h>
 
@@ -17,9 +18,10 @@ struct Arguments {
 
 /// `is_value` says that the local buffer is the library's own.
 template <Kind kind, Mode mode, bool is_value>
-[[gnu::always_inline]] inline void check_and_start(shmem_ctx_t ctx, const void* remote, const void* local,
-                                                   std::size_t size, int pe) {
+[[gnu::noinline]] void check_and_start(shmem_ctx_t ctx, const void* remote, const void* local,
+                                       std::size_t size, int pe) {
     using Names = Arguments<kind>;
+    const CallScope scope;
     Context& context = context_of(ctx);
     pe = context.world_pe(pe);
     if (size == 0) {
@@ -29,24 +31,39 @@ template <Kind kind, Mode mode, bool is_value>
                             context.segments().locate_data(Names::remote, remote, size, Names::access, pe),
                             local_buffer(Names::local, local), size,
                             is_value ? MemoryKind::host : memory_kind_of(context.segments(), local)};
-    if (!is_put_off(context, [=] { return Operation::of(kind, mode, transfer); })) {
+    if (!is_put_off(context, [&] { return Operation::of(kind, mode, transfer); })) {
         kind == Kind::put ? put(context, transfer, mode) : get(context, transfer, mode);
     }
+}
+
+template <Kind kind, Mode mode, bool is_value>
+[[gnu::always_inline]] inline void start(shmem_ctx_t ctx, const void* remote, const void* local,
+                                         std::size_t size, int pe) {
+    const auto fast = [&](Context& context, int world_pe) __attribute__((always_inline)) {
+        const auto try_transfer = [&](Location at) __attribute__((always_inline)) {
+            Transfer transfer{world_pe, at, static_cast<std::byte*>(const_cast<void*>(local)), size};
+            return kind == Kind::put ? try_put(context, transfer, mode) : try_get(context, transfer, mode);
+        };
+        return size != 0 && local != nullptr && (is_value || !device::is_recognising()) &&
+               context.segments().try_locate(remote, size, try_transfer);
+    };
+    fast_or_general(ctx, pe, fast,
+                    [&] { check_and_start<kind, mode, is_value>(ctx, remote, local, size, pe); });
 }
 
 // These stay out of line, so that each of the many typed routines is little more than a jump.
 
 template <Kind kind, Mode mode>
 [[gnu::noinline]] void checked_transfer(shmem_ctx_t ctx, const void* remote, const void* local,
-                                        std::size_t size, int pe) {
-    check_and_start<kind, mode, false>(ctx, remote, local, size, pe);
+                                        std::size_t size, int pe) noexcept {
+    start<kind, mode, false>(ctx, remote, local, size, pe);
 }
 
 /// For p and g. All types of one size share the code.
 template <Kind kind, std::size_t size>
 [[gnu::noinline]] auto checked_value(shmem_ctx_t ctx, const void* remote, std::array<std::byte, size> value,
-                                     int pe) {
-    check_and_start<kind, Mode::blocking, true>(ctx, remote, &value, size, pe);
+                                     int pe) noexcept {
+    start<kind, Mode::blocking, true>(ctx, remote, &value, size, pe);
     return value;
 }
 
@@ -56,6 +73,7 @@ template <Kind kind>
                                        std::size_t element_size, std::size_t block_length,
                                        std::size_t block_count, int pe) {
     using Names = Arguments<kind>;
+    const CallScope scope;
     Context& context = context_of(ctx);
     pe = context.world_pe(pe);
     const Blocks blocks{byte_count(block_length, element_size), block_count};

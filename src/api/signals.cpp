@@ -10,6 +10,7 @@ namespace {
 template <Mode mode>
 [[gnu::noinline]] void checked_put_signal(shmem_ctx_t ctx, void* dest, const void* source, std::size_t size,
                                           std::uint64_t* sig_addr, std::uint64_t value, int sig_op, int pe) {
+    const CallScope scope;
     Context& context = context_of(ctx);
     pe = context.world_pe(pe);
     const Atomic signal = signal_of(context, sig_addr, value, sig_op, pe);

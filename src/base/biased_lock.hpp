@@ -24,10 +24,10 @@ public:
     /// Succeeds only for the thread that has the bias.
     [[gnu::always_inline]] bool try_lock_biased() {
         ThreadFlag* const mine = my_flag_;
-        if (bias_.load(std::memory_order_relaxed) != mine) {
+        if (bias_.load(std::memory_order_relaxed) != mine) [[unlikely]] {
             return false;
         }
-        mine->held.store(this, std::memory_order_relaxed);
+        mine->held.store(this, std::memory_order_release); // it may be what shows another lock to be free
         // With the membarrier in revoke_bias, either that sees the flag or this sees that the bias is gone.
         // No acquire is needed, since no other thread has held the lock since this one did.
         std::atomic_signal_fence(std::memory_order_seq_cst);
@@ -40,7 +40,7 @@ public:
 
     bool try_lock() { return try_lock_biased() || try_lock_unbiased(); }
 
-    void lock() {
+    [[gnu::always_inline]] void lock() {
         if (!try_lock_biased()) {
             lock_unbiased();
         }
@@ -50,7 +50,7 @@ public:
     void lock_unbiased();
 
     // The release pairs with the acquires in try_lock_unbiased.
-    void unlock() {
+    [[gnu::always_inline]] void unlock() {
         holders_word_.load(std::memory_order_relaxed)->store(nullptr, std::memory_order_release);
     }
 

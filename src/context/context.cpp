@@ -5,8 +5,9 @@ namespace isoshmem {
 Context::Context(Transport& transport, PeRange pes, Channel* channel)
     : direct(transport.segments), mailbox(transport), cma(transport, mailbox), cuda(transport, direct),
       am(channel != nullptr ? &channel->am() : nullptr), rma(channel != nullptr ? &channel->rma() : nullptr),
-      transport_(transport), segments_(transport.segments), peers_(transport.peers.data()), pes_(pes),
-      channel_(channel) {
+      transport_(transport), segments_(transport.segments), peers_(transport.peers.data()),
+      policy_(transport.policy), pes_(pes), channel_(channel) {
+    set_observer(nullptr);
     if (channel != nullptr) {
         earlier_counts_ = channel->counts();
         am->reset_eager_flush();
@@ -21,6 +22,10 @@ void Context::reject_pe(int pe) const {
 PeerKind Context::connect(int pe) const {
     channel_->links().link_to(pe);
     return peers_[pe];
+}
+
+[[gnu::noinline]] void Context::wait_for(const Completion& done) {
+    transport_.progress.wait_until([&] { return done.done(); }, Awaited::transfer, channel_);
 }
 
 // All that the cma sender can leave incomplete is in the mailbox sender.
@@ -54,7 +59,7 @@ void Context::complete_indirect_operations() {
     await(done);
 }
 
-void Context::quiet() {
+[[gnu::flatten]] void Context::quiet() {
     complete_indirect_operations();
     Completion at_once;
     direct.flush(at_once, std::nullopt);

@@ -26,6 +26,7 @@ public:
     Context(Transport& transport, PeRange pes, Channel* channel);
 
     Transport& transport() const { return transport_; }
+    const RoutePolicy& policy() const { return policy_; }
     const Segments& segments() const { return segments_; }
     const Layout& layout() const { return transport_.layout; }
     Progress& progress() const { return transport_.progress; }
@@ -40,15 +41,18 @@ public:
         return pes_.pe(pe);
     }
 
+    PeerKind known_peer_kind(int pe) const { return peers_[pe].load(std::memory_order_relaxed); }
+
     /// The first operation to a PE of another node connects to it, to find out whether the link does RDMA.
-    [[gnu::always_inline]] PeerKind peer_kind(int pe) const {
-        const std::atomic<PeerKind>& kind = peers_[pe];
-        const PeerKind known = kind.load(std::memory_order_relaxed);
+    PeerKind peer_kind(int pe) const {
+        const PeerKind known = known_peer_kind(pe);
         return known != PeerKind::unconnected ? known : connect(pe);
     }
 
     void await(const Completion& done) {
-        transport_.progress.wait_until([&] { return done.done(); }, Awaited::transfer, channel_);
+        if (!done.done()) [[unlikely]] {
+            wait_for(done);
+        }
     }
 
     void fence();
@@ -64,7 +68,13 @@ public:
 
     /// Null unless the job has diagnostics.
     ContextObserver* observer() const { return observer_; }
-    void set_observer(ContextObserver* observer) { observer_ = observer; }
+    void set_observer(ContextObserver* observer) {
+        observer_ = observer;
+        fast_ranks_ = observer != nullptr || pes_.has_list() ? 0 : static_cast<unsigned>(pes_.size());
+    }
+
+    /// Whether the PE argument is valid, pes().terms() translates it, and there is no observer.
+    bool has_fast_path_to(int pe) const { return static_cast<unsigned>(pe) < fast_ranks_; }
 
     TrafficCounts counts() const;
 
@@ -79,12 +89,15 @@ public:
 private:
     [[noreturn]] void reject_pe(int pe) const;
     PeerKind connect(int pe) const;
+    void wait_for(const Completion& done);
     void for_each_indirect_sender(const auto& visit);
     void start_flush(Completion& done, std::optional<int> pe);
 
     Transport& transport_;
     const Segments& segments_;
     const std::atomic<PeerKind>* peers_;
+    RoutePolicy policy_;
+    unsigned fast_ranks_ = 0;
     PeRange pes_;
     Channel* channel_;
     ContextObserver* observer_ = nullptr;

@@ -42,7 +42,10 @@ inline std::size_t offset_in(std::span<const std::byte> range, const void* addre
 
 inline bool covers(std::span<const std::byte> range, const void* address, std::size_t bytes = 1) {
     const std::size_t offset = offset_in(range, address);
-    return offset < range.size() && bytes <= range.size() - offset;
+    if (offset < range.size()) [[likely]] {
+        return bytes <= range.size() - offset;
+    }
+    return false;
 }
 
 inline bool overlap(std::span<const std::byte> one, std::span<const std::byte> other) {

@@ -156,6 +156,15 @@ public:
         return locate_word(name, address, width, my_pe_);
     }
 
+    /// For the fast path: calls `use` with the place, if it is in the heap, static data or the local area.
+    [[gnu::always_inline]] bool try_locate(const void* address, std::size_t bytes, const auto& use) const {
+        if (covers(local_[index_of(Segment::heap)], address, bytes)) [[likely]] {
+            return use(place_in(Segment::heap, address));
+        }
+        const Segment segment = fixed_segment_of(address, bytes, Access::write);
+        return segment < Segment::control && use(place_in(segment, address));
+    }
+
     /// Whether the range shares a byte with any segment but a window.
     bool overlaps_fixed_segment(std::span<const std::byte> range) const;
 

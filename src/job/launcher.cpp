@@ -256,7 +256,7 @@ void Launcher::allgather(std::span<std::byte> values, std::size_t value_size,
 void Launcher::look_up(Round round, int pe, std::span<std::byte> bytes) const {
     const std::vector<std::byte> found = look_up(round, pe);
     if (found.size() != bytes.size()) {
-        fail("PE {} runs another version of Isoshmem. Install the same one on every node.", pe);
+        fail("SHMEM_VIRTUAL_NODES or the version of Isoshmem differs on PE {}. Give every PE the same.", pe);
     }
     std::memcpy(bytes.data(), found.data(), bytes.size());
 }

@@ -40,6 +40,11 @@ public:
     explicit PeRange(std::span<const int> pes) : terms_{0, 1, static_cast<int>(pes.size())}, list_(pes) {}
 
     int size() const { return terms_.size; }
+
+    /// They are the PEs themselves, unless there is a list.
+    const Progression& terms() const { return terms_; }
+    bool has_list() const { return !list_.empty(); }
+
     bool has_rank(int rank) const { return static_cast<unsigned>(rank) < static_cast<unsigned>(size()); }
 
     int pe(int rank) const {

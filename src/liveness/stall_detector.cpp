@@ -134,7 +134,8 @@ void StallDetector::check_next_local_peer(std::uint64_t calls) const {
     }
 }
 
-// Whatever the thread level, another thread may store to what this one waits for.
+// Whatever the thread level, another thread may store to what this one waits for. One that is parked may
+// still be woken by a signal handler or another process, so only the checker discounts those.
 bool StallDetector::other_threads_can_act() const {
     std::vector<pid_t> blocked;
     blocked.reserve(blocked_threads_.size());
@@ -143,7 +144,8 @@ bool StallDetector::other_threads_can_act() const {
     }
     const int threads = thread_count();
     const int others = threads - foreign_threads_ - own_thread_count() - static_cast<int>(blocked.size());
-    return threads == 0 || (others > 0 && others > parked_thread_count(blocked, thread_name_prefix));
+    return threads == 0 ||
+           (others > 0 && (!describe_wait || others > parked_thread_count(blocked, thread_name_prefix)));
 }
 
 bool StallDetector::has_drained() {

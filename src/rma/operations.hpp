@@ -30,10 +30,9 @@ enum class Mode { blocking, non_blocking };
                                            std::size_t block_size = 0) {
     const Segments& segments = context.segments();
     const bool mapped = segments.is_mapped(segment, pe);
-    return select_route(context.transport().policy,
-                        {operation, mapped ? PeerKind::local : context.peer_kind(pe), mapped,
-                         segments.has_keys(segment), segment == Segment::device, local, block_size,
-                         !mapped && context.is_batching()});
+    return select_route(context.policy(), {operation, mapped ? PeerKind::local : context.peer_kind(pe),
+                                           mapped, segments.has_keys(segment), segment == Segment::device,
+                                           local, block_size, !mapped && context.is_batching()});
 }
 
 /// The route that the user is told of. Unlike an operation, it first asks the kernel whether cma works.

@@ -138,7 +138,14 @@ Job join_job(bool multithreaded) {
         std::make_unique<Layout>(launcher.my_pe(), std::vector<std::uint64_t>(std::size_t(launcher.n_pes())));
     job.transport = std::make_unique<Transport>(job.settings, *job.layout, *job.memory);
     Transport& transport = *job.transport;
-    const PeInfos all = exchange_pe_info(launcher, transport, multithreaded);
+    const auto start_network = [&](bool loopback_only) {
+        Network& network = Network::start(transport, launcher, loopback_only);
+        // Not earlier, where the thread's stack would use up the memory that UCX needs to start.
+        if (job.settings.peer_timeout != 0) {
+            job.watchdog = std::make_unique<Watchdog>(network, job.settings.peer_timeout);
+        }
+    };
+    const PeInfos all = exchange_pe_info(launcher, transport, multithreaded, start_network);
     const PeInfo& me = all[static_cast<std::size_t>(launcher.my_pe())];
     const MemoryLimits mine = find_memory_limits(all, me);
     const std::vector<MemoryLimits> limits = gather_from_all(launcher, transport, mine);
@@ -151,9 +158,7 @@ Job join_job(bool multithreaded) {
     transport.policy.cma_tears_words = CmaSender::tears_words();
     if (job.layout->n_nodes() > 1 && job.network() == nullptr) {
         // The launcher has put all PEs on one host, but some cannot map each other.
-        Network::start(transport, launcher, std::ranges::all_of(all, [&](const PeInfo& pe) {
-                           return pe.loopback == me.loopback;
-                       }));
+        start_network(std::ranges::all_of(all, [&](const PeInfo& pe) { return pe.loopback == me.loopback; }));
         launcher.fence();
     }
     bool pinned = false;
@@ -189,9 +194,7 @@ Job join_job(bool multithreaded) {
             use_huge_pages_before_pinning(job);
         }
         network->open(job.id);
-        // Not earlier, where the threads' stacks would use up the memory that UCX needs to start.
-        if (job.settings.peer_timeout != 0) {
-            job.watchdog = std::make_unique<Watchdog>(*network, job.settings.peer_timeout);
+        if (job.watchdog) {
             start_heartbeats(transport);
         }
         transport.progress.agent().serve(*network, topology);

@@ -31,7 +31,8 @@ SharedSettings shared_settings(const Settings& settings) {
 
 } // namespace
 
-PeInfos exchange_pe_info(Launcher& launcher, Transport& transport, bool multithreaded) {
+PeInfos exchange_pe_info(Launcher& launcher, Transport& transport, bool multithreaded,
+                         const std::function<void(bool loopback_only)>& start_network) {
     const Settings& settings = transport.settings;
     const int virtual_node = virtual_node_of(launcher.my_pe(), launcher.n_pes(), settings.virtual_nodes);
     std::random_device entropy;
@@ -52,7 +53,7 @@ PeInfos exchange_pe_info(Launcher& launcher, Transport& transport, bool multithr
     const bool spans_hosts = launcher.pes_on_host().value_or(launcher.n_pes()) < launcher.n_pes();
     std::optional<Launcher::Round> info_round;
     if (spans_hosts || (settings.virtual_nodes > 1 && launcher.n_pes() > 1)) {
-        Network::start(transport, launcher, !spans_hosts);
+        start_network(!spans_hosts);
     } else {
         info_round = launcher.put(std::as_bytes(std::span(&mine, 1)));
     }

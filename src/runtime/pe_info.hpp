@@ -1,7 +1,6 @@
 // What each PE tells all others as the job starts, and how the PEs exchange it.
 #pragma once
 
-#include "transport/network/tree_allgather.hpp"
 #include "transport/transport.hpp"
 
 namespace isoshmem {
@@ -21,9 +20,10 @@ struct PeInfo {
 
 using PeInfos = std::vector<PeInfo>;
 
-/// Collective, and the first exchange. If the job is sure to need the network, this starts it. Throws an
-/// Error if a setting that all PEs must share differs from PE 0's.
-PeInfos exchange_pe_info(Launcher& launcher, Transport& transport, bool multithreaded);
+/// Collective, and the first exchange. If the job is sure to need the network, this calls `start_network`.
+/// Throws an Error if a setting that all PEs must share differs from PE 0's.
+PeInfos exchange_pe_info(Launcher& launcher, Transport& transport, bool multithreaded,
+                         const std::function<void(bool loopback_only)>& start_network);
 
 /// Collective. Every PE's value, in their order. The network carries them once there is one, since a fence of
 /// the launcher's that collects data takes seconds in a large job.
@@ -32,7 +32,7 @@ std::vector<Value> gather_from_all(Launcher& launcher, Transport& transport, con
     std::vector<Value> values(static_cast<std::size_t>(launcher.n_pes()), mine);
     const std::span bytes = std::as_writable_bytes(std::span(values));
     if (transport.network) {
-        tree_allgather(transport.network->channels().service(), launcher.my_pe(), bytes, sizeof mine);
+        transport.network->allgather(bytes, sizeof mine);
     } else {
         launcher.allgather(bytes, sizeof mine);
     }

@@ -83,17 +83,13 @@ void Runtime::stop_threads() {
     progress().agent().stop();
 }
 
-Runtime::ContextEntry& Runtime::entry_of(Handle handle) {
-    ContextEntry* const entry = contexts_.find(handle);
+void Runtime::reject_context(Handle handle) {
     if (handle == 0) {
         fail("ctx is SHMEM_CTX_INVALID. Check the result of the call that was to create it.");
     }
-    if (entry == nullptr) {
-        fail("ctx {:#x} has been destroyed, or is not a context. Do not use one after destroying it or its "
-             "team.",
-             handle);
-    }
-    return *entry;
+    fail("ctx {:#x} has been destroyed, or is not a context. Do not use one after destroying it or its "
+         "team.",
+         handle);
 }
 
 Team& Runtime::team(Handle handle) {

@@ -46,7 +46,10 @@ public:
 
     // These throw an Error that says what is wrong with a handle.
     Context& context(Handle handle) {
-        return handle == default_context_handle ? default_context_ : entry_of(handle).context;
+        if (handle == default_context_handle) [[likely]] {
+            return default_context_;
+        }
+        return entry_of(handle).context;
     }
     Handle team_of_context(Handle handle) { return entry_of(handle).team; }
     Team& team(Handle handle);
@@ -69,7 +72,14 @@ private:
         std::unique_ptr<ContextDiagnostics> diagnostics;
     };
 
-    ContextEntry& entry_of(Handle handle);
+    ContextEntry& entry_of(Handle handle) {
+        ContextEntry* const entry = contexts_.find(handle);
+        if (entry == nullptr) [[unlikely]] {
+            reject_context(handle);
+        }
+        return *entry;
+    }
+    [[noreturn]] static void reject_context(Handle handle);
     std::unique_ptr<Team> make_team(PeRange members, std::uint64_t name);
     PeRange all_pes() const { return PeRange(Progression{0, 1, job_.layout->n_pes()}); }
 

@@ -87,6 +87,10 @@ void* SymmetricHeap::reallocate(void* block, std::size_t size) {
     const std::size_t old_size = placement_.size_of(old_offset).value_or(0);
     const std::optional<std::size_t> resized = placement_.resize(old_offset, size);
     if (resized == old_offset) {
+        if (size > old_size) {
+            prepare(old_offset, size, Fill::anything);
+            agree(request); // no put to the new part comes before its pages
+        }
         return block;
     }
     const std::optional<std::size_t> offset = resized ? resized : place(size, Allocator::granule);

@@ -21,7 +21,7 @@ constexpr Route as_reported(Route route) {
     return route == Route::mailbox ? Route::am : route == Route::cuda_copy ? Route::direct : route;
 }
 
-/// What this PE knows of the way to another.
+/// What this PE knows of the way to another. Only one that is less than `remote` can be mapped.
 enum class PeerKind : std::uint8_t { unconnected, local, local_without_cma, remote, remote_with_rdma };
 
 enum class OperationKind : std::uint8_t {

@@ -103,6 +103,9 @@ struct Atomic {
 
 /// fence orders the sender's earlier operations before all later ones to the same PE, on any route. flush
 /// starts completing them, for one PE or for all, and `done` tells when they are complete.
+///
+/// A sender may also have a fast path: try_put, try_get and try_atomic start the operation without waiting,
+/// or else do nothing and return false.
 template <class S>
 concept Sender = requires(S& sender, Transfer transfer, StridedTransfer strided, Atomic atomic,
                           Completion& done, std::optional<int> pe) {

@@ -37,6 +37,7 @@ struct Transport {
     std::vector<std::atomic<PeerKind>> peers;
     PacketPool packets;
     GpuAccess gpu;
+    PeerDoorbells doorbells;
     Progress progress;
     std::unique_ptr<Network> network; ///< null in a job of one node
 

@@ -11,26 +11,26 @@ class Sender {
 public:
     Sender(Transport& transport, Channel& channel);
 
-    [[gnu::always_inline]] void put(const Transfer& put) {
+    template <Locking locking = Locking::only_biased>
+    [[gnu::always_inline]] bool try_put(const Transfer& put) {
         const auto record = [&](Encoder& batch) __attribute__((always_inline)) {
             batch.put(put.remote, put.local, put.size);
             ++puts_[static_cast<std::size_t>(Protocol::in_line)];
         };
-        if (!protocols_.goes_inline(put) || !try_append(put.pe, put.size, record)) [[unlikely]] {
-            put_by_protocol(put, nullptr);
-        }
+        return protocols_.goes_inline(put) && try_append<locking>(put.pe, put.size, record);
     }
 
-    [[gnu::always_inline]] void atomic(const Atomic& atomic) {
+    template <Locking locking = Locking::only_biased>
+    [[gnu::always_inline]] bool try_atomic(const Atomic& atomic) {
         const auto record = [&](Encoder& batch) __attribute__((always_inline)) {
             batch.atomic(atomic.remote, atomic.op, false);
             ++other_operations_;
         };
-        if (atomic.result != nullptr || atomic.urgent || !try_append(atomic.pe, 0, record)) {
-            issue_atomic(atomic);
-        }
+        return atomic.result == nullptr && !atomic.urgent && try_append<locking>(atomic.pe, 0, record);
     }
 
+    void put(const Transfer& put) { try_put<Locking::any>(put) ? void() : put_by_protocol(put, nullptr); }
+    void atomic(const Atomic& atomic) { try_atomic<Locking::any>(atomic) ? void() : issue_atomic(atomic); }
     void get(Transfer get);
     void put_strided(const StridedTransfer& put);
     void get_strided(const StridedTransfer& get);
@@ -70,11 +70,12 @@ public:
     void add_to(TrafficCounts& counts) const;
 
 private:
-    /// The short way, which nearly all operations of a stream take: into a batch that is open already.
+    /// The fast path, which nearly all operations of a stream take: into a batch that is open already.
+    template <Locking locking>
     [[gnu::always_inline]] bool try_append(int pe, std::size_t payload, const auto& record) {
         Link* const link = channel_.links().find(pe);
         Worker& worker = channel_.worker();
-        if (link == nullptr || !worker.try_lock_for_operation()) [[unlikely]] {
+        if (link == nullptr || !worker.try_lock_for_operation<locking>()) [[unlikely]] {
             return false;
         }
         const bool fits = payload + Encoder::overhead <= link->am.encoder.room() && !worker.has_tasks() &&

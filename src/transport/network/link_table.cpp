@@ -21,7 +21,9 @@ Link& LinkTable::connect(int pe) {
     const Settings& settings = transport_.settings;
     const Resources lanes = link.lanes();
     const bool does_rdma = !with_rdma(lanes).empty();
-    link.rma.is_ordered = settings.nic_fence && has_one_ordered_lane(lanes);
+    // UCX 1.16 queues a put even when told not to, and another operation could then use up its fence.
+    link.rma.is_ordered =
+        settings.nic_fence && has_one_ordered_lane(lanes) && ucx_version() != std::array{1U, 16U};
     link.rma.reads_back = settings.read_back.value_or(does_rdma);
     if (transport_.peer(pe) == PeerKind::unconnected) {
         transport_.peer(pe) = does_rdma ? PeerKind::remote_with_rdma : PeerKind::remote;

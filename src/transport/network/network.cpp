@@ -1,5 +1,6 @@
 #include "transport/network/network.hpp"
 
+#include "transport/network/tree_allgather.hpp"
 #include "transport/transport.hpp"
 
 namespace isoshmem {
@@ -19,6 +20,10 @@ Network& Network::start(Transport& transport, Launcher& launcher, bool loopback_
 
 NicReport Network::examine() {
     return registers_memory_ ? context_.examine(channels_.service().worker().handle()) : NicReport{};
+}
+
+void Network::allgather(std::span<std::byte> values, std::size_t value_size) {
+    tree_allgather(channels_.service(), launcher_.my_pe(), values, value_size, awaited_at_start_);
 }
 
 void Network::open(std::uint64_t job) {

@@ -17,6 +17,15 @@ public:
 
     NicReport examine();
 
+    /// Collective, for start-up. `values` has a place for each PE, and this PE's is filled.
+    void allgather(std::span<std::byte> values, std::size_t value_size);
+
+    /// For the watchdog: the PE that allgather is waiting for, if any. There are no heartbeats yet.
+    std::optional<std::uint64_t> awaited_at_start() const {
+        const int pe = awaited_at_start_;
+        return pe >= 0 ? std::optional<std::uint64_t>(pe) : std::nullopt;
+    }
+
     /// Collective. Registers the segments and the packets, and exchanges keys. `job` is a random number that
     /// the PEs share.
     void open(std::uint64_t job);
@@ -57,6 +66,7 @@ private:
     Launcher& launcher_;
     std::uint64_t job_ = 0;
     bool registers_memory_;
+    std::atomic<int> awaited_at_start_ = -1;
     std::atomic<std::uint64_t> closing_step_ = 0;
     UcxContext context_;
     PeerAddresses addresses_;

@@ -6,7 +6,8 @@
 
 namespace isoshmem {
 
-void tree_allgather(Channel& service, int my_pe, std::span<std::byte> values, std::size_t value_size) {
+void tree_allgather(Channel& service, int my_pe, std::span<std::byte> values, std::size_t value_size,
+                    std::atomic<int>& awaited_pe) {
     constexpr std::uint64_t topic = mix_hash(0, "start-up");
     const std::size_t n_pes = values.size() / value_size;
     const auto me = static_cast<std::size_t>(my_pe);
@@ -14,21 +15,23 @@ void tree_allgather(Channel& service, int my_pe, std::span<std::byte> values, st
         return values.subspan(root * value_size, std::min(size, n_pes - root) * value_size);
     };
     TaggedMessage message;
-    const auto await = [&] {
+    const auto await = [&](std::size_t peer) {
+        awaited_pe = static_cast<int>(peer);
         for (Backoff backoff(true); !message.done();) {
             service.worker().poll() == Worker::Poll::progressed ? backoff.restart() : backoff.pause();
         }
+        awaited_pe = -1;
         if (const std::optional<int> pe = message.wrong_size_from()) {
             fail("PE {} runs another version of Isoshmem. Install the same one on every node.", *pe);
         }
     };
     const auto send = [&](std::size_t pe, std::span<const std::byte> bytes) {
         message.send(service, topic, my_pe, static_cast<int>(pe), bytes);
-        await();
+        await(pe);
     };
     const auto receive = [&](std::size_t pe, std::span<std::byte> bytes) {
         message.receive(service, topic, static_cast<int>(pe), bytes);
-        await();
+        await(pe);
     };
 
     const std::size_t size = me != 0 ? me & (0 - me) : std::bit_ceil(n_pes);

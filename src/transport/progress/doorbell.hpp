@@ -35,9 +35,13 @@ public:
 
     void ring() const { ring(writer_); }
 
-    /// From another process. If the owner has ended, whoever waits for it finds that out.
-    static void ring(const SharedFile& file) { ring(open_shared_file(file)); }
+    /// Another process opens this, and rings with the function below.
     SharedFile file() const { return describe_file(writer_); }
+
+    // Only a dead owner can leave the pipe full.
+    static void ring(const Descriptor& pipe) {
+        [[maybe_unused]] const ssize_t count = write(pipe.number(), "", 1);
+    }
 
     void set_asleep(bool asleep) { asleep_.store(asleep); }
     int descriptor() const { return reader_.number(); }
@@ -48,11 +52,6 @@ public:
     }
 
 private:
-    // Only a dead owner can leave the pipe full.
-    static void ring(const Descriptor& pipe) {
-        [[maybe_unused]] const ssize_t count = write(pipe.number(), "", 1);
-    }
-
     Descriptor reader_;
     Descriptor writer_;
     std::atomic<bool> asleep_ = false;

@@ -13,17 +13,22 @@ enum class AtomicLane : std::uint8_t { unknown, nic, emulation, own_cpu };
 struct SendQueue {
     bool is_complete() const { return issued == flushed && deferred_signals == 0; }
 
+    /// Whether the incomplete puts are all in one queue of the NIC. A later operation can overtake one that
+    /// still waits in UCX.
+    bool has_posted_puts_in_order() const { return is_ordered && last_unposted_put <= flushed; }
+
     /// Whether the NIC's own fence keeps one more short operation behind the incomplete ones. It acts on the
     /// next operation that UCX posts, so none may be waiting in UCX. And it does not hold a put behind a get
     /// or atomic.
     bool can_use_nic_fence() const {
-        return is_ordered && last_unposted <= flushed && flushes_under_way == 0;
+        return has_posted_puts_in_order() && last_get_or_atomic <= flushed && flushes_under_way == 0;
     }
 
     std::uint64_t issued = 0;
-    std::uint64_t short_way_until = 0; ///< up to this number, an operation needs no bookkeeping
+    std::uint64_t fast_until = 0; ///< up to this number, an operation needs no bookkeeping
     std::uint64_t last_put = 0;
-    std::uint64_t last_unposted = 0; ///< the last that was not a put which UCX posted to the NIC at once
+    std::uint64_t last_get_or_atomic = 0;
+    std::uint64_t last_unposted_put = 0; ///< the last that UCX did not post to the NIC at once
 
     // Keys are unpacked on first use. They must go before their endpoint does.
     std::array<std::uint64_t, registered_segments> bases{};
@@ -38,8 +43,7 @@ struct SendQueue {
     std::uint32_t deferred_signals = 0;
     std::uint64_t flush_started = 0;
     std::uint64_t flushed = 0;
-    std::uint64_t callbacks =
-        0; ///< of operations that did not complete at once, which shows that the peer lives
+    std::uint64_t callbacks = 0; ///< they show that the peer lives
     std::vector<Completion*> waiting_for_signals;
 };
 

@@ -19,13 +19,14 @@ Sender::Sender(Transport& transport, Channel& channel)
     : channel_(channel), transport_(transport), registry_(transport.network->ucx_context().registry()),
       protocols_(Route::rma, transport.settings, transport.packets, &registry_) {
     spare_ = &take_request(nullptr);
+    spare_flush_ = &take_request(nullptr);
 }
 
 Sender::Request::Request(Sender& owner)
     : for_transfer(calling<&Request::finished>(this)), for_atomic(for_transfer),
       for_flush(calling<&Request::flush_finished>(this)), sender(owner) {}
 
-// Calls `post(link)` once flow control allows, and again if it returns false. Then it prepares the short way
+// Calls `post(link)` once flow control allows, and again if it returns false. Then it prepares the fast path
 // for the operations that follow.
 void Sender::issue(int pe, bool is_short, bool touches_device, const auto& post) {
     std::optional<device::Gpu::Scope> scope; // for what UCX asks of the driver
@@ -49,7 +50,7 @@ void Sender::issue(int pe, bool is_short, bool touches_device, const auto& post)
         // On the link to this PE itself, a callback can come in the middle of a call and want the spare
         // request.
         if (pe != transport_.layout.my_pe()) {
-            queue.short_way_until =
+            queue.fast_until =
                 std::min(queue.flush_started + flush_interval, queue.flushed + operation_window);
         }
         return true;
@@ -85,7 +86,7 @@ bool Sender::post_put(Link& link, const Transfer& put, Protocol protocol) {
     parameters.op_attr_mask |= is_fenced_at_nic ? UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL : 0;
     ucs_status_ptr_t status = ucp_put_(link.endpoint(), put.local, put.size, address, key, &parameters);
     if (is_fenced_at_nic && status == UCS_STATUS_PTR(UCS_ERR_NO_RESOURCE)) {
-        queue.last_unposted = queue.issued; // so the next attempt flushes instead
+        queue.last_unposted_put = queue.issued; // so the next attempt flushes instead
         free_requests_.push_back(&request);
         return false;
     }
@@ -93,18 +94,19 @@ bool Sender::post_put(Link& link, const Transfer& put, Protocol protocol) {
     ++operations_;
     queue.last_put = ++queue.issued;
     if (!track(status, request, put.done) || put.touches_device()) {
-        queue.last_unposted = queue.issued;
+        queue.last_unposted_put = queue.issued;
     }
     return true;
 }
 
 // Right behind its put. Where the NIC cannot keep their order, the signal leaves from the callback of a
-// flush.
+// flush. An active message that waits for credit could hold the signal in UCX, while another operation used
+// up its fence.
 void Sender::post_signal(Link& link, const Atomic& signal) {
     SendQueue& queue = link.rma;
     check_atomic_lane(link);
-    if (queue.is_ordered && queue.atomics == AtomicLane::nic && queue.last_unposted != queue.issued &&
-        queue.deferred_signals == 0) {
+    if (queue.has_posted_puts_in_order() && queue.atomics == AtomicLane::nic && queue.deferred_signals == 0 &&
+        link.am.is_complete()) {
         fence_at_nic(link);
         return post_atomic(link, signal);
     }
@@ -123,7 +125,7 @@ void Sender::issue_get(Transfer get) {
             const ucp_request_param_t parameters = parameters_for(request, piece);
             track(ucp_get_(link.endpoint(), piece.local, piece.size, address, key, &parameters), request,
                   get.done);
-            link.rma.last_unposted = ++link.rma.issued;
+            link.rma.last_get_or_atomic = ++link.rma.issued;
             ++operations_;
             return true;
         });
@@ -168,7 +170,7 @@ void Sender::post_atomic(Link& link, const Atomic& atomic) {
         return apply_atomic(atomic.op, reinterpret_cast<std::byte*>(address), atomic.result);
     }
     Request& request = take_request(&link);
-    link.rma.last_unposted = ++link.rma.issued;
+    link.rma.last_get_or_atomic = ++link.rma.issued;
     track(call_atomic(request, link, atomic, address, key), request, atomic.done);
 }
 
@@ -246,7 +248,9 @@ bool Sender::track(ucs_status_ptr_t status, Request& request, Completion* done) 
 // NOLINTNEXTLINE(bugprone-exception-escape): within_callback catches all
 void Sender::track_spare(ucs_status_ptr_t status, Link& link, Completion* done) noexcept {
     within_callback([&] {
-        link.rma.last_unposted = link.rma.issued;
+        if (link.rma.last_put == link.rma.issued) {
+            link.rma.last_unposted_put = link.rma.issued;
+        }
         spare_->link = &link;
         track(status, *spare_, done);
         spare_ = &take_request(nullptr);
@@ -262,17 +266,23 @@ void Sender::Request::finished(ucs_status_t status) {
     sender.free_requests_.push_back(this);
 }
 
-void Sender::flush_links(Completion& done, std::optional<int> pe) {
+// A link that this call completes stays listed, since more will probably follow.
+[[gnu::flatten]] void Sender::flush_links(Completion& done) {
     const std::scoped_lock lock(channel_.worker());
-    if (!pe) {
-        // A link that this call completes stays listed, since more will probably follow.
-        incomplete_.remove_if([&](Link& link) {
-            if (!link.rma.is_complete()) {
-                return flush(link, &done), false;
-            }
-            return link.rma.short_way_until = 0, true;
-        });
-    } else if (Link* const link = channel_.links().find(*pe)) {
+    bool some_are_complete = false;
+    for (Link* const link : incomplete_) {
+        some_are_complete = some_are_complete || link->rma.is_complete();
+        link->rma.fast_until = link->rma.is_complete() ? 0 : link->rma.fast_until;
+        flush(*link, &done);
+    }
+    if (some_are_complete) {
+        incomplete_.remove_if([](Link& link) { return link.rma.is_complete() && link.rma.fast_until == 0; });
+    }
+}
+
+void Sender::flush_link(Completion& done, int pe) {
+    const std::scoped_lock lock(channel_.worker());
+    if (Link* const link = channel_.links().find(pe)) {
         flush(*link, &done);
     }
 }
@@ -305,27 +315,36 @@ void Sender::flush(Link& link, Completion* done) {
     }
     done->expect();
     queue.waiting_for_signals.push_back(done);
-    queue.short_way_until = 0;
+    queue.fast_until = 0;
 }
 
 // UCX's flush waits for acknowledgements. Under PCIe relaxed ordering an acknowledged put may still be on its
 // way from the NIC to memory, and a later put may overtake it there. A read overtakes no write, so a get ends
-// that. On an ordered link it can follow the puts at once; otherwise it has to wait for their
+// that. It can follow at once if the puts are ahead of it in one queue. Otherwise it has to wait for their
 // acknowledgements.
 void Sender::start_flush(Link& link, Completion* done, const Atomic* then_signal) {
     SendQueue& queue = link.rma;
     const bool reads_back = queue.reads_back && queue.last_put > queue.flushed;
-    if (reads_back && queue.is_ordered) {
+    const bool reads_back_later = reads_back && !queue.has_posted_puts_in_order();
+    if (reads_back && !reads_back_later) {
         post_own_get(link);
     }
-    Request& request = take_request(&link);
-    request.flushed = queue.flush_started = queue.issued;
-    request.then_read_back = reads_back && !queue.is_ordered;
-    ucs_status_ptr_t status = ucp_flush_(link.endpoint(), &request.for_flush);
-    if (status == nullptr && !request.then_read_back && then_signal == nullptr) {
-        queue.flushed = request.flushed;
-        return free_requests_.push_back(&request);
+    queue.flush_started = queue.issued;
+    ucs_status_ptr_t status = ucp_flush_(link.endpoint(), &spare_flush_->for_flush);
+    if (status == nullptr && !reads_back_later && then_signal == nullptr) {
+        queue.flushed = queue.issued;
+    } else {
+        track_flush(status, link, done, then_signal, reads_back_later);
     }
+}
+
+[[gnu::noinline]] void Sender::track_flush(ucs_status_ptr_t status, Link& link, Completion* done,
+                                           const Atomic* then_signal, bool then_read_back) {
+    SendQueue& queue = link.rma;
+    Request& request = *std::exchange(spare_flush_, &take_request(nullptr));
+    request.link = &link;
+    request.flushed = queue.flush_started;
+    request.then_read_back = then_read_back;
     request.done = done;
     request.then_signal = then_signal != nullptr ? std::optional(*then_signal) : std::nullopt;
     if (done != nullptr) {
@@ -363,20 +382,20 @@ bool Sender::has_deferred_signals() const {
     return std::ranges::any_of(incomplete_, [](const Link* link) { return link->rma.deferred_signals != 0; });
 }
 
-// The next operation on each link takes the long way, which calls the agent again.
+// The next operation on each link takes the slow path, which calls the agent again.
 bool Sender::hasten() {
     bool is_busy = false;
     for (Link* const link : incomplete_) {
         flush(*link, nullptr);
-        link->rma.short_way_until = 0;
+        link->rma.fast_until = 0;
         is_busy = is_busy || !link->rma.is_complete();
     }
     return is_busy;
 }
 
 void Sender::add_to(TrafficCounts& counts) const {
-    counts.rma_operations += operations_ + short_puts_;
-    counts.puts[static_cast<std::size_t>(Protocol::in_line)] += short_puts_;
+    counts.rma_operations += operations_ + fast_puts_;
+    counts.puts[static_cast<std::size_t>(Protocol::in_line)] += fast_puts_;
     std::ranges::transform(counts.puts, puts_, counts.puts.begin(), std::plus());
 }
 

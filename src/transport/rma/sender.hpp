@@ -11,42 +11,42 @@ class Sender {
 public:
     Sender(Transport& transport, Channel& channel);
 
-    [[gnu::always_inline]] void put(const Transfer& put) {
+    template <Locking locking = Locking::only_biased>
+    [[gnu::always_inline]] bool try_put(const Transfer& put) {
         const auto post = [&](Link& link, std::uint64_t address,
                               ucp_rkey_h key) __attribute__((always_inline)) {
             link.rma.last_put = link.rma.issued;
-            ++short_puts_;
+            ++fast_puts_;
             return ucp_put_(link.endpoint(), put.local, put.size, address, key, &spare_->for_transfer);
         };
-        if (!protocols_.goes_inline(put) || !try_post(put.pe, put.remote, put.done, post)) [[unlikely]] {
-            put_by_protocol(put, nullptr);
-        }
+        return protocols_.goes_inline(put) && try_post<locking>(put.pe, put.remote, put.done, post);
     }
 
-    [[gnu::always_inline]] void get(const Transfer& get) {
+    template <Locking locking = Locking::only_biased>
+    [[gnu::always_inline]] bool try_get(const Transfer& get) {
         const auto post = [&](Link& link, std::uint64_t address,
                               ucp_rkey_h key) __attribute__((always_inline)) {
-            link.rma.last_unposted = link.rma.issued;
+            link.rma.last_get_or_atomic = link.rma.issued;
             ++operations_;
             return ucp_get_(link.endpoint(), get.local, get.size, address, key, &spare_->for_transfer);
         };
-        if (!protocols_.goes_inline(get) || !try_post(get.pe, get.remote, get.done, post)) [[unlikely]] {
-            issue_get(get);
-        }
+        return protocols_.goes_inline(get) && try_post<locking>(get.pe, get.remote, get.done, post);
     }
 
-    [[gnu::always_inline]] void atomic(const Atomic& atomic) {
+    template <Locking locking = Locking::only_biased>
+    [[gnu::always_inline]] bool try_atomic(const Atomic& atomic) {
         const auto post = [&](Link& link, std::uint64_t address, ucp_rkey_h key)
                               __attribute__((always_inline)) {
-                                  link.rma.last_unposted = link.rma.issued;
+                                  link.rma.last_get_or_atomic = link.rma.issued;
                                   ++operations_;
                                   return call_atomic(*spare_, link, atomic, address, key);
                               };
-        if (!try_post(atomic.pe, atomic.remote, atomic.done, post, true)) [[unlikely]] {
-            issue_atomic(atomic);
-        }
+        return try_post<locking>(atomic.pe, atomic.remote, atomic.done, post, true);
     }
 
+    void put(const Transfer& put) { try_put<Locking::any>(put) ? void() : put_by_protocol(put, nullptr); }
+    void get(const Transfer& get) { try_get<Locking::any>(get) ? void() : issue_get(get); }
+    void atomic(const Atomic& atomic) { try_atomic<Locking::any>(atomic) ? void() : issue_atomic(atomic); }
     void put_strided(const StridedTransfer& put) { put_each_block(*this, put); }
     void get_strided(const StridedTransfer& get) { get_each_block(*this, get); }
     void put_signal(const Transfer& put, const Atomic& signal) { put_by_protocol(put, &signal); }
@@ -59,7 +59,7 @@ public:
 
     void flush(Completion& done, std::optional<int> pe) {
         if (!incomplete_.is_empty()) {
-            flush_links(done, pe);
+            pe ? flush_link(done, *pe) : flush_links(done);
         }
     }
 
@@ -102,21 +102,21 @@ private:
         ucp_rkey_h key;
     };
 
-    /// The short way, which nearly all operations of a stream take: an earlier one has done the bookkeeping.
+    /// The fast path, which nearly all operations of a stream take: an earlier one has done the bookkeeping.
+    template <Locking locking>
     [[gnu::always_inline]] bool try_post(int pe, Location remote, Completion* done, const auto& post,
                                          bool is_atomic = false) {
         const std::size_t segment = index_of(remote.segment);
         Link* const link = channel_.links().find(pe);
         Worker& worker = channel_.worker();
-        if (link == nullptr || segment >= registered_segments || !worker.try_lock_for_operation())
+        if (link == nullptr || segment >= registered_segments || !worker.try_lock_for_operation<locking>())
             [[unlikely]] {
             return false;
         }
         SendQueue& queue = link->rma;
         ucp_rkey_h key = queue.keys[segment].get();
-        const bool is_ready = queue.issued < queue.short_way_until &&
-                              link->order.has_passed(channel_.fences()) && key != nullptr &&
-                              (!is_atomic || queue.atomics != AtomicLane::unknown);
+        const bool is_ready = queue.issued < queue.fast_until && link->order.has_passed(channel_.fences()) &&
+                              key != nullptr && (!is_atomic || queue.atomics != AtomicLane::unknown);
         if (is_ready) [[likely]] {
             ++queue.issued;
             if (ucs_status_ptr_t status = post(*link, queue.bases[segment] + remote.offset, key))
@@ -176,16 +176,21 @@ private:
     bool track(ucs_status_ptr_t status, Request& request, Completion* done);
     void track_spare(ucs_status_ptr_t status, Link& link, Completion* done) noexcept;
     void start_flush(Link& link, Completion* done, const Atomic* then_signal = nullptr);
-    void flush_links(Completion& done, std::optional<int> pe);
+    void flush_links(Completion& done);
+    void flush_link(Completion& done, int pe);
+    void track_flush(ucs_status_ptr_t status, Link& link, Completion* done, const Atomic* then_signal,
+                     bool then_read_back);
     void order_links();
 
     Channel& channel_;
-    Request* spare_ = nullptr; ///< for the short way
+    // Most calls complete at once, so these are replaced only when one does not.
+    Request* spare_ = nullptr;
+    Request* spare_flush_ = nullptr;
     decltype(&ucp_put_nbx) ucp_put_ = ucx().put;
     decltype(&ucp_get_nbx) ucp_get_ = ucx().get;
     decltype(&ucp_atomic_op_nbx) ucp_atomic_ = ucx().atomic_op;
     decltype(&ucp_ep_flush_nbx) ucp_flush_ = ucx().ep_flush;
-    std::uint64_t short_puts_ = 0; ///< counted only here
+    std::uint64_t fast_puts_ = 0; ///< counted only here
     std::uint64_t operations_ = 0;
     ProtocolCounts puts_{};
     Transport& transport_;

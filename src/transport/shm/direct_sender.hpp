@@ -37,6 +37,10 @@ public:
         apply_atomic(atomic.op, segments_.mapped(atomic.remote, atomic.pe), atomic.result);
     }
 
+    [[gnu::always_inline]] bool try_put(const Transfer& transfer) { return put(transfer), true; }
+    [[gnu::always_inline]] bool try_get(const Transfer& transfer) { return get(transfer), true; }
+    [[gnu::always_inline]] bool try_atomic(const Atomic& operation) { return atomic(operation), true; }
+
     // Pairs with the acquire of the target's wait.
     void fence() { std::atomic_thread_fence(std::memory_order_release); }
 

@@ -4,24 +4,29 @@ namespace isoshmem {
 
 // A sender posts and then checks for pollers; a poller stops and then checks for requests. With a full fence
 // on each side, at least one of them sees the other and wakes the agent.
-void Mailbox::post(Ticket ticket, std::size_t records_size, bool has_results) {
+bool Mailbox::post(Ticket ticket, std::size_t records_size, bool has_results) {
     slot_of(ticket).records_size = static_cast<std::uint32_t>(records_size);
     slot_of(ticket).has_results = has_results ? 1 : 0;
     advance(ticket, Stage::posted);
     std::atomic_thread_fence(std::memory_order_seq_cst);
-    if (std::atomic_ref(pollers_).load(std::memory_order_relaxed) == 0) {
-        wake_agent();
-    }
+    return std::atomic_ref(pollers_).load(std::memory_order_relaxed) == 0 && claim_wake_up();
 }
 
-void Mailbox::wake_agent() {
-    if (std::atomic_ref(agent_was_woken_).exchange(1) == 0) {
-        Doorbell::ring(doorbell_);
+// If the PE has ended, whoever waits for it finds that out.
+const Descriptor& PeerDoorbells::of(int pe, const Mailbox& mailbox) {
+    const std::scoped_lock lock(mutex_);
+    Descriptor& pipe = pipes_[pe];
+    if (!pipe && !(pipe = open_shared_file(mailbox.doorbell())) && errno == EACCES) {
+        fail("cannot wake PE {}, since the kernel refuses access to its process. Has it changed its user, or "
+             "made "
+             "itself undumpable? Set SHMEM_VIRTUAL_NODES to the number of PEs.",
+             pe);
     }
+    return pipe;
 }
 
 MailboxServer::MailboxServer(const Segments& segments, int my_pe, const Doorbell& doorbell)
-    : segments_(segments), mailbox_(Mailbox::of(segments, my_pe)) {
+    : segments_(segments), mailbox_(Mailbox::of(segments, my_pe)), doorbell_(doorbell) {
     mailbox_.doorbell_ = doorbell.file();
 }
 
@@ -33,8 +38,8 @@ void MailboxServer::stop_polling() {
     serve();
     const bool last = std::atomic_ref(mailbox_.pollers_).fetch_sub(1) == 1;
     std::atomic_thread_fence(std::memory_order_seq_cst); // see post
-    if (last && has_request()) {
-        mailbox_.wake_agent();
+    if (last && has_request() && mailbox_.claim_wake_up()) {
+        doorbell_.ring();
     }
 }
 

@@ -7,6 +7,8 @@
 #include "transport/am/protocol.hpp"
 #include "transport/progress/doorbell.hpp"
 
+#include <map>
+
 namespace isoshmem {
 
 /// Any number of senders, and one server at a time. All zeros is an empty mailbox.
@@ -29,7 +31,9 @@ public:
     Ticket take_ticket() { return std::atomic_ref(tickets_).fetch_add(1, std::memory_order_relaxed); }
     bool has_room_for(Ticket ticket) { return has_reached(ticket, Stage::free); }
     std::span<std::byte> buffer(Ticket ticket) { return slot_of(ticket).bytes; }
-    void post(Ticket ticket, std::size_t records_size, bool has_results);
+    /// Returns whether the caller must ring the doorbell.
+    [[nodiscard]] bool post(Ticket ticket, std::size_t records_size, bool has_results);
+    const SharedFile& doorbell() const { return doorbell_; }
     bool has_served(Ticket ticket) { return has_reached(ticket, Stage::answered); }
 
     /// For a request with results, once the sender has taken them from behind its records.
@@ -69,13 +73,24 @@ private:
         std::atomic_ref(slot_of(ticket).state).store(state_of(ticket, stage), std::memory_order_release);
     }
 
-    void wake_agent();
+    bool claim_wake_up() { return std::atomic_ref(agent_was_woken_).exchange(1) == 0; }
 
     alignas(cache_line) Ticket tickets_;
     alignas(cache_line) std::uint32_t pollers_; ///< while there are any, the agent need not be woken
     std::uint32_t agent_was_woken_;
     SharedFile doorbell_;
     std::array<Slot, slot_count> slots_;
+};
+
+/// The doorbells of the node's other PEs. Each is opened on first use and kept.
+class PeerDoorbells {
+public:
+    /// Throws an Error if the PE lives and the kernel refuses access to it.
+    const Descriptor& of(int pe, const Mailbox& mailbox);
+
+private:
+    std::mutex mutex_;
+    std::map<int, Descriptor> pipes_;
 };
 
 /// Serves this PE's mailbox: from any thread that waits in the library, and otherwise from the agent.
@@ -101,6 +116,7 @@ private:
 
     const Segments& segments_;
     Mailbox& mailbox_;
+    const Doorbell& doorbell_;
     std::mutex serving_; ///< only ever tried
     std::atomic<Mailbox::Ticket> next_ = 0;
 };

@@ -17,7 +17,9 @@ void MailboxSender::request(int pe, const auto& write, const auto& read) {
     am::Encoder encoder(mailbox.buffer(ticket));
     write(encoder);
     const am::Bytes records = encoder.written();
-    mailbox.post(ticket, records.size(), has_results);
+    if (mailbox.post(ticket, records.size(), has_results)) {
+        Doorbell::ring(transport_.doorbells.of(pe, mailbox));
+    }
     if constexpr (has_results) {
         transport_.progress.wait_until([&] { return mailbox.has_served(ticket); }, Awaited::transfer);
         read(records.data() + records.size());

@@ -60,9 +60,7 @@ ucp_context_h start_ucx(const Settings& settings, const Launcher& launcher, bool
         set_default(config, "RNDV_SCHEME", "put_zcopy");
     }
     // From UCX 1.16 on the default fence blocks. We call it only where the weak one is enough.
-    std::array<unsigned, 3> version{};
-    ucx().version_numbers(version.data(), &version[1], &version[2]);
-    if (version >= std::array{1U, 14U, 0U}) {
+    if (ucx_version() >= std::array{1U, 14U}) {
         check(ucx().config_modify(config, "FENCE_MODE", "weak"), "set FENCE_MODE");
     }
 

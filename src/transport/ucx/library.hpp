@@ -121,6 +121,14 @@ ucp_request_param_t calling_on_arrival(Owner* owner) {
     return parameters;
 }
 
+/// Of the library that is loaded: major and minor.
+inline std::array<unsigned, 2> ucx_version() {
+    std::array<unsigned, 2> version{};
+    unsigned release = 0;
+    ucx().version_numbers(version.data(), &version[1], &release);
+    return version;
+}
+
 /// Calls the handler now if UCX is not going to.
 template <auto handler, class Owner>
 void follow_up(ucs_status_ptr_t request, Owner* owner) {

@@ -14,7 +14,10 @@ void append_field(std::vector<std::byte>& packed, std::span<const std::byte> fie
 
 std::vector<std::byte> take_field(std::span<const std::byte>& packed) {
     std::size_t size = 0;
-    std::memcpy(&size, packed.data(), sizeof size);
+    std::memcpy(&size, packed.data(), std::min(sizeof size, packed.size()));
+    if (packed.size() < sizeof size || size > packed.size() - sizeof size) {
+        fail("SHMEM_VIRTUAL_NODES or the version of Isoshmem differs between PEs. Give every PE the same.");
+    }
     const std::span<const std::byte> field = packed.subspan(sizeof size, size);
     packed = packed.subspan(sizeof size + size);
     return {field.begin(), field.end()};

@@ -12,6 +12,9 @@
 
 namespace isoshmem {
 
+/// Taking the lock without its bias is a call, for which the caller has to save its registers.
+enum class Locking { only_biased, any };
+
 class Worker {
 public:
     enum class Poll { idle, progressed, locked };
@@ -25,18 +28,17 @@ public:
     std::vector<std::byte> address() const;
 
     bool try_lock() { return lock_.try_lock() && count_hold(); }
-    void lock() {
+    [[gnu::always_inline]] void lock() {
         lock_.lock();
         count_hold();
     }
-    void unlock() { lock_.unlock(); }
+    [[gnu::always_inline]] void unlock() { lock_.unlock(); }
 
-    /// For the short way of an operation. A stream of those soon makes the lock free of atomic instructions.
+    /// For the fast path. A stream of operations soon earns its thread the lock's bias. A biased hold is no
+    /// new one to the watchdog, since every stream also takes the slow path.
+    template <Locking locking>
     [[gnu::always_inline]] bool try_lock_for_operation() {
-        if (lock_.try_lock_biased()) [[likely]] {
-            return count_hold();
-        }
-        return try_lock() && (note_operation(), true);
+        return lock_.try_lock_biased() || (locking == Locking::any && try_lock() && (note_operation(), true));
     }
     void note_operation() { lock_.note_use(); }
 
@@ -74,7 +76,7 @@ public:
     void retire();
 
 private:
-    bool count_hold() {
+    [[gnu::always_inline]] bool count_hold() {
         holds_.store(holds_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
         return true;
     }
