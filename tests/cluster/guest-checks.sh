@@ -25,6 +25,9 @@ expect succeeds "the registration cache follows freed and reused addresses" "reu
     "${job[@]}" reuse cached
 expect succeeds "so do transfers with the cache and paging off" "reused addresses: correct" \
     env SHMEM_REGISTRATION_CACHE=off SHMEM_ON_DEMAND_PAGING=off SHMEM_PREFETCH=on "${job[@]}" reuse uncached
+expect succeeds "oshverify passes" "rc_verbs/rxe0" "$1/bin/oshrun" -n 2 --virtual-nodes 2 "$1/bin/oshverify"
+expect succeeds "oshverify warns of TCP beside an RDMA device" "[Ww]arning.*TCP" \
+    env UCX_TLS=tcp UCX_NET_DEVICES=lo "$1/bin/oshrun" -n 2 --virtual-nodes 2 "$1/bin/oshverify" --checks-only
 # The limit leaves room for UCX's own buffers but not for the heap. It binds only without CAP_IPC_LOCK.
 limited=(prlimit --memlock=$((256 << 20)) setpriv --bounding-set -ipc_lock --inh-caps -ipc_lock "${job[@]}")
 expect fails "a low limit on locked memory is named" "ulimit -l" env SHMEM_SYMMETRIC_SIZE=512M "${limited[@]}" traffic rma am

@@ -13,7 +13,7 @@ for tool in moved/bin/*; do
     expect "$page" "$name"
 
     case $name in
-    *run | oshinfo) help=$("$tool" --help) ;;
+    *run | oshinfo | oshverify) help=$("$tool" --help) ;;
     *) help=$("$tool" --showme:help) ;;
     esac
     options=$(grep -oP '(?<![\w-])--?[a-zA-Z][\w:-]*' <<<"$help")

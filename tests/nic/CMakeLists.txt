@@ -51,10 +51,11 @@ target_compile_definitions(nic_judgements PRIVATE
     MODEL_NIC_LIBRARY="$<TARGET_FILE:model_nic>"
     NIC_PROGRAM="$<TARGET_FILE:nic_program>"
     ON_MODEL_NIC="${CMAKE_CURRENT_SOURCE_DIR}/on-model-nic"
-    OSHVERIFY="$<TARGET_FILE:oshverify>")
-add_dependencies(nic_judgements api_tests model_nic nic_program oshverify)
+    OSHVERIFY="$<TARGET_FILE:oshverify>"
+    SCALE_PROGRAM="$<TARGET_FILE:scale_program>")
+add_dependencies(nic_judgements api_tests model_nic nic_program oshverify scale_program)
 add_dependencies(random_program model_nic)
-foreach(tag links mutations oshverify)
+foreach(tag links mutations oshverify start-up)
     add_test(NAME nic.${tag} COMMAND nic_judgements [${tag}])
     set_tests_properties(nic.${tag} PROPERTIES LABELS nic TIMEOUT 600)
 endforeach()

@@ -67,8 +67,9 @@ Engine::Outcome Engine::submit(ucp_ep_h handle, Operation operation, bool at_onc
     Endpoint& endpoint = endpoints_.at(handle);
     Lane& lane = endpoint.lanes[below(endpoint.lanes.size())];
     static const bool is_roomy = has_trait("roomy");
-    const bool fits =
-        is_roomy || (lane.waiting.empty() && lane.posted.size() < send_queue_length && below(32) != 0);
+    const bool may_pass =
+        std::ranges::all_of(lane.waiting, [](const Operation& one) { return one.kind == Kind::put; });
+    const bool fits = is_roomy || (may_pass && lane.posted.size() < send_queue_length && below(32) != 0);
     const bool is_copied = operation.kind == Kind::put
                                ? operation.size <= (at_once ? longest_short_put : longest_copied_put)
                                : operation.local == nullptr;

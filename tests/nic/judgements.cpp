@@ -1,4 +1,4 @@
-// Jobs on the model NIC that are judged from outside: refusals, and oshverify.
+// Jobs that are judged from outside: refusals on the model NIC, faults in start-up, and oshverify.
 #include "harness/catch.hpp"
 #include "scenarios/job.hpp"
 
@@ -45,6 +45,21 @@ TEST_CASE("With different NICs the CPUs perform the atomics", "[links]") {
     CHECK(outcome.status == 0);
     CHECK(contains(outcome.out, "data rma, atomics am"));
     CHECK(contains(outcome.out, "Atomic policy: cpu, because the PEs' NICs differ"));
+}
+
+TEST_CASE("A PE that does not answer during start-up is named", "[start-up]") {
+    require_failure(run(job(Layout::named("am-2on2"), {SCALE_PROGRAM, "pe_1_falls_silent_in_start_up"},
+                            {"SHMEM_PEER_TIMEOUT=2"})),
+                    {"PE 1 has not answered during start-up"});
+}
+
+TEST_CASE("PEs that disagree on the virtual nodes say so", "[start-up]") {
+    const std::string odd_pe = GENERATE("0", "1");
+    const std::string script =
+        "[ $PMIX_RANK = " + odd_pe + R"( ] && export SHMEM_VIRTUAL_NODES=2; exec "$0" "$1")";
+    require_failure(
+        run(job(Layout::named("direct-2"), {"sh", "-c", script, SCALE_PROGRAM, "start_up_is_not_linear"})),
+        {"SHMEM_VIRTUAL_NODES", "differs"});
 }
 
 TEST_CASE("The ordering tests fail without the library's read-back, or without the NIC's fence",

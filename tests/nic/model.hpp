@@ -4,12 +4,12 @@
 //
 // Whatever its traits:
 //   - A flush ends when the puts are acknowledged. They become visible later, in pieces and out of order, as
-//   under
-//     PCIe relaxed ordering. Only a get, an atomic or a fenced put waits for those before it.
+//     under PCIe relaxed ordering. Only a get, an atomic or a fenced put waits for those before it.
 //   - ucp_worker_fence acts on the next operation that each lane posts, and on no later one.
 //   - A put may overtake a get or an atomic.
 //   - Atomics exclude each other, but not the CPU's.
-//   - The send queue is short, and now and then full. What does not fit waits for the next progress.
+//   - The send queue is short, and now and then full. What does not fit waits for the next progress, and
+//     anything may overtake a put that waits.
 //
 // MODEL_NIC has the traits, with commas between them, and MODEL_NIC_SEED the seed.
 //   infiniband      none of the following

@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 #include <malloc.h>
 #include <pmix.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <bit>
@@ -21,9 +22,14 @@ std::atomic<long> collecting_fences = 0;
 // The library is C++, and UCX and PMIx are C, so this counts only ours.
 std::atomic<long> bytes_from_new = 0;
 
+bool falls_silent = false; // after the first fence
+
+// PMIx_Fence calls PMIx_Fence_nb.
+thread_local bool is_in_fence = false;
+
 void count_fence(std::size_t options) {
-    ++pmix_fences;
-    collecting_fences += options != 0 ? 1 : 0;
+    pmix_fences += is_in_fence ? 0 : 1;
+    collecting_fences += options != 0 && !is_in_fence ? 1 : 0;
 }
 
 } // namespace
@@ -37,7 +43,14 @@ extern "C" pmix_status_t PMIx_Get(const pmix_proc_t* proc, const char key[], con
 extern "C" pmix_status_t PMIx_Fence(const pmix_proc_t procs[], size_t nprocs, const pmix_info_t info[],
                                     size_t ninfo) {
     count_fence(ninfo);
-    return reinterpret_cast<decltype(&PMIx_Fence)>(dlsym(RTLD_NEXT, __func__))(procs, nprocs, info, ninfo);
+    is_in_fence = true;
+    const pmix_status_t status =
+        reinterpret_cast<decltype(&PMIx_Fence)>(dlsym(RTLD_NEXT, __func__))(procs, nprocs, info, ninfo);
+    is_in_fence = false;
+    if (falls_silent && pmix_fences == 1) {
+        pause();
+    }
+    return status;
 }
 
 extern "C" pmix_status_t PMIx_Fence_nb(const pmix_proc_t procs[], size_t nprocs, const pmix_info_t info[],
@@ -78,6 +91,12 @@ SCENARIO(start_up_is_not_linear) {
                "so do they on one node");
     }
     shmem_finalize();
+}
+
+SCENARIO(pe_1_falls_silent_in_start_up) {
+    const char* const rank = std::getenv("PMIX_RANK");
+    falls_silent = rank != nullptr && std::string_view(rank) == "1";
+    shmem_init();
 }
 
 // Every PE both sends and receives, so this covers both ends of a link. Pools of buffers may grow in any one

@@ -89,6 +89,13 @@ TEST_CASE("A PE that returns 0 while others need it fails the job, and is named"
     }
 }
 
+TEST_CASE("A PE that returns 0 does not end a job in which another thread may end the wait", "[endings]") {
+    const Layout layout = Layout::named(GENERATE("direct-2", "am-2on2"));
+    const Outcome outcome = run(scenario(layout, {"leave_unneeded"}));
+    CAPTURE(layout, outcome);
+    REQUIRE(outcome.status == 0);
+}
+
 TEST_CASE("A PE that fails or is killed ends the job with its status, and is named", "[endings]") {
     const Layout layout = GENERATE(from_range(every_route(2)));
     const bool killed = GENERATE(false, true);

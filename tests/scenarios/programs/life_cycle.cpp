@@ -2,6 +2,7 @@
 #include "harness/process.hpp"
 #include "scenarios/programs/scenario.hpp"
 
+#include <semaphore.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -312,6 +313,24 @@ SCENARIO(leave_early) {
         shmem_set_lock(&lock);
     }
     shmem_finalize();
+}
+
+// PE 1 returns. PE 0 waits for a thread of its own, which is parked until a timer's signal.
+SCENARIO(leave_unneeded) {
+    start();
+    if (shmem_my_pe() == 1) {
+        return;
+    }
+    static sem_t alarm_has_rung;
+    sem_init(&alarm_has_rung, 0, 0);
+    std::signal(SIGALRM, [](int) { sem_post(&alarm_has_rung); });
+    alarm(3);
+    const std::jthread setter([] {
+        while (sem_wait(&alarm_has_rung) != 0) {
+        }
+        std::atomic_ref(global).store(1);
+    });
+    shmem_long_wait_until(&global, SHMEM_CMP_EQ, 1);
 }
 
 // PE 1 exits with status 3, or is killed if the argument says so.
