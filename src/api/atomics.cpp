@@ -12,15 +12,16 @@ namespace {
 template <AtomicKind kind, class Word, Mode mode>
 [[gnu::noinline]] void check_and_start(shmem_ctx_t ctx, void* result, const void* target, Word operand,
                                        Word comparand, int pe) {
-    const CallScope scope;
-    Context& context = context_of(ctx);
-    pe = context.world_pe(pe);
-    const Location at = context.segments().locate_word(kind == AtomicKind::fetch ? "source" : "dest", target,
-                                                       sizeof(Word), pe);
-    const Atomic operation{pe, at, {kind, sizeof(Word), operand, comparand}, result};
-    if (!is_put_off(context, [&] { return Operation::of(mode, operation); })) {
-        atomic(context, operation, mode);
-    }
+    scoped([&] {
+        Context& context = context_of(ctx);
+        pe = context.world_pe(pe);
+        const Location at = context.segments().locate_word(kind == AtomicKind::fetch ? "source" : "dest",
+                                                           target, sizeof(Word), pe);
+        const Atomic operation{pe, at, {kind, sizeof(Word), operand, comparand}, result};
+        if (!is_put_off(context, [&] { return Operation::of(mode, operation); })) {
+            atomic(context, operation, mode);
+        }
+    });
 }
 
 // Out of line, so that each of the many typed routines is little more than a jump.

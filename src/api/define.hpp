@@ -44,10 +44,15 @@ public:
     return aborting_on_error(body);
 }
 
-[[gnu::always_inline]] inline auto guarded(const char* routine, const auto& body) {
-    current_call = {routine, __builtin_return_address(0)};
+/// An error is reported within the scope, while the call's site is still known.
+[[gnu::always_inline]] inline auto scoped(const auto& body) {
     const CallScope scope;
     return aborting_on_error(body);
+}
+
+[[gnu::always_inline]] inline auto guarded(const char* routine, const auto& body) {
+    current_call = {routine, __builtin_return_address(0)};
+    return scoped(body);
 }
 
 inline Handle handle_of(const void* handle) {
@@ -63,7 +68,7 @@ inline Team& team_of(shmem_team_t team) {
 }
 
 /// The body of a put, get or atomic. `fast(context, world_pe)` reports no errors, and returns false if it has
-/// done nothing. `general` then makes the call, under a CallScope.
+/// done nothing. `general` then makes the call, and is scoped.
 [[gnu::always_inline]] inline void fast_or_general(shmem_ctx_t ctx, int pe, const auto& fast,
                                                    const auto& general) {
     try {
@@ -129,7 +134,7 @@ T* required(const char* name, T* pointer) {
 
 } // namespace isoshmem::api
 
-/// `enter` is guarded, or named for a routine whose body sees to the CallScope.
+/// `enter` is guarded, or named for a routine whose body calls scoped itself.
 #define ISOSHMEM_DEFINE_BY(enter, result, name, parameters, ...)                                             \
     result p##name parameters {                                                                              \
         return isoshmem::api::enter(#name, [&] { return __VA_ARGS__; });                                     \
@@ -151,7 +156,7 @@ T* required(const char* name, T* pointer) {
 #define ISOSHMEM_DEFINE(result, stem, family, element, parameters, arguments)                                \
     ISOSHMEM_DEFINE_AS(result, shmem##stem, parameters, isoshmem::api::shmem##family<element> arguments)
 
-/// The same for an operation. Its function takes the context first, and sees to the CallScope.
+/// The same for an operation. Its function takes the context first, and calls scoped itself.
 #define ISOSHMEM_DEFINE_ON_DEFAULT_CTX(result, stem, family, element, parameters, arguments)                 \
     ISOSHMEM_DEFINE_BY(named, result, shmem##stem, parameters,                                               \
                        isoshmem::api::shmem##family<element>(SHMEM_CTX_DEFAULT, ISOSHMEM_UNPACK arguments))

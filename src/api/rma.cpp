@@ -21,19 +21,20 @@ template <Kind kind, Mode mode, bool is_value>
 [[gnu::noinline]] void check_and_start(shmem_ctx_t ctx, const void* remote, const void* local,
                                        std::size_t size, int pe) {
     using Names = Arguments<kind>;
-    const CallScope scope;
-    Context& context = context_of(ctx);
-    pe = context.world_pe(pe);
-    if (size == 0) {
-        return;
-    }
-    const Transfer transfer{pe,
-                            context.segments().locate_data(Names::remote, remote, size, Names::access, pe),
-                            local_buffer(Names::local, local), size,
-                            is_value ? MemoryKind::host : memory_kind_of(context.segments(), local)};
-    if (!is_put_off(context, [&] { return Operation::of(kind, mode, transfer); })) {
-        kind == Kind::put ? put(context, transfer, mode) : get(context, transfer, mode);
-    }
+    scoped([&] {
+        Context& context = context_of(ctx);
+        pe = context.world_pe(pe);
+        if (size == 0) {
+            return;
+        }
+        const Transfer transfer{
+            pe, context.segments().locate_data(Names::remote, remote, size, Names::access, pe),
+            local_buffer(Names::local, local), size,
+            is_value ? MemoryKind::host : memory_kind_of(context.segments(), local)};
+        if (!is_put_off(context, [&] { return Operation::of(kind, mode, transfer); })) {
+            kind == Kind::put ? put(context, transfer, mode) : get(context, transfer, mode);
+        }
+    });
 }
 
 template <Kind kind, Mode mode, bool is_value>
@@ -73,23 +74,24 @@ template <Kind kind>
                                        std::size_t element_size, std::size_t block_length,
                                        std::size_t block_count, int pe) {
     using Names = Arguments<kind>;
-    const CallScope scope;
-    Context& context = context_of(ctx);
-    pe = context.world_pe(pe);
-    const Blocks blocks{byte_count(block_length, element_size), block_count};
-    if (byte_count(blocks.count, blocks.size) == 0) {
-        return;
-    }
-    const StridedTransfer transfer{
-        pe,
-        locate_strided(context.segments(), Names::remote, remote, remote_stride, element_size, blocks,
-                       Names::access, pe),
-        {local_buffer(Names::local, local), stride_in_bytes(Names::local, local_stride, element_size)},
-        blocks,
-        memory_kind_of(context.segments(), local)};
-    if (!is_put_off(context, [&] { return Operation{kind, Mode::blocking, transfer}; })) {
-        (kind == Kind::put ? put_strided : get_strided)(context, transfer, Mode::blocking);
-    }
+    scoped([&] {
+        Context& context = context_of(ctx);
+        pe = context.world_pe(pe);
+        const Blocks blocks{byte_count(block_length, element_size), block_count};
+        if (byte_count(blocks.count, blocks.size) == 0) {
+            return;
+        }
+        const StridedTransfer transfer{
+            pe,
+            locate_strided(context.segments(), Names::remote, remote, remote_stride, element_size, blocks,
+                           Names::access, pe),
+            {local_buffer(Names::local, local), stride_in_bytes(Names::local, local_stride, element_size)},
+            blocks,
+            memory_kind_of(context.segments(), local)};
+        if (!is_put_off(context, [&] { return Operation{kind, Mode::blocking, transfer}; })) {
+            (kind == Kind::put ? put_strided : get_strided)(context, transfer, Mode::blocking);
+        }
+    });
 }
 
 template <class T>

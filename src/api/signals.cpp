@@ -10,19 +10,20 @@ namespace {
 template <Mode mode>
 [[gnu::noinline]] void checked_put_signal(shmem_ctx_t ctx, void* dest, const void* source, std::size_t size,
                                           std::uint64_t* sig_addr, std::uint64_t value, int sig_op, int pe) {
-    const CallScope scope;
-    Context& context = context_of(ctx);
-    pe = context.world_pe(pe);
-    const Atomic signal = signal_of(context, sig_addr, value, sig_op, pe);
-    Transfer transfer{pe, {}, nullptr, size};
-    if (size != 0) {
-        transfer.remote = context.segments().locate_data("dest", dest, size, Access::write, pe);
-        transfer.local = local_buffer("source", source);
-        transfer.memory = memory_kind_of(context.segments(), source);
-    }
-    if (!is_put_off(context, [&] { return Operation::of(mode, transfer, signal); })) {
-        put_signal(context, transfer, signal, mode);
-    }
+    scoped([&] {
+        Context& context = context_of(ctx);
+        pe = context.world_pe(pe);
+        const Atomic signal = signal_of(context, sig_addr, value, sig_op, pe);
+        Transfer transfer{pe, {}, nullptr, size};
+        if (size != 0) {
+            transfer.remote = context.segments().locate_data("dest", dest, size, Access::write, pe);
+            transfer.local = local_buffer("source", source);
+            transfer.memory = memory_kind_of(context.segments(), source);
+        }
+        if (!is_put_off(context, [&] { return Operation::of(mode, transfer, signal); })) {
+            put_signal(context, transfer, signal, mode);
+        }
+    });
 }
 
 template <class T>
