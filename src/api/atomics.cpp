@@ -1,5 +1,4 @@
-#include "api/define.hpp"
-#include "rma/fast_path.hpp"
+#include "api/start.hpp"
 
 #include <shmem/atomics.h>
 #include <shmem/deprecated.h>
@@ -9,36 +8,31 @@
 namespace isoshmem::api {
 namespace {
 
+/// For start.
 template <AtomicKind kind, class Word, Mode mode>
-[[gnu::noinline]] void check_and_start(shmem_ctx_t ctx, void* result, const void* target, Word operand,
-                                       Word comparand, int pe) {
-    scoped([&] {
-        Context& context = context_of(ctx);
-        pe = context.world_pe(pe);
+struct AtomicCall {
+    static constexpr OperationKind operation = OperationKind::atomic;
+
+    template <FastPath path>
+    static bool try_start(Context& context, int pe, void* result, const void* target, Word operand,
+                          Word comparand) {
+        return try_locate<path>(context, target, sizeof(Word), [&](Location at) {
+            return at.offset % sizeof(Word) == 0 &&
+                   try_atomic<path>(context, {pe, at, {kind, sizeof(Word), operand, comparand}, result},
+                                    mode);
+        });
+    }
+
+    static void check_and_start(Context& context, int pe, void* result, const void* target, Word operand,
+                                Word comparand) {
         const Location at = context.segments().locate_word(kind == AtomicKind::fetch ? "source" : "dest",
                                                            target, sizeof(Word), pe);
-        const Atomic operation{pe, at, {kind, sizeof(Word), operand, comparand}, result};
-        if (!is_put_off(context, [&] { return Operation::of(mode, operation); })) {
-            atomic(context, operation, mode);
+        const Atomic described{pe, at, {kind, sizeof(Word), operand, comparand}, result};
+        if (!is_put_off(context, [&] { return Operation::of(mode, described); })) {
+            atomic(context, described, mode);
         }
-    });
-}
-
-// Out of line, so that each of the many typed routines is little more than a jump.
-template <AtomicKind kind, class Word, Mode mode>
-[[gnu::noinline]] void checked_atomic(shmem_ctx_t ctx, void* result, const void* target, Word operand,
-                                      Word comparand, int pe) noexcept {
-    const auto fast = [&](Context& context, int world_pe) __attribute__((always_inline)) {
-        const auto try_word = [&](Location at) __attribute__((always_inline)) {
-            return at.offset % sizeof(Word) == 0 &&
-                   try_atomic(context, {world_pe, at, {kind, sizeof(Word), operand, comparand}, result},
-                              mode);
-        };
-        return context.segments().try_locate(target, sizeof(Word), try_word);
-    };
-    fast_or_general(ctx, pe, fast,
-                    [&] { check_and_start<kind, Word, mode>(ctx, result, target, operand, comparand, pe); });
-}
+    }
+};
 
 /// The three forms of an operation. They take the arguments of the C routine, after the context.
 template <AtomicKind kind, class T>
@@ -47,8 +41,9 @@ struct Forms {
 
     template <Mode mode>
     static void start(shmem_ctx_t ctx, T* result, const T* target, T cond, T value, int pe) {
-        checked_atomic<kind, Word, mode>(ctx, result, target, std::bit_cast<Word>(value),
-                                         std::bit_cast<Word>(cond), pe);
+        api::start<AtomicCall<kind, Word, mode>>(ctx, pe, static_cast<void*>(result),
+                                                 static_cast<const void*>(target), std::bit_cast<Word>(value),
+                                                 std::bit_cast<Word>(cond));
     }
 
     template <Mode mode>

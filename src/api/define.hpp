@@ -67,22 +67,6 @@ inline Team& team_of(shmem_team_t team) {
     return runtime().team(handle_of(team));
 }
 
-/// The body of a put, get or atomic. `fast(context, world_pe)` reports no errors, and returns false if it has
-/// done nothing. `general` then makes the call, and is scoped.
-[[gnu::always_inline]] inline void fast_or_general(shmem_ctx_t ctx, int pe, const auto& fast,
-                                                   const auto& general) {
-    try {
-        Context& context = context_of(ctx);
-        if (context.has_fast_path_to(pe) && fast(context, context.pes().terms().at(pe))) [[likely]] {
-            current_call.site = nullptr;
-        } else {
-            general();
-        }
-    } catch (const std::exception& error) {
-        abort_job(error);
-    }
-}
-
 /// Shows the diagnostics, if there are any, the operation that `describe()` gives. True if they have put it
 /// off.
 [[gnu::always_inline]] inline bool is_put_off(Context& context, const auto& describe) {

@@ -1,6 +1,5 @@
-#include "api/define.hpp"
+#include "api/start.hpp"
 #include "api/strides.hpp"
-#include "rma/fast_path.hpp"
 
 #include <shmem/rma.h>
 
@@ -16,14 +15,24 @@ struct Arguments {
     static constexpr Access access = kind == Kind::put ? Access::write : Access::read;
 };
 
-/// `is_value` says that the local buffer is the library's own.
-template <Kind kind, Mode mode, bool is_value>
-[[gnu::noinline]] void check_and_start(shmem_ctx_t ctx, const void* remote, const void* local,
-                                       std::size_t size, int pe) {
-    using Names = Arguments<kind>;
-    scoped([&] {
-        Context& context = context_of(ctx);
-        pe = context.world_pe(pe);
+/// For start. `is_value` says that the local buffer is the library's own.
+template <Kind kind, Mode mode, bool is_value = false>
+struct TransferCall {
+    static constexpr OperationKind operation = kind == Kind::put ? OperationKind::put : OperationKind::get;
+
+    template <FastPath path>
+    static bool try_start(Context& context, int pe, const void* remote, const void* local, std::size_t size) {
+        return size != 0 && (is_value || (local != nullptr && !device::is_recognising())) &&
+               try_locate<path>(context, remote, size, [&](Location at) {
+                   Transfer transfer{pe, at, static_cast<std::byte*>(const_cast<void*>(local)), size};
+                   return kind == Kind::put ? try_put<path>(context, transfer, mode)
+                                            : try_get<path>(context, transfer, mode);
+               });
+    }
+
+    static void check_and_start(Context& context, int pe, const void* remote, const void* local,
+                                std::size_t size) {
+        using Names = Arguments<kind>;
         if (size == 0) {
             return;
         }
@@ -34,38 +43,30 @@ template <Kind kind, Mode mode, bool is_value>
         if (!is_put_off(context, [&] { return Operation::of(kind, mode, transfer); })) {
             kind == Kind::put ? put(context, transfer, mode) : get(context, transfer, mode);
         }
-    });
-}
+    }
+};
 
-template <Kind kind, Mode mode, bool is_value>
-[[gnu::always_inline]] inline void start(shmem_ctx_t ctx, const void* remote, const void* local,
-                                         std::size_t size, int pe) {
-    const auto fast = [&](Context& context, int world_pe) __attribute__((always_inline)) {
-        const auto try_transfer = [&](Location at) __attribute__((always_inline)) {
-            Transfer transfer{world_pe, at, static_cast<std::byte*>(const_cast<void*>(local)), size};
-            return kind == Kind::put ? try_put(context, transfer, mode) : try_get(context, transfer, mode);
-        };
-        return size != 0 && local != nullptr && (is_value || !device::is_recognising()) &&
-               context.segments().try_locate(remote, size, try_transfer);
-    };
-    fast_or_general(ctx, pe, fast,
-                    [&] { check_and_start<kind, mode, is_value>(ctx, remote, local, size, pe); });
-}
+/// For p, whose value comes in a register, and g. All types of one size share the code.
+template <Kind kind, std::size_t size>
+struct ValueCall : TransferCall<kind, Mode::blocking, true> {
+    using Base = TransferCall<kind, Mode::blocking, true>;
 
-// These stay out of line, so that each of the many typed routines is little more than a jump.
+    static const void* buffer(const std::array<std::byte, size>& value) { return &value; }
+    static const void* buffer(void* result) { return result; }
+
+    template <FastPath path>
+    static bool try_start(Context& context, int pe, const void* remote, const auto& value) {
+        return Base::template try_start<path>(context, pe, remote, buffer(value), size);
+    }
+
+    static void check_and_start(Context& context, int pe, const void* remote, const auto& value) {
+        Base::check_and_start(context, pe, remote, buffer(value), size);
+    }
+};
 
 template <Kind kind, Mode mode>
-[[gnu::noinline]] void checked_transfer(shmem_ctx_t ctx, const void* remote, const void* local,
-                                        std::size_t size, int pe) noexcept {
-    start<kind, mode, false>(ctx, remote, local, size, pe);
-}
-
-/// For p and g. All types of one size share the code.
-template <Kind kind, std::size_t size>
-[[gnu::noinline]] auto checked_value(shmem_ctx_t ctx, const void* remote, std::array<std::byte, size> value,
-                                     int pe) noexcept {
-    start<kind, Mode::blocking, true>(ctx, remote, &value, size, pe);
-    return value;
+void checked_transfer(shmem_ctx_t ctx, const void* remote, const void* local, std::size_t size, int pe) {
+    start<TransferCall<kind, mode>>(ctx, pe, remote, local, size);
 }
 
 template <Kind kind>
@@ -98,12 +99,15 @@ template <class T>
 void shmem_p(shmem_ctx_t ctx, T* dest, T value, int pe) {
     std::array<std::byte, sizeof value> bytes;
     std::memcpy(&bytes, &value, sizeof value);
-    checked_value<Kind::put>(ctx, dest, bytes, pe);
+    start<ValueCall<Kind::put, sizeof value>>(ctx, pe, static_cast<const void*>(dest), bytes);
 }
 
 template <class T>
 T shmem_g(shmem_ctx_t ctx, const T* source, int pe) {
-    return std::bit_cast<T>(checked_value<Kind::get, sizeof(T)>(ctx, source, {}, pe));
+    T value{};
+    start<ValueCall<Kind::get, sizeof value>>(ctx, pe, static_cast<const void*>(source),
+                                              static_cast<void*>(&value));
+    return value;
 }
 
 template <class T>

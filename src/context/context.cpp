@@ -14,6 +14,26 @@ Context::Context(Transport& transport, PeRange pes, Channel* channel)
     }
 }
 
+void Context::set_observer(ContextObserver* observer) {
+    observer_ = observer;
+    fast_ranks_ = observer != nullptr || pes_.has_list() ? 0 : static_cast<unsigned>(pes_.size());
+    update_fast_paths();
+}
+
+void Context::update_fast_paths() {
+    if (channel_ == nullptr || !pes_.is_world(pes_.size())) {
+        return;
+    }
+    const PeerKind best =
+        transport_.network->ucx_context().has_rdma_device() ? PeerKind::remote_with_rdma : PeerKind::remote;
+    for (const OperationKind operation : {OperationKind::put, OperationKind::get, OperationKind::atomic}) {
+        const Path path =
+            select_route(policy_, {.operation = operation, .peer = best, .batching = is_batching()});
+        rma_ranks_[static_cast<std::size_t>(operation)].store(path.route == Route::rma ? fast_ranks_ : 0,
+                                                              std::memory_order_relaxed);
+    }
+}
+
 void Context::reject_pe(int pe) const {
     fail("pe {} is out of range: the {} has {} PEs. Use a number from 0 to {}.", pe,
          pes_.is_world(layout().n_pes()) ? "job" : "context's team", pes_.size(), pes_.size() - 1);
@@ -80,6 +100,7 @@ void Context::quiet(std::span<const int> pes) {
 
 void Context::set_batching(bool batching) {
     batching_.store(batching, std::memory_order_relaxed);
+    update_fast_paths();
     if (channel_ != nullptr) {
         am->set_batching(batching);
     }

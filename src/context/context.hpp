@@ -68,13 +68,17 @@ public:
 
     /// Null unless the job has diagnostics.
     ContextObserver* observer() const { return observer_; }
-    void set_observer(ContextObserver* observer) {
-        observer_ = observer;
-        fast_ranks_ = observer != nullptr || pes_.has_list() ? 0 : static_cast<unsigned>(pes_.size());
-    }
+    void set_observer(ContextObserver* observer);
 
     /// Whether the PE argument is valid, pes().terms() translates it, and there is no observer.
     bool has_fast_path_to(int pe) const { return static_cast<unsigned>(pe) < fast_ranks_; }
+
+    /// Whether, besides, the argument needs no translation, and some PE is reached by rma. For a put, get or
+    /// atomic.
+    bool may_take_rma(OperationKind operation, int pe) const {
+        return static_cast<unsigned>(pe) <
+               rma_ranks_[static_cast<std::size_t>(operation)].load(std::memory_order_relaxed);
+    }
 
     TrafficCounts counts() const;
 
@@ -89,6 +93,7 @@ public:
 private:
     [[noreturn]] void reject_pe(int pe) const;
     PeerKind connect(int pe) const;
+    void update_fast_paths();
     void wait_for(const Completion& done);
     void for_each_indirect_sender(const auto& visit);
     void start_flush(Completion& done, std::optional<int> pe);
@@ -98,6 +103,7 @@ private:
     const std::atomic<PeerKind>* peers_;
     RoutePolicy policy_;
     unsigned fast_ranks_ = 0;
+    std::array<std::atomic<unsigned>, static_cast<std::size_t>(OperationKind::atomic) + 1> rma_ranks_{};
     PeRange pes_;
     Channel* channel_;
     ContextObserver* observer_ = nullptr;

@@ -158,9 +158,6 @@ public:
 
     /// For the fast path: calls `use` with the place, if it is in the heap, static data or the local area.
     [[gnu::always_inline]] bool try_locate(const void* address, std::size_t bytes, const auto& use) const {
-        if (covers(local_[index_of(Segment::heap)], address, bytes)) [[likely]] {
-            return use(place_in(Segment::heap, address));
-        }
         const Segment segment = fixed_segment_of(address, bytes, Access::write);
         return segment < Segment::control && use(place_in(segment, address));
     }

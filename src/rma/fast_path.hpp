@@ -9,19 +9,43 @@
 
 namespace isoshmem {
 
+enum class FastPath {
+    any,
+    rma_heap ///< the link remembers what select_route has said, since on an RDMA network even a few branches
+             ///< count
+};
+
+/// Calls `use` with the place, if the path serves its segment.
+template <FastPath path>
+[[gnu::always_inline]] inline bool try_locate(const Context& context, const void* address, std::size_t bytes,
+                                              const auto& use) {
+    if constexpr (path == FastPath::rma_heap) {
+        const std::span<std::byte> heap = context.segments().local(Segment::heap);
+        return covers(heap, address, bytes) && use(Location{Segment::heap, offset_in(heap, address)});
+    } else {
+        return context.segments().try_locate(address, bytes, use);
+    }
+}
+
+[[gnu::always_inline]] inline Route fast_route(const Context& context, OperationKind operation, int pe,
+                                               Segment segment, std::size_t size) {
+    const PeerKind peer = context.known_peer_kind(pe);
+    const bool mapped = peer < PeerKind::remote && context.segments().base(segment, pe) != nullptr;
+    return select_route(context.policy(), {.operation = operation,
+                                           .peer = peer,
+                                           .mapped = mapped,
+                                           .block_size = size,
+                                           .batching = context.is_batching()})
+        .route;
+}
+
 /// Calls `start` with the route's sender. False if it has none with a fast path, or `start` says so.
+template <FastPath path>
 [[gnu::always_inline]] inline bool try_perform(Context& context, OperationKind kind, auto& operation,
                                                std::size_t size, Mode mode, const auto& start) {
-    const int pe = operation.pe;
-    const PeerKind peer = context.known_peer_kind(pe);
-    const bool mapped =
-        peer < PeerKind::remote && context.segments().base(operation.remote.segment, pe) != nullptr;
-    const Route route = select_route(context.policy(), {.operation = kind,
-                                                        .peer = peer,
-                                                        .mapped = mapped,
-                                                        .block_size = size,
-                                                        .batching = context.is_batching()})
-                            .route;
+    const Route route = path == FastPath::rma_heap
+                            ? Route::rma
+                            : fast_route(context, kind, operation.pe, operation.remote.segment, size);
     Completion done;
     operation.done = mode == Mode::blocking ? &done : nullptr;
     bool started = false;
@@ -43,19 +67,22 @@ namespace isoshmem {
 
 // Each does nothing if it returns false.
 
+template <FastPath path>
 [[gnu::always_inline]] inline bool try_put(Context& context, Transfer put, Mode mode) {
-    return try_perform(context, OperationKind::put, put, put.size, mode,
-                       ISOSHMEM_IF_SENDER_HAS(try_put(put)));
+    return try_perform<path>(context, OperationKind::put, put, put.size, mode,
+                             ISOSHMEM_IF_SENDER_HAS(try_put(put)));
 }
 
+template <FastPath path>
 [[gnu::always_inline]] inline bool try_get(Context& context, Transfer get, Mode mode) {
-    return try_perform(context, OperationKind::get, get, get.size, mode,
-                       ISOSHMEM_IF_SENDER_HAS(try_get(get)));
+    return try_perform<path>(context, OperationKind::get, get, get.size, mode,
+                             ISOSHMEM_IF_SENDER_HAS(try_get(get)));
 }
 
+template <FastPath path>
 [[gnu::always_inline]] inline bool try_atomic(Context& context, Atomic atomic, Mode mode) {
-    return try_perform(context, OperationKind::atomic, atomic, 0, mode,
-                       ISOSHMEM_IF_SENDER_HAS(try_atomic(atomic)));
+    return try_perform<path>(context, OperationKind::atomic, atomic, 0, mode,
+                             ISOSHMEM_IF_SENDER_HAS(try_atomic(atomic)));
 }
 
 } // namespace isoshmem

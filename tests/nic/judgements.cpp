@@ -64,11 +64,16 @@ TEST_CASE("PEs that disagree on the virtual nodes say so", "[start-up]") {
 
 TEST_CASE("The ordering tests fail without the library's read-back, or without the NIC's fence",
           "[mutations]") {
-    const auto [traits, settings] =
-        GENERATE(table<std::string, Words>({{"infiniband", {"SHMEM_READ_BACK=off"}}, {"ignores-fence", {}}}));
-    Words all_settings = settings;
-    all_settings.emplace_back("TEST_LAYOUT=rma-2on2");
-    const Outcome outcome = run_on_model(traits, {API_TESTS_PROGRAM, "[ordering]"}, all_settings);
+    const auto [traits, settings] = GENERATE(
+        table<std::string, Words>({{"infiniband", {"SHMEM_READ_BACK=off"}}, {"ignores-fence,roomy", {}}}));
+    // Whether one run shows the fault depends on how the PEs are scheduled.
+    Outcome outcome;
+    for (int seed = 0; seed == 0 || (seed < 10 && outcome.status == 0); ++seed) {
+        Words all_settings = settings;
+        all_settings.insert(all_settings.end(),
+                            {"TEST_LAYOUT=rma-2on2", "MODEL_NIC_SEED=" + std::to_string(seed)});
+        outcome = run_on_model(traits, {API_TESTS_PROGRAM, "[ordering]"}, all_settings);
+    }
     CAPTURE(traits, outcome);
     CHECK(outcome.status == 1);
     CHECK(contains(outcome.err, "ordering.cpp"));

@@ -33,7 +33,9 @@ public:
           packets_(packets), registry_(registry) {}
 
     bool goes_inline(const Transfer& put) const {
-        return put.size <= inline_limit_ && put.memory == MemoryKind::host;
+        return (put.size <= sizeof(std::uint64_t) ||
+                put.size <= inline_limit_) && // no limit is lower, and p needs no load
+               put.memory == MemoryKind::host;
     }
 
     Protocol choose(const Transfer& put) const {

@@ -36,8 +36,9 @@ struct SendQueue {
     std::unique_ptr<std::map<Segment, RemoteKey>> window_keys;
 
     AtomicLane atomics = AtomicLane::unknown;
-    bool is_ordered = false; ///< all its RDMA goes through one queue that keeps its order
-    bool reads_back = false; ///< a put that is acknowledged may not be visible yet
+    bool is_data_route = false; ///< select_route sends puts and gets of the heap this way
+    bool is_ordered = false;    ///< all its RDMA goes through one queue that keeps its order
+    bool reads_back = false;    ///< a put that is acknowledged may not be visible yet
 
     std::uint32_t flushes_under_way = 0;
     std::uint32_t deferred_signals = 0;

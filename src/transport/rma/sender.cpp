@@ -50,6 +50,11 @@ void Sender::issue(int pe, bool is_short, bool touches_device, const auto& post)
         // On the link to this PE itself, a callback can come in the middle of a call and want the spare
         // request.
         if (pe != transport_.layout.my_pe()) {
+            if (!transport_.segments.local(Segment::heap).empty()) {
+                target_of(link, {Segment::heap, 0}, 0); // which unpacks the key
+            }
+            const RouteQuery query{OperationKind::put, transport_.peer(pe), transport_.layout.on_my_node(pe)};
+            queue.is_data_route = select_route(transport_.policy, query).route == Route::rma;
             queue.fast_until =
                 std::min(queue.flush_started + flush_interval, queue.flushed + operation_window);
         }

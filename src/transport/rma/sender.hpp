@@ -116,7 +116,8 @@ private:
         SendQueue& queue = link->rma;
         ucp_rkey_h key = queue.keys[segment].get();
         const bool is_ready = queue.issued < queue.fast_until && link->order.has_passed(channel_.fences()) &&
-                              key != nullptr && (!is_atomic || queue.atomics != AtomicLane::unknown);
+                              (remote.segment == Segment::heap || key != nullptr) &&
+                              (is_atomic ? queue.atomics != AtomicLane::unknown : queue.is_data_route);
         if (is_ready) [[likely]] {
             ++queue.issued;
             if (ucs_status_ptr_t status = post(*link, queue.bases[segment] + remote.offset, key))
