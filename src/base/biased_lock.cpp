@@ -29,7 +29,8 @@ bool BiasedLock::try_lock_unbiased() {
         spin_word_.store(nullptr, std::memory_order_release);
         return false;
     }
-    if (std::exchange(last_thread_, &my_flag_) != &my_flag_) {
+    const void* const this_thread = static_cast<const void*>(&my_flag_);
+    if (std::exchange(last_thread_, this_thread) != this_thread) {
         uses_ = 0;
     }
     return true;

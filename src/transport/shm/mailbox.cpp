@@ -16,7 +16,10 @@ bool Mailbox::post(Ticket ticket, std::size_t records_size, bool has_results) {
 const Descriptor& PeerDoorbells::of(int pe, const Mailbox& mailbox) {
     const std::scoped_lock lock(mutex_);
     Descriptor& pipe = pipes_[pe];
-    if (!pipe && !(pipe = open_shared_file(mailbox.doorbell())) && errno == EACCES) {
+    if (!pipe) {
+        pipe = open_shared_file(mailbox.doorbell());
+    }
+    if (!pipe && errno == EACCES) {
         fail("cannot wake PE {}, since the kernel refuses access to its process. Has it changed its user, or "
              "made "
              "itself undumpable? Set SHMEM_VIRTUAL_NODES to the number of PEs.",

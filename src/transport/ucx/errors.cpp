@@ -50,6 +50,9 @@ ucs_log_func_rc_t watch_log(const char* file, unsigned, const char*, ucs_log_lev
         if (line.starts_with("accept() failed") && mentions(line, "files")) {
             abort_job("UCX cannot accept a connection: too many open files. Raise the limit (ulimit -n).");
         }
+        if (line.starts_with("socket create failed") && mentions(line, "files") && !is_making_worker) {
+            abort_job("UCX cannot open a socket: too many open files. Raise the limit (ulimit -n).");
+        }
         if (tells_of_loss(file, line)) {
             abort_for_lack_of_memory();
         }

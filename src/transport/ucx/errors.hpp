@@ -16,6 +16,9 @@ void check_connection(ucs_status_t status, int pe);
 /// Ends the job unless the status is UCS_OK. Callable from UCX's callbacks.
 void check_traffic(ucs_status_t status, int pe) noexcept;
 
+/// Set while this thread makes a worker. That can fail without harm, so a lack of sockets then ends nothing.
+inline thread_local bool is_making_worker = false;
+
 /// From now on, a shortage that UCX only logs ends the job, and its lines about a dead peer wait for the
 /// launcher's. `library` is from dlopen.
 void watch_ucx_log(void* library);

@@ -8,7 +8,10 @@ Worker::Worker(ucp_context_h context, std::function<void(unsigned)> run_tasks)
     parameters.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE;
     parameters.thread_mode = UCS_THREAD_MODE_SERIALIZED; // our lock does that
     ucp_worker_h worker = nullptr;
-    check(ucx().worker_create(context, &parameters, &worker), "create a worker");
+    is_making_worker = true;
+    const ucs_status_t status = ucx().worker_create(context, &parameters, &worker);
+    is_making_worker = false;
+    check(status, "create a worker");
     worker_.reset(worker);
 }
 
