@@ -220,7 +220,7 @@ void StallDetector::sample() {
         Launcher::abort(1, "isoshmem: deadlock: every PE is waiting, and nothing is in flight." +
                                group_alike(descriptions));
     }
-    if (std::exchange(samples_to_warning_, std::max(samples_to_warning_ - 1, 0)) == 1) {
+    if (samples_to_warning_ > 0 && samples_to_warning_.fetch_sub(1) == 1) {
         report("this PE is exiting without shmem_finalize, and waits for the others. If they are "
                "polling for something from it, the job will not end.");
     }
