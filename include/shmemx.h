@@ -4,6 +4,7 @@
 
 #include "shmem.h"
 
+#include "shmem/bootstrap.h"
 #include "shmem/device.h"
 #include "shmem/errors.h"
 #include "shmem/local.h"

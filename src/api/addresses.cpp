@@ -53,10 +53,10 @@ void* address_of(shmemx_offset_t offset) {
     const Location at{static_cast<Segment>((offset >> segment_shift) - 1),
                       offset & ((std::uint64_t{1} << segment_shift) - 1)};
     // Another member's part of a window may be longer than this PE's.
-    const bool exists = is_window(at.segment)
-                            ? segments.windows().window(at.segment) != nullptr
-                            : at.segment != Segment::control && at.segment != Segment::device &&
-                                  at.offset <= segments.local(at.segment).size();
+    const bool exists = is_window(at.segment) ? segments.windows().window(at.segment) != nullptr
+                                              : at.segment != Segment::control &&
+                                                    segments.local(at.segment).data() != nullptr &&
+                                                    at.offset <= segments.local(at.segment).size();
     if (!exists) {
         fail("offset {:#x} names no symmetric memory here. Pass what shmemx_offset_of gave, and for a "
              "window, do so on a member while it is open.",

@@ -26,7 +26,7 @@ Context& context_of_this_thread(shmem_ctx_t ctx) {
 }
 
 void destroy(shmem_ctx_t ctx) {
-    if (ctx != SHMEM_CTX_INVALID && !is_exiting()) {
+    if (ctx != SHMEM_CTX_INVALID && !has_ended()) {
         context_of_this_thread(ctx);
         runtime().destroy_context(handle_of(ctx));
     }

@@ -47,7 +47,7 @@ void* reallocate(void* block, std::size_t size) {
 }
 
 void release(void* block) {
-    if (block != nullptr && !is_exiting()) {
+    if (block != nullptr && !has_ended()) {
         reallocate(block, 0);
     }
 }
@@ -62,7 +62,7 @@ void* allocate_on_device(std::size_t size) {
 }
 
 void release_on_device(void* block) {
-    if (block != nullptr && !is_exiting()) {
+    if (block != nullptr && !has_ended()) {
         announce(runtime().world(), {});
         runtime().device_heap().free(block);
         noted(block, nullptr, 0);

@@ -1,7 +1,9 @@
 #include "api/define.hpp"
 #include "diagnostics/profile/profiler.hpp"
+#include "job/bootstrap/host_program.hpp"
 #include "runtime/process_exit.hpp"
 
+#include <shmem/bootstrap.h>
 #include <shmem/deprecated.h>
 #include <shmem/setup.h>
 
@@ -13,6 +15,11 @@ int init_thread(int requested, int* provided) {
     if (on_host("provided", provided) != nullptr) {
         *provided = level;
     }
+    return 0;
+}
+
+int init_with(int rank, int size, const HostProgramBootstrap::Callbacks& callbacks) {
+    initialize(SHMEM_THREAD_MULTIPLE, std::make_unique<HostProgramBootstrap>(rank, size, callbacks));
     return 0;
 }
 
@@ -42,6 +49,9 @@ using namespace isoshmem::api;
 // clang-format off
 ISOSHMEM_DEFINE_AS(void, shmem_init, (), void(initialize(SHMEM_THREAD_SERIALIZED)))
 ISOSHMEM_DEFINE_AS(int, shmem_init_thread, (int requested, int* provided), init_thread(requested, provided))
+ISOSHMEM_DEFINE_EXTENSION(int, shmemx_init_with,
+                          (int rank, int size, shmemx_allgather_fn allgather, shmemx_abort_fn abort_all, void* argument),
+                          init_with(rank, size, {allgather, abort_all, argument}))
 ISOSHMEM_DEFINE_AS(void, shmem_finalize, (), finalize())
 ISOSHMEM_DEFINE_AS(void, shmem_query_initialized, (int* initialized),
                    void(*required("initialized", initialized) = is_initialized() ? 1 : 0))

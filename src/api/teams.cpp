@@ -78,7 +78,7 @@ int translate(shmem_team_t from, int pe, shmem_team_t to) {
 }
 
 void destroy(shmem_team_t team) {
-    if (team != SHMEM_TEAM_INVALID && !is_exiting()) {
+    if (team != SHMEM_TEAM_INVALID && !has_ended()) {
         runtime().destroy_team(handle_of(team));
     }
 }

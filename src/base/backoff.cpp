@@ -1,5 +1,7 @@
 #include "base/backoff.hpp"
 
+#include "base/exiting.hpp"
+
 #include <algorithm>
 #include <thread>
 
@@ -27,6 +29,10 @@ void Backoff::read_clock() {
 
 void Backoff::give_way() const {
     if (asleep()) {
+        // Earlier, the thread could hold a lock that the exiting thread needs.
+        if (exiting::stage == exiting::Stage::done) {
+            exiting::stop_if_excluded();
+        }
         // A peer's store wakes nobody, so naps are kept to a small part of the time already waited.
         std::this_thread::sleep_for(std::min(waited_ / 32, longest_sleep));
     } else {

@@ -1,5 +1,7 @@
 #include "base/biased_lock.hpp"
 
+#include "base/exiting.hpp"
+
 #include <linux/membarrier.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -24,6 +26,10 @@ bool BiasedLock::register_for_membarrier() {
 bool BiasedLock::try_lock_unbiased() {
     if (spin_word_.exchange(this, std::memory_order_acquire) != nullptr) {
         return false;
+    }
+    if (exiting::excludes_this_thread()) [[unlikely]] {
+        spin_word_.store(nullptr, std::memory_order_release);
+        exiting::stop_this_thread();
     }
     if (holders_word_.load(std::memory_order_relaxed) != &spin_word_ && !revoke_bias()) [[unlikely]] {
         spin_word_.store(nullptr, std::memory_order_release);

@@ -1,11 +1,14 @@
 #include "base/error.hpp"
 
+#include "base/exiting.hpp"
+
 #include <unistd.h>
 
 #include <atomic>
 #include <cerrno>
 #include <cstdio>
 #include <system_error>
+#include <thread>
 
 namespace isoshmem {
 
@@ -47,6 +50,7 @@ void set_caller_describer(std::string (*describe)()) {
 }
 
 void abort_job(std::string_view message) noexcept {
+    exiting::stop_if_soon_excluded();
     // The first thread to fail speaks for the PE; the others wait for the end.
     static std::atomic_flag aborting;
     while (aborting.test_and_set()) {
@@ -72,6 +76,11 @@ void abort_job(const std::exception& error) noexcept {
         abort_job("cannot start a thread. Raise the limits on processes and address space (ulimit -u, -v).");
     }
     abort_job(error.what());
+}
+
+void give_way_to_the_cause() {
+    static const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(2);
+    std::this_thread::sleep_until(deadline);
 }
 
 void report(std::string_view message) {

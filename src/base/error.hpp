@@ -40,6 +40,10 @@ void set_caller_describer(std::string (*describe)());
 /// The same, with a remedy for the standard exceptions that a shortage causes.
 [[noreturn]] void abort_job(const std::exception& error) noexcept;
 
+/// If a peer has died, its own message or its launcher's is the better one, and its status the true one. This
+/// leaves them two seconds, from the first sign of it, to end the job before this PE says anything.
+void give_way_to_the_cause();
+
 /// Prints a line of the same form and goes on.
 void report(std::string_view message);
 

@@ -167,6 +167,10 @@ constexpr std::array table = {
         "The area for shmemx_malloc_local, in programs that call it. The default is the heap's default."),
     toggle<&Settings::touch_pages>(
         "SHMEM_TOUCH_PAGES", "Commit a block's pages when it is allocated, and not at their first use."),
+    toggle<&Settings::share_static_data>(
+        "SHMEM_SHARE_STATIC_DATA",
+        "Put global variables in shared memory, so that the PEs of a node load and store each other's.\n"
+        "    Otherwise they stay private, and are reached as windows are. Read when the library is loaded."),
     toggle<&Settings::cross_memory>(
         "SHMEM_CROSS_MEMORY",
         "Let the kernel copy to and from windows within a node. Otherwise the target's agent does."),

@@ -32,6 +32,7 @@ struct Settings {
     std::optional<std::size_t> huge_pages;
     std::optional<std::size_t> local_size;
     bool touch_pages = false;
+    bool share_static_data = true;
     bool cross_memory = true;
     TransportChoice transport = TransportChoice::automatic;
     AtomicsChoice atomics = AtomicsChoice::automatic;

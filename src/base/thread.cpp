@@ -1,11 +1,11 @@
 #include "base/thread.hpp"
 
 #include "base/error.hpp"
+#include "base/exiting.hpp"
 
 #include <pthread.h>
 
 #include <atomic>
-#include <csignal>
 
 namespace isoshmem {
 
@@ -19,16 +19,28 @@ int own_thread_count() {
     return running;
 }
 
-std::thread start_thread(const char* name, std::function<void()> body) {
+void forget_own_threads() {
+    running = 0;
+}
+
+BlockedSignals::BlockedSignals() {
     // Faults stay unblocked, or they would bypass the program's handlers.
     sigset_t blocked{};
-    sigset_t before{};
     sigfillset(&blocked);
-    for (const int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE}) {
+    for (const int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS}) {
         sigdelset(&blocked, fault);
     }
-    pthread_sigmask(SIG_BLOCK, &blocked, &before);
+    pthread_sigmask(SIG_BLOCK, &blocked, &before_);
+}
+
+BlockedSignals::~BlockedSignals() {
+    pthread_sigmask(SIG_SETMASK, &before_, nullptr);
+}
+
+std::thread start_thread(const char* name, std::function<void()> body) {
+    const BlockedSignals blocked;
     std::thread thread([body = std::move(body)] {
+        exiting::is_exempt = true;
         try {
             body();
         } catch (const std::exception& error) {
@@ -37,7 +49,6 @@ std::thread start_thread(const char* name, std::function<void()> body) {
         --running;
     });
     ++running;
-    pthread_sigmask(SIG_SETMASK, &before, nullptr);
     pthread_setname_np(thread.native_handle(), fmt::format("{}{}", thread_name_prefix, name).c_str());
     return thread;
 }

@@ -2,12 +2,26 @@
 #pragma once
 
 #include <chrono>
+#include <csignal>
 #include <functional>
 #include <future>
 #include <string_view>
 #include <thread>
 
 namespace isoshmem {
+
+/// Blocks signals in the calling thread while it lives. A thread that is started meanwhile, also by another
+/// library, inherits that, and so takes none of the program's signals.
+class BlockedSignals {
+public:
+    BlockedSignals();
+    BlockedSignals(const BlockedSignals&) = delete;
+    BlockedSignals& operator=(const BlockedSignals&) = delete;
+    ~BlockedSignals();
+
+private:
+    sigset_t before_{};
+};
 
 /// The thread takes none of the program's signals, and an exception in it ends the job.
 std::thread start_thread(const char* name, std::function<void()> body);
@@ -25,6 +39,9 @@ private:
 
 /// How many of those are running.
 int own_thread_count();
+
+/// For a forked child, which has none of them.
+void forget_own_threads();
 
 /// The name of each begins with this.
 constexpr std::string_view thread_name_prefix = "isoshmem-";

@@ -27,22 +27,28 @@ std::string Signature::describe() const {
 SyncSlotTable::Claim SyncSlotTable::claim(std::uint64_t key) {
     const std::scoped_lock lock(mutex_);
     ControlSegment& control = own();
-    const auto entry = std::ranges::find(control.directory, std::uint64_t{0}, &ControlSegment::Entry::key);
-    if (entry == control.directory.end()) {
+    const std::size_t slot = released_.empty() ? control.entries_used : released_.back();
+    const std::size_t end = offsetof(ControlSegment, sync_slots) + (slot + 1) * sizeof(SyncSlot);
+    if (end > std::min(sizeof control, file_.capacity())) {
         return {nullptr, Release{this}};
     }
-    const auto slot = static_cast<std::size_t>(entry - control.directory.begin());
+    if (!released_.empty()) {
+        released_.pop_back();
+    }
+    file_.extend_to(end);
+    ControlSegment::Entry* const entry = &control.directory[slot];
     entry->last_round = std::max(control.sync_slots[slot][0].round, control.sync_slots[slot][1].round);
     // The release pairs with the acquire in find, which then sees last_round.
     std::atomic_ref(entry->key).store(key, std::memory_order_release);
     std::atomic_ref(control.entries_used)
         .store(std::max(control.entries_used, slot + 1), std::memory_order_relaxed);
-    return {&*entry, Release{this}};
+    return {entry, Release{this}};
 }
 
 void SyncSlotTable::Release::operator()(ControlSegment::Entry* entry) const {
     const std::scoped_lock lock(directory->mutex_);
     std::atomic_ref(entry->key).store(0, std::memory_order_relaxed);
+    directory->released_.push_back(static_cast<std::size_t>(entry - directory->own().directory.data()));
 }
 
 SyncSlotView SyncSlotTable::find(int pe, std::uint64_t key) const {

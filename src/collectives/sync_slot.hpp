@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/bytes.hpp"
-#include "heap/segments.hpp"
+#include "heap/node_memory.hpp"
 #include "transport/progress/progress.hpp"
 #include "transport/shm/mailbox.hpp"
 
@@ -53,6 +53,13 @@ struct alignas(cache_line) Post {
 /// A PE cannot start round k + 2 until all have posted in round k + 1, and so have finished reading round k.
 using SyncSlot = std::array<Post, 2>;
 
+/// Where a PE lays out its profile for PE 0, a piece at a time. It is here since the heap may be full, and
+/// still belongs to the program at exit.
+struct GatherBuffer {
+    std::size_t size; ///< of what is in `piece`
+    std::array<std::byte, 256 * kib> piece;
+};
+
 /// The control segment. Pages are committed as they are used.
 struct ControlSegment {
     static constexpr std::size_t max_slots = 32768;
@@ -66,9 +73,10 @@ struct ControlSegment {
 
     std::array<std::byte, Mailbox::offset> wait_status;
     Mailbox mailbox;
+    GatherBuffer gather_buffer;
     alignas(cache_line) std::uint64_t entries_used;
     std::array<Entry, max_slots> directory;
-    std::array<SyncSlot, max_slots> sync_slots;
+    std::array<SyncSlot, max_slots> sync_slots; ///< last, since the file behind them grows with their use
 };
 
 static_assert(offsetof(ControlSegment, mailbox) == Mailbox::offset);
@@ -83,7 +91,8 @@ struct SyncSlotView {
 
 class SyncSlotTable {
 public:
-    SyncSlotTable(const Segments& segments, Progress& progress) : segments_(segments), progress_(progress) {}
+    SyncSlotTable(NodeMemory& memory, Progress& progress)
+        : segments_(memory.segments()), file_(memory.file_of(Segment::control)), progress_(progress) {}
 
     struct Release {
         SyncSlotTable* directory;
@@ -104,8 +113,10 @@ private:
     }
 
     const Segments& segments_;
+    SegmentFile& file_;
     Progress& progress_;
     std::mutex mutex_;
+    std::vector<std::size_t> released_;
 };
 
 } // namespace isoshmem

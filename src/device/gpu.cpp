@@ -1,5 +1,6 @@
 #include "device/gpu.hpp"
 
+#include "base/thread.hpp"
 #include "job/pci.hpp"
 
 #include <algorithm>
@@ -16,6 +17,7 @@ using cuda::Result;
 namespace {
 
 int start_cuda() {
+    const BlockedSignals blocked; // the driver starts threads
     check(driver().init(0), "start");
     int count = 0;
     check(driver().device_count(&count), "count the GPUs");
@@ -68,6 +70,7 @@ Gpu::Gpu(std::span<const CpuSet> pes) {
     }
 
     cuda::Context primary = nullptr;
+    const BlockedSignals blocked; // the driver starts threads
     check(driver().primary_retain(&primary, device_), "open the GPU");
     if (context_ == nullptr) {
         // The program's kernels follow us to this context and never retain it themselves, so it stays for

@@ -161,8 +161,9 @@ Libdw* libdw() {
 // Where symbols overlap, the outermost stands for all.
 std::vector<Variable> static_variables() {
     const std::scoped_lock lock(mutex);
-    std::vector<Variable> all =
-        libdw() != nullptr ? libdw()->variables_in(inspect_executable().read_only) : std::vector<Variable>();
+    std::vector<Variable> all = libdw() != nullptr
+                                    ? libdw()->variables_in(this_executable().from_file.front())
+                                    : std::vector<Variable>();
     std::ranges::sort(all, {},
                       [](const Variable& one) { return std::pair(one.bytes.data(), 0 - one.bytes.size()); });
     std::vector<Variable> apart;

@@ -29,6 +29,9 @@ public:
     /// Null if there are none.
     static Diagnostics* instance() { return instance_; }
 
+    /// For a forked child: it is the parent's.
+    static void forget() { instance_ = nullptr; }
+
     Diagnostics(Context& default_context, StallDetector& stalls);
     Diagnostics(const Diagnostics&) = delete;
     Diagnostics& operator=(const Diagnostics&) = delete;

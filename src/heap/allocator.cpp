@@ -2,10 +2,21 @@
 
 #include "base/bytes.hpp"
 
+#include <algorithm>
+
 namespace isoshmem {
+namespace {
+
+std::optional<std::pair<std::size_t, std::size_t>> aligned_part(std::size_t begin, std::size_t end,
+                                                                std::size_t alignment) {
+    const std::size_t offset = round_up(begin, alignment);
+    return offset < end ? std::optional(std::pair(end - offset, offset)) : std::nullopt;
+}
+
+} // namespace
 
 Allocator::Allocator(std::size_t capacity) : capacity_(capacity) {
-    add_gap(0, capacity);
+    gaps_for(granule);
 }
 
 std::optional<std::size_t> Allocator::allocate(std::size_t size, std::size_t alignment) {
@@ -13,19 +24,39 @@ std::optional<std::size_t> Allocator::allocate(std::size_t size, std::size_t ali
         return std::nullopt;
     }
     size = round_up(size, granule);
-    for (auto gap = gaps_.lower_bound({size, 0}); gap != gaps_.end(); ++gap) {
-        const auto [room, begin] = *gap;
-        const std::size_t offset = round_up(begin, alignment);
-        if (offset - begin <= room - size) {
-            gaps_.erase(gap);
-            add_gap(begin, offset);
-            add_gap(offset + size, begin + room);
-            blocks_.emplace(offset, size);
-            in_use_ += size;
-            return offset;
+    const Gaps& gaps = gaps_for(std::max(alignment, granule));
+    const auto gap = gaps.lower_bound({size, 0});
+    if (gap == gaps.end()) {
+        return std::nullopt;
+    }
+    const std::size_t offset = gap->second;
+    const auto next = blocks_.upper_bound(offset);
+    const std::size_t begin = gap_start(next);
+    const std::size_t end = gap_end(next);
+    remove_gap(begin, end);
+    add_gap(begin, offset);
+    add_gap(offset + size, end);
+    blocks_.emplace_hint(next, offset, size);
+    in_use_ += size;
+    return offset;
+}
+
+const Allocator::Gaps& Allocator::gaps_for(std::size_t alignment) {
+    const auto [entry, is_new] = gaps_.try_emplace(alignment);
+    for (auto next = blocks_.begin(); is_new; ++next) {
+        if (const auto part = aligned_part(gap_start(next), gap_end(next), alignment)) {
+            entry->second.insert(*part);
+        }
+        if (next == blocks_.end()) {
+            break;
         }
     }
-    return std::nullopt;
+    return entry->second;
+}
+
+std::size_t Allocator::largest_free() const {
+    const Gaps& gaps = gaps_.at(granule);
+    return gaps.empty() ? 0 : gaps.rbegin()->first;
 }
 
 bool Allocator::resize(std::size_t offset, std::size_t size) {
@@ -74,14 +105,18 @@ std::size_t Allocator::gap_end(Blocks::const_iterator next) const {
 }
 
 void Allocator::add_gap(std::size_t begin, std::size_t end) {
-    if (begin != end) {
-        gaps_.emplace(end - begin, begin);
+    for (auto& [alignment, gaps] : gaps_) {
+        if (const auto part = aligned_part(begin, end, alignment)) {
+            gaps.insert(*part);
+        }
     }
 }
 
 void Allocator::remove_gap(std::size_t begin, std::size_t end) {
-    if (begin != end) {
-        gaps_.erase({end - begin, begin});
+    for (auto& [alignment, gaps] : gaps_) {
+        if (const auto part = aligned_part(begin, end, alignment)) {
+            gaps.erase(*part);
+        }
     }
 }
 

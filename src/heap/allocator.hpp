@@ -19,7 +19,8 @@ public:
     /// `capacity` is a multiple of the granule.
     explicit Allocator(std::size_t capacity);
 
-    /// Best fit, the lowest offset among equals. `size` is not 0 and `alignment` is a power of two.
+    /// Takes the gap that has the least room from its first aligned offset on, the lowest among equals.
+    /// `size` is not 0 and `alignment` is a power of two.
     std::optional<std::size_t> allocate(std::size_t size, std::size_t alignment);
 
     /// Grows or shrinks a block where it stands, if there is room.
@@ -36,11 +37,18 @@ public:
 
     std::size_t capacity() const { return capacity_; }
     std::size_t in_use() const { return in_use_; }
-    std::size_t largest_free() const { return gaps_.empty() ? 0 : gaps_.rbegin()->first; }
+    std::size_t largest_free() const;
+
+    /// Where the last block ends.
+    std::size_t top() const { return gap_start(blocks_.end()); }
 
 private:
     using Blocks = std::pmr::map<std::size_t, std::size_t>;
 
+    /// The aligned part of each gap, as its size and offset.
+    using Gaps = std::pmr::set<std::pair<std::size_t, std::size_t>>;
+
+    const Gaps& gaps_for(std::size_t alignment);
     std::size_t gap_start(Blocks::const_iterator next) const;
     std::size_t gap_end(Blocks::const_iterator next) const;
     void add_gap(std::size_t begin, std::size_t end);
@@ -49,8 +57,8 @@ private:
     std::size_t capacity_;
     std::size_t in_use_ = 0;
     std::pmr::unsynchronized_pool_resource nodes_;
-    Blocks blocks_{&nodes_};                                           ///< offset to size
-    std::pmr::set<std::pair<std::size_t, std::size_t>> gaps_{&nodes_}; ///< size and offset
+    Blocks blocks_{&nodes_};                         ///< offset to size
+    std::pmr::map<std::size_t, Gaps> gaps_{&nodes_}; ///< for each alignment that has been asked for
 };
 
 } // namespace isoshmem

@@ -34,11 +34,15 @@ void put_on_huge_pages(std::span<std::byte> range) {
     }
 }
 
-HeapPages::HeapPages(const NodeMemory& memory, bool fixed, std::size_t huge_page_budget, Prefaulter warm)
-    : memory_(memory), heap_(memory.segments().local(Segment::heap)), fixed_(fixed),
+HeapPages::HeapPages(NodeMemory& memory, bool fixed, std::size_t huge_page_budget, Prefaulter warm)
+    : file_(memory.file_of(Segment::heap)), heap_(memory.segments().local(Segment::heap)), fixed_(fixed),
       most_huge_pages_(fixed ? 0 : huge_page_budget / huge_page_size), warm_(std::move(warm)) {}
 
-void HeapPages::prepare(std::size_t offset, std::size_t size) {
+void HeapPages::prepare(std::size_t offset, std::size_t size, bool with_zeros) {
+    file_.extend_to(offset + size);
+    if (with_zeros) {
+        zero(offset, size);
+    }
     use_huge_pages(offset, size);
     if (warm_) {
         warm_(heap_.subspan(offset, size));
@@ -74,14 +78,16 @@ void HeapPages::zero(std::size_t offset, std::size_t size) {
     }
 }
 
-void HeapPages::release(std::size_t offset, std::size_t size) {
+void HeapPages::release(std::size_t offset, std::size_t size, std::size_t top) {
     if (!fixed_ && size >= smallest_purged_block) {
         purge(offset, size);
+        file_.fit_to(top);
+        huge_pages_.erase(huge_pages_.upper_bound(top / huge_page_size), huge_pages_.end());
     }
 }
 
 void HeapPages::purge(std::size_t offset, std::size_t size) {
-    memory_.purge(offset, size);
+    file_.purge(offset, size);
     huge_pages_.erase(huge_pages_.lower_bound(offset / huge_page_size),
                       huge_pages_.upper_bound((offset + size - 1) / huge_page_size));
 }

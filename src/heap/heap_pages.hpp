@@ -16,21 +16,20 @@ void put_on_huge_pages(std::span<std::byte> range);
 class HeapPages {
 public:
     /// Pages that a NIC may have keys for are `fixed`: they are never replaced or given back.
-    HeapPages(const NodeMemory& memory, bool fixed, std::size_t huge_page_budget, Prefaulter warm);
+    HeapPages(NodeMemory& memory, bool fixed, std::size_t huge_page_budget, Prefaulter warm);
 
     /// For a block that has been allocated.
-    void prepare(std::size_t offset, std::size_t size);
+    void prepare(std::size_t offset, std::size_t size, bool with_zeros);
 
-    void zero(std::size_t offset, std::size_t size);
-
-    /// For a block that has been freed.
-    void release(std::size_t offset, std::size_t size);
+    /// For a block that has been freed. The blocks that remain end at `top`.
+    void release(std::size_t offset, std::size_t size, std::size_t top);
 
 private:
+    void zero(std::size_t offset, std::size_t size);
     void use_huge_pages(std::size_t offset, std::size_t size);
     void purge(std::size_t offset, std::size_t size);
 
-    const NodeMemory& memory_;
+    SegmentFile& file_;
     std::span<std::byte> heap_;
     bool fixed_;
     std::size_t most_huge_pages_;

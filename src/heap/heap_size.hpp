@@ -16,11 +16,18 @@ struct MemoryBudget {
     std::optional<std::size_t> address_space;
     bool pinned = false; ///< a NIC will commit all of the heap
     bool under_valgrind = false;
+    std::size_t longest_file = SIZE_MAX;
+    std::size_t lockable = SIZE_MAX;
 };
 
 constexpr std::size_t default_heap_size(const MemoryBudget& budget) {
     const std::size_t share = budget.memory / budget.pes_on_machine;
     std::size_t size = budget.pinned ? std::min(share / 4, 2 * gib) : std::max(share, 2 * gib);
+    size = std::min(size, budget.longest_file);
+    if (budget.pinned) {
+        // The local area may be as large, and the NIC's queues and the static data are locked too.
+        size = std::min(size, budget.lockable / 4);
+    }
     if (budget.address_space) {
         // Each PE maps all the heaps of its node, and the program needs room too.
         size = std::min(size, *budget.address_space / 4 / budget.pes_on_node);

@@ -13,6 +13,7 @@ struct LocalArea {
     std::span<std::byte> bytes;
     bool fixed; ///< a NIC may have keys for its pages, so they are never given back
     Prefaulter warm;
+    std::function<void(std::size_t used)> extend_to; ///< as SegmentFile's
 };
 
 struct LocalAllocator {

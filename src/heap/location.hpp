@@ -10,12 +10,12 @@ namespace isoshmem {
 
 enum class Segment : std::uint16_t {
     heap,
-    statics,
-    local,        ///< the area from which each PE allocates alone
-    control,      ///< the library's own flags; no address of the program's leads here
-    constants,    ///< the executable's read-only data: every PE's copy is the same, so ours stands for all
-    device,       ///< the device heap, which only the GPU's driver may touch
-    first_window, ///< windows have the numbers from here on
+    statics, ///< the executable's largest range of writable data, which in most programs is the only one
+    local,   ///< the area from which each PE allocates alone
+    control, ///< the library's own flags; no address of the program's leads here
+    first_image_range, ///< the executable's other ranges have the numbers from here on
+    device = 1023,     ///< the device heap, which only the GPU's driver may touch
+    first_window,      ///< windows have the numbers from here on
 };
 
 constexpr std::size_t index_of(Segment segment) {

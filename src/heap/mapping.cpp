@@ -12,6 +12,11 @@ namespace {
 void* map(std::uintptr_t address, std::size_t size, int protection, int flags, int file = -1) {
     void* const mapped =
         mmap(reinterpret_cast<void*>(address), size, protection, flags | MAP_NORESERVE, file, 0);
+    if (mapped == MAP_FAILED && errno == EAGAIN) {
+        fail("cannot map {}, since after mlockall(MCL_FUTURE) that counts as locked memory. Raise the limit "
+             "(ulimit -l), or lower SHMEM_SYMMETRIC_SIZE.",
+             format_size(size));
+    }
     if (mapped == MAP_FAILED) {
         fail_with_errno(fmt::format("cannot map {}", format_size(size)));
     }
@@ -41,6 +46,9 @@ Mapping Mapping::reserve(std::size_t size, std::uintptr_t wish) {
 }
 
 void map_file_at(std::byte* address, std::size_t size, const Descriptor& file) {
+    if (size == 0) {
+        return;
+    }
     map(reinterpret_cast<std::uintptr_t>(address), size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
         file.number());
     // A core dump would commit every page of a sparse file.

@@ -1,6 +1,7 @@
 #include "heap/memory_file.hpp"
 
 #include "base/bytes.hpp"
+#include "heap/heap_size.hpp"
 #include "job/machine.hpp"
 
 #include <fcntl.h>
@@ -17,6 +18,14 @@ std::string path_of(const SharedFile& shared) {
     return fmt::format("/proc/{}/fd/{}", shared.process, shared.descriptor);
 }
 
+// Going past this limit raises a signal instead of giving an error.
+void require_allowed_size(std::size_t size) {
+    if (const auto limit = resource_limit(RLIMIT_FSIZE); limit && size > *limit) {
+        fail("{} of shared memory exceed the limit on file size, {}. Raise it (ulimit -f).",
+             format_size(size), format_size(*limit));
+    }
+}
+
 } // namespace
 
 Descriptor create_memory_file(const char* name) {
@@ -28,11 +37,7 @@ Descriptor create_memory_file(const char* name) {
 }
 
 void resize_memory_file(const Descriptor& file, std::size_t size) {
-    // Going past this limit raises a signal instead of giving an error.
-    if (const auto limit = resource_limit(RLIMIT_FSIZE); limit && size > *limit) {
-        fail("{} of shared memory exceed the limit on file size, {}. Raise it (ulimit -f).",
-             format_size(size), format_size(*limit));
-    }
+    require_allowed_size(size);
     if (ftruncate(file.number(), static_cast<off_t>(size)) != 0) {
         fail_with_errno(fmt::format("cannot size shared memory to {}", format_size(size)));
     }
@@ -58,6 +63,37 @@ Descriptor open_shared_file(const SharedFile& shared) {
         fail_with_errno("cannot reach another PE of this node");
     }
     return file && describe_file(file).inode == shared.inode ? std::move(file) : Descriptor();
+}
+
+void SegmentFile::set_capacity(std::size_t capacity) {
+    require_allowed_size(capacity);
+    capacity_ = capacity;
+}
+
+// The margin makes growth rare, and keeps a small overrun from being a bus error.
+void SegmentFile::fit_to(std::size_t used) {
+    require_open();
+    const std::size_t size = std::min(round_up(used + used / 8 + mib, huge_page_size), capacity_);
+    resize_memory_file(file_, size);
+    size_ = size;
+}
+
+void SegmentFile::purge(std::size_t offset, std::size_t size) const {
+    require_open();
+    if (fallocate(file_.number(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, static_cast<off_t>(offset),
+                  static_cast<off_t>(size)) != 0) {
+        fail_with_errno("cannot release heap pages");
+    }
+}
+
+// The number could mean one of the program's files by now.
+void SegmentFile::require_open() const {
+    if (describe_file(file_).inode != shared_.inode) {
+        fail(
+            "the program has closed descriptor {}, which holds symmetric memory. Close only descriptors that "
+            "the program opened.",
+            file_.number());
+    }
 }
 
 } // namespace isoshmem

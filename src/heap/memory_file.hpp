@@ -29,4 +29,37 @@ bool leads_to_memory_file(const SharedFile& shared);
 /// Empty if the kernel does not let this process at it, or the descriptor has come to mean another file.
 Descriptor open_shared_file(const SharedFile& shared);
 
+/// The memory file behind a segment. All of the segment is mapped, but the file is only a little longer than
+/// the part in use. So whatever commits every mapped page, as mlockall does, commits no more than that.
+class SegmentFile {
+public:
+    explicit SegmentFile(const char* name) : file_(create_memory_file(name)), shared_(describe_file(file_)) {}
+
+    const Descriptor& descriptor() const { return file_; }
+    const SharedFile& shared() const { return shared_; }
+
+    /// Throws an Error if no file may grow so long.
+    void set_capacity(std::size_t capacity);
+    std::size_t capacity() const { return capacity_; }
+
+    // One thread at a time may call these.
+    void extend_to(std::size_t used) {
+        if (used > size_) {
+            fit_to(used);
+        }
+    }
+    void fit_to(std::size_t used);
+
+    /// Zeroes a range, and gives its whole pages back to the system. Never for memory that a NIC knows.
+    void purge(std::size_t offset, std::size_t size) const;
+
+private:
+    void require_open() const;
+
+    Descriptor file_;
+    SharedFile shared_;
+    std::size_t capacity_ = 0;
+    std::size_t size_ = 0;
+};
+
 } // namespace isoshmem

@@ -16,19 +16,30 @@ constexpr std::size_t max_heap_alignment = gib;
 
 /// What a PE of the same node needs to map another's segments.
 struct SharedSegments {
-    SharedFile heap;    ///< the control segment comes first in the same file, and the local area last
-    SharedFile statics; ///< empty if the static data could not be shared
+    /// By segment. That of the static data is empty if it is not shared.
+    std::array<SharedFile, index_of(Segment::first_image_range)> files;
     std::uintptr_t statics_address;
+
+    const SharedFile& operator[](Segment segment) const { return files.at(index_of(segment)); }
 };
 
 class NodeMemory {
 public:
-    explicit NodeMemory(std::size_t control_size);
+    /// A local peer may read the first `control_in_use` bytes of the control segment as soon as it knows the
+    /// files.
+    NodeMemory(std::size_t control_size, std::size_t control_in_use);
 
     const SharedSegments& files() const { return files_; }
     const Segments& segments() const { return segments_; }
 
     static bool can_map(const SharedSegments& files);
+
+    /// Not for the static data. A page of a segment may be touched only once the file reaches it.
+    SegmentFile& file_of(Segment segment) {
+        return segment == Segment::heap    ? heap_file_
+               : segment == Segment::local ? local_file_
+                                           : control_file_;
+    }
 
     /// `other_executable` names a PE whose static data does not match ours, if there is one.
     void map_own(const Layout& layout, std::size_t heap_size, std::size_t local_size,
@@ -49,17 +60,21 @@ public:
 
     void call_after_mapping(void (*observer)(int pe)) { after_mapping_ = observer; }
 
-    /// Zeroes part of the heap, and gives its whole pages back to the system. Never for memory that a NIC
-    /// knows.
-    void purge(std::size_t offset, std::size_t size) const;
-
 private:
     void map_peer(int pe);
 
-    std::size_t heap_start_;
-    std::size_t local_start_ = 0;
-    std::size_t file_size_ = 0;
-    Descriptor file_;
+    /// A PE's segments lie at these offsets in the address space that is set aside for them.
+    struct Place {
+        Segment segment;
+        std::size_t offset;
+        std::size_t size;
+    };
+
+    std::size_t control_size_;
+    std::vector<Place> places_;
+    SegmentFile control_file_{"isoshmem-control"};
+    SegmentFile heap_file_{"isoshmem-heap"};
+    SegmentFile local_file_{"isoshmem-local"};
     SharedSegments files_;
     Mapping own_room_;
     Mapping peers_room_;

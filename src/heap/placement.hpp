@@ -36,6 +36,7 @@ public:
     std::optional<std::size_t> size_of(std::size_t offset) const;
     std::optional<std::size_t> block_around(std::size_t offset) const;
 
+    std::size_t top() const { return actual_.top(); }
     std::size_t room() const { return actual_.capacity(); }
 
     /// For the figures that the program may see.

@@ -2,7 +2,6 @@
 
 #include "base/bytes.hpp"
 #include "device/pointers.hpp"
-#include "heap/executable.hpp"
 
 #include <dlfcn.h>
 #include <pthread.h>
@@ -30,18 +29,29 @@ std::span<std::byte> stack_of_this_thread() {
 } // namespace
 
 bool Segments::overlaps_fixed_segment(std::span<const std::byte> range) const {
-    return overlap(device_heap(), range) ||
-           std::ranges::any_of(local_, [&](std::span<std::byte> segment) { return overlap(segment, range); });
+    const auto overlaps = [&](std::span<std::byte> segment) { return overlap(segment, range); };
+    return overlaps(device_heap()) || std::ranges::any_of(local_, overlaps) ||
+           std::ranges::any_of(image_, overlaps, &ImageRange::pages);
 }
 
-std::optional<Location> Segments::find_in_window(const void* address, std::size_t bytes, int pe) const {
+std::optional<Location> Segments::find_elsewhere(const void* address, std::size_t bytes, Access access,
+                                                 int pe) const {
     if (windows_->find_in_own_part(address) ||
         !overlaps_fixed_segment({static_cast<const std::byte*>(address), 1})) {
         return windows_->find(address, bytes, pe);
     }
-    return covers(local(Segment::statics), address, bytes)
-               ? std::optional(place_in(Segment::statics, address))
-               : std::nullopt;
+    if (covers(local(Segment::statics), address, bytes)) {
+        return place_in(Segment::statics, address);
+    }
+    for (std::size_t index = 0; index < image_.size(); ++index) {
+        if (const ImageRange& range = image_[index];
+            covers(range.pages, address, bytes) &&
+            (access == Access::read || range.kind == ImageRange::Kind::writable)) {
+            return Location{static_cast<Segment>(index_of(Segment::first_image_range) + index),
+                            offset_in(range.pages, address)};
+        }
+    }
+    return std::nullopt;
 }
 
 std::optional<Location> Segments::find_on_device(const void* address, std::size_t bytes) const {
@@ -50,16 +60,17 @@ std::optional<Location> Segments::find_on_device(const void* address, std::size_
                                         : std::nullopt;
 }
 
-Location Segments::locate_in_window(const char* name, const void* address, std::size_t bytes, int pe) const {
-    if (const std::optional<Location> location = find_in_window(address, bytes, pe)) {
+Location Segments::locate_elsewhere(const char* name, const void* address, std::size_t bytes, Access access,
+                                    int pe) const {
+    if (const std::optional<Location> location = find_elsewhere(address, bytes, access, pe)) {
         return *location;
     }
     reject(name, address, bytes, pe);
 }
 
-Location Segments::locate_in_window_or_on_device(const char* name, const void* address, std::size_t bytes,
-                                                 int pe) const {
-    if (const std::optional<Location> location = find_in_window(address, bytes, pe)) {
+Location Segments::locate_data_elsewhere(const char* name, const void* address, std::size_t bytes,
+                                         Access access, int pe) const {
+    if (const std::optional<Location> location = find_elsewhere(address, bytes, access, pe)) {
         return *location;
     }
     if (const std::optional<Location> location = find_on_device(address, bytes)) {
@@ -98,22 +109,30 @@ std::uintptr_t Segments::address_in_window(Location location, std::size_t bytes,
 void Segments::reject(const char* name, const void* address, std::size_t bytes, int pe) const {
     device::require_host_pointer(name, address);
     const auto within = [address](std::span<std::byte> range) { return covers(range, address); };
-    for (const auto& [segment, title] :
-         {std::pair{Segment::heap, "symmetric heap"}, std::pair{Segment::statics, "static data"},
-          std::pair{Segment::local, "area for local allocation"}}) {
-        if (const std::span<std::byte> range = local(segment);
-            within(range) && !windows_->find_in_own_part(address)) {
+    for (const auto& [segment, title] : {std::pair{Segment::heap, "symmetric heap"},
+                                         std::pair{Segment::local, "area for local allocation"}}) {
+        if (const std::span<std::byte> range = local(segment); within(range)) {
             reject_overrun(name, address, bytes, range, title);
         }
     }
+    if (const ImageRange* const range = this_executable().range_at(address);
+        range != nullptr && !windows_->find_in_own_part(address)) {
+        if (other_executable_) {
+            fail(
+                "{} {} is static data, which is not symmetric because PE {} runs a different executable. Use "
+                "shmem_malloc.",
+                name, address, *other_executable_);
+        }
+        if (!covers(range->pages, address, bytes)) {
+            reject_overrun(name, address, bytes, range->pages, "static data");
+        }
+        fail(
+            "{} {} is in the program's read-only data, which other PEs can only read. Use shmem_malloc, or a "
+            "global that is not const.",
+            name, address);
+    }
     if (const std::string reason = windows_->explain(address, bytes, pe); !reason.empty()) {
         fail("{} {} {}", name, address, reason);
-    }
-    const Executable executable = inspect_executable();
-    if (other_executable_ && (within(executable.writable) || within(executable.read_only))) {
-        fail("{} {} is static data, which is not symmetric because PE {} runs a different executable. Use "
-             "shmem_malloc.",
-             name, address, *other_executable_);
     }
     std::string place = "is in private memory";
     if (address == nullptr) {
@@ -121,11 +140,7 @@ void Segments::reject(const char* name, const void* address, std::size_t bytes, 
     } else if (within(stack_of_this_thread())) {
         place = "is on the stack";
     } else if (Dl_info image{}; dladdr(address, &image) != 0) {
-        Dl_info program{};
-        dladdr(executable.read_only.data(), &program);
-        place = image.dli_fbase == program.dli_fbase
-                    ? "is in the program's read-only data"
-                    : fmt::format("is in the shared library {}", image.dli_fname);
+        place = fmt::format("is in the shared library {}", image.dli_fname);
     }
     fail("{} {} {}, not in symmetric memory. Use shmem_malloc or a global.", name, address, place);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "heap/device_segment.hpp"
+#include "heap/executable.hpp"
 
 #include <functional>
 
@@ -33,6 +34,12 @@ public:
     }
 
     void set_local(Segment segment, std::span<std::byte> bytes) { local_[index_of(segment)] = bytes; }
+
+    /// The executable's ranges other than Segment::statics. They must outlive this object.
+    void set_image_ranges(std::span<const ImageRange> ranges) {
+        image_ = ranges.first(std::min(ranges.size(), max_image_ranges));
+    }
+
     void set_mapped(Segment segment, int pe, std::byte* base) { peer(pe).bases[index_of(segment)] = base; }
 
     /// Until note_mapped, this PE's addresses have nothing behind them, and their first use calls the mapper.
@@ -52,21 +59,40 @@ public:
 
     /// Empty for a number that is no segment's.
     std::span<std::byte> local(Segment segment) const {
-        return is_window(segment) ? windows_->local(segment) : local_[index_of(segment)];
+        if (segment < Segment::first_image_range) [[likely]] {
+            return local_[index_of(segment)];
+        }
+        return is_window(segment) ? windows_->local(segment) : image_range(segment).pages;
     }
     std::byte* local(Location location) const { return local(location.segment).data() + location.offset; }
 
-    /// The same for the device heap too.
+    /// Whether other PEs may write to it with the CPU.
+    bool is_writable(Segment segment) const {
+        return segment < Segment::control || is_window(segment) ||
+               image_range(segment).kind == ImageRange::Kind::writable;
+    }
+
+    /// Whether other PEs ever ask to read it. They read constants from their own copy.
+    bool is_readable(Segment segment) const {
+        return is_writable(segment) || segment == Segment::control ||
+               image_range(segment).kind == ImageRange::Kind::relocated;
+    }
+
+    /// As local, for the device heap too.
     std::byte* own(Location location) const {
         return location.segment == Segment::device ? device_heap().data() + location.offset : local(location);
     }
 
     /// Where pe's copy is mapped here, or null.
     std::byte* mapped(Location location, int pe) const {
-        if (location.segment >= Segment::constants) [[unlikely]] {
-            const bool is_ours =
-                is_window(location.segment) ? pe == my_pe_ : location.segment == Segment::constants;
-            return is_ours ? local(location) : nullptr;
+        if (location.segment >= Segment::first_image_range) [[unlikely]] {
+            if (is_own_copy(location.segment, pe)) {
+                return local(location);
+            }
+            if (location.segment >= Segment::device) {
+                return nullptr;
+            }
+            location = {Segment::statics, image_range(location.segment).file_offset + location.offset};
         }
         std::byte* const start = base(location.segment, pe);
         if (start == nullptr) {
@@ -80,9 +106,11 @@ public:
 
     /// Whether mapped_for_gpu gives an address. It maps nothing.
     bool is_mapped(Segment segment, int pe) const {
-        if (segment >= Segment::constants) [[unlikely]] {
-            return is_window(segment) ? pe == my_pe_
-                                      : segment == Segment::constants || device()->opened.contains(pe);
+        if (segment >= Segment::first_image_range) [[unlikely]] {
+            return is_own_copy(segment, pe) ||
+                   (segment == Segment::device
+                        ? device()->opened.contains(pe)
+                        : !is_window(segment) && base(Segment::statics, pe) != nullptr);
         }
         return base(segment, pe) != nullptr;
     }
@@ -100,7 +128,7 @@ public:
     /// Whether every PE has given out a key for the segment, if the job uses keys at all.
     bool has_keys(Segment segment) const {
         const Window* const parts = parts_of(segment);
-        return segment != Segment::control && (parts == nullptr || !parts->keyless);
+        return parts != nullptr ? !parts->keyless : is_writable(segment);
     }
 
     /// The address that a place in a window or the device heap has in pe's own process, or an Error.
@@ -108,15 +136,15 @@ public:
 
     /// The place that an address stands for, if pe has `bytes` there. Only windows differ between PEs.
     std::optional<Location> find(const void* address, std::size_t bytes, Access access, int pe) const {
-        const Segment segment = fixed_segment_of(address, bytes, access);
-        return is_window(segment) ? find_in_window(address, bytes, pe) : place_in(segment, address);
+        const Segment segment = common_segment_of(address, bytes);
+        return is_window(segment) ? find_elsewhere(address, bytes, access, pe) : place_in(segment, address);
     }
 
     /// As find, but throws an Error that says what the argument called `name` points to instead.
     Location locate(const char* name, const void* address, std::size_t bytes, Access access, int pe) const {
-        const Segment segment = fixed_segment_of(address, bytes, access);
+        const Segment segment = common_segment_of(address, bytes);
         if (is_window(segment)) [[unlikely]] {
-            return locate_in_window(name, address, bytes, pe);
+            return locate_elsewhere(name, address, bytes, access, pe);
         }
         return place_in(segment, address);
     }
@@ -128,9 +156,9 @@ public:
     }
     Location locate_data(const char* name, const void* address, std::size_t bytes, Access access,
                          int pe) const {
-        const Segment segment = fixed_segment_of(address, bytes, access);
+        const Segment segment = common_segment_of(address, bytes);
         if (is_window(segment)) [[unlikely]] {
-            return locate_in_window_or_on_device(name, address, bytes, pe);
+            return locate_data_elsewhere(name, address, bytes, access, pe);
         }
         return place_in(segment, address);
     }
@@ -158,28 +186,44 @@ public:
 
     /// For the fast path: calls `use` with the place, if it is in the heap, static data or the local area.
     [[gnu::always_inline]] bool try_locate(const void* address, std::size_t bytes, const auto& use) const {
-        const Segment segment = fixed_segment_of(address, bytes, Access::write);
-        return segment < Segment::control && use(place_in(segment, address));
+        const Segment segment = common_segment_of(address, bytes);
+        return !is_window(segment) && use(place_in(segment, address));
     }
 
     /// Whether the range shares a byte with any segment but a window.
     bool overlaps_fixed_segment(std::span<const std::byte> range) const;
 
 private:
+    static constexpr std::size_t max_image_ranges =
+        index_of(Segment::device) - index_of(Segment::first_image_range);
+    static constexpr ImageRange no_range{};
+
     struct Peer {
-        std::array<std::byte*, index_of(Segment::constants)> bases{};
+        std::array<std::byte*, index_of(Segment::first_image_range)> bases{};
         std::atomic<bool> deferred = false;
     };
 
     Peer& peer(int pe) { return peers_[static_cast<std::size_t>(pe)]; }
     const Peer& peer(int pe) const { return peers_[static_cast<std::size_t>(pe)]; }
 
-    /// The segment made at init that holds the bytes, or else first_window. Not an optional Location, which
-    /// GCC stores in pieces and loads whole: that stall takes longer than all the rest of a short put.
-    Segment fixed_segment_of(const void* address, std::size_t bytes, Access access) const {
-        for (const Segment segment : {Segment::heap, Segment::statics, Segment::local, Segment::constants}) {
+    /// An empty constant for any number that is not an image range's.
+    const ImageRange& image_range(Segment segment) const {
+        const std::size_t index = index_of(segment) - index_of(Segment::first_image_range);
+        return index < image_.size() ? image_[index] : no_range;
+    }
+
+    /// For an image range or a window: whether what this PE has stands for pe's.
+    bool is_own_copy(Segment segment, int pe) const {
+        return segment != Segment::device &&
+               (pe == my_pe_ ||
+                (!is_window(segment) && image_range(segment).kind == ImageRange::Kind::constant));
+    }
+
+    /// Which of the three usual segments holds the bytes, or else first_window. Not an optional Location,
+    /// which GCC stores in pieces and loads whole: that stall takes longer than all the rest of a short put.
+    Segment common_segment_of(const void* address, std::size_t bytes) const {
+        for (const Segment segment : {Segment::heap, Segment::statics, Segment::local}) {
             if (covers(local_[index_of(segment)], address, bytes) &&
-                (segment != Segment::constants || access == Access::read) &&
                 (segment != Segment::statics || !windows_->may_lie_in_statics())) {
                 return segment;
             }
@@ -190,16 +234,19 @@ private:
         return {fixed, offset_in(local_[index_of(fixed)], address)};
     }
 
-    std::optional<Location> find_in_window(const void* address, std::size_t bytes, int pe) const;
-    std::optional<Location> find_on_device(const void* address, std::size_t bytes) const;
-    Location locate_in_window(const char* name, const void* address, std::size_t bytes, int pe) const;
-    Location locate_in_window_or_on_device(const char* name, const void* address, std::size_t bytes,
+    std::optional<Location> find_elsewhere(const void* address, std::size_t bytes, Access access,
                                            int pe) const;
+    std::optional<Location> find_on_device(const void* address, std::size_t bytes) const;
+    Location locate_elsewhere(const char* name, const void* address, std::size_t bytes, Access access,
+                              int pe) const;
+    Location locate_data_elsewhere(const char* name, const void* address, std::size_t bytes, Access access,
+                                   int pe) const;
     [[noreturn]] void reject(const char* name, const void* address, std::size_t bytes, int pe) const;
     [[noreturn]] static void reject_misaligned(const char* name, const void* address, std::size_t width,
                                                int pe);
 
-    std::array<std::span<std::byte>, index_of(Segment::first_window)> local_;
+    std::array<std::span<std::byte>, index_of(Segment::first_image_range)> local_;
+    std::span<const ImageRange> image_;
     int my_pe_ = 0;
     std::unique_ptr<WindowTable> windows_ = std::make_unique<WindowTable>();
     mutable std::atomic<const DeviceSegment*> device_ = nullptr;

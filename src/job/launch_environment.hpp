@@ -1,9 +1,15 @@
 // What a process can tell of its launcher before it connects, or without connecting.
 #pragma once
 
+#include <optional>
+
 namespace isoshmem {
 
+/// Nothing if the variable is not set.
+std::optional<int> number_in(const char* variable);
+
 bool has_pmix_server();
+bool has_pmi_server();
 bool under_oshrun();
 
 /// The PE number in the launcher's environment, for messages that precede the connection.
@@ -12,8 +18,12 @@ int announced_pe();
 /// Whether the launcher may be asked to relay an event to the other PEs.
 bool launcher_survives_events();
 
+/// Sets the variables that PMIx and UCX need before they start, if no other thread can be reading the
+/// environment. For when the library is loaded; nothing changes the environment later.
+void prepare_environment();
+
 // These throw an Error if the job could not work.
-void refuse_launcher_without_pmix();
+void refuse_unknown_launcher();
 void refuse_start_after_mpi();
 
 } // namespace isoshmem

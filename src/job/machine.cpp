@@ -1,9 +1,11 @@
 #include "job/machine.hpp"
 
 #include "base/bytes.hpp"
+#include "base/descriptor.hpp"
 #include "base/text.hpp"
 
 #include <dlfcn.h>
+#include <linux/capability.h>
 #include <linux/futex.h>
 #include <sched.h>
 #include <strings.h>
@@ -154,14 +156,30 @@ int parked_thread_count(std::span<const pid_t> except, std::string_view except_p
     return parked;
 }
 
-double free_descriptor_share() {
-    const std::optional<std::size_t> limit = resource_limit(RLIMIT_NOFILE);
-    std::error_code error;
-    const std::filesystem::directory_iterator descriptors("/proc/self/fd", error);
-    if (!limit || error) {
-        return error == std::errc::too_many_files_open ? 0 : 1;
+// The kernel gives out the lowest free number. Counting the open files would take time in proportion to them.
+bool descriptors_run_short() {
+    const Descriptor lowest_free(open("/", O_PATH | O_CLOEXEC));
+    return !lowest_free ||
+           std::size_t(lowest_free.number()) > resource_limit(RLIMIT_NOFILE).value_or(SIZE_MAX) / 2;
+}
+
+std::size_t lockable_memory() {
+    __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
+    std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets{};
+    // The capability counts only outside user namespaces.
+    const bool is_exempt = syscall(SYS_capget, &header, sets.data()) == 0 &&
+                           (sets[0].effective & CAP_TO_MASK(CAP_IPC_LOCK)) != 0 && !user_id_is_mapped();
+    return is_exempt ? SIZE_MAX : resource_limit(RLIMIT_MEMLOCK).value_or(SIZE_MAX);
+}
+
+bool user_id_is_mapped() {
+    std::ifstream map("/proc/self/uid_map");
+    for (std::uint64_t inside = 0, outside = 0, count = 0; map >> inside >> outside >> count;) {
+        if (geteuid() - inside < count) {
+            return inside != outside;
+        }
     }
-    return 1 - static_cast<double>(std::distance(descriptors, {})) / static_cast<double>(*limit);
+    return map.is_open(); // an ID that is not mapped at all appears as nobody's
 }
 
 } // namespace isoshmem

@@ -31,6 +31,12 @@ std::size_t usable_memory();
 /// The soft limit on a resource of getrlimit, if there is one.
 std::optional<std::size_t> resource_limit(int resource);
 
+/// How much memory this process may lock or have a NIC pin.
+std::size_t lockable_memory();
+
+/// Whether a user namespace gives this process another user ID than it has outside.
+bool user_id_is_mapped();
+
 /// The CPUs on which a process may run; 0 stands for the calling thread.
 CpuSet cpus_of(pid_t process);
 
@@ -48,7 +54,7 @@ int thread_count();
 /// are waiting with no time limit for a mutex, a condition variable, a barrier or a join.
 int parked_thread_count(std::span<const pid_t> except, std::string_view except_prefix);
 
-/// How many more files this process can open, as a share of its limit. 1 if that cannot be found out.
-double free_descriptor_share();
+/// Whether this process has more than about half of the files open that it may.
+bool descriptors_run_short();
 
 } // namespace isoshmem

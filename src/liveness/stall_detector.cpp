@@ -128,7 +128,7 @@ void StallDetector::check_next_local_peer(std::uint64_t calls) const {
     was_missing = was_missing && calls != 1;
     const int pe = context_.layout().next_local_pe();
     if (calls % calls_per_check == 0 && pe != context_.layout().my_pe() &&
-        kill(context_.transport().memory.files_of(pe).heap.process, 0) != 0 && errno == ESRCH &&
+        kill(context_.transport().memory.files_of(pe)[Segment::heap].process, 0) != 0 && errno == ESRCH &&
         std::exchange(was_missing, true)) {
         abort_job(fmt::format("PE {} has ended without shmem_finalize. Look for its error.", pe));
     }

@@ -21,10 +21,11 @@ std::byte* Ranges::take(std::size_t size, std::size_t alignment) {
     std::unique_lock lock(mutex_);
     const std::optional<std::size_t> offset = allocator_.allocate(
         round_up(size, page_size()) + slack, std::clamp(alignment, page_size(), huge_page_size));
-    lock.unlock();
     if (!offset) {
         return nullptr;
     }
+    area_.extend_to(allocator_.top());
+    lock.unlock();
     auto* const start = reinterpret_cast<std::byte*>(
         round_up(reinterpret_cast<std::uintptr_t>(&area_.bytes[*offset]), alignment));
     if (area_.warm) {

@@ -1,6 +1,7 @@
 // The tables behind team and context handles.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <memory>
@@ -60,22 +61,20 @@ public:
     std::unique_ptr<T> remove(Handle handle) {
         const std::scoped_lock lock(mutex_);
         --taken_;
+        first_free_ = std::min(first_free_, slot_of(handle));
         slots_[slot_of(handle)].handle.store(0, std::memory_order_relaxed);
         return std::move(slots_[slot_of(handle)].object);
     }
 
-    /// The handles of the objects that `chosen` accepts.
-    std::vector<Handle> select(const auto& chosen) {
+    /// Calls `visit` with each handle and its object. No other thread can insert or remove one meanwhile.
+    void for_each(const auto& visit) {
         const std::scoped_lock lock(mutex_);
-        std::vector<Handle> handles;
         for (std::size_t slot = 1, seen = 1; slot < capacity && seen < taken_; ++slot) {
-            const Slot& entry = slots_[slot];
-            seen += entry.object ? 1U : 0U;
-            if (entry.object && chosen(*entry.object)) {
-                handles.push_back(entry.handle.load(std::memory_order_relaxed));
+            if (const Slot& entry = slots_[slot]; entry.object) {
+                ++seen;
+                visit(entry.handle.load(std::memory_order_relaxed), *entry.object);
             }
         }
-        return handles;
     }
 
 private:
@@ -88,10 +87,10 @@ private:
 
     Handle fill(std::unique_ptr<T> object, Handle serial) {
         const std::scoped_lock lock(mutex_);
-        Handle slot = 1;
-        while (slots_[slot].object) {
-            ++slot;
+        while (slots_[first_free_].object) {
+            ++first_free_;
         }
+        const Handle slot = first_free_;
         slots_[slot].object = std::move(object);
         slots_[slot].handle.store(serial << slot_bits | slot, std::memory_order_release);
         return serial << slot_bits | slot;
@@ -99,6 +98,7 @@ private:
 
     std::mutex mutex_;
     std::size_t taken_ = 1; ///< slot 0 is the invalid handle's
+    Handle first_free_ = 1; ///< no lower slot is free
     std::vector<Slot> slots_{capacity};
 };
 

@@ -2,7 +2,6 @@
 
 #include "base/thread.hpp"
 #include "collectives/sync_slot.hpp"
-#include "diagnostics/profile/gather.hpp"
 #include "heap/heap_pages.hpp"
 #include "heap/heap_size.hpp"
 #include "heap/placement.hpp"
@@ -24,6 +23,7 @@ struct MemoryLimits {
     std::size_t heap_size;
     std::size_t pinned_heap_size;
     std::size_t huge_page_budget;
+    std::size_t longest_file;
     bool can_map_peers;
     std::array<std::byte, 7> padding{};
 };
@@ -32,6 +32,8 @@ struct MemoryLimits {
 MemoryLimits find_memory_limits(const PeInfos& all, const PeInfo& me) {
     MemoryBudget budget{usable_memory(), 0, 0, resource_limit(RLIMIT_AS)};
     budget.under_valgrind = runs_under_valgrind();
+    budget.longest_file = round_down(resource_limit(RLIMIT_FSIZE).value_or(SIZE_MAX), huge_page_size);
+    budget.lockable = lockable_memory();
     const PeInfo* next = nullptr;
     for (const PeInfo& other : all) {
         budget.pes_on_machine += other.machine == me.machine ? 1 : 0;
@@ -43,7 +45,8 @@ MemoryLimits find_memory_limits(const PeInfos& all, const PeInfo& me) {
     const bool can_map = next == nullptr || next == &me || NodeMemory::can_map(next->files);
     const std::size_t heap_size = default_heap_size(budget);
     budget.pinned = true;
-    return {heap_size, default_heap_size(budget), default_huge_page_budget(budget), can_map};
+    return {heap_size, default_heap_size(budget), default_huge_page_budget(budget), budget.longest_file,
+            can_map};
 }
 
 // Where some PE of a would-be node cannot map another, each of them becomes a node of its own.
@@ -107,10 +110,11 @@ std::vector<CpuSet> cpus_on_machine_up_to(const PeInfos& all, const PeInfo& me) 
 }
 
 // Pinning commits it all anyway, and small pages would overflow the NIC's cache of translations.
-void use_huge_pages_before_pinning(const Job& job) {
+void prepare_for_pinning(const Job& job) {
     std::size_t budget = job.settings.huge_pages.value_or(SIZE_MAX);
     for (const Segment segment : {Segment::heap, Segment::local}) {
         const std::span<std::byte> bytes = job.segments().local(segment);
+        job.memory->file_of(segment).extend_to(bytes.size());
         const std::size_t size = std::min(bytes.size(), budget);
         put_on_huge_pages(bytes.first(size));
         budget -= size;
@@ -126,8 +130,12 @@ Job join_job(bool multithreaded) {
     // next.
     static int launcher_threads = 0;
     const int threads_before = thread_count();
-    job.memory = std::make_unique<NodeMemory>(
-        sizeof(ControlSegment) + (job.settings.profile.empty() ? 0 : sizeof(profile::GatherBuffer)));
+    launcher_threads = std::min(launcher_threads, threads_before - 1); // a forked child has none
+    job.memory = std::make_unique<NodeMemory>(sizeof(ControlSegment), offsetof(ControlSegment, sync_slots));
+    if (!job.settings.share_static_data && job.memory->files()[Segment::statics]) {
+        fail("SHMEM_SHARE_STATIC_DATA was switched off after the library had been loaded. Set it before the "
+             "program starts.");
+    }
     Launcher& launcher = Launcher::instance();
     launcher_threads += thread_count() - threads_before;
     const int program_threads = thread_count() - launcher_threads;
@@ -173,9 +181,11 @@ Job join_job(bool multithreaded) {
     const std::optional<int> other_executable = find_other_executable(all, me);
     const bool has_local_area = std::ranges::any_of(all, &PeInfo::allocates_locally);
     job.heap_size = agree_on_size(job.settings.symmetric_size, limits, pinned);
-    job.memory->map_own(
-        *job.layout, job.settings.check ? Placement::room_with_guards(job.heap_size) : job.heap_size,
-        has_local_area ? agree_on_size(job.settings.local_size, limits, pinned) : 0, other_executable);
+    const std::size_t longest_file = std::ranges::min(limits, {}, &MemoryLimits::longest_file).longest_file;
+    const std::size_t heap_room = job.settings.check ? Placement::room_with_guards(job.heap_size) : 0;
+    job.memory->map_own(*job.layout, std::max(job.heap_size, std::min(heap_room, longest_file)),
+                        has_local_area ? agree_on_size(job.settings.local_size, limits, pinned) : 0,
+                        other_executable);
     const Topology topology;
     topology.keep_local(job.segments().local(Segment::heap));
     topology.keep_local(job.segments().local(Segment::local));
@@ -184,14 +194,15 @@ Job join_job(bool multithreaded) {
         if (const PeInfo& peer = all[static_cast<std::size_t>(pe)]; &peer != &me) {
             peers.push_back({pe, peer.files});
             job.statics_mapped =
-                job.statics_mapped && (other_executable || (peer.files.statics && me.files.statics));
+                job.statics_mapped &&
+                (other_executable || (peer.files[Segment::statics] && me.files[Segment::statics]));
         }
     }
     job.memory->place_local_peers(std::move(peers));
 
     if (Network* const network = job.network()) {
         if (job.registry() != nullptr && job.registry()->pins()) {
-            use_huge_pages_before_pinning(job);
+            prepare_for_pinning(job);
         }
         network->open(job.id);
         if (job.watchdog) {

@@ -1,8 +1,10 @@
 #include "runtime/life_cycle.hpp"
 
+#include "base/exiting.hpp"
 #include "collectives/collectives.hpp"
 #include "diagnostics/profile/profiler.hpp"
 #include "heap/static_data.hpp"
+#include "job/bootstrap/pmix.hpp"
 #include "job/launch_environment.hpp"
 #include "runtime/inline_table.hpp"
 #include "runtime/interposition.hpp"
@@ -17,16 +19,18 @@ namespace {
 [[gnu::constructor]] void on_load() {
     set_reporting_pe(announced_pe());
     set_abort_handler(Launcher::abort);
-    Launcher::answer_inquiries_with(describe_calls);
+    answer_inquiries_with(describe_calls);
+    prepare_environment();
     BiasedLock::register_for_membarrier();
     local_allocator();
     share_static_data();
 }
 
-void start(int requested_level) {
-    if (process.phase != Phase::before_init && process.phase != Phase::finalized) {
+void start(int requested_level, std::unique_ptr<Bootstrap> bootstrap) {
+    if (is_exiting()) {
         reject_call();
     }
+    Launcher::replace(std::move(bootstrap));
     register_thread();
     auto fresh = std::make_unique<Runtime>(requested_level == SHMEM_THREAD_MULTIPLE);
     if (fresh->job().settings.check) {
@@ -61,11 +65,13 @@ void start(int requested_level) {
 } // namespace
 
 void reject_call() {
+    exiting::stop_if_excluded();
     switch (process.phase) {
     case Phase::global_exit:
         end_global_exit(); // an exit handler or another thread, which must not wait for anyone now
     case Phase::forked:
-        fail("called in a forked child, which is not a PE. Call it in the parent.");
+        fail("called in a forked child, which is not a PE. Call it in the parent, or call shmem_init in the "
+             "child for a job of its own.");
     case Phase::finalized:
         fail("called after shmem_finalize. Call shmem_init again first.");
     case Phase::exiting:
@@ -75,13 +81,17 @@ void reject_call() {
     }
 }
 
-int initialize(int requested_level) {
+int initialize(int requested_level, std::unique_ptr<Bootstrap> bootstrap) {
     if (requested_level < SHMEM_THREAD_SINGLE || requested_level > SHMEM_THREAD_MULTIPLE) {
         fail("requested {} is not a thread level. Use one of the SHMEM_THREAD_ constants.", requested_level);
     }
     const std::scoped_lock lock(process.mutex);
     if (!is_initialized()) {
-        start(requested_level);
+        start(requested_level, std::move(bootstrap));
+    } else if (const auto [my_pe, n_pes] = process.identity;
+               bootstrap && (bootstrap->rank != my_pe || bootstrap->size != n_pes)) {
+        fail("this process is PE {} of {} already, and cannot become {} of {}. Call shmem_finalize first.",
+             my_pe, n_pes, bootstrap->rank, bootstrap->size);
     }
     ++process.depth;
     return process.thread_level;
@@ -107,16 +117,19 @@ void finalize() {
         }
         return sync(current.world());
     }
-    current.shut_down(std::exchange(process.began_with_start_pes, false) ? Departure::start_pes
-                                                                         : Departure::finalize);
+    current.await_departure(std::exchange(process.began_with_start_pes, false) ? Departure::start_pes
+                                                                               : Departure::finalize);
+    current.shut_down();
     stop_accepting_calls(Phase::finalized);
     delete &current;
+    Launcher::replace(nullptr);
 }
 
 void stop_accepting_calls(Phase next) {
     process.phase = next;
     process.runtime = nullptr;
-    inline_table::clear();
+    // At exit, another thread may be halfway through an inlined operation.
+    next == Phase::exiting ? inline_table::leave_out_operations() : inline_table::clear();
 }
 
 int start_using_gpus() {

@@ -48,8 +48,8 @@ inline Runtime& runtime() {
     return *current;
 }
 
-/// Returns the thread level in force.
-int initialize(int requested_level);
+/// Returns the thread level in force. A `bootstrap` takes the launcher's place until finalize.
+int initialize(int requested_level, std::unique_ptr<Bootstrap> bootstrap = nullptr);
 void start_pes_once();
 void finalize();
 void stop_accepting_calls(Phase next);
@@ -62,12 +62,13 @@ inline int thread_level() {
     return process.thread_level;
 }
 
-/// Whether the process is past the point at which exit released everything. Freeing is then harmless.
+/// Whether the process is past the point at which exit released everything.
 inline bool is_exiting() {
     return process.phase == Phase::exiting || process.phase == Phase::global_exit;
 }
 
-/// The same, or after finalize, or in a forked child: whatever the program had is gone.
+/// The same, or after finalize, or in a forked child: whatever the program had is gone, and freeing it is
+/// harmless.
 inline bool has_ended() {
     return is_exiting() || process.phase == Phase::forked || process.phase == Phase::finalized;
 }

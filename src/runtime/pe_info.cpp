@@ -41,7 +41,7 @@ PeInfos exchange_pe_info(Launcher& launcher, Transport& transport, bool multithr
         .machine = machine_key(),
         .loopback = loopback_key(),
         .node = mix_hash(sharing_key(), static_cast<std::uint64_t>(virtual_node)),
-        .executable = inspect_executable().identity,
+        .executable = this_executable().identity,
         .files = transport.memory.files(),
         .cpus = cpus_of(0),
         .multithreaded = multithreaded,

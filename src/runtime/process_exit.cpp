@@ -1,5 +1,7 @@
 #include "runtime/process_exit.hpp"
 
+#include "base/exiting.hpp"
+#include "base/thread.hpp"
 #include "diagnostics/profile/profiler.hpp"
 #include "runtime/life_cycle.hpp"
 
@@ -20,42 +22,61 @@ void mention_lost_profile() {
     }
 }
 
+void exclude_other_threads() {
+    exiting::stage = exiting::Stage::excluding;
+    stop_accepting_calls(Phase::exiting);
+}
+
+// The runtime is not destroyed: later exit handlers and other threads may still use symmetric memory.
+void leave_job(Runtime& current) {
+    std::fflush(stdout);
+    if (const Profiler* const profiler = Profiler::instance()) {
+        profiler->recorder().enter_call(); // the wait for the other PEs counts, as in finalize
+    }
+    current.await_departure(process.began_with_start_pes ? Departure::start_pes : Departure::exit);
+    exclude_other_threads();
+    current.shut_down();
+    if (Network* const network = current.job().network()) {
+        network->retire();
+    }
+}
+
 void at_exit(int status, void*) {
     if (process.phase == Phase::forked || process.phase == Phase::global_exit) {
         return;
     }
     try {
         current_call = {"exit"};
-        // The runtime is not destroyed: later exit handlers and other threads may still use symmetric memory.
+        exiting::is_exempt = true;
+        exiting::stage = exiting::Stage::begun;
         Runtime* const current = process.runtime;
         if (current != nullptr && status != 0) {
             mention_lost_profile();
-            current->stop_threads(); // the launcher will end the job
-            return stop_accepting_calls(Phase::exiting);
-        }
-        if (current != nullptr) {
-            std::fflush(stdout);
-            if (const Profiler* const profiler = Profiler::instance()) {
-                profiler->recorder().enter_call(); // the wait for the other PEs counts, as in finalize
+            exclude_other_threads();
+            current->abandon(); // the launcher will end the job
+        } else {
+            if (current != nullptr) {
+                leave_job(*current);
             }
-            current->shut_down(process.began_with_start_pes ? Departure::start_pes : Departure::exit);
-            stop_accepting_calls(Phase::exiting);
-            if (Network* const network = current->job().network()) {
-                network->retire();
-            }
+            Launcher::disconnect();
         }
-        Launcher::disconnect();
+        exiting::stage = exiting::Stage::done;
     } catch (const std::exception& error) {
         abort_job(error);
     }
 }
 
-// The child has no agent and no connection, so it is no PE.
+// The child has no agent and no connection, so it is no PE. It may start a job of its own.
 void after_fork_in_child() {
     stop_accepting_calls(Phase::forked);
+    process.depth = 0;
+    process.began_with_start_pes = false;
+    Launcher::forget();
+    forget_own_threads();
     if (const Profiler* const profiler = Profiler::instance()) {
         profiler->recorder().abandon();
     }
+    Diagnostics::forget();
     if (local_allocator() != nullptr) {
         local_allocator()->abandon();
     }
@@ -96,9 +117,9 @@ void global_exit(int status) {
     process.runtime = nullptr;
     Launcher::instance().announce_exit();
     // An exit handler may join a thread that waits for other PEs, and they end only when this one says so.
-    std::thread([] {
+    start_thread("exit", [] {
         std::this_thread::sleep_for(longest_exit);
-        std::thread(end_global_exit).detach();
+        start_thread("exit", end_global_exit).detach();
         std::this_thread::sleep_for(longest_flush);
         Launcher::abort(process.global_status, "");
     }).detach();

@@ -33,14 +33,16 @@ Runtime::Runtime(bool multithreaded)
                   *job_.transport, all_pes(),
                   job_.network() != nullptr ? &job_.network()->channels().service() : nullptr, world_handle))
               .context),
-      stalls_(default_context_, job_.foreign_threads), sync_slots_(segments_, progress()),
+      stalls_(default_context_, job_.foreign_threads), sync_slots_(*job_.memory, progress()),
       world_(teams_.insert_predefined(make_team(all_pes(), mix_hash(0, "world")))),
       last_barrier_(make_team(all_pes(), mix_hash(0, "finalize"))),
       active_sets_({default_context_, sync_slots_}, job_.id, job_.some_pe_has_threads),
       heap_(job_.segments().local(Segment::heap), job_.heap_size,
             HeapPages{*job_.memory, job_.pages_are_fixed(), job_.huge_page_budget, prefaulter_for(job_)},
             world_.group()),
-      local_area_({job_.segments().local(Segment::local), job_.pages_are_fixed(), prefaulter_for(job_)}),
+      local_area_(
+          {job_.segments().local(Segment::local), job_.pages_are_fixed(), prefaulter_for(job_),
+           [&file = job_.memory->file_of(Segment::local)](std::size_t used) { file.extend_to(used); }}),
       buffers_(job_), windows_(job_, buffers_), device_heap_(job_, windows_, world_.group()) {
     job_.transport->note_incomplete = inline_table::note_incomplete;
     const std::span<const int> peers = job_.layout->local_pes();
@@ -59,12 +61,13 @@ std::unique_ptr<Team> Runtime::make_team(PeRange members, std::uint64_t name) {
                                   sync_slots_.claim(key));
 }
 
-void Runtime::shut_down(Departure departure) {
-    for (const Handle handle : contexts_.select([](const ContextEntry&) { return true; })) {
-        context(handle).quiet();
-    }
+void Runtime::await_departure(Departure departure) {
+    contexts_.for_each([](Handle, ContextEntry& entry) { entry.context.quiet(); });
     device_heap_.close_peers_heaps();
     await_departure_of_all(last_barrier_->group(), departure, stalls_);
+}
+
+void Runtime::shut_down() {
     if (Profiler* const profiler = Profiler::instance()) {
         profiler->finish(last_barrier_->group());
     }
@@ -75,12 +78,16 @@ void Runtime::shut_down(Departure departure) {
     job_.watchdog.reset();
 }
 
-void Runtime::stop_threads() {
+void Runtime::abandon() {
     stalls_.stop();
     if (diagnostics_) {
         diagnostics_->stop_threads();
     }
     progress().agent().stop();
+    job_.watchdog.reset();
+    if (Network* const network = job_.network()) {
+        network->abandon();
+    }
 }
 
 void Runtime::reject_context(Handle handle) {
@@ -167,8 +174,13 @@ void Runtime::destroy_team(Handle handle) {
              handle == world_handle ? "SHMEM_TEAM_WORLD" : "SHMEM_TEAM_SHARED");
     }
     Team& dying = team(handle);
-    for (const Handle leftover :
-         contexts_.select([&](const ContextEntry& entry) { return entry.team == handle; })) {
+    std::vector<Handle> leftovers;
+    contexts_.for_each([&](Handle context_handle, const ContextEntry& entry) {
+        if (entry.team == handle) {
+            leftovers.push_back(context_handle);
+        }
+    });
+    for (const Handle leftover : leftovers) {
         destroy_context(leftover);
     }
     if (diagnostics_) {

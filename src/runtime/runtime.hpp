@@ -27,11 +27,14 @@ public:
     /// Collective.
     explicit Runtime(bool multithreaded);
 
-    /// Collective. Completes all traffic, waits for every PE, writes the profile and closes the network.
-    void shut_down(Departure departure);
+    /// Collective. Completes all traffic, and waits for every PE.
+    void await_departure(Departure departure);
 
-    /// For an exit that completes nothing. UCX is about to be unloaded, so no thread of ours may be in it.
-    void stop_threads();
+    /// Collective, after that. Writes the profile and closes the network.
+    void shut_down();
+
+    /// For an exit that completes nothing. UCX is about to be unloaded, so no thread may be in it.
+    void abandon();
 
     Job& job() { return job_; }
     const Segments& segments() const { return segments_; }

@@ -115,16 +115,13 @@ void SymmetricHeap::free(void* block) {
 
 void SymmetricHeap::prepare(std::size_t offset, std::size_t size, Fill fill) {
     if (pages_) {
-        if (fill == Fill::zeros) {
-            pages_->zero(offset, size);
-        }
-        pages_->prepare(offset, size);
+        pages_->prepare(offset, size, fill == Fill::zeros);
     }
 }
 
 void SymmetricHeap::release(std::size_t offset, std::size_t size) {
     if (pages_) {
-        pages_->release(offset, size);
+        pages_->release(offset, size, placement_.top());
     }
 }
 

@@ -67,13 +67,14 @@ int Windows::create(Team& team, std::span<std::byte> bytes, Handle& handle) {
 Windows::Proposal Windows::propose(OpenWindow& window, std::span<std::byte> bytes) {
     const Segments& segments = job_.segments();
     Proposal mine{0, 0, 0, segments.windows().free_slots()};
-    const bool adopted =
-        covers(segments.local(Segment::statics), bytes.data(), bytes.size()) && is_in_adopted_variable(bytes);
+    const ImageRange* const range = this_executable().range_at(bytes.data());
+    const bool is_read_only = range != nullptr && range->kind != ImageRange::Kind::writable;
+    const bool adopted = range != nullptr && !is_read_only && segments.overlaps_fixed_segment(bytes) &&
+                         is_in_adopted_variable(bytes);
     if (bytes.size() > max_segment_size) {
         mine.error = SHMEMX_ERR_LIMIT;
     } else if (!adopted && segments.overlaps_fixed_segment(bytes) &&
-               !overlap(segments.device_heap(), bytes) &&
-               !overlap(segments.local(Segment::constants), bytes)) {
+               !overlap(segments.device_heap(), bytes) && !is_read_only) {
         mine.error = SHMEMX_ERR_OVERLAP;
     } else {
         const bool needs_key = window.team->group().n_node_groups() > 1 || job_.atomics.by_nic;
@@ -171,8 +172,8 @@ void Windows::destroy(Handle handle) {
     if (job_.network() != nullptr) {
         for (const auto& channel : job_.network()->channels().all()) {
             channel->for_each_link([&](Link& link) {
-                if (link.rma.window_keys) {
-                    link.rma.window_keys->erase(window->segment);
+                if (link.rma.other_keys) {
+                    link.rma.other_keys->erase(window->segment);
                 }
             });
         }

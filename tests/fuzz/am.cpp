@@ -25,11 +25,17 @@ struct Shape {
 };
 
 const Segment closed_window = WindowTable::segment_of(3);
-const std::array<Shape, 11> shapes{{{Segment::heap, 5000},
+// One of each ImageRange::Kind, in its order.
+constexpr Segment more_statics = Segment::first_image_range;
+constexpr auto relocated = static_cast<Segment>(index_of(more_statics) + 1);
+constexpr auto constants = static_cast<Segment>(index_of(more_statics) + 2);
+const std::array<Shape, 13> shapes{{{Segment::heap, 5000},
                                     {Segment::statics, 256},
                                     {Segment::local, 64},
                                     {Segment::control, 128},
-                                    {Segment::constants, 64},
+                                    {more_statics, 64},
+                                    {relocated, 64},
+                                    {constants, 64},
                                     {Segment::device, 0},
                                     {WindowTable::segment_of(0), 100},
                                     {WindowTable::segment_of(1), 61, 3},
@@ -46,15 +52,18 @@ public:
             const std::span<std::byte> bytes = std::span(storage).subspan(misalignment);
             if (is_window(segment)) {
                 segments.windows().claim(segment, bytes);
-            } else {
+            } else if (segment < Segment::first_image_range) {
                 segments.set_local(segment, bytes);
+            } else if (segment != Segment::device) {
+                image_.push_back({static_cast<ImageRange::Kind>(image_.size()), bytes});
+                segments.set_image_ranges(image_);
             }
             Buffer pattern(size);
             std::ranges::generate(pattern,
                                   [next = index_of(segment)]() mutable { return std::byte(next += 7); });
-            const bool readable = segment != Segment::constants && segment != Segment::device;
+            const bool readable = segment != constants && segment != Segment::device;
             pristine_[index_of(segment)] = {pattern, reinterpret_cast<std::uintptr_t>(bytes.data()), readable,
-                                            readable && segment != Segment::control};
+                                            readable && segment != Segment::control && segment != relocated};
         }
         segments.windows().close(closed_window);
     }
@@ -80,6 +89,7 @@ public:
 
 private:
     std::vector<Buffer> storage_;
+    std::vector<ImageRange> image_;
     ModelMemory pristine_;
 };
 

@@ -4,7 +4,7 @@ add_library(test_scenario_main STATIC programs/scenario.cpp)
 target_link_libraries(test_scenario_main PUBLIC test_pe)
 
 add_executable(scenario programs/life_cycle.cpp programs/misuse.cpp programs/progress.cpp
-    programs/resources.cpp programs/own_memory.cpp)
+    programs/resources.cpp programs/own_memory.cpp programs/process.cpp)
 target_link_libraries(scenario PRIVATE test_scenario_main)
 # Apart, because linking the local allocator gives a job its area.
 add_executable(scenario_local programs/local.cpp)
@@ -16,11 +16,16 @@ set(networks am-2on2 rma-2on2 mixed-3on2)
 set(every_route direct-3 auto-4on2 rma-2on2)
 
 foreach(name nested_init put_right_after_init start_pes_finalizes_at_exit start_pes_then_finalize nobody_finalizes
-        fork_and_system contexts_with_few_descriptors idle_pes_rest)
+        fork_and_system contexts_with_few_descriptors idle_pes_rest signals_stay_with_the_program
+        timer_interrupts_every_call environment_stays children_are_jobs_of_their_own freeing_after_finalize)
     add_job_tests(scenario.${name} LAYOUTS ${every_route} COMMAND scenario ${name})
 endforeach()
 add_job_tests(scenario.init_after_finalize LAYOUTS ${every_route} ENVIRONMENT SHMEM_SYMMETRIC_SIZE=64m
     COMMAND scenario init_after_finalize)
+add_job_tests(scenario.locking_memory LAYOUTS ${every_route} ENVIRONMENT SHMEM_SYMMETRIC_SIZE=320m
+    COMMAND scenario locking_memory_leaves_the_heaps)
+add_job_tests(scenario.private_static_data LAYOUTS ${every_route} ENVIRONMENT SHMEM_SHARE_STATIC_DATA=off
+    COMMAND scenario madvise_zeroes_private_static_data)
 add_job_tests(scenario.exit_closes_the_network LAYOUTS ${every_route} LABELS threads
     COMMAND scenario exit_closes_the_network)
 add_job_tests(scenario.exit_ends_the_checks LAYOUTS ${every_route} LABELS threads ENVIRONMENT SHMEM_CHECK=1
@@ -79,9 +84,11 @@ target_link_libraries(test_jobs PUBLIC test_plain_main test_command test_layout)
 target_compile_definitions(test_jobs PUBLIC OSHRUN="$<TARGET_FILE:oshrun>" SCENARIO_PROGRAM="$<TARGET_FILE:scenario>")
 add_dependencies(test_jobs oshrun)
 
-add_executable(scenario_tests endings.cpp errors.cpp surroundings.cpp)
+add_executable(scenario_tests endings.cpp errors.cpp machines.cpp surroundings.cpp)
 target_link_libraries(scenario_tests PRIVATE test_jobs)
 target_compile_definitions(scenario_tests PRIVATE
+    OSHCC="${ISOSHMEM_BIN_DIR}/oshcc"
+    LAYOUT_SOURCE="${CMAKE_CURRENT_SOURCE_DIR}/programs/layout.c"
     NM="${CMAKE_NM}"
     SHMEM_LIBRARY="$<TARGET_FILE:shmem>"
     TOOL_LIBRARY="$<TARGET_FILE:tool>"
@@ -94,12 +101,13 @@ target_compile_definitions(scenario_tests PRIVATE
 add_dependencies(scenario_tests oshrun tool api_routines api_tests profiled profiled_with_tool scenario scenario_local
     static_data_pie)
 
-foreach(tag alone endings errors repeats reproducible settings symbols tools mpirun namespaces small-shm)
+foreach(tag alone endings errors repeats reproducible settings symbols tools mpirun namespaces small-shm
+        layout limits containers scripts exits)
     add_test(NAME scenario.${tag} COMMAND scenario_tests [${tag}])
     set_tests_properties(scenario.${tag} PROPERTIES LABELS scenarios TIMEOUT 600)
 endforeach()
 # The second half of the pattern keeps a failure from passing as a skip.
-set_tests_properties(scenario.mpirun scenario.namespaces scenario.small-shm
+set_tests_properties(scenario.mpirun scenario.namespaces scenario.small-shm scenario.containers
     PROPERTIES SKIP_REGULAR_EXPRESSION "Skipped: .*(All tests passed|assertions: - none -)")
 
 # The examples check their own results.

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <iostream>
 #include <utility>
 
 namespace isoshmem::test {
@@ -47,6 +48,17 @@ std::vector<Layout> every_route(int pes) {
 Command behind(const Words& prefix, Command command) {
     command.argv.insert(command.argv.begin(), prefix.begin(), prefix.end());
     return command;
+}
+
+bool skipped_unless(bool possible, const char* reason) {
+    if (!possible) {
+        std::cout << "Skipped: " << reason << '\n';
+    }
+    return !possible;
+}
+
+bool works(const Words& command) {
+    return run({command}).status == 0;
 }
 
 bool contains(std::string_view text, std::string_view part) {

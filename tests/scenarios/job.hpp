@@ -22,6 +22,10 @@ std::vector<Layout> every_route(int pes);
 /// The same command, run by another such as env or unshare.
 Command behind(const Words& prefix, Command command);
 
+/// Says so when a test cannot run here. CTest looks for these words.
+bool skipped_unless(bool possible, const char* reason);
+bool works(const Words& command);
+
 bool contains(std::string_view text, std::string_view part);
 Words sorted_lines(std::string_view text);
 

@@ -4,25 +4,12 @@
 #include "scenarios/job.hpp"
 
 #include <algorithm>
-#include <iostream>
 #include <iterator>
 #include <set>
 
 using namespace isoshmem::test;
 
 namespace {
-
-// Says so when a test cannot run here. CTest looks for these words.
-bool skipped_unless(bool possible, const char* reason) {
-    if (!possible) {
-        std::cout << "Skipped: " << reason << '\n';
-    }
-    return !possible;
-}
-
-bool works(const Words& command) {
-    return run({command}).status == 0;
-}
 
 std::set<std::string> dynamic_symbols(const char* file, const char* which) {
     std::set<std::string> names;

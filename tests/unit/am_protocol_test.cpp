@@ -20,13 +20,20 @@ struct Target {
     static constexpr std::array writable{Segment::heap, Segment::statics, Segment::local,
                                          Segment::first_window};
 
-    static std::size_t start_of(Segment segment) { return (2 * index_of(segment) + 1) * size; }
+    static constexpr Segment relocated = Segment::first_image_range;
+    static constexpr auto constants = static_cast<Segment>(index_of(relocated) + 1);
+
+    static std::size_t start_of(Segment segment) {
+        return (2 * std::min(index_of(segment), index_of(constants) + 1) + 1) * size;
+    }
 
     Target() {
-        for (const Segment segment :
-             {Segment::heap, Segment::statics, Segment::local, Segment::control, Segment::constants}) {
+        for (const Segment segment : {Segment::heap, Segment::statics, Segment::local, Segment::control}) {
             segments.set_local(segment, {&memory[start_of(segment)], size});
         }
+        image = {{ImageRange::Kind::relocated, {&memory[start_of(relocated)], size}},
+                 {ImageRange::Kind::constant, {&memory[start_of(constants)], size}}};
+        segments.set_image_ranges(image);
         segments.windows().claim(Segment::first_window, {&memory[start_of(Segment::first_window)], size});
         for (const Segment segment : writable) {
             std::ranges::fill(segments.local(segment), std::byte{0});
@@ -61,6 +68,7 @@ struct Target {
     }
 
     Buffer memory = Buffer(start_of(Segment::first_window) + 2 * size, margin_byte);
+    std::vector<ImageRange> image;
     Segments segments;
 };
 
@@ -189,7 +197,9 @@ TEST_CASE("the edges of a segment are exact", "[am_protocol]") {
     CHECK(get({Segment::heap, 0}, size));
     CHECK_FALSE(get({Segment::heap, 1}, size));
     CHECK_FALSE(get({Segment::heap, 8}, SIZE_MAX - 4));
-    CHECK_FALSE(get({Segment::constants, 0}, 1));
+    CHECK_FALSE(get({Target::constants, 0}, 1));
+    CHECK(get({Target::relocated, 0}, size));
+    CHECK_FALSE(accepts([](Encoder& to) { to.put({Target::relocated, 0}, "x", 1); }));
     CHECK(get({WindowTable::segment_of(0), 0}, size));
     CHECK_FALSE(get({WindowTable::segment_of(0), 1}, size));
     CHECK_FALSE(get({WindowTable::segment_of(1), 0}, 1));

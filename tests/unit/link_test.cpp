@@ -29,7 +29,7 @@ struct Loopback {
     }
 
     Layout layout{0, std::array<std::uint64_t, 1>{}};
-    NodeMemory memory{mib};
+    NodeMemory memory{mib, mib};
     Transport transport{Settings{}, layout, memory};
     Channel& channel = Network::start(transport, Launcher::instance(), true).channels().service();
 };

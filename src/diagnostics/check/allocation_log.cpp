@@ -29,8 +29,7 @@ const AllocationLog::Blocks::value_type* AllocationLog::block_at_or_before(const
 
 void AllocationLog::check(const char* name, const void* address, std::size_t size, int pe) const {
     const auto access = [&] { return fmt::format("{} {} with {} bytes on PE {}", name, address, size, pe); };
-    if (covers(segments_.local(Segment::statics), address) ||
-        covers(segments_.local(Segment::constants), address)) {
+    if (this_executable().range_at(address) != nullptr) {
         if (const Variable* const variable = variable_at(address);
             variable != nullptr && !covers(variable->bytes, address, size)) {
             fail("{} runs {} bytes past the end of the variable {}, which has {} bytes. Check the count and "

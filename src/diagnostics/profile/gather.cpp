@@ -6,7 +6,7 @@
 namespace isoshmem::profile {
 namespace {
 
-constexpr Location buffer_at{Segment::control, GatherBuffer::offset};
+constexpr Location buffer_at{Segment::control, offsetof(ControlSegment, gather_buffer)};
 
 struct LowestPe {
     int pe;

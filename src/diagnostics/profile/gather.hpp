@@ -7,15 +7,6 @@
 
 namespace isoshmem::profile {
 
-/// Where a PE lays out its bytes, a piece at a time. In a profiled job it follows the ControlSegment, since
-/// the heap may be full, and still belongs to the program at exit.
-struct GatherBuffer {
-    static constexpr std::size_t offset = sizeof(ControlSegment);
-
-    std::size_t size; ///< of what is in `piece`
-    std::array<std::byte, 256 * kib> piece;
-};
-
 using Receiver = std::function<void(int pe, std::span<const std::byte> bytes)>;
 
 /// Collective on all PEs. PE 0 calls `receive` for each PE in order; it must not throw.

@@ -124,10 +124,6 @@ private:
     Bytes rest_;
 };
 
-bool is_writable(Segment segment) {
-    return segment < Segment::control || is_window(segment);
-}
-
 // By its address, since a window may start anywhere.
 [[gnu::always_inline]] inline bool suits_atomic(Location at, std::size_t width, const Segments& segments) {
     const auto base = reinterpret_cast<std::uintptr_t>(segments.local(at.segment).data());
@@ -137,8 +133,9 @@ bool is_writable(Segment segment) {
 [[gnu::always_inline]] inline bool in_range(const Record& record, const Segments& segments) {
     const Location at = record.descriptor.location();
     const bool on_device = at.segment == Segment::device;
-    if (on_device ? record.is_atomic() || record.opcode() == Opcode::put_word
-                  : !is_writable(at.segment) && (at.segment != Segment::control || !record.is_get())) {
+    if (on_device
+            ? record.is_atomic() || record.opcode() == Opcode::put_word
+            : !(record.is_get() ? segments.is_readable(at.segment) : segments.is_writable(at.segment))) {
         return false;
     }
     if (record.is_atomic() && !suits_atomic(at, record.blocks.size, segments)) {
@@ -156,7 +153,7 @@ bool is_writable(Segment segment) {
 [[gnu::always_inline]] inline bool short_record_in_range(Descriptor descriptor, const Segments& segments) {
     const Location at = descriptor.location();
     const std::size_t width = descriptor.width();
-    return is_writable(at.segment) && at.offset + width <= segments.local(at.segment).size() &&
+    return segments.is_writable(at.segment) && at.offset + width <= segments.local(at.segment).size() &&
            (descriptor.opcode() == Opcode::put_word || suits_atomic(at, width, segments));
 }
 

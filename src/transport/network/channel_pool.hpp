@@ -24,7 +24,7 @@ public:
         }
         // UCX opens sockets on first use and cannot recover from a lack of them, so half stay in reserve.
         const std::uint16_t number = size_;
-        if (number != 0 && free_descriptor_share() < 0.5) {
+        if (number != 0 && descriptors_run_short()) {
             fail("too few files may be opened for another context. Raise the limit (ulimit -n).");
         }
         channels_.at(number) = std::make_unique<Channel>(transport_, context_, number);

@@ -51,7 +51,7 @@ rma::AtomicLane Link::find_atomic_lane() const {
 
 void Link::close(Completion& closed) {
     rma.keys = {};
-    rma.window_keys.reset();
+    rma.other_keys.reset();
     closed.expect();
     closing_ = &closed;
     const ucp_request_param_t parameters = calling<&Link::closed>(this);

@@ -46,38 +46,78 @@ void Network::poll_all(Backoff& backoff) {
     backoff.pause();
 }
 
-// A peer may need our progress at each of these steps, so none of them blocks. At an exit without finalize,
-// threads of the program may be polling meanwhile.
+void Network::barrier_for_closing(const std::function<void()>& progress) {
+    ++closing_step_;
+    if (launcher_.has_barrier_after_init()) {
+        launcher_.barrier(progress);
+    } else {
+        tree_barrier(channels_.service(), launcher_.my_pe(), launcher_.n_pes(), progress);
+    }
+    ++closing_step_;
+}
+
+// A peer may need our progress at each of these steps, so none of them blocks.
 void Network::close() {
     const auto channels = channels_.all();
     Backoff backoff(true);
     const auto progress = [&] { poll_all(backoff); };
 
-    // The last heartbeats come back. After this barrier nobody sends a request.
+    // The last heartbeats come back, and at exit what other threads have issued since the PEs agreed to
+    // leave. After this barrier nobody sends a request.
     ++closing_step_;
+    Completion flushed;
+    for (const auto& channel : channels) {
+        channel->flush(flushed);
+    }
     do {
         progress();
-    } while (!std::ranges::all_of(channels, &Channel::is_settled));
+    } while (!flushed.done() || !std::ranges::all_of(channels, &Channel::is_settled));
     for (const auto& channel : channels) {
         channel->for_each_link(&Link::expect_hang_up);
     }
-    ++closing_step_;
-    launcher_.barrier(progress);
+    barrier_for_closing(progress);
 
-    ++closing_step_;
-    Completion closed;
+    std::vector<Link*> carry_the_barrier;
     for (const auto& channel : channels) {
-        channel->for_each_link([&](Link& link) { link.close(closed); });
+        channel->for_each_link([&](Link& link) {
+            if (!launcher_.has_barrier_after_init() && channel->number() == Channel::service_number &&
+                are_tree_neighbours(launcher_.my_pe(), link.pe())) {
+                carry_the_barrier.push_back(&link);
+            } else {
+                link.close(closed_);
+            }
+        });
     }
-    while (!closed.done()) {
+    while (!closed_.done()) {
         progress();
     }
-    ++closing_step_;
-    launcher_.barrier(progress);
+    barrier_for_closing(progress);
+
+    // Closing these delivers the barrier's last message. A peer that has it may leave without an answer.
+    for (Link* const link : carry_the_barrier) {
+        const std::scoped_lock lock(channels_.service().worker());
+        link->close(closed_);
+    }
+    for (const auto deadline = Clock::now() + std::chrono::seconds(2);
+         !closed_.done() && Clock::now() < deadline;) {
+        progress();
+    }
     closing_step_ = 0;
 }
 
+void Network::abandon() {
+    silence_ucx_log();
+    for (const auto& channel : channels_.all()) {
+        // A thread that has lost its peer may keep the lock while it waits for the launcher to end the job.
+        for (const auto deadline = Clock::now() + std::chrono::milliseconds(100);
+             !channel->worker().try_lock() && Clock::now() < deadline;) {
+            sched_yield();
+        }
+    }
+}
+
 void Network::retire() {
+    silence_ucx_log();
     for (const auto& channel : channels_.all()) {
         channel->worker().retire();
     }

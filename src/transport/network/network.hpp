@@ -30,7 +30,7 @@ public:
     /// the PEs share.
     void open(std::uint64_t job);
 
-    /// Collective. All operations must be complete, and the agent stopped.
+    /// Collective. The agent must have stopped, and no other thread may issue operations.
     void close();
 
     /// For the watchdog: the step that close is in, if any. There are no heartbeats then.
@@ -42,6 +42,9 @@ public:
     /// After close, in place of destruction at exit. UCX's own thread serves a worker's sockets, and UCX's
     /// destructor frees that thread's tables without stopping it.
     void retire();
+
+    /// In place of close, at an exit that completes nothing. Waits until no other thread is in UCX.
+    void abandon();
 
     /// Known from open on.
     const std::uint64_t& job() const { return job_; }
@@ -59,6 +62,7 @@ public:
 
 private:
     void poll_all(Backoff& backoff);
+    void barrier_for_closing(const std::function<void()>& progress);
 
     Network(Transport& transport, Launcher& launcher, bool loopback_only);
 
@@ -68,6 +72,7 @@ private:
     bool registers_memory_;
     std::atomic<int> awaited_at_start_ = -1;
     std::atomic<std::uint64_t> closing_step_ = 0;
+    Completion closed_; ///< of the links, which may report it as late as their worker's destruction
     UcxContext context_;
     PeerAddresses addresses_;
     std::unique_ptr<am::Server> server_; ///< outlives the worker that calls it

@@ -5,22 +5,20 @@
 #include <bit>
 
 namespace isoshmem {
+namespace {
 
-void tree_allgather(Channel& service, int my_pe, std::span<std::byte> values, std::size_t value_size,
-                    std::atomic<int>& awaited_pe) {
+/// What the subtree of `root`, with at most `size` PEs, sends up the tree.
+using Subtree = std::function<std::span<std::byte>(std::size_t root, std::size_t size)>;
+
+void up_and_down(Channel& service, int my_pe, std::size_t n_pes, const Subtree& subtree,
+                 const std::function<void(int awaited_pe)>& poll) {
     constexpr std::uint64_t topic = mix_hash(0, "start-up");
-    const std::size_t n_pes = values.size() / value_size;
     const auto me = static_cast<std::size_t>(my_pe);
-    const auto subtree = [&](std::size_t root, std::size_t size) {
-        return values.subspan(root * value_size, std::min(size, n_pes - root) * value_size);
-    };
     TaggedMessage message;
     const auto await = [&](std::size_t peer) {
-        awaited_pe = static_cast<int>(peer);
-        for (Backoff backoff(true); !message.done();) {
-            service.worker().poll() == Worker::Poll::progressed ? backoff.restart() : backoff.pause();
+        while (!message.done()) {
+            poll(static_cast<int>(peer));
         }
-        awaited_pe = -1;
         if (const std::optional<int> pe = message.wrong_size_from()) {
             fail("PE {} runs another version of Isoshmem. Install the same one on every node.", *pe);
         }
@@ -40,13 +38,36 @@ void tree_allgather(Channel& service, int my_pe, std::span<std::byte> values, st
     }
     if (me != 0) {
         send(me - size, subtree(me, size));
-        receive(me - size, values);
+        receive(me - size, subtree(0, n_pes));
     }
     for (std::size_t step = size / 2; step != 0; step /= 2) {
         if (me + step < n_pes) {
-            send(me + step, values);
+            send(me + step, subtree(0, n_pes));
         }
     }
+}
+
+} // namespace
+
+void tree_allgather(Channel& service, int my_pe, std::span<std::byte> values, std::size_t value_size,
+                    std::atomic<int>& awaited_pe) {
+    const std::size_t n_pes = values.size() / value_size;
+    const auto subtree = [&](std::size_t root, std::size_t size) {
+        return values.subspan(root * value_size, std::min(size, n_pes - root) * value_size);
+    };
+    Backoff backoff(true);
+    up_and_down(service, my_pe, n_pes, subtree, [&](int pe) {
+        awaited_pe = pe;
+        service.worker().poll() == Worker::Poll::progressed ? backoff.restart() : backoff.pause();
+    });
+    awaited_pe = -1;
+}
+
+void tree_barrier(Channel& service, int my_pe, int n_pes, const std::function<void()>& progress) {
+    std::byte token{};
+    up_and_down(
+        service, my_pe, static_cast<std::size_t>(n_pes),
+        [&](std::size_t, std::size_t) { return std::span(&token, 1); }, [&](int) { progress(); });
 }
 
 } // namespace isoshmem

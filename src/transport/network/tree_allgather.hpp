@@ -11,4 +11,13 @@ namespace isoshmem {
 void tree_allgather(Channel& service, int my_pe, std::span<std::byte> values, std::size_t value_size,
                     std::atomic<int>& awaited_pe);
 
+/// The same walk with no values, for a job whose launcher has no barrier. `progress` must poll the channel.
+void tree_barrier(Channel& service, int my_pe, int n_pes, const std::function<void()>& progress);
+
+/// Whether either of these sends to the other.
+constexpr bool are_tree_neighbours(int one, int other) {
+    const int child = std::max(one, other);
+    return one != other && (child & (child - 1)) == std::min(one, other);
+}
+
 } // namespace isoshmem

@@ -31,9 +31,10 @@ struct SendQueue {
     std::uint64_t last_unposted_put = 0; ///< the last that UCX did not post to the NIC at once
 
     // Keys are unpacked on first use. They must go before their endpoint does.
-    std::array<std::uint64_t, registered_segments> bases{};
-    std::array<RemoteKey, registered_segments> keys;
-    std::unique_ptr<std::map<Segment, RemoteKey>> window_keys;
+    static constexpr std::size_t common_segments = index_of(Segment::first_image_range);
+    std::array<std::uint64_t, common_segments> bases{};
+    std::array<RemoteKey, common_segments> keys;
+    std::unique_ptr<std::map<Segment, RemoteKey>> other_keys;
 
     AtomicLane atomics = AtomicLane::unknown;
     bool is_data_route = false; ///< select_route sends puts and gets of the heap this way

@@ -200,20 +200,25 @@ Sender::Target Sender::target_of(Link& link, Location remote, std::size_t size) 
         check_traffic(ucx().rkey_unpack(link.endpoint(), packed, &key), link.pe());
         return RemoteKey(key);
     };
-    if (index < registered_segments) {
+    if (index < SendQueue::common_segments) {
         if (!queue.keys[index]) {
-            queue.keys[index] = unpack(link.address().packed_keys[index].data());
-            queue.bases[index] = link.address().bases[index];
+            const PeerAddress::Region& region = link.address().regions.at(index);
+            queue.keys[index] = unpack(region.packed_key.data());
+            queue.bases[index] = region.base;
         }
         return {queue.bases[index] + remote.offset, queue.keys[index].get()};
     }
-    const std::uint64_t address = transport_.segments.address_in_window(remote, size, link.pe());
-    if (!queue.window_keys) {
-        queue.window_keys = std::make_unique<std::map<Segment, RemoteKey>>();
+    const Window* const parts = transport_.segments.parts_of(remote.segment);
+    const std::uint64_t address = parts != nullptr
+                                      ? transport_.segments.address_in_window(remote, size, link.pe())
+                                      : link.address().regions.at(index).base + remote.offset;
+    if (!queue.other_keys) {
+        queue.other_keys = std::make_unique<std::map<Segment, RemoteKey>>();
     }
-    RemoteKey& key = (*queue.window_keys)[remote.segment];
+    RemoteKey& key = (*queue.other_keys)[remote.segment];
     if (!key) {
-        key = unpack(transport_.segments.parts_of(remote.segment)->key_of(link.pe()));
+        key = unpack(parts != nullptr ? parts->key_of(link.pe())
+                                      : link.address().regions[index].packed_key.data());
     }
     return {address, key.get()};
 }

@@ -109,8 +109,8 @@ private:
         const std::size_t segment = index_of(remote.segment);
         Link* const link = channel_.links().find(pe);
         Worker& worker = channel_.worker();
-        if (link == nullptr || segment >= registered_segments || !worker.try_lock_for_operation<locking>())
-            [[unlikely]] {
+        if (link == nullptr || segment >= SendQueue::common_segments ||
+            !worker.try_lock_for_operation<locking>()) [[unlikely]] {
             return false;
         }
         SendQueue& queue = link->rma;

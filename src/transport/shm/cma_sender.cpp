@@ -101,7 +101,9 @@ bool CmaSender::copy(const StridedTransfer& transfer, Access access) {
     const int pe = transfer.pe;
     const Location remote = transfer.remote.start;
     const SharedSegments& peer = transport_.memory.files_of(pe);
-    std::uintptr_t theirs = peer.statics_address + remote.offset;
+    // The ranges of an executable are equally far apart in every process.
+    std::uintptr_t theirs = peer.statics_address + offset_in(transport_.segments.local(Segment::statics),
+                                                             transport_.segments.local(remote));
     if (is_window(remote.segment)) {
         const Extent extent =
             extent_of(transfer.blocks, transfer.remote.stride).value_or(Extent{0, SIZE_MAX});
@@ -109,13 +111,15 @@ bool CmaSender::copy(const StridedTransfer& transfer, Access access) {
                  extent.before;
     }
     for (std::size_t done = 0; done < transfer.blocks.bytes();) {
-        if (const ssize_t copied = copy_some(transfer, access, peer.heap.process, theirs, done); copied > 0) {
+        if (const ssize_t copied = copy_some(transfer, access, peer[Segment::heap].process, theirs, done);
+            copied > 0) {
             done += static_cast<std::size_t>(copied);
         } else if (errno == EFAULT) {
             fail("cannot copy between {} and the memory of PE {}, since one of them is not mapped. Check the "
                  "count, and keep a window's memory until the window is destroyed.",
                  static_cast<const void*>(transfer.local.start), pe);
         } else if (errno == ESRCH) {
+            give_way_to_the_cause();
             fail("cannot reach the memory of PE {}, which has probably ended. Look for its error.", pe);
         } else {
             transport_.peer(pe) = PeerKind::local_without_cma;

@@ -1,6 +1,7 @@
 #include "transport/ucx/context.hpp"
 
 #include "base/text.hpp"
+#include "base/thread.hpp"
 #include "job/headroom.hpp"
 
 #include <algorithm>
@@ -23,15 +24,21 @@ bool ucx_is_before(int minor) {
     return version.starts_with("1.") && std::stoi(std::string(version.substr(2))) < minor;
 }
 
-// With UCX's 8 KiB, each batch takes several system calls. Only the environment reaches these settings in
-// every version, and UCX complains of them unless it has TCP.
-void lengthen_tcp_segments(const Resources& resources) {
-    constexpr std::array names{"UCX_TCP_TX_SEG_SIZE", "UCX_TCP_RX_SEG_SIZE"};
-    if (std::ranges::any_of(resources, [](const std::string& name) { return name.starts_with("tcp/"); }) &&
-        std::ranges::none_of(names, std::getenv)) {
-        for (const char* const name : names) {
-            setenv(name, "64k", 0);
-        }
+// A transport's setting has the transport's prefix in some versions of UCX, and lacks it in others.
+void set_transport_default(ucp_config_t* config, const char* prefix, const char* name, const char* value) {
+    if (const std::string whole = fmt::format("{}_{}", prefix, name);
+        std::getenv(fmt::format("UCX_{}", whole).c_str()) == nullptr &&
+        std::getenv(fmt::format("UCX_{}", name).c_str()) == nullptr) {
+        set_default(config, name, value);
+        set_default(config, whole.c_str(), value);
+    }
+}
+
+// With UCX's 8 KiB, each batch takes several system calls. UCX needs the two to suit each other.
+void lengthen_tcp_segments(ucp_config_t* config) {
+    if (std::getenv("UCX_TCP_TX_SEG_SIZE") == nullptr && std::getenv("UCX_TCP_RX_SEG_SIZE") == nullptr) {
+        set_transport_default(config, "TCP", "TX_SEG_SIZE", "64k");
+        set_transport_default(config, "TCP", "RX_SEG_SIZE", "64k");
     }
 }
 
@@ -39,6 +46,7 @@ ucp_context_h start_ucx(const Settings& settings, const Launcher& launcher, bool
                         Resources& resources) {
     require_headroom("UCX", files_to_start);
     ucp_config_t* config = nullptr;
+    const BlockedSignals blocked;
     check(ucx().config_read(nullptr, nullptr, &config), "read its settings");
     const std::unique_ptr<ucp_config_t, UcxDeleter<&Ucx::config_release>> config_owner(config);
     if (loopback_only) {
@@ -48,11 +56,12 @@ ucp_context_h start_ucx(const Settings& settings, const Launcher& launcher, bool
         set_default(config, "TLS", "^sm");
     }
 
+    lengthen_tcp_segments(config);
     if (!settings.registration_cache) {
         set_default(config, "RCACHE_ENABLE", "no");
-        // Up to UCX 1.15 the verbs transports have a cache of their own, which reads only the environment.
+        // Up to UCX 1.15 the verbs transports have a cache of their own.
         if (ucx_is_before(16)) {
-            setenv("UCX_IB_REG_METHODS", ucx_is_before(15) ? "odp,direct" : "direct", 0);
+            set_transport_default(config, "IB", "REG_METHODS", ucx_is_before(15) ? "odp,direct" : "direct");
         }
     }
     // Left to itself, newer UCX copies long messages over TCP at both ends, at a quarter of the speed.
@@ -92,9 +101,7 @@ ucp_context_h start_ucx(const Settings& settings, const Launcher& launcher, bool
 
 UcxContext::UcxContext(const Settings& settings, const Launcher& launcher, bool loopback_only)
     : context_(start_ucx(settings, launcher, loopback_only, resources_)),
-      registry_(context_.get(), settings, !with_rdma(resources_).empty()) {
-    lengthen_tcp_segments(resources_);
-}
+      registry_(context_.get(), settings, !with_rdma(resources_).empty()) {}
 
 NicReport UcxContext::examine(ucp_worker_h worker) const {
     const std::string description =

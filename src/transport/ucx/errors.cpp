@@ -4,26 +4,26 @@
 #include "transport/ucx/library.hpp"
 
 #include <ucs/debug/log_def.h>
+#include <unistd.h>
 
 #include <array>
+#include <atomic>
 #include <cerrno>
 #include <cstdarg>
-#include <thread>
+#include <cstring>
 
 namespace isoshmem {
 namespace {
 
 constexpr std::string_view memory_remedy = "Raise the limits on address space and data (ulimit -v, -d).";
 
+std::atomic<bool> log_is_silenced = false;
+
+// Null if the user has said where UCX's log goes.
+const char* const* level_names = nullptr;
+
 [[noreturn]] void abort_for_lack_of_memory() {
     abort_job(fmt::format("UCX has no memory for a transfer. {}", memory_remedy));
-}
-
-// If a peer has died, its own message or its launcher's is the better one, and its status the true one. They
-// have this long, from the first sign of it, to end the job before this PE says anything.
-void give_way_to_the_cause() {
-    static const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(2);
-    std::this_thread::sleep_until(deadline);
 }
 
 // Whether a line from this file of UCX's says that it has dropped a connection or a message for lack of
@@ -36,17 +36,21 @@ bool tells_of_loss(std::string_view file, std::string_view line) {
 
 // Two shortages show only in UCX's log. Without a descriptor for a peer it stops listening, and the peer gets
 // the blame. Without memory for what arrives it drops that, or tries again for ever.
-ucs_log_func_rc_t watch_log(const char* file, unsigned, const char*, ucs_log_level_t level,
+ucs_log_func_rc_t watch_log(const char* file, unsigned line_number, const char*, ucs_log_level_t level,
                             const ucs_log_component_config_t*, const char* format,
                             va_list arguments) noexcept {
+    const int cause = errno; // for the %m of the next handler
+    std::array<char, 2048> text{};
+    va_list copy;
+    va_copy(copy, arguments);
+    std::vsnprintf(text.data(), text.size(), format, copy);
+    va_end(copy);
+    const std::string_view line = text.data();
+    // The second is about our defaults for transports that this machine lacks.
+    if (log_is_silenced || (is_making_worker && line.starts_with("invalid configuration"))) {
+        return UCS_LOG_FUNC_RC_STOP;
+    }
     if (level <= UCS_LOG_LEVEL_WARN) {
-        const int cause = errno; // for the %m of the next handler
-        std::array<char, 256> text{};
-        va_list copy;
-        va_copy(copy, arguments);
-        std::vsnprintf(text.data(), text.size(), format, copy);
-        va_end(copy);
-        const std::string_view line = text.data();
         if (line.starts_with("accept() failed") && mentions(line, "files")) {
             abort_job("UCX cannot accept a connection: too many open files. Raise the limit (ulimit -n).");
         }
@@ -59,14 +63,26 @@ ucs_log_func_rc_t watch_log(const char* file, unsigned, const char*, ucs_log_lev
         if (mentions_any(line, {"Connection refused", "Connection reset", "Broken pipe"})) {
             give_way_to_the_cause();
         }
-        errno = cause;
     }
-    return UCS_LOG_FUNC_RC_CONTINUE;
+    // UCX's own choice is stdout, where its lines would mix with the program's results.
+    if (level_names != nullptr) {
+        std::fprintf(stderr, "[%d] %s:%u UCX  %-5s %s\n", getpid(), basename(file), line_number,
+                     level_names[level], text.data());
+    }
+    errno = cause;
+    return level_names != nullptr ? UCS_LOG_FUNC_RC_STOP : UCS_LOG_FUNC_RC_CONTINUE;
 }
 
 } // namespace
 
+void silence_ucx_log() {
+    log_is_silenced = true;
+}
+
 void watch_ucx_log(void* library) {
+    if (std::getenv("UCX_LOG_FILE") == nullptr) {
+        level_names = static_cast<const char* const*>(dlsym(library, "ucs_log_level_names"));
+    }
     if (void* const push_handler = dlsym(library, "ucs_log_push_handler")) {
         reinterpret_cast<decltype(&ucs_log_push_handler)>(push_handler)(watch_log);
     }

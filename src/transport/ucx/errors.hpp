@@ -23,4 +23,8 @@ inline thread_local bool is_making_worker = false;
 /// launcher's. `library` is from dlopen.
 void watch_ucx_log(void* library);
 
+/// For a PE that exits. That its connections break, or that its other threads leave messages unmatched, is no
+/// news.
+void silence_ucx_log();
+
 } // namespace isoshmem

@@ -1,22 +1,36 @@
 #include "transport/ucx/library.hpp"
 
+#include "base/thread.hpp"
+
+#include <sys/utsname.h>
+
+#include <climits>
 #include <cstdlib>
+#include <cstring>
 
 namespace isoshmem {
 namespace {
+
+// UCX keeps the name, up to its first dot, in a buffer with no room for the final null, and aborts as it
+// loads.
+void refuse_longest_host_name() {
+    utsname names{};
+    uname(&names);
+    if (std::strcspn(names.nodename, ".") >= HOST_NAME_MAX) {
+        fail("this job needs the network, but UCX cannot start on a host whose name has {} characters and no "
+             "dot "
+             "({}). Give the host or container a shorter name.",
+             HOST_NAME_MAX, std::string(names.nodename));
+    }
+}
 
 void* open_library() {
     constexpr const char* name = "libucp.so.0";
     if (void* const already = dlopen(name, RTLD_NOW | RTLD_NOLOAD)) {
         return already;
     }
-    // UCX's hooks on mmap and its kin crash in a sanitizer's versions of those. Only its registration cache
-    // needs them.
-    if (dlsym(RTLD_DEFAULT, "__sanitizer_set_report_path") != nullptr) {
-        setenv("UCX_MEM_EVENTS", "no", 0);
-    }
-    // UCX's own choice is stdout, where its lines would mix with the program's results.
-    setenv("UCX_LOG_FILE", "stderr", 0);
+    refuse_longest_host_name();
+    const BlockedSignals blocked; // some of its modules start threads
     // The UCX that we were built against, or else whichever the system has.
     void* library = dlopen(fmt::format("{}/{}", ISOSHMEM_UCX_LIBRARY_DIR, name).c_str(), RTLD_NOW);
     if (library == nullptr) {

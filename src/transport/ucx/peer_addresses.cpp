@@ -26,9 +26,10 @@ std::vector<std::byte> take_field(std::span<const std::byte>& packed) {
 PeerAddress unpack(std::span<const std::byte> packed) {
     PeerAddress address;
     address.worker = take_field(packed);
-    for (std::size_t segment = 0; segment < registered_segments; ++segment) {
-        std::memcpy(&address.bases.at(segment), take_field(packed).data(), sizeof(std::uint64_t));
-        address.packed_keys.at(segment) = take_field(packed);
+    while (!packed.empty()) {
+        PeerAddress::Region& region = address.regions.emplace_back();
+        std::memcpy(&region.base, take_field(packed).data(), sizeof region.base);
+        region.packed_key = take_field(packed);
     }
     return address;
 }
@@ -38,16 +39,17 @@ PeerAddress unpack(std::span<const std::byte> packed) {
 void PeerAddresses::put(std::span<const std::byte> worker, const Segments& segments, Registry* registry) {
     std::vector<std::byte> packed;
     append_field(packed, worker);
-    for (std::size_t segment = 0; segment < registered_segments; ++segment) {
-        std::span<std::byte> bytes = segments.local(static_cast<Segment>(segment));
-        if (segment == index_of(Segment::control)) {
-            bytes = bytes.first(std::min(bytes.size(), page_size()));
+    for (Segment segment{};
+         registry != nullptr && (segment == Segment::control || segments.is_writable(segment));
+         segment = static_cast<Segment>(index_of(segment) + 1)) {
+        std::span<std::byte> bytes = segments.local(segment);
+        if (segment == Segment::control) {
+            bytes = bytes.first(page_size());
         }
-        const bool is_in_use = segment != index_of(Segment::heap) && segment != index_of(Segment::local);
         const auto base = reinterpret_cast<std::uint64_t>(bytes.data());
         append_field(packed, std::as_bytes(std::span(&base, 1)));
-        append_field(packed, registry != nullptr ? registry->add_for_good(bytes, is_in_use)
-                                                 : std::vector<std::byte>());
+        append_field(packed,
+                     registry->add_for_good(bytes, segment != Segment::heap && segment != Segment::local));
     }
     round_ = launcher_.put(packed);
     known_[launcher_.my_pe()] = unpack(packed);

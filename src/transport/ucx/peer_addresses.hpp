@@ -10,14 +10,17 @@
 
 namespace isoshmem {
 
-/// The heap, the static data, the local area, and for reading back the first page of the control segment.
-/// Windows and the device heap have keys of their own.
-constexpr std::size_t registered_segments = 4;
-
 struct PeerAddress {
+    struct Region {
+        std::uint64_t base = 0;
+        std::vector<std::byte> packed_key;
+    };
+
     std::vector<std::byte> worker;
-    std::array<std::uint64_t, registered_segments> bases{};
-    std::array<std::vector<std::byte>, registered_segments> packed_keys;
+
+    /// By segment: those that are writable at init, and for reading back the first page of the control
+    /// segment. Windows and the device heap have keys of their own.
+    std::vector<Region> regions;
 };
 
 class PeerAddresses {

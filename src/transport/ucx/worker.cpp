@@ -1,5 +1,7 @@
 #include "transport/ucx/worker.hpp"
 
+#include "base/thread.hpp"
+
 namespace isoshmem {
 
 Worker::Worker(ucp_context_h context, std::function<void(unsigned)> run_tasks)
@@ -8,6 +10,7 @@ Worker::Worker(ucp_context_h context, std::function<void(unsigned)> run_tasks)
     parameters.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE;
     parameters.thread_mode = UCS_THREAD_MODE_SERIALIZED; // our lock does that
     ucp_worker_h worker = nullptr;
+    const BlockedSignals blocked; // the first worker starts a thread
     is_making_worker = true;
     const ucs_status_t status = ucx().worker_create(context, &parameters, &worker);
     is_making_worker = false;

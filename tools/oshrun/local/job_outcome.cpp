@@ -22,8 +22,10 @@ const char* advice_for(int signal) {
     switch (signal) {
     case SIGKILL:
         return " If nobody sent it, the machine or the job's cgroup ran out of memory: see dmesg.";
-    case SIGSEGV:
     case SIGBUS:
+        return " An access far past the last block of the heap does that; oshrun --check names it, if it is "
+               "a put or a get.";
+    case SIGSEGV:
     case SIGILL:
     case SIGFPE:
     case SIGABRT:
@@ -53,11 +55,12 @@ bool explains(const Ending& later, const Ending& first) {
 
 } // namespace
 
-JobOutcome::JobOutcome(int pes) : stages_(static_cast<std::size_t>(pes), Stage::started), running_(pes) {}
+JobOutcome::JobOutcome(int pes)
+    : stages_(static_cast<std::size_t>(pes), Stage::started), programs_(stages_.size()), running_(pes) {}
 
 void JobOutcome::connected(int pe) {
     stage(pe) = Stage::connected;
-    any_connected_ = true;
+    most_programs_ = std::max(most_programs_, ++programs_of(pe));
     check_absence();
 }
 
@@ -86,10 +89,12 @@ void JobOutcome::exited(int pe, int status) {
         consider({.cause = Cause::exit,
                   .status = status,
                   .message = fmt::format("oshrun: PE {} exited with status {}.", pe, status)});
-    } else if (stage(pe) == Stage::started) {
-        first_absent_ = first_absent_.value_or(pe);
+    } else if (stage(pe) != Stage::connected) {
+        if (!first_absent_ || programs_of(pe) < programs_of(*first_absent_)) {
+            first_absent_ = pe;
+        }
         check_absence();
-    } else if (stage(pe) == Stage::connected) {
+    } else {
         consider({.cause = Cause::desertion,
                   .status = status_failed,
                   .message = fmt::format(
@@ -156,13 +161,14 @@ void JobOutcome::consider(Ending ending) {
 }
 
 void JobOutcome::check_absence() {
-    if (any_connected_ && first_absent_) {
-        consider({.cause = Cause::absence,
-                  .status = status_failed,
-                  .message = fmt::format(
-                      "oshrun: PE {} exited with status 0 without joining the job, so the other PEs "
-                      "would wait for ever. Call shmem_init on every PE.",
-                      *first_absent_)});
+    if (first_absent_ && programs_of(*first_absent_) < most_programs_) {
+        consider(
+            {.cause = Cause::absence,
+             .status = status_failed,
+             .message = fmt::format(
+                 "oshrun: PE {} exited with status 0 without joining the job{}, so the other PEs "
+                 "would wait for ever. Call shmem_init on every PE.",
+                 *first_absent_, programs_of(*first_absent_) != 0 ? " of the script's next program" : "")});
     }
 }
 

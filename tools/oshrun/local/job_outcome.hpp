@@ -58,15 +58,17 @@ private:
     enum class Stage { started, connected, finalized, aborted };
 
     Stage& stage(int pe) { return stages_.at(static_cast<std::size_t>(pe)); }
+    int& programs_of(int pe) { return programs_.at(static_cast<std::size_t>(pe)); }
     void consider(Ending ending);
     void check_absence();
 
     std::vector<Stage> stages_;
+    std::vector<int> programs_; ///< How often each PE has connected: a script may run several programs.
+    int most_programs_ = 0;
     int running_;
-    bool any_connected_ = false;
     bool only_desertions_ = true;
     bool settled_ = false;
-    std::optional<int> first_absent_;
+    std::optional<int> first_absent_; ///< Of those that have exited, one that ran the fewest.
     std::optional<Ending> ending_;
 };
 

@@ -4,12 +4,15 @@
 #include "oshrun/error.hpp"
 
 #include <fmt/format.h>
+#include <ifaddrs.h>
+#include <net/if.h>
 #include <pmix.h>
 #include <pmix_server.h>
 
 #include <climits>
 #include <cstdint>
 #include <cstdlib>
+#include <memory>
 #include <mutex>
 #include <numeric>
 #include <span>
@@ -127,6 +130,24 @@ std::string host_name() {
     return name;
 }
 
+// PMIx listens only on IPv4, unless it was built for IPv6 and is told to use it.
+void require_ipv4_address() {
+    ifaddrs* all = nullptr;
+    if (std::getenv("PMIX_MCA_ptl_base_disable_ipv6_family") != nullptr || getifaddrs(&all) != 0) {
+        return;
+    }
+    const std::unique_ptr<ifaddrs, decltype(&freeifaddrs)> owner(all, freeifaddrs);
+    for (; all != nullptr; all = all->ifa_next) {
+        if (all->ifa_addr != nullptr && all->ifa_addr->sa_family == AF_INET &&
+            (all->ifa_flags & IFF_UP) != 0) {
+            return;
+        }
+    }
+    throw Error(status_failed,
+                "no interface that is up has an IPv4 address, and the PMIx server needs one. Give the "
+                "loopback interface its own (ip link set lo up; ip address add 127.0.0.1/8 dev lo).");
+}
+
 } // namespace
 
 PmixServer::PmixServer(int pes, const std::string& directory, const Topology& topology)
@@ -135,6 +156,10 @@ PmixServer::PmixServer(int pes, const std::string& directory, const Topology& to
     // The shared-memory stores take longer to set up than a few keys take to send, and PMIx 4.2's now and
     // then fails to find a key that was committed.
     setenv("PMIX_MCA_gds", "hash", 0);
+    // On TCP, PMIx's own check only compares the user ID that a client states with ours. That keeps out
+    // nobody who lies, but every PE in a user namespace.
+    setenv("PMIX_MCA_psec", "none", 0);
+    require_ipv4_address();
 
     static pmix_server_module_t upcalls{};
     upcalls.client_connected = on_connect;
