@@ -8,10 +8,14 @@ option(ISOSHMEM_WERROR "Treat warnings as errors" OFF)
 option(ISOSHMEM_UNITY "Compile each folder as one unit; OFF makes rebuilds after a small change quicker" ON)
 set(ISOSHMEM_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
 
+find_program(ISOSHMEM_FORTRAN NAMES $ENV{FC} gfortran ifx flang-new flang nvfortran
+    DOC "The compiler that oshfort runs; OFF leaves the Fortran interface out")
+
 include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
 if(ISOSHMEM_EXAMPLES OR ISOSHMEM_TESTS)
     include(cmake/Cuda.cmake)
+    include(cmake/Fortran.cmake)
 endif()
 
 add_subdirectory(src)

@@ -15,3 +15,7 @@ endforeach()
 if(ISOSHMEM_CUDA_FOUND)
     isoshmem_add_cuda_program(gpu_stencil gpu_stencil.cu)
 endif()
+
+if(ISOSHMEM_FORTRAN)
+    isoshmem_add_fortran_program(pi pi.f90)
+endif()

@@ -2,6 +2,11 @@
 # that an installation can be moved.
 
 install(TARGETS shmem shmem_local isoshmem_pgas EXPORT Isoshmem LIBRARY DESTINATION lib)
+install(TARGETS shmem_old_names ARCHIVE DESTINATION lib)
+install(FILES ${ISOSHMEM_LIB_DIR}/liboshmem.so ${ISOSHMEM_LIB_DIR}/libsma.so DESTINATION lib)
+if(ISOSHMEM_FORTRAN)
+    install(TARGETS shmem_fortran EXPORT Isoshmem LIBRARY DESTINATION lib)
+endif()
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ DESTINATION include)
 
 # The manual keeps the layout of the source tree, so that its links hold.

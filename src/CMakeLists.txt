@@ -48,6 +48,28 @@ endfunction()
 isoshmem_export(shmem exports.map)
 isoshmem_export(shmem_local local/exports.map)
 
+add_library(shmem_old_names STATIC old_names/my_pe.c)
+target_include_directories(shmem_old_names PRIVATE ${PROJECT_SOURCE_DIR}/include)
+set_target_properties(shmem_old_names PROPERTIES
+    OUTPUT_NAME shmem-old-names POSITION_INDEPENDENT_CODE ON ARCHIVE_OUTPUT_DIRECTORY ${ISOSHMEM_LIB_DIR})
+
+# The names that builds for Sandia OpenSHMEM and for Open MPI look for. The second is a linker script.
+file(MAKE_DIRECTORY ${ISOSHMEM_LIB_DIR})
+file(CREATE_LINK libshmem.so.1 ${ISOSHMEM_LIB_DIR}/libsma.so SYMBOLIC)
+set(optional_libraries libshmem-local.so.1)
+
+if(ISOSHMEM_FORTRAN)
+    isoshmem_sources(sources fortran)
+    add_library(shmem_fortran SHARED ${sources})
+    target_link_libraries(shmem_fortran PUBLIC shmem PRIVATE fmt::fmt)
+    target_include_directories(shmem_fortran PRIVATE .)
+    set_target_properties(shmem_fortran PROPERTIES OUTPUT_NAME shmem-fortran CXX_VISIBILITY_PRESET hidden)
+    isoshmem_export(shmem_fortran fortran/exports.map)
+    string(APPEND optional_libraries " libshmem-fortran.so.1")
+endif()
+file(CONFIGURE OUTPUT ${ISOSHMEM_LIB_DIR}/liboshmem.so
+    CONTENT "INPUT(AS_NEEDED(${optional_libraries}) libshmem-old-names.a libshmem.so.1)\n")
+
 set_target_properties(isoshmem_base isoshmem_core shmem shmem_local PROPERTIES
     POSITION_INDEPENDENT_CODE ON
     CXX_VISIBILITY_PRESET hidden

@@ -44,6 +44,13 @@ ISOSHMEM_OLD_ROUTINE(void, start_pes, (int npes))
 ISOSHMEM_OLD_ROUTINE(int, _my_pe, (void))
 ISOSHMEM_OLD_ROUTINE(int, _num_pes, (void))
 
+/* The same, as Open MPI has them. Many programs use these names for something else, so they are declared only
+ * if SHMEM_OLD_NAMES is defined. oshcc does that for a source file that needs it. */
+#ifdef SHMEM_OLD_NAMES
+ISOSHMEM_EXPORT int my_pe(void);
+ISOSHMEM_EXPORT int num_pes(void);
+#endif
+
 /* shmem_malloc, shmem_align, shmem_realloc and shmem_free. */
 ISOSHMEM_OLD_ROUTINE(void*, shmalloc, (size_t size))
 ISOSHMEM_OLD_ROUTINE(void*, shmemalign, (size_t alignment, size_t size))

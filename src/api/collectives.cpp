@@ -181,29 +181,39 @@ template <class T> constexpr auto shmem_sum_exscan = team_scan<Scan::exclusive, 
 // On active sets. `set` is PE_start, logPE_stride, PE_size and pSync.
 namespace old {
 
-Group& group_of(auto... set) {
-    return runtime().active_sets().group_of(set...);
+void if_member(const auto& collective, auto... set) {
+    if (Group* const group = runtime().active_sets().group_of(set...)) {
+        collective(*group);
+    }
 }
 
 template <class T>
 void shmem_broadcast(void* dest, const void* source, std::size_t nelems, int root, auto... set) {
-    checked_broadcast({group_of(set...), dest, source, nelems, sizeof(T)}, root, RootsDest::untouched);
+    if_member(
+        [&](Group& group) {
+            checked_broadcast({group, dest, source, nelems, sizeof(T)}, root, RootsDest::untouched);
+        },
+        set...);
 }
 
 template <class T>
 void shmem_collect(void* dest, const void* source, std::size_t nelems, auto... set) {
-    checked_collect({group_of(set...), dest, source, nelems, sizeof(T)}, Shares::unequal);
+    if_member(
+        [&](Group& group) { checked_collect({group, dest, source, nelems, sizeof(T)}, Shares::unequal); },
+        set...);
 }
 
 template <class T>
 void shmem_fcollect(void* dest, const void* source, std::size_t nelems, auto... set) {
-    checked_collect({group_of(set...), dest, source, nelems, sizeof(T)}, Shares::equal);
+    if_member([&](Group& group) { checked_collect({group, dest, source, nelems, sizeof(T)}, Shares::equal); },
+              set...);
 }
 
 template <class T>
 void shmem_alltoalls(void* dest, const void* source, std::ptrdiff_t dst, std::ptrdiff_t sst,
                      std::size_t nelems, auto... set) {
-    checked_alltoall({group_of(set...), dest, source, nelems, sizeof(T)}, dst, sst);
+    if_member([&](Group& group) { checked_alltoall({group, dest, source, nelems, sizeof(T)}, dst, sst); },
+              set...);
 }
 
 template <class T>
@@ -216,9 +226,12 @@ void to_all(T* dest, const T* source, int nreduce, int start, int log_stride, in
     if (nreduce < 0) {
         fail("nreduce {} is negative. Pass the number of elements.", nreduce);
     }
-    checked_reduce(
-        {group_of(start, log_stride, size, sync), dest, source, static_cast<std::size_t>(nreduce), sizeof(T)},
-        reduction_of<op, T>());
+    if_member(
+        [&](Group& group) {
+            checked_reduce({group, dest, source, static_cast<std::size_t>(nreduce), sizeof(T)},
+                           reduction_of<op, T>());
+        },
+        start, log_stride, size, sync);
 }
 
 // clang-format off
@@ -252,8 +265,8 @@ ISOSHMEM_COLLECTIVE_TABLE(ISOSHMEM_DEFINE)
 // NOLINTEND(bugprone-macro-parentheses)
 
 ISOSHMEM_DEFINE_AS(void, shmem_barrier, (ISOSHMEM_ACTIVE_SET, long* pSync),
-                   barrier(old::group_of(PE_start, logPE_stride, PE_size, pSync)))
+                   old::if_member(barrier, PE_start, logPE_stride, PE_size, pSync))
 ISOSHMEM_DEFINE_AS(void, shmem_sync, (ISOSHMEM_ACTIVE_SET, long* pSync),
-                   void(checked_sync(old::group_of(PE_start, logPE_stride, PE_size, pSync))))
+                   old::if_member(checked_sync, PE_start, logPE_stride, PE_size, pSync))
 ISOSHMEM_OLD_COLLECTIVE_TABLE(ISOSHMEM_DEFINE_OLD)
 // clang-format on

@@ -4,6 +4,7 @@
 #include "runtime/process_exit.hpp"
 
 #include <shmem/bootstrap.h>
+#include <shmem/clock.h>
 #include <shmem/deprecated.h>
 #include <shmem/setup.h>
 
@@ -74,6 +75,10 @@ ISOSHMEM_DEFINE_AS(void, shmem_set_cache_line_inv, (void*), void())
 ISOSHMEM_DEFINE_AS(void, shmem_udcflush, (), void())
 ISOSHMEM_DEFINE_AS(void, shmem_udcflush_line, (void*), void())
 // clang-format on
+
+double isoshmem_wtime() {
+    return std::chrono::duration<double>(Clock::now().time_since_epoch()).count();
+}
 
 void pshmem_global_exit(int status) {
     global_exit(status);

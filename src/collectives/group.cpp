@@ -21,7 +21,7 @@ Group::Group(const GroupResources& resources, PeRange members, std::uint64_t key
     my_node_group_ = node_group_of(rank_);
     local_rank_ = rank_ - first_rank_of(my_node_group_);
     slots_.resize(static_cast<std::size_t>(size_of(my_node_group_)));
-    slots_[static_cast<std::size_t>(local_rank_)] = sync_slots_.find(members.pe(rank_), key);
+    slots_[static_cast<std::size_t>(local_rank_)] = sync_slots_.find(members.pe(rank_), slot_);
 }
 
 int Group::node_group_of(int rank) const {

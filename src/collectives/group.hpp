@@ -126,7 +126,7 @@ private:
     // up.
     void find_slots(int count) {
         for (; slots_found_ < count; ++slots_found_) {
-            slots_[static_cast<std::size_t>(slots_found_)] = sync_slots_.find(local_pe(slots_found_), key_);
+            slots_[static_cast<std::size_t>(slots_found_)] = sync_slots_.find(local_pe(slots_found_), slot_);
         }
     }
 

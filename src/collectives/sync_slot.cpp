@@ -51,14 +51,21 @@ void SyncSlotTable::Release::operator()(ControlSegment::Entry* entry) const {
     directory->released_.push_back(static_cast<std::size_t>(entry - directory->own().directory.data()));
 }
 
-SyncSlotView SyncSlotTable::find(int pe, std::uint64_t key) const {
+SyncSlotView SyncSlotTable::find(int pe, const Claim& own_slot) const {
     auto& control = *reinterpret_cast<ControlSegment*>(segments_.mapped({Segment::control, 0}, pe));
+    const auto own_index = static_cast<std::size_t>(own_slot.get() - own().directory.data());
     std::size_t slot = 0;
     const auto found = [&] {
-        // Newer groups tend to be further on.
-        for (slot = std::atomic_ref(control.entries_used).load(std::memory_order_relaxed); slot-- > 0;) {
-            if (std::atomic_ref(control.directory[slot].key).load(std::memory_order_acquire) == key) {
-                return true;
+        // PEs make much the same groups in the same order, so the search spreads out from this PE's slot.
+        const std::size_t used = std::atomic_ref(control.entries_used).load(std::memory_order_relaxed);
+        for (std::size_t distance = 0; distance <= std::max(own_index, used); ++distance) {
+            for (const std::size_t candidate : {own_index + distance, own_index - distance}) {
+                if (candidate < used &&
+                    std::atomic_ref(control.directory[candidate].key).load(std::memory_order_acquire) ==
+                        own_slot->key) {
+                    slot = candidate;
+                    return true;
+                }
             }
         }
         return false;

@@ -104,8 +104,8 @@ public:
     /// Empty if all sync slots are taken. `key` is not 0, and no other live group has it.
     Claim claim(std::uint64_t key);
 
-    /// Waits until the PE has claimed a sync slot for this key.
-    SyncSlotView find(int pe, std::uint64_t key) const;
+    /// Waits until the PE has claimed a sync slot for the same key.
+    SyncSlotView find(int pe, const Claim& own_slot) const;
 
 private:
     ControlSegment& own() const {

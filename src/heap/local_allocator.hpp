@@ -11,9 +11,8 @@ namespace isoshmem {
 
 struct LocalArea {
     std::span<std::byte> bytes;
-    bool fixed; ///< a NIC may have keys for its pages, so they are never given back
-    Prefaulter warm;
-    std::function<void(std::size_t used)> extend_to; ///< as SegmentFile's
+    bool fixed;      ///< a NIC may have keys for its pages, so they are never given back
+    Prefaulter warm; ///< must see a range before its first use; thread-safe
 };
 
 struct LocalAllocator {

@@ -9,6 +9,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <cerrno>
 
 namespace isoshmem {
@@ -70,10 +71,18 @@ void SegmentFile::set_capacity(std::size_t capacity) {
     capacity_ = capacity;
 }
 
+void SegmentFile::extend_to(std::size_t used) {
+    if (used > size_) {
+        const std::scoped_lock lock(growing_);
+        fit_to(std::max<std::size_t>(used, size_));
+    }
+}
+
 // The margin makes growth rare, and keeps a small overrun from being a bus error.
 void SegmentFile::fit_to(std::size_t used) {
     require_open();
-    const std::size_t size = std::min(round_up(used + used / 8 + mib, huge_page_size), capacity_);
+    const std::size_t size =
+        std::clamp(round_up(used + used / 8 + mib, huge_page_size), least_size_, capacity_);
     resize_memory_file(file_, size);
     size_ = size;
 }

@@ -4,7 +4,9 @@
 
 #include "base/descriptor.hpp"
 
+#include <atomic>
 #include <cstdint>
+#include <mutex>
 
 namespace isoshmem {
 
@@ -42,13 +44,19 @@ public:
     void set_capacity(std::size_t capacity);
     std::size_t capacity() const { return capacity_; }
 
-    // One thread at a time may call these.
-    void extend_to(std::size_t used) {
-        if (used > size_) {
-            fit_to(used);
-        }
-    }
+    std::size_t size() const { return size_; }
+
+    /// Thread-safe.
+    void extend_to(std::size_t used);
+
+    /// May shorten the file too.
     void fit_to(std::size_t used);
+
+    /// Gives the file its whole capacity, for good.
+    void extend_fully() {
+        least_size_ = capacity_;
+        fit_to(0);
+    }
 
     /// Zeroes a range, and gives its whole pages back to the system. Never for memory that a NIC knows.
     void purge(std::size_t offset, std::size_t size) const;
@@ -59,7 +67,9 @@ private:
     Descriptor file_;
     SharedFile shared_;
     std::size_t capacity_ = 0;
-    std::size_t size_ = 0;
+    std::size_t least_size_ = 0;
+    std::atomic<std::size_t> size_ = 0;
+    std::mutex growing_;
 };
 
 } // namespace isoshmem

@@ -9,7 +9,7 @@
 namespace isoshmem {
 namespace {
 
-constinit std::atomic<int> live_pardons = 0;
+constinit std::atomic<int> live_disablers = 0;
 void (*ignore_leak_of)(const volatile void*) = nullptr;
 
 // __lsan_disable would be simpler, but covers only the calling thread.
@@ -20,7 +20,7 @@ bool hook_allocations() {
         dlsym(RTLD_DEFAULT, "__sanitizer_install_malloc_and_free_hooks"));
     ignore_leak_of = reinterpret_cast<decltype(ignore_leak_of)>(dlsym(RTLD_DEFAULT, "__lsan_ignore_object"));
     const OnMalloc on_malloc = [](const volatile void* block, std::size_t) {
-        if (live_pardons != 0) {
+        if (live_disablers != 0) {
             ignore_leak_of(block);
         }
     };
@@ -37,11 +37,11 @@ bool runs_under_valgrind() {
 
 LeakCheckDisabler::LeakCheckDisabler() {
     [[maybe_unused]] static const bool once = hook_allocations();
-    ++live_pardons;
+    ++live_disablers;
 }
 
 LeakCheckDisabler::~LeakCheckDisabler() {
-    --live_pardons;
+    --live_disablers;
 }
 
 } // namespace isoshmem

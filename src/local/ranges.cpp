@@ -24,13 +24,10 @@ std::byte* Ranges::take(std::size_t size, std::size_t alignment) {
     if (!offset) {
         return nullptr;
     }
-    area_.extend_to(allocator_.top());
     lock.unlock();
     auto* const start = reinterpret_cast<std::byte*>(
         round_up(reinterpret_cast<std::uintptr_t>(&area_.bytes[*offset]), alignment));
-    if (area_.warm) {
-        area_.warm({start, size});
-    }
+    area_.warm({start, size});
     return start;
 }
 

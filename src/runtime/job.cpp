@@ -25,7 +25,8 @@ struct MemoryLimits {
     std::size_t huge_page_budget;
     std::size_t longest_file;
     bool can_map_peers;
-    std::array<std::byte, 7> padding{};
+    bool under_valgrind;
+    std::array<std::byte, 6> padding{};
 };
 
 // Trying one peer each is enough, since every PE of a node is then tried.
@@ -46,7 +47,7 @@ MemoryLimits find_memory_limits(const PeInfos& all, const PeInfo& me) {
     const std::size_t heap_size = default_heap_size(budget);
     budget.pinned = true;
     return {heap_size, default_heap_size(budget), default_huge_page_budget(budget), budget.longest_file,
-            can_map};
+            can_map,   budget.under_valgrind};
 }
 
 // Where some PE of a would-be node cannot map another, each of them becomes a node of its own.
@@ -114,7 +115,7 @@ void prepare_for_pinning(const Job& job) {
     std::size_t budget = job.settings.huge_pages.value_or(SIZE_MAX);
     for (const Segment segment : {Segment::heap, Segment::local}) {
         const std::span<std::byte> bytes = job.segments().local(segment);
-        job.memory->file_of(segment).extend_to(bytes.size());
+        job.memory->file_of(segment).extend_fully();
         const std::size_t size = std::min(bytes.size(), budget);
         put_on_huge_pages(bytes.first(size));
         budget -= size;
@@ -186,6 +187,12 @@ Job join_job(bool multithreaded) {
     job.memory->map_own(*job.layout, std::max(job.heap_size, std::min(heap_room, longest_file)),
                         has_local_area ? agree_on_size(job.settings.local_size, limits, pinned) : 0,
                         other_executable);
+    if (std::ranges::any_of(limits, &MemoryLimits::under_valgrind)) {
+        // Its leak check reads every mapped page, and is very slow where that gives a bus error.
+        for (const Segment segment : {Segment::heap, Segment::local, Segment::control}) {
+            job.memory->file_of(segment).extend_fully();
+        }
+    }
     const Topology topology;
     topology.keep_local(job.segments().local(Segment::heap));
     topology.keep_local(job.segments().local(Segment::local));

@@ -23,6 +23,22 @@ Prefaulter prefaulter_for(const Job& job) {
     };
 }
 
+LocalArea local_area_of(const Job& job) {
+    // A C++ container reads an address from before a finalize to find out that it is stale.
+    static std::atomic<std::size_t> most_used = 0;
+    SegmentFile& file = job.memory->file_of(Segment::local);
+    file.extend_to(most_used);
+    const std::span<std::byte> area = job.segments().local(Segment::local);
+    return {area, job.pages_are_fixed(),
+            [area, &file, prefault = prefaulter_for(job)](std::span<std::byte> block) {
+                file.extend_to(offset_in(area, block.data()) + block.size());
+                most_used = file.size();
+                if (prefault) {
+                    prefault(block);
+                }
+            }};
+}
+
 } // namespace
 
 Runtime::Runtime(bool multithreaded)
@@ -40,10 +56,8 @@ Runtime::Runtime(bool multithreaded)
       heap_(job_.segments().local(Segment::heap), job_.heap_size,
             HeapPages{*job_.memory, job_.pages_are_fixed(), job_.huge_page_budget, prefaulter_for(job_)},
             world_.group()),
-      local_area_(
-          {job_.segments().local(Segment::local), job_.pages_are_fixed(), prefaulter_for(job_),
-           [&file = job_.memory->file_of(Segment::local)](std::size_t used) { file.extend_to(used); }}),
-      buffers_(job_), windows_(job_, buffers_), device_heap_(job_, windows_, world_.group()) {
+      local_area_(local_area_of(job_)), buffers_(job_), windows_(job_, buffers_),
+      device_heap_(job_, windows_, world_.group()) {
     job_.transport->note_incomplete = inline_table::note_incomplete;
     const std::span<const int> peers = job_.layout->local_pes();
     teams_.insert_predefined(
@@ -68,6 +82,7 @@ void Runtime::await_departure(Departure departure) {
 }
 
 void Runtime::shut_down() {
+    active_sets_.warn_if_nobody_has(last_barrier_->group());
     if (Profiler* const profiler = Profiler::instance()) {
         profiler->finish(last_barrier_->group());
     }

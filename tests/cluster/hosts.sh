@@ -143,7 +143,29 @@ check_slurm() {
     expect succeeds "oshrun places PEs under Slurm" "^3: beta" "${allocation[@]}" \
         "$oshrun" -n 4 --host alpha,beta --tag-output hostname
     expect fails "srun without PMIx" "--mpi=pmix" "$on" alpha srun -N 2 -n 4 --mpi=none "$probe" traffic am am
+    expect succeeds "srun --mpi=pmi2" "$good" "$on" alpha srun -N 2 -n 4 --mpi=pmi2 -K "$probe" traffic am am
+    expect fails "srun --mpi=pmi2, an error" "SHMEM_TRANSPORT" \
+        env SHMEM_TRANSPORT=pigeon "$on" alpha srun -N 2 -n 4 --mpi=pmi2 "$probe" traffic am am
+    expect succeeds "oshrun gives srun two programs" "$good" "${allocation[@]}" \
+        "$oshrun" -n 1 "$probe" traffic am am : -n 3 -x B=1 "$probe" traffic am am
     expect fails "srun, a killed PE" "(PE|task) 3" "${allocation[@]}" "$oshrun" -n 4 "$probe" killed
+}
+
+check_hydra() {
+    local good="4 PEs on 2 nodes: correct" traffic=("$probe" traffic am am) launcher
+    export HYDRA_LAUNCHER=rsh HYDRA_LAUNCHER_EXEC=$here/remote-shell
+    expect succeeds "Hydra" "$good" "$on" alpha mpiexec.hydra -hosts alpha:2,beta:2 -n 4 "${traffic[@]}"
+    expect succeeds "Hydra with -pmi-port" "$good" \
+        "$on" alpha mpiexec.hydra -pmi-port -hosts alpha:2,beta:2 -n 4 "${traffic[@]}"
+    expect succeeds "oshrun hands over to Hydra, with settings" "^\[0\] $good" "$on" alpha "$oshrun" --launcher hydra \
+        --host alpha,beta -n 4 --round-robin --tag-output --timeout 30 -x SHMEM_TRANSPORT=rma "$probe" traffic rma any
+    expect fails "Hydra, a killed PE" "(PE 3|BAD TERMINATION)" \
+        "$on" alpha "$oshrun" --launcher hydra --host alpha,beta -n 4 "$probe" killed
+    printf '%s\n' alpha alpha beta beta >/run/nodefile
+    for launcher in hydra mpirun; do
+        expect succeeds "oshrun gives $launcher two programs, on the hosts of PBS" "$good" env PBS_NODEFILE=/run/nodefile \
+            "$on" alpha "$oshrun" --launcher $launcher --bind-to none -n 1 "${traffic[@]}" : -n 3 "${traffic[@]}"
+    done
 }
 
 check_mpi_under_slurm() {
@@ -167,5 +189,6 @@ export OMPI_MCA_plm_rsh_agent=$here/remote-shell
 start_slurm
 check_slurm
 check_mpi_under_slurm
+check_hydra
 check_mpirun
 check_partitions

@@ -47,7 +47,7 @@ names_in_shmem() {
         "shmemx_packet_{size,borrow,return,put,put_signal}" \
         "shmemx_{device_count,{malloc,free}_device}"
 
-    names ISOSHMEM_1.1 shmemx_network_info
+    names ISOSHMEM_1.1 "shmemx_{network_info,init_with,wtime}"
 }
 
 names_in_shmem_local() {

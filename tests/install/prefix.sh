@@ -15,7 +15,7 @@ done
 
 paths=$(
     grep -rIh '' "$prefix/bin" "$prefix/lib" "$prefix/share/modulefiles"
-    readelf --dynamic "$prefix"/lib/*.so "$prefix"/bin/osh{run,info} | grep PATH
+    readelf --dynamic "$prefix"/lib/*.so.1 "$prefix"/bin/osh{run,info} | grep PATH
     find "$prefix" -type l -printf '%l\n'
 )
 for origin in "$scratch/first" "$build_tree"/{bin,lib,include} "$source_tree/include"; do
@@ -28,6 +28,15 @@ expect "$(as_user "$prefix/bin/oshinfo")" "Isoshmem $TEST_VERSION"
 command=$(as_user "$prefix/bin/shmemcc" --showme local_block.c -o local_block)
 as_user sh -c "$command"
 check_runs "$prefix/bin/shmemrun" ./local_block
+
+# Builds that were written for Open MPI or Sandia OpenSHMEM.
+cp "$here"/{old_build/CMakeLists.txt,../launcher/old_names.c} .
+as_user cmake -S . -B old-build -DCMAKE_PREFIX_PATH="$prefix" -DCMAKE_SKIP_RPATH=ON \
+    -DCMAKE_C_FLAGS="${TEST_SANITIZE:+-fsanitize=$TEST_SANITIZE}" >/dev/null
+as_user cmake --build old-build >/dev/null
+for library in oshmem sma; do
+    LD_LIBRARY_PATH=$prefix/lib check_runs "$prefix/bin/oshrun" old-build/with_$library
+done
 
 mkdir links
 ln -s "$prefix/bin/oshCC" links/inner

@@ -86,12 +86,7 @@ TEST_CASE("A command line written for another launcher runs", "[start]") {
                  {"0 a self here", "1 a self here"});
     check_output(run(oshrun({"-c", "1", "-wdir", scratch.path(), "printenv", "PWD"})), {scratch.path()});
     check_failure(run(oshrun({"-wdir", scratch / "none", "true"})), 2, "--wdir");
-    check_failure(run(oshrun({"-n", "1", "true", ":", "-n", "1", "true"})), 2, "several programs");
     check_failure(run(oshrun({"-n", "1", "--mca", "sshmem", "mmap", "true"})), 0, "no effect");
-    check_failure(run(oshrun({"-n", "1", "true"}, {"PBS_NODEFILE=nodes"})), 0, "--hostfile");
-    check_failure(
-        run(oshrun({"-n", "1", "--bind-to", "socket", "true"}, {"HWLOC_SYNTHETIC=pack:1 numa:2 pu:1"})), 0,
-        "not its sockets");
 }
 
 TEST_CASE("Open MPI's name for the size of the heap counts last", "[start]") {
@@ -277,6 +272,33 @@ TEST_CASE("A job that names hosts or runs under Slurm is handed over", "[hand-ov
     CHECK(dry.out.starts_with(scratch / "prterun "));
     CHECK(contains(dry.out, "--host a:2 "));
     CHECK(contains(start({"-hosts", "a,b", "-ppn", "3", "prog"}).out, "-n 6 --host a:3,b:3 "));
+
+    CHECK(contains(start({"prog"}, "LSB_MCPU_HOSTS=a 2 b 1").out, "-n 3 --host a:2,b:1 "));
+    check_output(start({PMIX_CLIENT}, "LSB_MCPU_HOSTS=a 3"), {"0 of 3", "1 of 3", "2 of 3"});
+    install("flux");
+    CHECK(
+        start({"-n", "2", "prog"}, "FLUX_URI=local://x").out.starts_with("flux marker= B= run --ntasks=2 "));
+}
+
+TEST_CASE("Each program of a job has its own PEs, arguments, variables and directory", "[start]") {
+    check_output(run(oshrun({"-n", "1", PMIX_CLIENT, ":", "-n", "2", PMIX_CLIENT})),
+                 {"0 of 3", "1 of 3", "2 of 3"});
+    const std::string say = "echo $PMIX_RANK $0 $A $PWD";
+    check_output(run(oshrun({"-n", "1", "-x", "A=all", "--wdir", "/usr", "sh", "-c", say, "a", ":",
+                             "-n", "2", "-x", "A=own", "--wdir", "/",    "sh", "-c", say, "b"})),
+                 {"0 a all /usr", "1 b own /", "2 b own /"});
+    check_failure(run(oshrun({"-n", "1", "true", ":", "-n", "1", "no-such-program"})), 127,
+                  "no-such-program");
+}
+
+TEST_CASE("A socket is not a NUMA node", "[start]") {
+    const auto plan = [](const char* part) {
+        return run(oshrun({"-n", "2", "--bind-to", part, "--dry-run", "true"},
+                          {"HWLOC_SYNTHETIC=package:2 numa:2 core:2 pu:1"}))
+            .out;
+    };
+    CHECK(contains(plan("socket"), "PE 1 on CPUs 4,5,6,7:"));
+    CHECK(contains(plan("numa"), "PE 1 on CPUs 2,3:"));
 }
 
 TEST_CASE("PE 0 reads from a terminal", "[terminal]") {

@@ -1,6 +1,7 @@
 // What oshrun decides, tested without starting a process.
 #include "launcher/scratch.hpp"
 #include "oshrun/cli/job_size.hpp"
+#include "oshrun/cluster/allocation.hpp"
 #include "oshrun/cluster/hand_over.hpp"
 #include "oshrun/command.hpp"
 #include "oshrun/error.hpp"
@@ -80,10 +81,10 @@ TEST_CASE("Options end where the program begins", "[policy]") {
     CHECK(options.binding == Binding::numa);
     CHECK(options.timeout == std::chrono::milliseconds(500));
     CHECK(options.tag_output);
-    CHECK(options.command == Words{"prog", "-n", "9", "--help"});
+    CHECK(options.programs.at(0).command == Words{"prog", "-n", "9", "--help"});
     CHECK(options.reply.empty());
     CHECK(contains(parsed("--help").reply, " --late-delivery[=SEED] "));
-    CHECK(parse_options({"--oversubscribe", "-n2", "--", "-odd"}).command == Words{"-odd"});
+    CHECK(parse_options({"--oversubscribe", "-n2", "--", "-odd"}).programs.at(0).command == Words{"-odd"});
 }
 
 TEST_CASE("A bad command line is explained", "[policy]") {
@@ -147,7 +148,7 @@ TEST_CASE("Other launchers' options mean what ours do", "[policy]") {
         CAPTURE(entry.first);
         const Options options = parsed(entry.first + " prog -f x");
         CHECK(meaning_of(options) == meaning_of(parsed(entry.second + " prog -f x")));
-        CHECK(options.command == Words{"prog", "-f", "x"});
+        CHECK(options.programs.at(0).command == Words{"prog", "-f", "x"});
         CHECK(options.notices.empty());
     }
     CHECK(parsed("prog", {{"MPIEXEC_TIMEOUT", "5"}}).timeout == std::chrono::seconds(5));
@@ -175,7 +176,9 @@ TEST_CASE("What is not done as asked gets a notice", "[policy]") {
 
 TEST_CASE("What has no equivalent is refused, with what to use", "[policy]") {
     const std::pair<std::string, std::string> cases[] = {
-        {"-n 1 a : -n 1 b", "PMIX_RANK"},
+        {"-n 1 a : b", "its own -n"},
+        {"-n 1 a : -n 1", "no program follows"},
+        {"-n 1 a : -n 1 --check b", "--check holds for the whole job"},
         {"-xterm 0 prog", "xterm -e"},
         {"--cpu-set=0 prog", "taskset"},
         {"-npersocket 2 prog", "Use -N"},
@@ -197,7 +200,7 @@ TEST_CASE("What has no equivalent is refused, with what to use", "[policy]") {
         check_refused([&] { parsed(entry.first); }, entry.second);
     }
     check_refused([] { parsed("prog", {{"MPIEXEC_TIMEOUT", "soon"}}); }, "MPIEXEC_TIMEOUT");
-    CHECK(parsed("-- prog :").command == Words{"prog", ":"});
+    CHECK(parsed("-- prog :").programs.at(0).command == Words{"prog", ":"});
     check_refused([] { handed_to(Launcher::mpirun, parsed("-- prog :")); }, "another program");
 }
 
@@ -439,6 +442,41 @@ TEST_CASE("So is the placing of PEs", "[policy]") {
     CHECK(contains(handed_to(Launcher::srun, parsed("-n 2 --cores-per-pe 4 prog")), " --cpus-per-task=4 "));
     CHECK(handed_to(Launcher::mpirun, parsed("-n 1 --mca oob tcp prog")) ==
           "L -n 1 -x OMPI_MCA_oob=tcp --mca oob tcp prog");
+}
+
+TEST_CASE("Hydra and Flux get the same options in their own words", "[policy]") {
+    const Options options =
+        parsed("-n 3 --cores-per-pe 2 --round-robin --tag-output --timeout 1.5 --wdir /d -x A prog");
+    CHECK(handed_to(Launcher::hydra, options, {{"a", 2}, {"b", 1}}) ==
+          "A=a MPIEXEC_TIMEOUT=2 L -hosts a,b,a -bind-to core:2 -wdir /d -prepend-rank -n 3 prog");
+    CHECK(handed_to(Launcher::flux, options) ==
+          "A=a L run --ntasks=3 -o pmi=simple -o exit-on-error -o cpu-affinity=per-task --taskmap=cyclic "
+          "--cores-per-task=2 --cwd=/d --label-io --time-limit=2s prog");
+    check_refused([&] { handed_to(Launcher::flux, options, {{"a", 3}}); }, "Flux chooses the hosts");
+}
+
+TEST_CASE("Several programs form one job", "[policy]") {
+    const Options options = parsed("-n 1 -x A a -n : -np 2 -x C=$c b");
+    CHECK(options.pes == 3);
+    CHECK(program_of(options, 0) == 0);
+    CHECK(program_of(options, 1) == 1);
+    CHECK(handed_to(Launcher::mpirun, options) == "L -n 1 -x A=a a -n : -n 2 -x A=a env 'C=$c' b");
+    CHECK(handed_to(Launcher::hydra, options) == "A=a L -n 1 a -n : -n 2 env 'C=$c' b");
+    CHECK(plan_hand_over({Launcher::srun, "L"}, options, {}, {}, false).words.back() ==
+          "[ $SLURM_PROCID -ge 1 ] || exec a -n; [ $SLURM_PROCID -ge 3 ] || exec env 'C=$c' b; ");
+}
+
+TEST_CASE("The allocations of PBS, LSF and Grid Engine give the hosts", "[policy]") {
+    const Scratch scratch;
+    const std::vector<Host> expected{{"a", 3}, {"b", 1}};
+    CHECK(allocated_hosts({{"PBS_NODEFILE", scratch.script("pbs", "a\r\na\r\n\r\nb\r\na")}}) == expected);
+    CHECK(allocated_hosts({{"LSB_MCPU_HOSTS", "a 1 a 2  b 1 "}}) == expected);
+    CHECK(allocated_hosts(
+              {{"PE_HOSTFILE", scratch.script("sge", "a 3 all.q@a UNDEFINED\nb 1 all.q@b 0,0:0,1\n")}}) ==
+          expected);
+    CHECK(allocated_hosts({}).empty());
+    check_refused([] { allocated_hosts({{"LSB_MCPU_HOSTS", "a 2 b"}}); }, "LSB_MCPU_HOSTS");
+    check_refused([] { allocated_hosts({{"PBS_NODEFILE", "/no/such/file"}}); }, "PBS_NODEFILE");
 }
 
 TEST_CASE("Settings reach the PEs and an outer job's identity does not", "[policy]") {

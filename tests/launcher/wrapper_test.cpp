@@ -75,6 +75,34 @@ TEST_CASE("The wrappers answer to Open MPI's names, variables and queries", "[wr
     CHECK(contains(unknown.err, "--showme:help"));
 }
 
+TEST_CASE("Other libraries' names are there for a program that does not define them", "[wrappers]") {
+    const Scratch scratch;
+    const auto first_line = [&](const char* wrapper, const char* language, const char* level,
+                                const char* macro) {
+        succeed({wrapper, "-Wall", "-Wextra", "-Werror", level, macro, "-x", language,
+                 FIXTURES "/old_names.c", "-o", scratch / "a"});
+        return sorted_lines(
+                   succeed({BUILD_DIR "/bin/oshrun", "--launcher", "local", "-n", "2", scratch / "a"}))
+            .at(0);
+    };
+    for (const auto& [wrapper, language] : {std::pair{oshcc, "c"}, std::pair{oshcxx, "c++"}}) {
+        for (const char* const level : {"-O0", "-O2"}) {
+            CHECK(first_line(wrapper, language, level, "-DNONE") == "PE 0 of 2, clock runs");
+            CHECK(first_line(wrapper, language, level, "-DOWN_VARIABLES") == "PE 0 of 2, clock runs");
+            CHECK(first_line(wrapper, language, level, "-DOWN_FUNCTIONS=") == "PE 10 of 2, clock is ours");
+            CHECK(first_line(wrapper, language, level, "-DOWN_FUNCTIONS=static") ==
+                  "PE 10 of 2, clock is ours");
+        }
+    }
+}
+
+TEST_CASE("A static link is refused with the reason", "[wrappers]") {
+    const Outcome outcome = run({.argv = {oshcc, "-static", ring}});
+    CHECK(outcome.status == 2);
+    CHECK(contains(outcome.err, "UCX"));
+    CHECK(contains(succeed({oshcc, "-static", "-E", ring}), "shmem_init"));
+}
+
 TEST_CASE("Every kind of output builds and runs", "[wrappers]") {
     const Scratch scratch;
     const std::string program = scratch / "ring";

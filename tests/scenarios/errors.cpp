@@ -59,7 +59,6 @@ std::vector<Misuse> misuses() {
         {"root_outside_team", "shmem_long_broadcast", {"77"}},
         {"collective_on_stack", "shmem_long_fcollect"},
         {"active_set_too_large", "shmem_barrier", {"77"}},
-        {"active_set_without_caller", "shmem_barrier", {"active set"}},
         {"root_outside_active_set", "shmem_broadcast64", {"77"}},
         {"free_global", "shmem_free"},
         {"free_inside_block", "shmem_free"},
@@ -117,6 +116,19 @@ TEST_CASE("An error that every PE makes is reported once", "[errors]") {
     CAPTURE(layout);
     require_failure(run(scenario(layout, {"all_pes_err"})), {"shmem_long_broadcast", "77"});
     require_failure(run(scenario(layout, {"put_before_init"})), {"PE ", "shmem_long_p", "shmem_init"});
+}
+
+TEST_CASE("PEs outside an active set return at once with one warning, which the checker makes an error",
+          "[errors]") {
+    const Layout layout = GENERATE(from_range(every_route(4)));
+    for (const char* const name : {"all_call_a_set_of_some", "one_calls_a_set_of_others"}) {
+        const Outcome outcome = run(scenario(layout, {name}));
+        CAPTURE(layout, outcome);
+        CHECK(outcome.status == 0);
+        CHECK(lines_of(outcome.err).size() == 1);
+        CHECK(contains(outcome.err, "shmem_long_sum_to_all: warning: this PE is not in the active set"));
+        require_failure(run(scenario(layout, {name}, {"SHMEM_CHECK=1"})), {"not in the active set"});
+    }
 }
 
 TEST_CASE("A malformed setting is named with its value", "[errors]") {

@@ -95,6 +95,15 @@ TEST_CASE("A script runs several programs in one launch", "[scripts]") {
                     {"PE 1", "next program"});
 }
 
+TEST_CASE("A task of a launcher that offers no protocol of ours is never a job of one", "[scripts]") {
+    for (const std::string variable :
+         {"PALS_LOCAL_SIZE=2", "PALS_RANKID=1", "ALPS_APP_PE=1", "JSM_NAMESPACE_SIZE=2", "FLUX_JOB_SIZE=2",
+          "PMI_SIZE=2", "SLURM_STEP_NUM_TASKS=2"}) {
+        require_failure(run({{SCENARIO_PROGRAM, "greet"}, {variable, "TEST_LAYOUT=direct-1"}}),
+                        {variable, "several tasks"});
+    }
+}
+
 TEST_CASE("exit gives its status while other threads communicate", "[exits]") {
     for (const Layout& layout : every_route(3)) {
         for (int round = 0; round < 10; ++round) {

@@ -76,6 +76,9 @@ TEST_CASE("the default heap is a share of memory, within limits", "[policy]") {
     CHECK(default_heap_size({256 * gib, 2, 2, std::nullopt, true}) == 2 * gib);
     CHECK(default_heap_size({4 * gib, 4, 4, std::nullopt, true}) == 256 * mib);
     CHECK(default_heap_size({256 * gib, 4, 2, std::nullopt, false, true}) == 256 * mib); // under Valgrind
+    CHECK(default_heap_size({.memory = 24 * gib, .address_space = {}, .longest_file = gib}) == gib);
+    CHECK(default_heap_size({.memory = 24 * gib, .address_space = {}, .pinned = true, .lockable = gib}) ==
+          256 * mib);
 }
 
 TEST_CASE("huge pages take a small part of a PE's memory", "[policy]") {

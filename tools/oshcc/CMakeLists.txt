@@ -1,4 +1,8 @@
 configure_file(wrapper.sh.in ${ISOSHMEM_BIN_DIR}/isoshmem-cc @ONLY)
 
 # One script has all the names, so a file system that takes oshCC for oshcc loses nothing.
-isoshmem_add_tool(isoshmem-cc ALIASES oshcc shmemcc oshc++ oshcxx oshCC shmemc++ shmemcxx shmemCC)
+set(names oshcc shmemcc oshc++ oshcxx oshCC shmemc++ shmemcxx shmemCC)
+if(ISOSHMEM_FORTRAN)
+    list(APPEND names oshfort shmemfort)
+endif()
+isoshmem_add_tool(isoshmem-cc ALIASES ${names})

@@ -2,7 +2,7 @@
 add_library(oshrun_policy STATIC
     command.cpp environment.cpp path_search.cpp
     cli/foreign.cpp cli/job_size.cpp cli/options.cpp
-    cluster/hand_over.cpp cluster/hosts.cpp cluster/placement.cpp
+    cluster/allocation.cpp cluster/hand_over.cpp cluster/launcher_options.cpp cluster/hosts.cpp cluster/placement.cpp
     local/binding.cpp local/job_outcome.cpp local/lines.cpp local/status_query.cpp)
 target_include_directories(oshrun_policy PUBLIC ${PROJECT_SOURCE_DIR}/tools)
 target_link_libraries(oshrun_policy PUBLIC isoshmem_base PRIVATE CLI11::CLI11)

@@ -1,6 +1,6 @@
 // oshrun: starts the PEs of an OpenSHMEM program, here or through the cluster's launcher.
-#include "oshrun/cli/foreign.hpp"
 #include "oshrun/cli/job_size.hpp"
+#include "oshrun/cluster/allocation.hpp"
 #include "oshrun/cluster/hand_over.hpp"
 #include "oshrun/command.hpp"
 #include "oshrun/error.hpp"
@@ -29,8 +29,7 @@ std::vector<Host> named_hosts(const Options& options) {
     return options.host_file ? read_host_file(*options.host_file) : std::vector<Host>();
 }
 
-int hand_over(Options options, Environment inherited) {
-    std::vector<Host> hosts = named_hosts(options);
+int hand_over(Options options, std::vector<Host> hosts, Environment inherited) {
     options.pes = size_of_cluster_job(options, hosts, inherited);
     if (!hosts.empty()) {
         hosts = place(std::move(hosts), options.pes,
@@ -50,31 +49,15 @@ int hand_over(Options options, Environment inherited) {
     throw cannot_execute(launcher.path, Executable(launcher.path, plan.words, plan.settings).execute());
 }
 
-// Prints a line for each PE, with its CPUs and then `suffix`.
-void show_bindings(std::FILE* file, const Options& options, std::string_view suffix) {
+// Prints a line for each PE, with its CPUs and, if there are `settings`, its command.
+void show_bindings(std::FILE* file, const Options& options, const std::optional<Environment>& settings) {
     int pe = 0;
-    for (const Cpus& cpus :
-         plan_binding(Topology().usable_machine(), options.pes, options.binding, options.cores_per_pe)) {
+    for (const Cpus& cpus : plan_binding(Topology().usable_machine(options.binding), options.pes,
+                                         options.binding, options.cores_per_pe)) {
         const std::string where = cpus.empty() ? "any CPU" : fmt::format("CPUs {}", fmt::join(cpus, ","));
-        fmt::print(file, "PE {} on {}{}\n", pe++, where, suffix);
-    }
-}
-
-bool sockets_are_numa_nodes() {
-    const Topology topology;
-    return std::max(hwloc_get_nbobjs_by_type(topology.handle(), HWLOC_OBJ_PACKAGE), 1) ==
-           hwloc_get_nbobjs_by_type(topology.handle(), HWLOC_OBJ_NUMANODE);
-}
-
-void give_local_notices(const Options& options, const Environment& inherited) {
-    if (options.binding == Binding::socket && !sockets_are_numa_nodes()) {
-        give_notice("--bind-to socket binds to NUMA nodes, which on this machine are not its sockets.");
-    }
-    const std::string_view allocation = foreign_allocation(inherited);
-    if (!allocation.empty() && options.launcher == Launcher::automatic && !options.virtual_nodes) {
-        give_notice(fmt::format("{} is set, but all PEs start on this machine. Give --hostfile or --launcher "
-                                "mpirun to use the other hosts, or --launcher local.",
-                                allocation));
+        const std::vector<std::string>& command = options.programs[program_of(options, pe)].command;
+        fmt::print(file, "PE {} on {}{}\n", pe++, where,
+                   settings ? ": " + shell_line(*settings, command) : "");
     }
 }
 
@@ -82,31 +65,49 @@ int run_here(Options options, const Environment& inherited) {
     // Discovering the machine takes time, and few jobs need it this early.
     const bool counts_cores = options.pes == 0 || options.cores_per_pe != 0;
     options.pes = size_of_local_job(options, counts_cores ? Topology().usable_machine() : Machine());
-    give_local_notices(options, inherited);
     if (options.dry_run) {
-        show_bindings(stdout, options, ": " + shell_line(job_settings(options, inherited), options.command));
+        show_bindings(stdout, options, job_settings(options, inherited));
         return 0;
     }
     if (options.report_bindings) {
-        show_bindings(stderr, options, "");
+        show_bindings(stderr, options, std::nullopt);
     }
     const Environment environment = local_environment(options, inherited);
     if (options.directory && chdir(options.directory->c_str()) != 0) {
         throw Error(status_usage, "cannot start in {}: {}. Check the path after --wdir.", *options.directory,
                     std::strerror(errno));
     }
-    return run_job(options, find_program(options.command.front(), environment), environment);
+    std::vector<std::string> files;
+    files.reserve(options.programs.size());
+    for (const Program& program : options.programs) {
+        files.push_back(find_program(program.command.front(), environment));
+    }
+    return run_job(options, files, environment);
 }
 
 int run(const std::vector<std::string>& words) {
     const Environment inherited = parse_environment(environ);
-    const Options options = parse_options(words, inherited);
+    Options options = parse_options(words, inherited);
     if (!options.reply.empty()) {
         fmt::print("{}", options.reply);
         return 0;
     }
     std::ranges::for_each(options.notices, give_notice);
-    return needs_hand_over(options, inherited) ? hand_over(options, inherited) : run_here(options, inherited);
+    if (options.launcher == Launcher::local || options.virtual_nodes) {
+        return run_here(options, inherited);
+    }
+    std::vector<Host> hosts = named_hosts(options);
+    if (hosts.empty() && !has_own_launcher(inherited)) {
+        hosts = allocated_hosts(inherited);
+        // A batch script runs on the first host, so an allocation of one needs no other launcher.
+        if (hosts.size() <= 1 && options.launcher == Launcher::automatic) {
+            const bool takes_slots =
+                !hosts.empty() && options.pes == 0 && !options.per_node && options.cores_per_pe == 0;
+            options.pes = takes_slots ? hosts.front().slots : options.pes;
+            return run_here(options, inherited);
+        }
+    }
+    return hand_over(options, hosts, inherited);
 }
 
 } // namespace

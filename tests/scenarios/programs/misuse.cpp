@@ -131,12 +131,25 @@ MISUSE(destroy_world, shmem_team_destroy(SHMEM_TEAM_WORLD))
 MISUSE(root_outside_team, shmem_long_broadcast(SHMEM_TEAM_WORLD, block, global, 1, 77))
 MISUSE(collective_on_stack, shmem_long_fcollect(SHMEM_TEAM_WORLD, offending(local), global, 1))
 MISUSE(active_set_too_large, shmem_barrier(0, 0, 77, sync_array))
-MISUSE(active_set_without_caller, shmem_barrier(0, 0, 1, sync_array))
 MISUSE(root_outside_active_set, shmem_broadcast64(block, global, 1, 77, 1, 0, 1, sync_array))
 
 MISUSE(free_global, shmem_free(offending(global)))
 MISUSE(free_inside_block, shmem_free(offending(block + 1)))
 MISUSE(realloc_stack, shmem_realloc(offending(local), 8))
+
+SCENARIO(all_call_a_set_of_some) {
+    const Job job;
+    global[1] = 1;
+    shmem_long_sum_to_all(global, global + 1, 1, 0, 1, 2, global + 2, sync_array);
+    expect(global[0] == (shmem_my_pe() % 2 == 0 ? 2 : 0), "only the members have the sum");
+}
+
+SCENARIO(one_calls_a_set_of_others) {
+    const Job job;
+    if (shmem_my_pe() == 3) {
+        shmem_long_sum_to_all(global, global + 1, 1, 0, 1, 2, global + 2, sync_array);
+    }
+}
 
 SCENARIO(free_twice) {
     const Job job;

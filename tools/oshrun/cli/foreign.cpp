@@ -174,7 +174,7 @@ constexpr Refusal refusals[] = {
     {"genvnone envnone", "Use env -i oshrun"},
     {"iface", "Use -x UCX_NET_DEVICES=NAME"},
     {"verbose v", "Use --dry-run to see what is started, and -x SHMEM_INFO=1 to see the routes"},
-    {"app configfile", "Start a script that chooses the program by $PMIX_RANK"},
+    {"app configfile", "Put the programs on the command line, with a : between them"},
 };
 
 template <typename Row, std::size_t size>
@@ -265,15 +265,6 @@ Translation translate_variables(const Environment& inherited) {
         translation.notices.emplace_back("OSHRUN_LAUNCHER has no effect. Use --launcher.");
     }
     return translation;
-}
-
-std::string_view foreign_allocation(const Environment& inherited) {
-    for (const std::string_view name : {"PBS_NODEFILE", "LSB_MCPU_HOSTS", "PE_HOSTFILE"}) {
-        if (inherited.contains(name)) {
-            return name;
-        }
-    }
-    return {};
 }
 
 } // namespace isoshmem::oshrun

@@ -37,7 +37,4 @@ void settle_mapping(Translation& translation);
 /// What the variables of other launchers ask for. The command line comes after it, and so overrides it.
 Translation translate_variables(const Environment& inherited);
 
-/// The variable by which a batch system other than Slurm lists its hosts; empty outside such a job.
-std::string_view foreign_allocation(const Environment& inherited);
-
 } // namespace isoshmem::oshrun

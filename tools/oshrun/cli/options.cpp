@@ -116,16 +116,20 @@ void describe(CLI::App& app, Options& options) {
         [&](Text text) { options.host_list = options.host_list ? *options.host_list + ',' + text : text; });
     add("--hostfile", "FILE", "Run on the hosts in FILE, one to a line",
         [&](Text text) { options.host_file = text; });
-    app.add_flag("--round-robin", options.round_robin, "Deal the PEs to the hosts in turn, and not in runs");
+    app.add_flag("--round-robin", options.round_robin,
+                 "Deal the PEs to the hosts in turn, and not in blocks");
     app.add_flag("--oversubscribe", options.oversubscribe, "Allow more PEs than the hosts have slots");
-    add("--launcher", "NAME", "Start the PEs with srun, prterun or mpirun, or here (local)", [&](Text text) {
-        options.launcher = choice_from<Launcher>("--launcher", text,
-                                                 {{"auto", Launcher::automatic},
-                                                  {"local", Launcher::local},
-                                                  {"srun", Launcher::srun},
-                                                  {"prterun", Launcher::prterun},
-                                                  {"mpirun", Launcher::mpirun}});
-    });
+    add("--launcher", "NAME", "Start the PEs with srun, flux, prterun, mpirun or hydra, or here (local)",
+        [&](Text text) {
+            options.launcher = choice_from<Launcher>("--launcher", text,
+                                                     {{"auto", Launcher::automatic},
+                                                      {"local", Launcher::local},
+                                                      {"srun", Launcher::srun},
+                                                      {"prterun", Launcher::prterun},
+                                                      {"mpirun", Launcher::mpirun},
+                                                      {"hydra", Launcher::hydra},
+                                                      {"flux", Launcher::flux}});
+        });
     app.add_flag("--dry-run", options.dry_run, "Show what would be started, and start nothing");
     app.set_version_flag("-V,--version", "oshrun (Isoshmem) " ISOSHMEM_VERSION, "Print the version and exit");
 }
@@ -134,7 +138,7 @@ class UsageFormatter : public CLI::Formatter {
 public:
     UsageFormatter() { column_width(29); }
     std::string make_usage(const CLI::App*, std::string) const override {
-        return "Usage: oshrun [options] program [arguments]\n";
+        return "Usage: oshrun [options] program [arguments] [: -n N program [arguments]]...\n";
     }
     // CLI11 would show the default seed in its own notation, as {1}.
     std::string make_option_name(const CLI::Option* option, bool is_positional) const override {
@@ -178,26 +182,64 @@ std::size_t take_option(const CLI::App& app, std::span<const std::string> rest,
     return value ? 1 : 2;
 }
 
-// Adds the options to `translation`, and returns the program and its arguments, which CLI11 must not see.
-std::vector<std::string> split_off_command(const CLI::App& app, std::span<const std::string> rest,
-                                           Translation& translation) {
-    while (!rest.empty() && rest.front().starts_with('-')) {
-        if (rest.front() == "--") {
-            return {rest.begin() + 1, rest.end()};
-        }
+// Takes options from `rest` into `translation`, and then a command, which CLI11 must not see. It ends at a
+// ':', which stays in `rest`, unless it began with "--".
+std::vector<std::string> take_command(const CLI::App& app, std::span<const std::string>& rest,
+                                      Translation& translation) {
+    while (!rest.empty() && rest.front().starts_with('-') && rest.front() != "--") {
         const std::size_t foreign = translate_option(rest, translation);
         rest = rest.subspan(foreign != 0 ? foreign : take_option(app, rest, translation.words));
     }
-    if (std::ranges::count(rest, ":") != 0) {
+    const bool is_literal = !rest.empty() && rest.front() == "--";
+    const auto end = is_literal ? rest.end() : std::ranges::find(rest, ":");
+    std::vector<std::string> command(rest.begin() + (is_literal ? 1 : 0), end);
+    rest = {end, rest.end()};
+    return command;
+}
+
+// What follows a ':'. env applies the options that are this program's alone, under any launcher.
+Program take_further_program(const CLI::App& app, std::span<const std::string>& rest) {
+    Translation own;
+    Program program{take_command(app, rest, own)};
+    if (program.command.empty()) {
         throw Error(status_usage,
-                    "several programs, with ':' between them, are not supported. Start a script that chooses "
-                    "the program by $PMIX_RANK. If the ':' is an argument, put -- before the program.");
+                    "no program follows a ':'. If the ':' is an argument, put -- before the program.");
     }
-    return {rest.begin(), rest.end()};
+    std::vector<std::string> prefix{"env"};
+    for (auto word = own.words.begin(); word != own.words.end(); word += 2) {
+        if (*word == "--np" || *word == "-c") {
+            program.pes = count_from("-n", word[1]);
+        } else if (*word == "--wdir") {
+            prefix.insert(prefix.begin() + 1, "--chdir=" + std::filesystem::absolute(word[1]).string());
+        } else if (*word == "-x" && word[1].find('=', 1) != std::string::npos) {
+            prefix.push_back(word[1]);
+        } else {
+            throw Error(status_usage,
+                        "{} holds for the whole job. Put it before the first program; after a ':' there "
+                        "may be -n, -x NAME=VALUE and --wdir.",
+                        *word);
+        }
+    }
+    program.command.insert(program.command.begin(), prefix.begin(),
+                           prefix.size() > 1 ? prefix.end() : prefix.begin());
+    return program;
+}
+
+void add_up_programs(Options& options) {
+    options.programs.front().pes = std::exchange(options.pes, 0);
+    for (const Program& program : options.programs) {
+        if (program.pes == 0 || program.pes > most_pes - options.pes) {
+            throw Error(status_usage,
+                        "each of several programs needs its own -n, for at most {} PEs in all. If the "
+                        "':' is an argument, put -- before the program.",
+                        most_pes);
+        }
+        options.pes += program.pes;
+    }
 }
 
 void check_combination(const Options& options) {
-    if (options.command.empty()) {
+    if (options.programs.front().command.empty()) {
         throw Error(status_usage, "no program to run. Use oshrun -n N program, or see oshrun --help.");
     }
     if (options.virtual_nodes && options.pes != 0 && *options.virtual_nodes > options.pes) {
@@ -230,6 +272,14 @@ void check_combination(const Options& options) {
 
 } // namespace
 
+std::size_t program_of(const Options& options, int pe) {
+    std::size_t index = 0;
+    for (; index + 1 < options.programs.size() && pe >= options.programs[index].pes; ++index) {
+        pe -= options.programs[index].pes;
+    }
+    return index;
+}
+
 Options parse_options(const std::vector<std::string>& words, const Environment& inherited) {
     Options options;
     CLI::App app("Starts the PEs of an OpenSHMEM program.", "oshrun");
@@ -237,7 +287,11 @@ Options parse_options(const std::vector<std::string>& words, const Environment& 
     describe(app, options);
 
     Translation translation = translate_variables(inherited);
-    options.command = split_off_command(app, words, translation);
+    std::span<const std::string> rest = words;
+    options.programs.push_back({take_command(app, rest, translation)});
+    while (!rest.empty()) {
+        options.programs.push_back(take_further_program(app, rest = rest.subspan(1)));
+    }
     settle_mapping(translation);
     options.notices = std::move(translation.notices);
     std::ranges::reverse(translation.words); // CLI11 takes words from the back.
@@ -246,6 +300,9 @@ Options parse_options(const std::vector<std::string>& words, const Environment& 
         if (app.count("-c") != 0 && app.count("-n") != 0) {
             throw Error(status_usage,
                         "-c is another name for -n, and not the cores of each PE. Use --cores-per-pe.");
+        }
+        if (options.programs.size() > 1) {
+            add_up_programs(options);
         }
         check_combination(options);
     } catch (const CLI::CallForHelp&) {

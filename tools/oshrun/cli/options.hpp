@@ -16,7 +16,13 @@ using Environment = std::map<std::string, std::string, std::less<>>;
 inline constexpr int most_pes = 1 << 24;
 
 /// Who starts the PEs. `local` is oshrun itself.
-enum class Launcher { automatic, local, srun, prterun, mpirun };
+enum class Launcher { automatic, local, srun, prterun, mpirun, hydra, flux };
+
+/// The PEs that run one command.
+struct Program {
+    std::vector<std::string> command; ///< The executable and its arguments.
+    int pes = 0;                      ///< 0 if it is the job's only program.
+};
 
 struct Options {
     int pes = 0; ///< 0 if -n was left out; see job_size.hpp.
@@ -39,10 +45,13 @@ struct Options {
     std::optional<std::string> host_file;
     Launcher launcher = Launcher::automatic;
     bool dry_run = false;
-    std::vector<std::string> command; ///< The program and its arguments.
+    std::vector<Program> programs;    ///< In the order of their PEs.
     std::vector<std::string> notices; ///< To be shown before the job starts.
     std::string reply;                ///< The text of --help or --version; if set, nothing else is.
 };
+
+/// The index of the program that a PE runs.
+std::size_t program_of(const Options& options, int pe);
 
 /// Parses the words after "oshrun", in our spelling or another launcher's. Throws Error.
 Options parse_options(const std::vector<std::string>& words, const Environment& inherited = {});

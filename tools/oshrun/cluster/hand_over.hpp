@@ -20,8 +20,8 @@ struct HandOver {
     std::vector<std::string> words;
 };
 
-/// Whether another launcher starts this job.
-bool needs_hand_over(const Options& options, const Environment& inherited);
+/// The name of its program.
+const char* name_of(Launcher launcher);
 
 /// The launcher that suits the job best among those in PATH. Throws Error, saying what to install.
 InstalledLauncher find_launcher(const Options& options, const Environment& inherited);

@@ -54,17 +54,6 @@ int parse_slots(std::string_view text, std::string_view where) {
     return slots;
 }
 
-Host parse_host(std::string_view word, std::string_view where) {
-    const std::size_t colon = word.find(':');
-    const std::string_view name = word.substr(0, colon);
-    if (!is_host_name(name)) {
-        throw Error(status_usage, "{}: '{}' is not a host name. Use letters, digits, dots and inner dashes.",
-                    where, shown(name));
-    }
-    return {.name = std::string(name),
-            .slots = colon == std::string_view::npos ? 0 : parse_slots(word.substr(colon + 1), where)};
-}
-
 Host parse_line(std::string_view line, std::string_view where) {
     Host host = parse_host(take_until(line, blanks), where);
     for (line = trimmed(line); !line.empty(); line = trimmed(line)) {
@@ -89,7 +78,25 @@ Host parse_line(std::string_view line, std::string_view where) {
     return host;
 }
 
+Host parse_grid_engine_line(std::string_view line, std::string_view where) {
+    Host host = parse_host(take_until(line, blanks), where);
+    line = trimmed(line);
+    host.slots = parse_slots(take_until(line, blanks), where);
+    return host;
+}
+
 } // namespace
+
+Host parse_host(std::string_view word, std::string_view where) {
+    const std::size_t colon = word.find(':');
+    const std::string_view name = word.substr(0, colon);
+    if (!is_host_name(name)) {
+        throw Error(status_usage, "{}: '{}' is not a host name. Use letters, digits, dots and inner dashes.",
+                    where, shown(name));
+    }
+    return {.name = std::string(name),
+            .slots = colon == std::string_view::npos ? 0 : parse_slots(word.substr(colon + 1), where)};
+}
 
 std::vector<Host> parse_host_list(std::string_view list) {
     std::vector<Host> hosts;
@@ -99,7 +106,7 @@ std::vector<Host> parse_host_list(std::string_view list) {
     return hosts;
 }
 
-std::vector<Host> parse_host_file(std::string_view text, std::string_view file) {
+std::vector<Host> parse_host_file(std::string_view text, std::string_view file, HostFileFormat format) {
     if (const std::size_t zero = text.find('\0'); zero != std::string_view::npos) {
         throw Error(status_usage, "{}:{}: the file is binary or UTF-16. Save it as ASCII or UTF-8 text.",
                     file, std::ranges::count(text.substr(0, zero), '\n') + 1);
@@ -115,7 +122,8 @@ std::vector<Host> parse_host_file(std::string_view text, std::string_view file) 
 
         line = trimmed(take_until(line, "#"));
         if (!line.empty()) {
-            hosts.push_back(parse_line(line, fmt::format("{}:{}", file, number)));
+            const auto parse = format == HostFileFormat::mpirun ? parse_line : parse_grid_engine_line;
+            hosts.push_back(parse(line, fmt::format("{}:{}", file, number)));
         }
     }
     if (hosts.empty()) {
@@ -125,24 +133,23 @@ std::vector<Host> parse_host_file(std::string_view text, std::string_view file) 
     return hosts;
 }
 
-std::vector<Host> read_host_file(const std::string& file) {
+std::vector<Host> read_host_file(const std::string& file, std::string_view origin, HostFileFormat format) {
     const Descriptor input(open(file.c_str(), O_RDONLY | O_CLOEXEC));
     std::string text;
     while (text.size() <= largest_file) {
         char block[65536];
         const ssize_t count = input ? read(input.number(), block, sizeof block) : -1;
         if (count < 0) {
-            throw Error(status_usage, "cannot read the host file {}: {}. Check the path after --hostfile.",
-                        file, std::strerror(errno));
+            throw Error(status_usage, "cannot read the host file {}: {}. Check the path {}.", file,
+                        std::strerror(errno), origin);
         }
         if (count == 0) {
-            return parse_host_file(text, file);
+            return parse_host_file(text, file, format);
         }
         text.append(block, static_cast<std::size_t>(count));
     }
-    throw Error(status_usage,
-                "{} is over {} MiB, too large for a host file. Check the path after --hostfile.", file,
-                largest_file >> 20);
+    throw Error(status_usage, "{} is over {} MiB, too large for a host file. Check the path {}.", file,
+                largest_file >> 20, origin);
 }
 
 } // namespace isoshmem::oshrun

@@ -15,13 +15,23 @@ struct Host {
     bool operator==(const Host&) const = default;
 };
 
-/// Parses "a,b" or "a:4,b:4". Like the functions below, it throws Error.
+/// Parses "a" or "a:4". `where` is for messages. Like the functions below, it throws Error.
+Host parse_host(std::string_view word, std::string_view where);
+
+/// Parses "a,b" or "a:4,b:4".
 std::vector<Host> parse_host_list(std::string_view list);
 
-/// Parses lines of the forms "name", "name:N" and "name slots=N", each of which may end in
-/// "max_slots=M". `file` is for messages.
-std::vector<Host> parse_host_file(std::string_view text, std::string_view file);
+enum class HostFileFormat {
+    mpirun,     ///< "name", "name:N" or "name slots=N", each of which may end in "max_slots=M"
+    grid_engine ///< "name N queue processors"
+};
 
-std::vector<Host> read_host_file(const std::string& file);
+/// `file` is for messages.
+std::vector<Host> parse_host_file(std::string_view text, std::string_view file,
+                                  HostFileFormat format = HostFileFormat::mpirun);
+
+/// `origin` says where the path came from.
+std::vector<Host> read_host_file(const std::string& file, std::string_view origin = "after --hostfile",
+                                 HostFileFormat format = HostFileFormat::mpirun);
 
 } // namespace isoshmem::oshrun

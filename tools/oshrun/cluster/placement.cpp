@@ -14,22 +14,6 @@ int joint_limit(int first, int second) {
     return first == 0 || second == 0 ? 0 : first + std::min(second, INT_MAX - first);
 }
 
-// Each host once, in the order of first mention.
-std::vector<Host> merged(const std::vector<Host>& hosts) {
-    std::vector<Host> result;
-    std::map<std::string_view, std::size_t> index_of;
-    for (const Host& host : hosts) {
-        if (const auto [entry, is_new] = index_of.try_emplace(host.name, result.size()); is_new) {
-            result.push_back(host);
-        } else {
-            Host& first = result[entry->second];
-            first.slots = joint_limit(first.slots, host.slots);
-            first.max_slots = joint_limit(first.max_slots, host.max_slots);
-        }
-    }
-    return result;
-}
-
 // Each host once, and after that the second mentions of bare names, the third ones, and so on.
 std::vector<Host> in_turns(const std::vector<Host>& hosts) {
     std::map<std::string_view, int> mentions;
@@ -82,6 +66,21 @@ int deal(std::vector<int>& counts, int left, const std::vector<Host>& hosts, int
 }
 
 } // namespace
+
+std::vector<Host> merged(const std::vector<Host>& hosts) {
+    std::vector<Host> result;
+    std::map<std::string_view, std::size_t> index_of;
+    for (const Host& host : hosts) {
+        if (const auto [entry, is_new] = index_of.try_emplace(host.name, result.size()); is_new) {
+            result.push_back(host);
+        } else {
+            Host& first = result[entry->second];
+            first.slots = joint_limit(first.slots, host.slots);
+            first.max_slots = joint_limit(first.max_slots, host.max_slots);
+        }
+    }
+    return result;
+}
 
 std::vector<Host> place(std::vector<Host> hosts, int pes, const Placement& placement) {
     if (placement.per_node) {

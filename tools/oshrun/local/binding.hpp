@@ -18,7 +18,7 @@ int count_cores(const Machine& machine);
 /// PEs spread over NUMA nodes in proportion to their cores, and neighbours in rank are neighbours on
 /// the machine. `automatic` divides the cores among the PEs. With more PEs than cores it binds to NUMA
 /// nodes instead, which keeps memory local and lets the kernel move a runnable PE to an idle core.
-/// `socket` is taken as `numa`.
+/// For `socket`, the machine is one that has been cut into sockets.
 ///
 /// A `cores_per_pe` other than 0 overrides `binding`. The machine must have that many cores for each PE.
 std::vector<Cpus> plan_binding(const Machine& machine, int pes, Binding binding, int cores_per_pe = 0);

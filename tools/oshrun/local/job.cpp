@@ -30,14 +30,14 @@ constexpr auto time_to_drain_in_a_hurry = 500ms;
 
 class Supervisor {
 public:
-    Supervisor(const Options& options, const std::string& program, const Charge& charge)
-        : options_(options), program_(program), charge_(charge),
+    Supervisor(const Options& options, const std::vector<std::string>& files, const Charge& charge)
+        : options_(options), files_(files), charge_(charge),
           signals_(checked(signalfd(-1, &charge.signals, SFD_CLOEXEC | SFD_NONBLOCK), "signalfd")),
           server_(options.pes, charge.directory, topology_), output_(options.tag_output),
           outcome_(options.pes), status_query_(options.pes) {}
 
     int run(Environment environment) {
-        const Machine machine = topology_.usable_machine();
+        const Machine machine = topology_.usable_machine(options_.binding);
         environment.merge(open_mpi_defaults(charge_.directory, options_.pes > count_cores(machine)));
         if (options_.timeout) {
             time_limit_ = Clock::now() + std::chrono::ceil<Clock::duration>(*options_.timeout);
@@ -56,7 +56,9 @@ private:
                 environment.insert(shared.begin(), shared.end());
                 Descriptor out = output_.connect(pe, STDOUT_FILENO);
                 Descriptor err = output_.connect(pe, STDERR_FILENO);
-                processes_.start(pe, Executable(program_, options_.command, environment),
+                const std::size_t program = program_of(options_, pe);
+                processes_.start(pe,
+                                 Executable(files_[program], options_.programs[program].command, environment),
                                  binding[static_cast<std::size_t>(pe)], std::move(out), std::move(err));
                 take_news();
             }
@@ -266,7 +268,7 @@ private:
     void record(const Exit& exit) {
         status_query_.ended(exit.pe);
         if (const int error = processes_.exec_error(); error != 0) {
-            const Error failure = cannot_execute(program_, error);
+            const Error failure = cannot_execute(files_[program_of(options_, exit.pe)], error);
             outcome_.launcher_failed(failure.status(), failure.what());
         }
         if (WIFSIGNALED(exit.wait_status)) {
@@ -286,7 +288,7 @@ private:
     }
 
     const Options& options_;
-    const std::string& program_;
+    const std::vector<std::string>& files_;
     const Charge& charge_;
     Descriptor signals_;
     Topology topology_;
@@ -303,10 +305,10 @@ private:
 
 } // namespace
 
-int run_job(const Options& options, const std::string& program, const Environment& environment) {
+int run_job(const Options& options, const std::vector<std::string>& files, const Environment& environment) {
     raise_descriptor_limit(options.pes);
     return run_guarded([&](const Charge& charge) {
-        Supervisor supervisor(options, program, charge);
+        Supervisor supervisor(options, files, charge);
         leave(charge, supervisor.run(environment));
     });
 }

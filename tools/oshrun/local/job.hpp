@@ -8,7 +8,8 @@
 
 namespace isoshmem::oshrun {
 
-/// Starts the PEs from the file `program`, sees them to their end and returns the job's status.
-int run_job(const Options& options, const std::string& program, const Environment& environment);
+/// Starts the PEs from `files`, which has one for each program, sees them to their end and returns the job's
+/// status.
+int run_job(const Options& options, const std::vector<std::string>& files, const Environment& environment);
 
 } // namespace isoshmem::oshrun

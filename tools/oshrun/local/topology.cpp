@@ -43,7 +43,7 @@ Topology::Topology() {
     check(hwloc_topology_load(topology));
 }
 
-Machine Topology::usable_machine() const {
+Machine Topology::usable_machine(Binding binding) const {
     const std::unique_ptr<hwloc_bitmap_s, decltype(&hwloc_bitmap_free)> usable(hwloc_bitmap_alloc(),
                                                                                hwloc_bitmap_free);
     if (!usable || hwloc_get_cpubind(handle(), usable.get(), HWLOC_CPUBIND_THREAD) != 0) {
@@ -58,7 +58,9 @@ Machine Topology::usable_machine() const {
         if (hwloc_bitmap_isset(usable.get(), cpu->os_index) == 0) {
             continue;
         }
-        hwloc_obj_t domain = memory_domain(cpu);
+        hwloc_obj_t domain = binding == Binding::socket
+                                 ? hwloc_get_ancestor_obj_by_type(handle(), HWLOC_OBJ_PACKAGE, cpu)
+                                 : memory_domain(cpu);
         hwloc_obj_t core = hwloc_get_ancestor_obj_by_type(handle(), HWLOC_OBJ_CORE, cpu);
         if (machine.empty() || domain != last_domain) {
             machine.emplace_back();

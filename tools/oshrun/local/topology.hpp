@@ -16,8 +16,9 @@ public:
 
     hwloc_topology_t handle() const { return handle_.get(); }
 
-    /// The part of the machine that this process may run on.
-    Machine usable_machine() const;
+    /// The part of the machine that this process may run on. For Binding::socket it is cut into sockets, in
+    /// place of NUMA nodes.
+    Machine usable_machine(Binding binding = Binding::automatic) const;
 
 private:
     std::unique_ptr<hwloc_topology, decltype(&hwloc_topology_destroy)> handle_{nullptr,

@@ -1,0 +1,6 @@
+foreach(file valgrind.supp tsan.supp)
+    configure_file(${file} ${PROJECT_BINARY_DIR}/share/isoshmem/${file} COPYONLY)
+    if(ISOSHMEM_INSTALL)
+        install(FILES ${file} DESTINATION share/isoshmem)
+    endif()
+endforeach()
