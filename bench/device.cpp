@@ -3,7 +3,7 @@
 //
 //     oshrun -n 2 [--virtual-nodes 2] device [--quick]
 #include "base/backoff.hpp"
-#include "device/stream.hpp"
+#include "device/gpu.hpp"
 
 #include <shmemx.h>
 
@@ -18,6 +18,16 @@ struct Contender {
     std::function<void()> run;
     std::vector<double> seconds{};
 };
+
+// The driver's own calls, with none of the library's code between.
+void plain_copy(std::byte* to, const std::byte* from, std::size_t size) {
+    static void* const driver = dlopen("libcuda.so.1", RTLD_NOW);
+    static const auto copy = reinterpret_cast<cuda::Result (*)(cuda::Address, cuda::Address, std::size_t)>(
+        dlsym(driver, "cuMemcpy"));
+    static const auto synchronize = reinterpret_cast<cuda::Result (*)()>(dlsym(driver, "cuCtxSynchronize"));
+    cuda::check(copy(cuda::address_of(to), cuda::address_of(from), size), "copy");
+    cuda::check(synchronize(), "wait for a copy");
+}
 
 double median(std::vector<double> values) {
     std::ranges::sort(values);
@@ -57,12 +67,11 @@ bool measure(std::size_t size, int rounds) {
     bool arrived = true;
     if (const int pe = shmem_n_pes() - 1; shmem_my_pe() == 0) {
         const device::Gpu gpu(std::vector{cpus_of(0)});
-        device::Stream stream(gpu);
         std::vector<std::byte> buffer(size);
         const auto pinning = gpu.pin(buffer);
         std::ranges::generate(buffer, [next = 0U]() mutable { return std::byte(++next % 251); });
         const auto copy = [&](std::byte* to, const std::byte* from) {
-            return [&stream, to, from, size] { stream.copy(to, 0, from, 0, {size, 1}); };
+            return [=] { plain_copy(to, from, size); };
         };
         const auto put = [&](std::byte* to, const std::byte* from) {
             return [=] {
@@ -101,10 +110,8 @@ int main(int argc, char** argv) try {
         return 2;
     }
     shmem_init();
-    if (shmemx_device_count() == 0) {
-        fmt::print("{}", shmem_my_pe() == 0 ? "Skipped: this machine has no GPU, or no CUDA driver.\n" : "");
-    } else if (!measure(quick ? mib : 64 * mib, quick ? 1 : 21)) {
-        fail("there is no room, or the put has not arrived");
+    if (!measure(quick ? mib : 64 * mib, quick ? 1 : 21)) {
+        fail("there is no GPU or no room, or the put has not arrived");
     }
     shmem_finalize();
 } catch (const std::exception& error) {

@@ -1,9 +1,9 @@
 /* Collectives on teams.
  *
  * All members make the same calls in the same order, with the same arguments but for collect's nelems. dest
- * and source are symmetric. On return this PE's dest is written and its source may be reused. Calls may
- * follow each other with no synchronisation, and threads may call them at once on different teams. Those
- * with a result return 0. */
+ * and source should be symmetric; private host memory works too, but is slower and not portable. On return
+ * this PE's dest is written and its source may be reused. Calls may follow each other with no
+ * synchronisation, and threads may call them at once on different teams. Those with a result return 0. */
 #ifndef ISOSHMEM_COLLECTIVES_H
 #define ISOSHMEM_COLLECTIVES_H
 

@@ -46,4 +46,12 @@
     ISOSHMEM_ROUTINE(result, shmem##stem, parameters)                                                        \
     ISOSHMEM_ROUTINE(result, shmem_ctx##stem, (shmem_ctx_t ctx, ISOSHMEM_UNPACK parameters))
 
+/* The same two for a table of extensions, whose names have an x and no twin. */
+#define ISOSHMEM_DECLARE_EXTENSION(result, stem, family, element, parameters, arguments)                     \
+    ISOSHMEM_EXPORT result shmemx##stem parameters;
+
+#define ISOSHMEM_DECLARE_EXTENSION_WITH_CTX(result, stem, family, element, parameters, arguments)            \
+    ISOSHMEM_EXPORT result shmemx##stem parameters;                                                          \
+    ISOSHMEM_EXPORT result shmemx_ctx##stem(shmem_ctx_t ctx, ISOSHMEM_UNPACK parameters);
+
 #endif

@@ -26,11 +26,11 @@
 #define ISOSHMEM_AFTER_TEAM(list, family, ...) \
     ISOSHMEM_SELECT(list, ISOSHMEM_CASE, family, ISOSHMEM_SECOND(__VA_ARGS__, 0))(__VA_ARGS__)
 #define ISOSHMEM_AFTER_CTX(list, family, ...) \
-    ISOSHMEM_SELECT_AFTER_CTX(list, family, ISOSHMEM_FIRST(__VA_ARGS__, 0), ISOSHMEM_SECOND(__VA_ARGS__, 0))(__VA_ARGS__)
-#define ISOSHMEM_SELECT_AFTER_CTX(list, family, first, second) \
+    ISOSHMEM_SELECT_AFTER_CTX(list, , family, ISOSHMEM_FIRST(__VA_ARGS__, 0), ISOSHMEM_SECOND(__VA_ARGS__, 0))(__VA_ARGS__)
+#define ISOSHMEM_SELECT_AFTER_CTX(list, kind, family, first, second) \
     ISOSHMEM_IF_CTX(first, \
-                    ISOSHMEM_SELECT(list, ISOSHMEM_CTX_CASE, family, ISOSHMEM_IF_CTX(first, second, first)), \
-                    ISOSHMEM_SELECT(list, ISOSHMEM_CASE, family, ISOSHMEM_IF_CTX(first, second, first)))
+                    ISOSHMEM_SELECT(list, ISOSHMEM##kind##_CTX_CASE, family, ISOSHMEM_IF_CTX(first, second, first)), \
+                    ISOSHMEM_SELECT(list, ISOSHMEM##kind##_CASE, family, ISOSHMEM_IF_CTX(first, second, first)))
 
 /* Transfers: see rma.h and signals.h. */
 #define shmem_put(...) ISOSHMEM_AFTER_CTX(_BASIC_RMA, _put, __VA_ARGS__)

@@ -2,6 +2,7 @@
 
 #include <shmem/atomics.h>
 #include <shmem/deprecated.h>
+#include <shmem/more_atomics.h>
 
 #include <bit>
 
@@ -35,15 +36,15 @@ struct AtomicCall {
 };
 
 /// The three forms of an operation. They take the arguments of the C routine, after the context.
-template <AtomicKind kind, class T>
+template <AtomicKind kind, class T, Extremum extremum = Extremum{}>
 struct Forms {
     using Word = std::conditional_t<sizeof(T) == sizeof(std::uint32_t), std::uint32_t, std::uint64_t>;
 
     template <Mode mode>
     static void start(shmem_ctx_t ctx, T* result, const T* target, T cond, T value, int pe) {
-        api::start<AtomicCall<kind, Word, mode>>(ctx, pe, static_cast<void*>(result),
-                                                 static_cast<const void*>(target), std::bit_cast<Word>(value),
-                                                 std::bit_cast<Word>(cond));
+        api::start<AtomicCall<kind, Word, mode>>(
+            ctx, pe, static_cast<void*>(result), static_cast<const void*>(target), std::bit_cast<Word>(value),
+            kind == AtomicKind::min_or_max ? Word(extremum) : std::bit_cast<Word>(cond));
     }
 
     template <Mode mode>
@@ -74,6 +75,21 @@ struct Forms {
 
 using enum AtomicKind;
 
+template <class T>
+using Add = Forms<std::is_integral_v<T> ? add : float_add, T>;
+
+template <class T>
+using Min = Forms<min_or_max, T,
+                  std::is_floating_point_v<T> ? Extremum::float_min
+                  : std::is_signed_v<T>       ? Extremum::signed_min
+                                              : Extremum::unsigned_min>;
+
+template <class T>
+using Max = Forms<min_or_max, T,
+                  std::is_floating_point_v<T> ? Extremum::float_max
+                  : std::is_signed_v<T>       ? Extremum::signed_max
+                                              : Extremum::unsigned_max>;
+
 // clang-format off
 template <class T> constexpr auto shmem_atomic_fetch = Forms<fetch, T>::fetching;
 template <class T> constexpr auto shmem_atomic_fetch_nbi = Forms<fetch, T>::nbi;
@@ -85,9 +101,9 @@ template <class T> constexpr auto shmem_atomic_compare_swap_nbi = Forms<compare_
 template <class T> constexpr auto shmem_atomic_inc = Forms<add, T>::plain;
 template <class T> constexpr auto shmem_atomic_fetch_inc = Forms<add, T>::fetching;
 template <class T> constexpr auto shmem_atomic_fetch_inc_nbi = Forms<add, T>::nbi;
-template <class T> constexpr auto shmem_atomic_add = Forms<add, T>::plain;
-template <class T> constexpr auto shmem_atomic_fetch_add = Forms<add, T>::fetching;
-template <class T> constexpr auto shmem_atomic_fetch_add_nbi = Forms<add, T>::nbi;
+template <class T> constexpr auto shmem_atomic_add = Add<T>::plain;
+template <class T> constexpr auto shmem_atomic_fetch_add = Add<T>::fetching;
+template <class T> constexpr auto shmem_atomic_fetch_add_nbi = Add<T>::nbi;
 template <class T> constexpr auto shmem_atomic_and = Forms<bit_and, T>::plain;
 template <class T> constexpr auto shmem_atomic_fetch_and = Forms<bit_and, T>::fetching;
 template <class T> constexpr auto shmem_atomic_fetch_and_nbi = Forms<bit_and, T>::nbi;
@@ -97,6 +113,12 @@ template <class T> constexpr auto shmem_atomic_fetch_or_nbi = Forms<bit_or, T>::
 template <class T> constexpr auto shmem_atomic_xor = Forms<bit_xor, T>::plain;
 template <class T> constexpr auto shmem_atomic_fetch_xor = Forms<bit_xor, T>::fetching;
 template <class T> constexpr auto shmem_atomic_fetch_xor_nbi = Forms<bit_xor, T>::nbi;
+template <class T> constexpr auto shmem_atomic_min = Min<T>::plain;
+template <class T> constexpr auto shmem_atomic_fetch_min = Min<T>::fetching;
+template <class T> constexpr auto shmem_atomic_fetch_min_nbi = Min<T>::nbi;
+template <class T> constexpr auto shmem_atomic_max = Max<T>::plain;
+template <class T> constexpr auto shmem_atomic_fetch_max = Max<T>::fetching;
+template <class T> constexpr auto shmem_atomic_fetch_max_nbi = Max<T>::nbi;
 
 template <class T> constexpr auto shmem_fetch = shmem_atomic_fetch<T>;
 template <class T> constexpr auto shmem_set = shmem_atomic_set<T>;
@@ -113,3 +135,4 @@ template <class T> constexpr auto shmem_add = shmem_atomic_add<T>;
 
 ISOSHMEM_AMO_TABLE(ISOSHMEM_DEFINE_WITH_CTX)
 ISOSHMEM_OLD_AMO_TABLE(ISOSHMEM_DEFINE_ON_DEFAULT_CTX)
+ISOSHMEM_MORE_AMO_TABLE(ISOSHMEM_DEFINE_EXTENSION_WITH_CTX)

@@ -1,120 +1,10 @@
-#include "collectives/collectives.hpp"
-#include "api/define.hpp"
-#include "api/strides.hpp"
+#include "api/checked_collectives.hpp"
 
-#include <shmem/collectives.h>
 #include <shmem/deprecated.h>
 #include <shmem/local.h>
 
 namespace isoshmem::api {
 namespace {
-
-/// The arguments that every data collective has.
-struct Operands {
-    Group& group;
-    void* dest;
-    const void* source;
-    std::size_t count;
-    std::size_t element_size;
-
-    std::size_t size() const { return byte_count(count, element_size); }
-    const Segments& segments() const { return group.context().segments(); }
-    Location locate_dest() const { return segments().locate_data("dest", dest, size(), Access::write); }
-    Location locate_source() const { return segments().locate_data("source", source, size(), Access::read); }
-
-    // For the collectives that compute.
-    Location locate_host_dest() const { return segments().locate("dest", dest, size(), Access::write); }
-    Location locate_host_source() const { return segments().locate("source", source, size(), Access::read); }
-
-    /// `dest_shares` says how many times size() each member receives.
-    [[gnu::always_inline]] void announce(CollectiveCall call = {}, int dest_shares = 1) const {
-        if_diagnosed([&](Diagnostics& diagnostics) {
-            call.count = static_cast<std::int64_t>(count);
-            call.dest = {dest,
-                         call.dest.size != 0 ? call.dest.size : byte_count(std::size_t(dest_shares), size())};
-            call.source = {source, call.source.size != 0 ? call.source.size : size()};
-            diagnostics.before_collective(group, call);
-        });
-    }
-};
-
-// These stay out of line, so that each of the many typed routines is little more than a jump. Where all
-// members have nothing to move, they do not meet.
-
-[[gnu::noinline]] int checked_broadcast(const Operands& operands, int root, RootsDest roots_dest) {
-    Group& group = operands.group;
-    if (!group.members().has_rank(root)) {
-        fail("PE_root {} is out of range: there are {} members. Use the root's number among them, from 0 to "
-             "{}.",
-             root, group.size(), group.size() - 1);
-    }
-    operands.announce({.root = root});
-    if (operands.count != 0) {
-        broadcast(group, operands.locate_dest(), operands.locate_source(), operands.size(), root, roots_dest);
-    }
-    return 0;
-}
-
-[[gnu::noinline]] int checked_collect(const Operands& operands, Shares shares) {
-    operands.announce({.shares_differ = shares == Shares::unequal},
-                      shares == Shares::equal ? operands.group.size() : 1);
-    if (operands.count != 0) {
-        operands.locate_dest(); // its full size is known only later, but a bad address needs no wait
-    }
-    if (operands.count != 0 || shares == Shares::unequal) {
-        collect(operands.group, operands.dest,
-                {operands.count != 0 ? operands.locate_source() : Location{}, operands.size()}, shares);
-    }
-    return 0;
-}
-
-[[gnu::noinline]] int checked_alltoall(const Operands& operands, std::ptrdiff_t dst, std::ptrdiff_t sst) {
-    if (operands.count == 0) {
-        operands.announce();
-        return 0;
-    }
-    const auto members = static_cast<std::size_t>(operands.group.size());
-    const std::size_t element = operands.element_size;
-    const int me = operands.group.members().pe(operands.group.rank());
-    const Blocks all{element, byte_count(members, operands.size()) / element};
-    const auto dest =
-        locate_strided(operands.segments(), "dest", operands.dest, dst, element, all, Access::write, me);
-    const auto source =
-        locate_strided(operands.segments(), "source", operands.source, sst, element, all, Access::read, me);
-    const auto reach = [&](std::ptrdiff_t stride) {
-        const Extent extent = extent_of(all, stride).value_or(Extent{0, 0});
-        return CollectiveCall::Buffer{nullptr, extent.size - extent.before};
-    };
-    operands.announce({.strides = {dst, sst}, .dest = reach(dest.stride), .source = reach(source.stride)});
-    alltoall(operands.group, dest, source, {element, operands.count});
-    return 0;
-}
-
-[[gnu::noinline]] int checked_reduce(const Operands& operands, const Reduction& reduction) {
-    operands.announce();
-    if (operands.count != 0) {
-        reduce(operands.group, operands.locate_host_dest(), operands.locate_host_source(), operands.count,
-               reduction);
-    }
-    return 0;
-}
-
-[[gnu::noinline]] int checked_scan(const Operands& operands, const Reduction& reduction, Scan kind) {
-    operands.announce();
-    if (operands.count != 0) {
-        scan(operands.group, operands.locate_host_dest(), operands.locate_host_source(), operands.count,
-             reduction, kind);
-    }
-    return 0;
-}
-
-void checked_allgather(Group& group, void* dest, const void* source, std::size_t size) {
-    announce(group, {.count = static_cast<std::int64_t>(size)});
-    if (byte_count(static_cast<std::size_t>(group.size()), size) != 0) {
-        allgather(group, Signature::Kind::collect, static_cast<std::byte*>(required("dest", dest)),
-                  static_cast<const std::byte*>(required("source", source)), size);
-    }
-}
 
 void barrier(Group& group) {
     group.context().complete_indirect_operations();
@@ -129,27 +19,40 @@ int checked_sync(Group& group) {
     return 0;
 }
 
-// On teams.
+// On teams. Each takes the form of the call, and then the routine's arguments.
 
 template <class T>
-Operands on_team(shmem_team_t team, void* dest, const void* source, std::size_t nelems) {
-    return {team_of(team).group(), dest, source, nelems, sizeof(T)};
+Operands on_team(Form form, shmem_team_t team, void* dest, const void* source, std::size_t nelems) {
+    return {form, team_of(team).group(), dest, source, nelems, sizeof(T)};
+}
+
+void allgather_bytes(shmem_team_t team, void* dest, const void* source, std::size_t size) {
+    checked_collect(on_team<char>(extension, team, on_host("dest", dest), on_host("source", source), size),
+                    Shares::equal);
 }
 
 template <class T>
-int shmem_broadcast(shmem_team_t team, void* dest, const void* source, std::size_t nelems, int root) {
-    return checked_broadcast(on_team<T>(team, dest, source, nelems), root, RootsDest::written);
+int shmem_broadcast(Form form, shmem_team_t team, void* dest, const void* source, std::size_t nelems,
+                    int root) {
+    return checked_broadcast(on_team<T>(form, team, dest, source, nelems), root, RootsDest::written);
 }
 
 template <class T>
-int shmem_alltoalls(shmem_team_t team, void* dest, const void* source, std::ptrdiff_t dst, std::ptrdiff_t sst,
-                    std::size_t nelems) {
-    return checked_alltoall(on_team<T>(team, dest, source, nelems), dst, sst);
+int shmem_alltoalls(Form form, shmem_team_t team, void* dest, const void* source, std::ptrdiff_t dst,
+                    std::ptrdiff_t sst, std::size_t nelems) {
+    return checked_alltoall(on_team<T>(form, team, dest, source, nelems), dst, sst);
 }
 
 template <class T>
 constexpr auto shmem_alltoall =
     [](auto... arguments) { return checked_alltoall(on_team<T>(arguments...), 1, 1); };
+
+template <class T>
+int shmem_alltoallv(Form form, shmem_team_t team, void* dest, std::size_t capacity, std::size_t* dest_counts,
+                    std::size_t* dest_offsets, const void* source, auto... source_counts_and_offsets) {
+    return checked_alltoallv(on_team<T>(form, team, dest, source, capacity), dest_counts, dest_offsets,
+                             source_counts_and_offsets...);
+}
 
 template <Shares shares, class T>
 constexpr auto team_collect =
@@ -158,6 +61,12 @@ constexpr auto team_collect =
 template <Operator op, class T>
 constexpr auto team_reduce =
     [](auto... arguments) { return checked_reduce(on_team<T>(arguments...), reduction_of<op, T>()); };
+
+template <Operator op, class T>
+int team_reduce_scatter(Form form, shmem_team_t team, void* dest, const void* source,
+                        const std::size_t* counts) {
+    return checked_reduce_scatter(on_team<T>(form, team, dest, source, 0), counts, reduction_of<op, T>());
+}
 
 template <Scan kind, class T>
 constexpr auto team_scan = [](auto... arguments) {
@@ -174,6 +83,15 @@ template <class T> constexpr auto shmem_max_reduce = team_reduce<Operator::max, 
 template <class T> constexpr auto shmem_min_reduce = team_reduce<Operator::min, T>;
 template <class T> constexpr auto shmem_sum_reduce = team_reduce<Operator::sum, T>;
 template <class T> constexpr auto shmem_prod_reduce = team_reduce<Operator::product, T>;
+template <class T> constexpr auto shmem_maxloc_reduce = team_reduce<Operator::maxloc, T>;
+template <class T> constexpr auto shmem_minloc_reduce = team_reduce<Operator::minloc, T>;
+template <class T> constexpr auto shmem_and_reduce_scatter = team_reduce_scatter<Operator::bit_and, T>;
+template <class T> constexpr auto shmem_or_reduce_scatter = team_reduce_scatter<Operator::bit_or, T>;
+template <class T> constexpr auto shmem_xor_reduce_scatter = team_reduce_scatter<Operator::bit_xor, T>;
+template <class T> constexpr auto shmem_max_reduce_scatter = team_reduce_scatter<Operator::max, T>;
+template <class T> constexpr auto shmem_min_reduce_scatter = team_reduce_scatter<Operator::min, T>;
+template <class T> constexpr auto shmem_sum_reduce_scatter = team_reduce_scatter<Operator::sum, T>;
+template <class T> constexpr auto shmem_prod_reduce_scatter = team_reduce_scatter<Operator::product, T>;
 template <class T> constexpr auto shmem_sum_inscan = team_scan<Scan::inclusive, T>;
 template <class T> constexpr auto shmem_sum_exscan = team_scan<Scan::exclusive, T>;
 // clang-format on
@@ -191,7 +109,7 @@ template <class T>
 void shmem_broadcast(void* dest, const void* source, std::size_t nelems, int root, auto... set) {
     if_member(
         [&](Group& group) {
-            checked_broadcast({group, dest, source, nelems, sizeof(T)}, root, RootsDest::untouched);
+            checked_broadcast({standard, group, dest, source, nelems, sizeof(T)}, root, RootsDest::untouched);
         },
         set...);
 }
@@ -199,21 +117,27 @@ void shmem_broadcast(void* dest, const void* source, std::size_t nelems, int roo
 template <class T>
 void shmem_collect(void* dest, const void* source, std::size_t nelems, auto... set) {
     if_member(
-        [&](Group& group) { checked_collect({group, dest, source, nelems, sizeof(T)}, Shares::unequal); },
+        [&](Group& group) {
+            checked_collect({standard, group, dest, source, nelems, sizeof(T)}, Shares::unequal);
+        },
         set...);
 }
 
 template <class T>
 void shmem_fcollect(void* dest, const void* source, std::size_t nelems, auto... set) {
-    if_member([&](Group& group) { checked_collect({group, dest, source, nelems, sizeof(T)}, Shares::equal); },
-              set...);
+    if_member(
+        [&](Group& group) {
+            checked_collect({standard, group, dest, source, nelems, sizeof(T)}, Shares::equal);
+        },
+        set...);
 }
 
 template <class T>
 void shmem_alltoalls(void* dest, const void* source, std::ptrdiff_t dst, std::ptrdiff_t sst,
                      std::size_t nelems, auto... set) {
-    if_member([&](Group& group) { checked_alltoall({group, dest, source, nelems, sizeof(T)}, dst, sst); },
-              set...);
+    if_member(
+        [&](Group& group) { checked_alltoall({standard, group, dest, source, nelems, sizeof(T)}, dst, sst); },
+        set...);
 }
 
 template <class T>
@@ -228,7 +152,7 @@ void to_all(T* dest, const T* source, int nreduce, int start, int log_stride, in
     }
     if_member(
         [&](Group& group) {
-            checked_reduce({group, dest, source, static_cast<std::size_t>(nreduce), sizeof(T)},
+            checked_reduce({standard, group, dest, source, static_cast<std::size_t>(nreduce), sizeof(T)},
                            reduction_of<op, T>());
         },
         start, log_stride, size, sync);
@@ -256,13 +180,25 @@ ISOSHMEM_DEFINE_AS(void, shmem_barrier_all, (), barrier(runtime().world()))
 ISOSHMEM_DEFINE_AS(void, shmem_sync_all, (), void(checked_sync(runtime().world())))
 ISOSHMEM_DEFINE_AS(int, shmem_team_sync, (shmem_team_t team), checked_sync(team_of(team).group()))
 ISOSHMEM_DEFINE_EXTENSION(void, shmemx_allgather, (shmem_team_t team, void* dest, const void* source, size_t size),
-                          checked_allgather(team_of(team).group(), dest, source, size))
-ISOSHMEM_COLLECTIVE_TABLE(ISOSHMEM_DEFINE)
+                          allgather_bytes(team, dest, source, size))
 
 // NOLINTBEGIN(bugprone-macro-parentheses): as in ISOSHMEM_DEFINE
+#define ISOSHMEM_DEFINE_STANDARD(result, stem, family, element, parameters, arguments) \
+    ISOSHMEM_DEFINE_AS(result, shmem##stem, parameters, api::shmem##family<element>(standard, ISOSHMEM_UNPACK arguments))
+#define ISOSHMEM_DEFINE_BLOCKING_EXTENSION(result, stem, family, element, parameters, arguments) \
+    ISOSHMEM_DEFINE_EXTENSION(result, shmemx##stem, parameters, \
+                              api::shmem##family<element>(extension, ISOSHMEM_UNPACK arguments))
+#define ISOSHMEM_DEFINE_NB(result, stem, family, element, parameters, arguments) \
+    ISOSHMEM_DEFINE_EXTENSION(result, shmemx##stem##_nb, (ISOSHMEM_UNPACK parameters, shmemx_req_h* request), \
+                              api::shmem##family<element>(non_blocking(request), ISOSHMEM_UNPACK arguments))
 #define ISOSHMEM_DEFINE_OLD(result, stem, family, element, parameters, arguments) \
     ISOSHMEM_DEFINE_AS(result, shmem##stem, parameters, old::shmem##family<element> arguments)
 // NOLINTEND(bugprone-macro-parentheses)
+
+ISOSHMEM_COLLECTIVE_TABLE(ISOSHMEM_DEFINE_STANDARD)
+ISOSHMEM_COLLECTIVE_TABLE(ISOSHMEM_DEFINE_NB)
+ISOSHMEM_MORE_COLLECTIVES_TABLE(ISOSHMEM_DEFINE_BLOCKING_EXTENSION)
+ISOSHMEM_MORE_COLLECTIVES_TABLE(ISOSHMEM_DEFINE_NB)
 
 ISOSHMEM_DEFINE_AS(void, shmem_barrier, (ISOSHMEM_ACTIVE_SET, long* pSync),
                    old::if_member(barrier, PE_start, logPE_stride, PE_size, pSync))

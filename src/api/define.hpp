@@ -150,4 +150,16 @@ T* required(const char* name, T* pointer) {
     ISOSHMEM_DEFINE_BY(named, result, shmem_ctx##stem, (shmem_ctx_t ctx, ISOSHMEM_UNPACK parameters),        \
                        isoshmem::api::shmem##family<element>(ctx, ISOSHMEM_UNPACK arguments))
 
+#define ISOSHMEM_DEFINE_EXTENSION_WITH_CTX(result, stem, family, element, parameters, arguments)             \
+    result shmemx##stem parameters {                                                                         \
+        return isoshmem::api::named("shmemx" #stem, [&] {                                                    \
+            return isoshmem::api::shmem##family<element>(SHMEM_CTX_DEFAULT, ISOSHMEM_UNPACK arguments);      \
+        });                                                                                                  \
+    }                                                                                                        \
+    result shmemx_ctx##stem(shmem_ctx_t ctx, ISOSHMEM_UNPACK parameters) {                                   \
+        return isoshmem::api::named("shmemx_ctx" #stem, [&] {                                                \
+            return isoshmem::api::shmem##family<element>(ctx, ISOSHMEM_UNPACK arguments);                    \
+        });                                                                                                  \
+    }
+
 // NOLINTEND(bugprone-macro-parentheses)

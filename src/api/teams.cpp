@@ -1,5 +1,6 @@
 #include "api/define.hpp"
 
+#include <shmem/more_collectives.h>
 #include <shmem/teams.h>
 
 namespace isoshmem::api {
@@ -18,7 +19,7 @@ struct Wish {
 };
 
 // `my_teams` is empty on a PE that joins none, and otherwise has an entry for each wish.
-int split(Team& parent, std::span<const Progression> my_teams, std::span<const Wish> wishes, bool possible) {
+int split(Team& parent, std::span<const PeRange> my_teams, std::span<const Wish> wishes, bool possible) {
     possible = possible && std::ranges::all_of(wishes, &Wish::is_valid);
     const std::optional<std::vector<Handle>> handles = runtime().split(parent, my_teams, possible);
     if (!handles) {
@@ -39,7 +40,19 @@ int split_strided(shmem_team_t parent_team, Progression ranks, const Wish& wish)
     Team& parent = team_of(parent_team);
     const bool possible = ranks.fits_within(parent.group().size());
     const bool joins = possible && ranks.index_of(parent.group().rank()) >= 0;
-    return split(parent, {&ranks, joins ? 1U : 0U}, {&wish, 1}, possible);
+    const PeRange pes = joins ? parent.members().select(ranks) : parent.members();
+    return split(parent, {&pes, joins ? 1U : 0U}, {&wish, 1}, possible);
+}
+
+int split_by_color(shmem_team_t parent_team, int color, int key, const Wish& wish) {
+    *required("new_team", wish.team) = SHMEM_TEAM_INVALID;
+    if (parent_team == SHMEM_TEAM_INVALID) {
+        return -1;
+    }
+    Team& parent = team_of(parent_team);
+    announce(parent.group(), {});
+    const std::optional<PeRange> pes = parent.members_of_color(color, key);
+    return split(parent, pes ? std::span(&*pes, 1) : std::span<const PeRange>(), {&wish, 1}, true);
 }
 
 int split_2d(shmem_team_t parent_team, int width, const std::array<Wish, 2>& wishes) {
@@ -49,8 +62,10 @@ int split_2d(shmem_team_t parent_team, int width, const std::array<Wish, 2>& wis
         return -1;
     }
     Team& parent = team_of(parent_team);
-    return split(parent, row_and_column(parent.group().rank(), parent.group().size(), std::max(width, 1)),
-                 wishes, width > 0);
+    const auto [row, column] =
+        row_and_column(parent.group().rank(), parent.group().size(), std::max(width, 1));
+    return split(parent, std::array{parent.members().select(row), parent.members().select(column)}, wishes,
+                 width > 0);
 }
 
 int get_config(shmem_team_t team, long mask, shmem_team_config_t* config) {
@@ -107,5 +122,7 @@ ISOSHMEM_DEFINE_AS(int, shmem_team_split_2d,
                     const shmem_team_config_t* yaxis_config, long yaxis_mask, shmem_team_t* yaxis_team),
                    split_2d(parent_team, xrange,
                             {{{xaxis_config, xaxis_mask, xaxis_team}, {yaxis_config, yaxis_mask, yaxis_team}}}))
+ISOSHMEM_DEFINE_EXTENSION(int, shmemx_team_split_color, (shmem_team_t parent_team, int color, int key, shmem_team_t* new_team),
+                          split_by_color(parent_team, color, key, {nullptr, 0, new_team}))
 ISOSHMEM_DEFINE_AS(void, shmem_team_destroy, (shmem_team_t team), destroy(team))
 // clang-format on

@@ -2,13 +2,43 @@
 #pragma once
 
 #include <atomic>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
 
 namespace isoshmem {
 
-enum class AtomicKind : std::uint8_t { fetch, swap, compare_swap, add, bit_and, bit_or, bit_xor };
+enum class AtomicKind : std::uint8_t {
+    fetch,
+    swap,
+    compare_swap,
+    add,
+    bit_and,
+    bit_or,
+    bit_xor,
+    // No NIC has these.
+    float_add,
+    min_or_max
+};
+
+/// The comparand of a min_or_max.
+enum class Extremum : std::uint8_t {
+    signed_min,
+    signed_max,
+    unsigned_min,
+    unsigned_max,
+    float_min,
+    float_max
+};
+
+constexpr bool has_comparand(AtomicKind kind) {
+    return kind == AtomicKind::compare_swap || kind == AtomicKind::min_or_max;
+}
+
+constexpr bool needs_compare_swap_loop(AtomicKind kind) {
+    return kind >= AtomicKind::float_add;
+}
 
 struct AtomicOp {
     AtomicKind kind;
@@ -16,6 +46,26 @@ struct AtomicOp {
     std::uint64_t operand = 0;
     std::uint64_t comparand = 0;
 };
+
+/// What a float_add or a min_or_max makes of a word.
+template <class Word>
+Word updated(const AtomicOp& op, Word old) {
+    using Float = std::conditional_t<sizeof(Word) == sizeof(float), float, double>;
+    using Signed = std::make_signed_t<Word>;
+    const auto operand = static_cast<Word>(op.operand);
+    if (op.kind == AtomicKind::float_add) {
+        return std::bit_cast<Word>(std::bit_cast<Float>(old) + std::bit_cast<Float>(operand));
+    }
+    const auto which = static_cast<Extremum>(op.comparand);
+    const bool is_max = op.comparand % 2 != 0;
+    const Word left = is_max ? old : operand;
+    const Word right = is_max ? operand : old;
+    const bool replaces =
+        which >= Extremum::float_min      ? std::bit_cast<Float>(left) < std::bit_cast<Float>(right)
+        : which >= Extremum::unsigned_min ? left < right
+                                          : static_cast<Signed>(left) < static_cast<Signed>(right);
+    return replaces ? operand : old;
+}
 
 namespace detail {
 
@@ -51,6 +101,13 @@ template <class Word>
         break;
     case AtomicKind::bit_xor:
         old = word.fetch_xor(operand, order);
+        break;
+    case AtomicKind::float_add:
+    case AtomicKind::min_or_max:
+        old = word.load(std::memory_order_acquire);
+        for (Word next = 0;
+             (next = updated(op, old)) != old && !word.compare_exchange_weak(old, next, order);) {
+        }
         break;
     }
     if (result != nullptr) {

@@ -37,6 +37,15 @@ inline void copy_bytes(void* to, const void* from, std::size_t bytes) {
     }
 }
 
+/// As memcpy, but one word takes no call.
+inline void copy_short(void* to, const void* from, std::size_t bytes) {
+    if (bytes == sizeof(std::uint64_t)) {
+        std::memcpy(to, from, sizeof(std::uint64_t));
+    } else if (bytes != 0) {
+        std::memcpy(to, from, bytes);
+    }
+}
+
 /// `count` blocks of `size` bytes.
 struct Blocks {
     std::size_t size;

@@ -1,128 +1,229 @@
+#include "base/scratch.hpp"
 #include "collectives/collectives.hpp"
-#include "collectives/leaders.hpp"
-#include "collectives/transfers.hpp"
+#include "collectives/offer.hpp"
+#include "collectives/relay.hpp"
+
+#include <numeric>
 
 namespace isoshmem {
 namespace {
 
-// Relaying sends each block log(node groups) / 2 times, which pays while a message's latency dwarfs its size.
-constexpr std::size_t longest_relayed_block = 512;
-constexpr std::size_t most_relayed_bytes = 16 * mib;
+/// A buffer with a block for each member. Without `counts`, the blocks are equal and follow each other.
+struct BlockBuffer {
+    Strided<std::byte*> elements;
+    Blocks block;
+    const std::size_t* counts = nullptr;
+    const std::size_t* offsets = nullptr;
 
-/// A leader's blocks on their way between node groups. A slot holds all from one node group to another, as if
-/// every node group were as long as the longest.
-class Relay {
-public:
-    Relay(Group& group, Blocks elements)
-        : group_(group), elements_(elements), slot_size_(slot_size(group, elements)),
-          slots_(slot_size_ * static_cast<std::size_t>(group.n_node_groups())) {}
-
-    static std::size_t slot_size(const Group& group, Blocks elements) {
-        return elements.bytes() * static_cast<std::size_t>(group.largest_node_group()) *
-               static_cast<std::size_t>(group.largest_node_group());
+    bool is_dense() const { return elements.stride == static_cast<std::ptrdiff_t>(block.size); }
+    std::size_t bytes_for(int rank) const {
+        return block.size * (counts != nullptr ? counts[rank] : block.count);
+    }
+    std::size_t offset_for(int rank) const {
+        return offsets != nullptr ? offsets[rank] : block.count * static_cast<std::size_t>(rank);
     }
 
-    void pack(Transfers& transfers, Strided<Location> source) {
-        for_each_pair(+1, [&](int slot, int peer, int other, int other_rank) {
-            transfers.get_strided({block(slot, peer, other), packed()},
-                                  source.skip(first_element(other_rank)), elements_, group_.rank() + peer);
-        });
-        transfers.finish();
+    /// The block's elements from a packed byte on.
+    Strided<std::byte*> at(int rank, std::size_t byte = 0) const {
+        return elements.skip(offset_for(rank) + (byte != 0 ? byte / block.size : 0));
     }
 
-    void travel() {
-        std::vector<std::byte> sent;
-        std::vector<std::byte> received;
-        for (const Hop hop : alltoall_schedule(group_.my_node_group(), group_.n_node_groups())) {
-            sent.clear();
-            for (int slot = 0; slot < group_.n_node_groups(); ++slot) {
-                sent.insert(sent.end(), block(slot, 0, 0),
-                            block(slot, 0, 0) + (hop.carries(slot) ? slot_size_ : 0));
-            }
-            received.resize(sent.size());
-            swap_with_leaders(group_, hop.to, sent, hop.from, received);
-            const std::byte* next = received.data();
-            for (int slot = 0; slot < group_.n_node_groups(); ++slot) {
-                if (hop.carries(slot)) {
-                    std::copy_n(std::exchange(next, next + slot_size_), slot_size_, block(slot, 0, 0));
-                }
-            }
+    Strided<std::byte*> packed_at(const std::byte* start) const {
+        return {const_cast<std::byte*>(start), static_cast<std::ptrdiff_t>(block.size)};
+    }
+
+    void copy(Strided<std::byte*> to, Strided<std::byte*> from, std::size_t bytes) const {
+        if (const auto size = static_cast<std::ptrdiff_t>(block.size);
+            to.stride == size && from.stride == size) {
+            copy_bytes(to.start, from.start, bytes);
+        } else if (bytes != 0) {
+            copy_blocks(to.start, to.stride, from.start, from.stride, {block.size, bytes / block.size});
         }
     }
-
-    void unpack(Transfers& transfers, Strided<Location> dest) {
-        for_each_pair(-1, [&](int slot, int peer, int other, int other_rank) {
-            transfers.put_strided(dest.skip(first_element(other_rank)), {block(slot, other, peer), packed()},
-                                  elements_, group_.rank() + peer);
-        });
-        transfers.finish();
-    }
-
-private:
-    // Slot i is for the node group i ahead before it travels, and from the node group i behind afterwards.
-    void for_each_pair(int direction, const auto& visit) {
-        for (int slot = 0; slot < group_.n_node_groups(); ++slot) {
-            const int node_group =
-                (group_.my_node_group() + direction * slot + group_.n_node_groups()) % group_.n_node_groups();
-            for (int peer = 0; peer < group_.local_size(); ++peer) {
-                for (int other = 0; other < group_.size_of(node_group); ++other) {
-                    visit(slot, peer, other, group_.first_rank_of(node_group) + other);
-                }
-            }
-        }
-    }
-
-    std::byte* block(int slot, int sender, int receiver) {
-        const int pair = sender * group_.largest_node_group() + receiver;
-        return slots_.data() + static_cast<std::size_t>(slot) * slot_size_ +
-               static_cast<std::size_t>(pair) * elements_.bytes();
-    }
-
-    std::size_t first_element(int rank) const { return static_cast<std::size_t>(rank) * elements_.count; }
-    std::ptrdiff_t packed() const { return static_cast<std::ptrdiff_t>(elements_.size); }
-
-    Group& group_;
-    Blocks elements_;
-    std::size_t slot_size_;
-    std::vector<std::byte> slots_;
 };
+
+/// What a member tells another about the block that it has for it.
+struct BlockNotice {
+    std::size_t count;
+    std::size_t offset;
+};
+
+struct Exchange {
+    BlockBuffer dest;
+    BlockBuffer source;
+    const BlockNotice* notices = nullptr; ///< from each member, if the blocks are uneven
+};
+
+// Each member fetches its blocks, starting from a different neighbour so that none is swamped.
+Task exchange_in_node(Group& group, const Exchange& exchange) {
+    const BlockBuffer& dest = exchange.dest;
+    const BlockBuffer& source = exchange.source;
+    const int me = group.local_rank();
+    const int peers = group.local_size();
+    std::size_t longest = 0;
+    for (int peer = 0; peer < peers; ++peer) {
+        longest = std::max(longest, peer != me ? source.bytes_for(group.rank_of_peer(peer)) : 0);
+    }
+    // Its bounds have been checked, so all of the source is in the segment of its start.
+    Offerer offerer(group, group.resources().staging.shared_place(source.elements.start, 1),
+                    static_cast<std::size_t>(peers), longest, source.block.size);
+    for (std::size_t round = 0; round < offerer.rounds; ++round) {
+        std::byte* const packed = offerer.prepare(round);
+        for (int peer = 0; packed != nullptr && peer < peers; ++peer) {
+            const int rank = group.rank_of_peer(peer);
+            const ByteRange part = offerer.offer().part(round, peer != me ? source.bytes_for(rank) : 0);
+            source.copy(source.packed_at(packed + static_cast<std::size_t>(peer) * offerer.offer().step),
+                        source.at(rank, part.offset), part.size);
+        }
+        auto all_have_posted = group.exchange();
+        if (round == 0) {
+            source.copy(dest.at(group.rank()), source.at(group.rank()), source.bytes_for(group.rank()));
+        }
+        co_await all_have_posted;
+        if (round == 0) {
+            offerer.survey();
+        }
+        for (int peer = me + 1 < peers ? me + 1 : 0; peer != me; peer = peer + 1 < peers ? peer + 1 : 0) {
+            const int rank = group.rank_of_peer(peer);
+            const Offer offer = Offer::of(group, peer);
+            const ByteRange part = offer.part(round, dest.bytes_for(rank));
+            auto* const data = const_cast<std::byte*>(offer.data(group, peer));
+            const std::size_t first =
+                exchange.notices != nullptr ? exchange.notices[rank].offset : source.offset_for(group.rank());
+            dest.copy(dest.at(rank, part.offset),
+                      offer.kind == Offer::Kind::in_place
+                          ? Strided<std::byte*>{data, source.elements.stride}.skip(first)
+                          : dest.packed_at(data + static_cast<std::size_t>(me) * offer.step),
+                      part.size);
+        }
+    }
+    if (offerer.needs_last_sync) {
+        co_await sync_node_group(group);
+    }
+}
+
+// In step s each member sends to the one s ahead. A window of steps is under way at a time.
+Task exchange_between_nodes(Group& group, const Exchange& exchange) {
+    constexpr int window = 16;
+    const BlockBuffer& dest = exchange.dest;
+    const BlockBuffer& source = exchange.source;
+    for (int first = 1; first < group.size(); first += window) {
+        Messages<2 * window> messages(group);
+        std::vector<std::pair<int, std::vector<std::byte>>>
+            packed; // with the rank that it comes from, or nobody
+        for (int step = first; step < std::min(first + window, group.size()); ++step) {
+            const int from = (group.rank() - step + group.size()) % group.size();
+            if (const std::size_t size = dest.bytes_for(from); size != 0 && !group.is_local(from)) {
+                messages.receive(from, dest.is_dense() ? std::span(dest.at(from).start, size)
+                                                       : packed.emplace_back(from, size).second);
+            }
+            const int to = (group.rank() + step) % group.size();
+            if (const std::size_t size = source.bytes_for(to); size != 0 && !group.is_local(to)) {
+                const std::byte* data = source.at(to).start;
+                if (!source.is_dense()) {
+                    data = packed.emplace_back(nobody, size).second.data();
+                    source.copy(source.packed_at(data), source.at(to), size);
+                }
+                messages.send(to, {data, size});
+            }
+        }
+        co_await messages.all_done();
+        for (const auto& [from, bytes] : packed) {
+            if (from != nobody) {
+                dest.copy(dest.at(from), dest.packed_at(bytes.data()), bytes.size());
+            }
+        }
+    }
+}
+
+Task exchange_everywhere(Group& group, const Exchange& exchange) {
+    Task network = exchange_between_nodes(group, exchange);
+    network.advance();
+    co_await exchange_in_node(group, exchange);
+    co_await network;
+}
+
+Task exchange_blocks(Group& group, const Exchange& exchange) {
+    return group.n_node_groups() == 1 ? exchange_in_node(group, exchange)
+                                      : exchange_everywhere(group, exchange);
+}
 
 } // namespace
 
-void alltoall(Group& group, Strided<Location> dest, Strided<Location> source, Blocks elements) {
-    const bool on_device = dest.start.segment == Segment::device || source.start.segment == Segment::device;
-    group.begin(Signature::of(on_device ? Signature::Kind::device_alltoall : Signature::Kind::alltoall,
-                              elements.bytes()));
-    Transfers transfers(group);
-    if (group.n_node_groups() > 1 && !on_device && elements.bytes() <= longest_relayed_block &&
-        Relay::slot_size(group, elements) <=
-            most_relayed_bytes / static_cast<std::size_t>(group.n_node_groups())) {
-        group.through_leader({}, [&](std::byte*) {
-            Relay relay(group, elements);
-            relay.pack(transfers, source);
-            relay.travel();
-            relay.unpack(transfers, dest);
-        });
-        return;
+Task alltoall(Group& group, Strided<std::byte*> dest, Strided<std::byte*> source, Blocks elements) {
+    group.begin(Signature::of(Signature::Kind::alltoall, elements.bytes()));
+    const Exchange exchange{{dest, elements}, {source, elements}};
+    if (!relaying_pays(group, elements.bytes())) {
+        co_await exchange_blocks(group, exchange);
+        co_return;
     }
+    std::vector<std::byte> blocks(elements.bytes() * static_cast<std::size_t>(group.size()));
+    exchange.source.copy(exchange.source.packed_at(blocks.data()), source, blocks.size());
+    co_await relay_alltoall(group, blocks);
+    exchange.dest.copy(dest, exchange.dest.packed_at(blocks.data()), blocks.size());
+}
 
-    // Each member fetches its blocks, starting from a different neighbour so that none is swamped.
-    const Strided<Location> for_me = source.skip(static_cast<std::size_t>(group.rank()) * elements.count);
-    const auto fetch_from = [&](int rank) {
-        const Location from_them = dest.skip(static_cast<std::size_t>(rank) * elements.count).start;
-        transfers.get_strided({transfers.local(from_them), dest.stride}, for_me, elements, rank);
+Task alltoallv(Group& group, UnevenBuffer<std::size_t> dest, std::size_t capacity,
+               UnevenBuffer<const std::size_t> source, std::size_t element_size) {
+    const auto members = static_cast<std::size_t>(group.size());
+    std::vector<BlockNotice> notices(2 * members); // those that come, and those that go
+    for (std::size_t rank = 0; rank < members; ++rank) {
+        notices[members + rank] = {source.counts[rank], source.offsets[rank]};
+    }
+    const auto notices_from = [&](std::size_t index) {
+        return Strided<std::byte*>{reinterpret_cast<std::byte*>(&notices[index]), sizeof(BlockNotice)};
     };
-    if (group.n_node_groups() == 1) {
-        group.sync_node_group([&] { fetch_from(group.rank()); });
-    } else {
-        fetch_from(group.rank());
-        sync_within_collective(group);
+    co_await alltoall(group, notices_from(0), notices_from(members), {sizeof(BlockNotice), 1});
+
+    std::size_t total = 0;
+    for (std::size_t rank = 0; rank < members; ++rank) {
+        total += notices[rank].count;
     }
-    for (int step = 1; step < group.size(); ++step) {
-        fetch_from(group.rank() + step - (group.rank() + step < group.size() ? 0 : group.size()));
+    if (total > capacity) {
+        fail("the members send this PE {} elements, but dest_capacity is {}. Make dest longer.", total,
+             capacity);
     }
-    transfers.finish();
-    sync_within_collective(group);
+    for (std::size_t rank = 0, offset = 0; rank < members; offset += notices[rank++].count) {
+        dest.counts[rank] = notices[rank].count;
+        dest.offsets[rank] = offset;
+    }
+    group.begin(Signature::of(Signature::Kind::alltoall, 0));
+    const auto stride = static_cast<std::ptrdiff_t>(element_size);
+    const Exchange exchange{{{dest.start, stride}, {element_size, 0}, dest.counts, dest.offsets},
+                            {{source.start, stride}, {element_size, 0}, source.counts, source.offsets},
+                            notices.data()};
+    co_await exchange_blocks(group, exchange);
+}
+
+Task reduce_scatter(Group& group, std::byte* dest, const std::byte* source, const std::size_t* counts,
+                    Reduction reduction) {
+    const auto members = static_cast<std::size_t>(group.size());
+    const std::size_t element = reduction.element_size;
+    std::vector<std::size_t> offsets(members + 1);
+    std::partial_sum(counts, counts + members, offsets.begin() + 1);
+    const auto me = static_cast<std::size_t>(group.rank());
+    const std::size_t own_size = counts[me] * element;
+    Scratch scratch;
+    if (offsets.back() * element < members * kib) { // too short to be worth a message to each member
+        std::byte* const all = scratch.at_least(offsets.back() * element);
+        co_await reduce(group, all, source, offsets.back(), reduction);
+        copy_bytes(dest, all + offsets[me] * element, own_size);
+        co_return;
+    }
+    // Members whose counts differ would read past each other's blocks.
+    group.begin(Signature::of(
+        Signature::Kind::reduce_scatter,
+        std::accumulate(counts, counts + members, std::uint64_t{element},
+                        [](std::uint64_t hash, std::size_t count) { return mix_hash(hash, count); })));
+    std::byte* const terms = scratch.at_least(members * own_size);
+    const auto stride = static_cast<std::ptrdiff_t>(element);
+    const Exchange exchange{{{terms, stride}, {element, counts[me]}},
+                            {{const_cast<std::byte*>(source), stride}, {element, 0}, counts, offsets.data()}};
+    co_await exchange_blocks(group, exchange);
+    for (std::size_t rank = 1; rank < members; ++rank) {
+        reduction.combine(terms, terms, terms + rank * own_size, counts[me]);
+    }
+    copy_bytes(dest, terms, own_size);
 }
 
 } // namespace isoshmem

@@ -1,122 +1,212 @@
 #include "collectives/collectives.hpp"
-#include "collectives/leaders.hpp"
-#include "collectives/transfers.hpp"
+#include "collectives/device.hpp"
+#include "collectives/offer.hpp"
 
 #include <numeric>
 
 namespace isoshmem {
 namespace {
 
-// What a member posts: its share, followed by the data if that fits.
-class Offer {
+/// Copies the local peers' shares to `place_of(peer)`, which may be null. The first round calls `prepare`,
+/// when Offer::of gives each share's size.
+Task gather_in_node(Group& group, std::span<const std::byte> share, auto prepare, auto place_of) {
+    Offerer offerer(group, group.resources().staging.shared_place(share.data(), share.size()), 1,
+                    share.size(), 1);
+    for (std::size_t round = 0; round < offerer.rounds; ++round) {
+        if (std::byte* const packed = offerer.prepare(round)) {
+            const ByteRange part = offerer.offer().part(round, share.size());
+            copy_short(packed, share.data() + part.offset, part.size);
+        }
+        co_await group.exchange();
+        if (round == 0) {
+            offerer.survey();
+            prepare();
+        }
+        for (int peer = 0; peer < group.local_size(); ++peer) {
+            const Offer offer = Offer::of(group, peer);
+            const ByteRange part = offer.part(round, offer.longest);
+            if (std::byte* const place = place_of(peer)) {
+                copy_bytes(place + part.offset,
+                           peer == group.local_rank() ? share.data() + part.offset : offer.data(group, peer),
+                           part.size);
+            }
+        }
+    }
+    if (offerer.needs_last_sync) {
+        co_await sync_node_group(group);
+    }
+}
+
+/// One step of an allgather between nodes, which carries `step` bytes of each share from `done` on.
+///
+/// Each lane has some of each node's members. Its owner packs their parts, the lane's owners allgather them,
+/// and then every local peer unpacks every lane.
+class AllgatherStep {
 public:
-    Offer(Share share, const Transfers& transfers)
-        : size_(sizeof share + (is_enclosed(share) ? share.size : 0)) {
-        std::memcpy(bytes_.data(), &share, sizeof share);
-        std::copy_n(transfers.local(share.source), size_ - sizeof share, bytes_.data() + sizeof share);
+    AllgatherStep(Group& group, const BlockOffsets& offsets, int lanes, std::size_t done, std::size_t step)
+        : group_(group), offsets_(offsets), lanes_(lanes), done_(done), step_(step) {}
+
+    /// In dest.
+    ByteRange part_of(int rank) const {
+        const std::size_t start = std::min(offsets_(rank) + done_, offsets_(rank + 1));
+        return {start, std::min(step_, offsets_(rank + 1) - start)};
     }
 
-    static bool is_enclosed(Share share) {
-        return share.size <= Post::capacity - sizeof share && share.source.segment != Segment::device;
+    /// Calls `visit(node group, index in it, part)` in the order in which a lane is packed.
+    void for_each_part(int lane, const auto& visit) const {
+        for (int node_group = 0; node_group < group_.n_node_groups(); ++node_group) {
+            for (int index = lane; index < group_.size_of(node_group); index += lanes_) {
+                visit(node_group, index, part_of(group_.rank_in(node_group, index)));
+            }
+        }
     }
 
-    std::span<const std::byte> bytes() const { return {bytes_.data(), size_}; }
+    Task run(std::byte* dest, const std::byte* part, StagingBuffers& staging) const {
+        // The packed lanes of this PE follow each other, and each has a block for each node group.
+        std::vector<std::byte*> places(static_cast<std::size_t>(group_.local_size()));
+        std::vector<std::vector<std::size_t>> blocks;
+        std::size_t end = 0;
+        for (int lane = group_.local_rank(); lane < lanes_; lane += group_.local_size()) {
+            std::vector<std::size_t>& starts =
+                blocks.emplace_back(static_cast<std::size_t>(group_.n_node_groups()) + 1);
+            starts[0] = end;
+            for_each_part(lane, [&](int node_group, int index, ByteRange range) {
+                if (node_group == group_.my_node_group()) {
+                    places[static_cast<std::size_t>(index)] = staging.data(0) + end;
+                }
+                starts[static_cast<std::size_t>(node_group) + 1] += range.size;
+                end += range.size;
+            });
+            std::partial_sum(starts.begin(), starts.end(), starts.begin());
+        }
+        co_await gather_in_node(
+            group_, {part, part_of(group_.rank()).size}, [] {},
+            [&](int peer) { return places[static_cast<std::size_t>(peer)]; });
+        for (int lane = group_.local_rank(); const std::vector<std::size_t>& starts : blocks) {
+            Task among_nodes = run_schedule(
+                group_, lane, allgather_schedule(group_.my_node_group(), group_.n_node_groups()),
+                {staging.data(0), [&starts](int block) { return starts[static_cast<std::size_t>(block)]; }});
+            co_await among_nodes;
+            lane += group_.local_size();
+        }
+        const std::size_t offset = blocks.empty() ? 0 : staging.place(0).offset;
+        co_await group_.exchange(std::as_bytes(std::span(&offset, 1)));
+        unpack(dest);
+        co_await sync_node_group(group_);
+    }
 
 private:
-    std::array<std::byte, Post::capacity> bytes_;
-    std::size_t size_;
+    void unpack(std::byte* dest) const {
+        for (int peer = 0; peer < std::min(lanes_, group_.local_size()); ++peer) {
+            Location at{Segment::control, 0};
+            std::memcpy(&at.offset, group_.posted_by(peer), sizeof at.offset);
+            const std::byte* packed = group_.context().segments().mapped(at, group_.local_pe(peer));
+            for (int lane = peer; lane < lanes_; lane += group_.local_size()) {
+                for_each_part(lane, [&](int, int, ByteRange range) {
+                    copy_short(dest + range.offset, std::exchange(packed, packed + range.size), range.size);
+                });
+            }
+        }
+    }
+
+    Group& group_;
+    const BlockOffsets& offsets_;
+    int lanes_;
+    std::size_t done_;
+    std::size_t step_;
 };
 
-Share share_of(const Group& group, int peer) {
-    Share share{};
-    std::memcpy(&share, group.posted_by(peer), sizeof share);
-    return share;
-}
-
-std::size_t size_of_node_group(const Group& group) {
-    std::size_t total = 0;
-    for (int peer = 0; peer < group.local_size(); ++peer) {
-        total += share_of(group, peer).size;
+/// `offsets` gives the start of each rank's share in dest.
+Task allgather_between_nodes(Group& group, std::byte* dest, const std::byte* source, BlockOffsets offsets,
+                             std::size_t longest) {
+    if (group.largest_node_group() == 1) {
+        copy_bytes(dest + offsets(group.rank()), source, offsets(group.rank() + 1) - offsets(group.rank()));
+        Task in_place =
+            run_schedule(group, 0, allgather_schedule(group.rank(), group.size()), {dest, offsets});
+        co_await in_place;
+        co_return;
     }
-    return total;
+    const auto divided = [](int count, int by) { return static_cast<std::size_t>((count + by - 1) / by); };
+    const int lanes = lanes_for(group, offsets(group.size()));
+    const std::size_t most_parts = divided(lanes, group.smallest_node_group()) *
+                                   divided(group.largest_node_group(), lanes) *
+                                   static_cast<std::size_t>(group.n_node_groups());
+    const std::size_t step = std::clamp(4 * piece_size / most_parts, std::size_t{1}, longest);
+    StagingBuffers staging(group.resources().staging, most_parts * step, 1);
+    const std::size_t own_size = offsets(group.rank() + 1) - offsets(group.rank());
+    for (std::size_t done = 0; done < longest; done += step) {
+        const AllgatherStep next(group, offsets, lanes, done, step);
+        co_await next.run(dest, source + std::min(done, own_size), staging);
+    }
 }
 
-// Joins the node group's shares at `dest`, and returns whether that took reading the local peers' sources.
-bool join_node_group(const Group& group, Transfers& transfers, Location at) {
-    std::byte* dest = transfers.local(at);
-    bool read_sources = false;
-    for (int peer = 0; peer < group.local_size(); ++peer) {
-        const Share share = share_of(group, peer);
-        if (share.size == 0 || (Offer::is_enclosed(share) && at.segment != Segment::device)) {
-            copy_bytes(dest, group.posted_by(peer) + sizeof share, share.size);
-        } else {
-            transfers.get(dest, share.source, share.size, group.first_rank_of(group.my_node_group()) + peer);
-            read_sources = true;
+Task collect_in_node(Group& group, std::byte* dest, const std::byte* source, std::size_t size) {
+    const auto check_dest = [&group, dest] {
+        std::size_t total = 0;
+        for (int peer = 0; peer < group.size(); ++peer) {
+            total += Offer::of(group, peer).longest;
         }
-        dest += share.size;
-    }
-    transfers.finish();
-    return read_sources;
+        check_buffer(group.context().segments(), "dest", dest, total, Access::write);
+    };
+    return gather_in_node(group, {source, size}, check_dest, [&group, dest, next = dest](int peer) mutable {
+        next = peer == 0 ? dest : next;
+        return std::exchange(next, next + Offer::of(group, peer).longest);
+    });
 }
 
-Location locate_dest(const Group& group, void* dest, std::size_t size) {
-    return size != 0 ? group.context().segments().locate_data("dest", dest, size, Access::write) : Location{};
-}
-
-// Where each node group's data starts in dest, and the end.
-std::vector<std::size_t> offsets_of_node_groups(Group& group, Share share, Shares shares) {
-    std::vector<std::size_t> offsets(static_cast<std::size_t>(group.n_node_groups()) + 1);
-    const std::span sizes = std::span(offsets).subspan(1);
-    if (shares == Shares::equal) {
-        for (int node_group = 0; std::size_t& size : sizes) {
-            size = share.size * static_cast<std::size_t>(group.size_of(node_group++));
-        }
-    } else {
-        sizes[static_cast<std::size_t>(group.my_node_group())] = size_of_node_group(group);
-        run_schedule(group, allgather_schedule(group.my_node_group(), group.n_node_groups()),
-                     std::as_writable_bytes(sizes).data(), even_blocks(group, sizes.size(), sizeof sizes[0]));
-    }
-    std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
-    return offsets;
-}
+/// What each member tells all others before a collect of unequal shares.
+struct Share {
+    std::size_t size;
+    std::uint64_t is_on_device; ///< its source or its dest
+};
 
 } // namespace
 
-void collect(Group& group, void* dest, Share share, Shares shares) {
-    group.begin(Signature::of(Signature::Kind::collect, shares == Shares::equal ? share.size : 0));
-    Transfers transfers(group);
-    const Offer offer(share, transfers);
+Task allgather(Group& group, Signature::Kind kind, std::byte* dest, const std::byte* source,
+               std::size_t size) {
+    group.begin(Signature::of(kind, size));
     if (group.n_node_groups() == 1) {
-        group.exchange(offer.bytes());
-        if (join_node_group(group, transfers, locate_dest(group, dest, size_of_node_group(group)))) {
-            group.sync_node_group();
-        }
-        return;
+        co_await gather_in_node(
+            group, {source, size}, [] {},
+            [=](int peer) { return dest + static_cast<std::size_t>(peer) * size; });
+    } else {
+        Task between_nodes = allgather_between_nodes(
+            group, dest, source, [size](int rank) { return static_cast<std::size_t>(rank) * size; }, size);
+        co_await between_nodes;
     }
+}
 
-    const std::byte* const verdict = group.through_leader(offer.bytes(), [&](std::byte* reply) {
-        const std::vector<std::size_t> offsets = offsets_of_node_groups(group, share, shares);
-        const BlockOffsets offset_of = [&](int node_group) {
-            return offsets[static_cast<std::size_t>(node_group)];
-        };
-        const Location all = locate_dest(group, dest, offsets.back());
-        join_node_group(group, transfers, all + offset_of(group.my_node_group()));
-        const Schedule schedule = allgather_schedule(group.my_node_group(), group.n_node_groups());
-        if (all.segment == Segment::device) {
-            run_schedule_by_gets(group, schedule, [&](int) { return all; }, offset_of);
-        } else {
-            run_schedule(group, schedule, transfers.local(all), offset_of);
-        }
-        std::memcpy(reply, &offsets.back(), sizeof offsets.back());
-    });
-    if (group.local_rank() != 0) {
-        std::size_t total = 0;
-        std::memcpy(&total, verdict, sizeof total);
-        const Location all = locate_dest(group, dest, total);
-        transfers.get(transfers.local(all), all, total, group.first_rank_of(group.my_node_group()));
-        transfers.finish();
+Task collect(Group& group, std::byte* dest, const std::byte* source, std::size_t size) {
+    const Segments& segments = group.context().segments();
+    if (group.n_node_groups() == 1 && segments.device() == nullptr) {
+        group.begin({Signature::Kind::collect});
+        co_await collect_in_node(group, dest, source, size);
+        co_return;
     }
-    group.sync_node_group();
+    std::vector<Share> shares(static_cast<std::size_t>(group.size()));
+    const Share mine{
+        size, covers(segments.device_heap(), dest) || covers(segments.device_heap(), source, size) ? 1U : 0U};
+    co_await allgather(group, Signature::Kind::collect, std::as_writable_bytes(std::span(shares)).data(),
+                       reinterpret_cast<const std::byte*>(&mine), sizeof mine);
+    std::vector<std::size_t> starts{0};
+    for (const Share& share : shares) {
+        starts.push_back(starts.back() + share.size);
+    }
+    check_buffer(segments, "dest", dest, starts.back(), Access::write);
+    const BlockOffsets offsets = [&starts](int rank) { return starts[static_cast<std::size_t>(rank)]; };
+    Task rest;
+    if (starts.back() == 0) {
+        co_return;
+    }
+    if (std::ranges::max(shares, {}, &Share::is_on_device).is_on_device != 0) {
+        rest = collect_on_device(group, dest, source, offsets);
+    } else if (group.n_node_groups() == 1) {
+        rest = collect_in_node(group, dest, source, size);
+    } else {
+        rest = allgather_between_nodes(group, dest, source, offsets,
+                                       std::ranges::max(shares, {}, &Share::size).size);
+    }
+    co_await rest;
 }
 
 } // namespace isoshmem

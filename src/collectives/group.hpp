@@ -1,110 +1,120 @@
 // A plain group of PEs, on which the collective algorithms work.
 //
-// A group is cut into node groups: stretches of consecutive ranks that share a node. A node group
-// synchronises through its sync slots. Its first member is its leader, and the leaders exchange messages over
-// the network.
+// The members that share a node form a node group, however the ranks are laid out. A node group synchronises
+// in rounds, through its sync slots. Its first member is its leader. Between nodes, members exchange
+// messages.
 #pragma once
 
-#include "collectives/sync_slot.hpp"
+#include "collectives/staging.hpp"
+#include "collectives/task.hpp"
 #include "context/context.hpp"
 
 namespace isoshmem {
+
+struct Request;
 
 /// What all of a PE's groups have in common.
 struct GroupResources {
     Context& context; ///< the default one
     SyncSlotTable& sync_slots;
+    StagingArea& staging;
 };
 
 class Group {
+    /// The local peers from `next` up to `end` have posted in this round.
+    struct HavePosted {
+        const Group* group;
+        int next;
+        int end;
+
+        bool operator()() {
+            while (next < end && group->has_posted(next)) {
+                ++next;
+            }
+            return next == end;
+        }
+    };
+
 public:
-    /// `key` is the same on all members, and `sync slot` was claimed for it.
+    /// `key` is the same on all members, and `sync_slot` was claimed for it.
     Group(const GroupResources& resources, PeRange members, std::uint64_t key,
           SyncSlotTable::Claim sync_slot);
 
-    Context& context() const { return context_; }
+    Context& context() const { return resources_.context; }
+    const GroupResources& resources() const { return resources_; }
     const PeRange& members() const { return members_; }
     std::uint64_t key() const { return key_; }
     int rank() const { return rank_; }
     int size() const { return members_.size(); }
 
-    int n_node_groups() const { return static_cast<int>(first_ranks_.size()) - 1; }
+    // Node groups are numbered in the order of their leaders, and their members in the order of their ranks.
+    int n_node_groups() const { return static_cast<int>(starts_.size()) - 1; }
     int my_node_group() const { return my_node_group_; }
-    int first_rank_of(int node_group) const { return first_ranks_[static_cast<std::size_t>(node_group)]; }
-    int size_of(int node_group) const { return first_rank_of(node_group + 1) - first_rank_of(node_group); }
-    int node_group_of(int rank) const;
+    int size_of(int node_group) const { return start_of(node_group + 1) - start_of(node_group); }
     int largest_node_group() const { return largest_node_group_; }
+    int smallest_node_group() const { return smallest_node_group_; }
+    int node_group_of(int rank) const;
+    int rank_in(int node_group, int index) const {
+        const int position = start_of(node_group) + index;
+        return has_consecutive_ranks() ? position : ranks_by_node_[static_cast<std::size_t>(position)];
+    }
+    bool has_consecutive_ranks() const { return ranks_by_node_.empty(); }
 
     // The members of my node group are its local peers, numbered from 0, the leader.
     int local_size() const { return static_cast<int>(slots_.size()); }
     int local_rank() const { return local_rank_; }
-    int local_pe(int peer) const { return members_.pe(rank_ - local_rank_ + peer); }
+    bool is_leader() const { return local_rank_ == 0; }
+    int rank_of_peer(int peer) const { return rank_in(my_node_group_, peer); }
+    int local_pe(int peer) const { return members_.pe(rank_of_peer(peer)); }
+    bool is_local(int rank) const { return context().layout().on_my_node(members_.pe(rank)); }
+
+    /// The number of a local peer with this rank.
+    int peer_of(int rank) const;
 
     /// Whether everyone should read everyone's post. Beyond some size it is cheaper to go through a leader.
-    bool is_flat() const { return n_node_groups() == 1 && local_size() <= largest_flat_group; }
+    bool is_flat() const { return n_node_groups() == 1 && has_few_local_peers(); }
+    bool has_few_local_peers() const { return local_size() <= 32; }
 
     /// Starts a collective.
     void begin(Signature signature) {
         signature_ = signature;
-        // Between nodes, the first PEs can be through with these before the last have begun.
-        const bool one_way = n_node_groups() > 1 && (signature.kind == Signature::Kind::broadcast ||
-                                                     signature.kind == Signature::Kind::device_broadcast ||
-                                                     signature.kind == Signature::Kind::scan);
-        awaited_ = has_every_pe_ && !one_way ? Awaited::every_pe : Awaited::some_pe;
+        awaited_ = has_every_pe_ && (n_node_groups() == 1 || !signature.lets_members_leave_early())
+                       ? Awaited::every_pe
+                       : Awaited::some_pe;
     }
 
-    /// A round in which every local peer posts and waits for all. Their payloads are then in posted_by.
-    void exchange(std::span<const std::byte> payload = {}) {
-        start_round(local_size());
-        post(payload);
-        await_local_peers();
+    /// Where the payload of this PE's next post may be written in place.
+    std::byte* next_payload() const { return slot_of(local_rank_).post(round_ + 1).payload.data(); }
+
+    /// A round in which every local peer posts, and waits for all. Their payloads are then in posted_by.
+    Until<HavePosted> exchange(std::span<const std::byte> payload = {}) {
+        start_round(local_size(), payload);
+        post();
+        return {{this, 0, local_size()}};
     }
 
-    /// A round in which the leader waits for its local peers' posts, calls `lead`, and then releases them.
-    /// `lead` finds its own payload in the buffer that it is given, and leaves there what is returned to
-    /// every local peer.
-    template <class Lead>
-    const std::byte* through_leader(std::span<const std::byte> payload, const Lead& lead) {
-        start_round(local_rank_ != 0 ? 1 : local_size());
-        if (local_rank_ != 0) {
-            post(payload);
-            await(0);
-        } else {
-            await_local_peers();
-            std::ranges::copy(payload, own_post().payload.begin());
-            lead(own_post().payload.data());
-            post({});
+    /// A round in which the leader waits for the others' posts, and they wait for its. It may change its own
+    /// payload until it calls release.
+    Until<HavePosted> meet_leader(std::span<const std::byte> payload = {}) {
+        start_round(is_leader() ? local_size() : 1, payload);
+        if (is_leader()) {
+            return {{this, 1, local_size()}};
         }
-        return posted_by(0);
+        post();
+        return {{this, 0, 1}};
     }
+    void release() { post(); }
 
-    /// A barrier among the local peers.
-    void sync_node_group() {
-        if (local_size() <= largest_flat_group) {
-            exchange();
-        } else {
-            through_leader({}, [](std::byte*) {});
-        }
-    }
+    /// Valid until the next round. Only its owner writes to it.
+    std::byte* posted_by(int peer) const { return slot_of(peer).post(round_).payload.data(); }
 
-    /// The same, with something to do while this PE's post is on its way.
-    void sync_node_group(const auto& meanwhile) {
-        if (!is_flat()) {
-            meanwhile();
-            return sync_node_group();
-        }
-        start_round(local_size());
-        post({});
-        meanwhile();
-        await_local_peers();
-    }
-
-    /// Valid until the next round.
-    const std::byte* posted_by(int peer) const { return slot_of(peer).post(round_).payload.data(); }
-
-    template <class Condition>
-    void wait_until(const Condition& done) {
-        context_.progress().wait_until(done, awaited_);
+    // For a blocking collective, which first waits for the non-blocking ones that were started before it.
+    void run(Task task);
+    void exchange_now(Signature signature, std::span<const std::byte> payload = {}) {
+        await_requests();
+        begin(signature);
+        HavePosted all = exchange(payload).holds;
+        context().progress().wait_until([&] { return all(); }, awaited_);
     }
 
     /// Counts a collective that some PEs can finish before others start it. True every so often, when the
@@ -115,69 +125,72 @@ public:
     /// group.
     void leave();
 
-    /// The message for a PE that turns out to be in another collective.
-    std::string disagreement(int pe, std::optional<Signature> theirs) const;
+    /// Ends the job, since a PE turns out to be in another collective.
+    [[noreturn]] void report_disagreement(int pe, std::optional<Signature> theirs) const;
+
+    // For the engine.
+    std::atomic<int> unfinished_requests = 0;
+    Request* last_request = nullptr;
 
 private:
-    static constexpr int largest_flat_group = 32;
+    int start_of(int node_group) const { return starts_[static_cast<std::size_t>(node_group)]; }
+    const SyncSlotView& slot_of(int peer) const { return slots_[static_cast<std::size_t>(peer)]; }
 
-    // A sync slot is looked up only if it will be read, since in a long node group most PEs read only their
-    // leader's. That happens before this PE posts, because afterwards its owner may be through and give it
-    // up.
-    void find_slots(int count) {
-        for (; slots_found_ < count; ++slots_found_) {
-            slots_[static_cast<std::size_t>(slots_found_)] = sync_slots_.find(local_pe(slots_found_), slot_);
-        }
+    // The acquire pairs with the engine's release.
+    void await_requests() {
+        context().progress().wait_until(
+            [&] { return unfinished_requests.load(std::memory_order_acquire) == 0; }, Awaited::some_pe);
     }
 
-    void start_round(int slots_to_read) {
-        find_slots(slots_to_read);
+    // A sync slot is looked up only if it will be read, since in a large node group most PEs read only their
+    // leader's. That happens before this PE posts, because afterwards its owner may be through and give it
+    // up.
+    void start_round(int slots_to_read, std::span<const std::byte> payload) {
+        for (; slots_found_ < slots_to_read; ++slots_found_) {
+            slots_[static_cast<std::size_t>(slots_found_)] =
+                resources_.sync_slots.find(local_pe(slots_found_), slot_);
+        }
+        copy_short(next_payload(), payload.data(), payload.size());
         ++round_;
     }
 
-    const SyncSlotView& slot_of(int peer) const { return slots_[static_cast<std::size_t>(peer)]; }
-    Post& own_post() const { return slot_of(local_rank_).post(round_); }
-
-    void post(std::span<const std::byte> payload) {
-        Post& mine = own_post();
+    // The release publishes this PE's stores too. It pairs with the acquire in has_posted.
+    void post() const {
+        Post& mine = slot_of(local_rank_).post(round_);
         mine.signature = signature_;
-        std::ranges::copy(payload, mine.payload.begin());
-        // The release publishes this PE's stores too. It pairs with the acquire in await.
         std::atomic_ref(mine.round).store(slot_of(local_rank_).base + round_, std::memory_order_release);
     }
 
-    void await(int peer) {
+    bool has_posted(int peer) const {
+        if (peer == local_rank_) {
+            return true;
+        }
         Post& theirs = slot_of(peer).post(round_);
-        const std::uint64_t round = slot_of(peer).base + round_;
-        wait_until([&] { return std::atomic_ref(theirs.round).load(std::memory_order_acquire) >= round; });
+        if (std::atomic_ref(theirs.round).load(std::memory_order_acquire) < slot_of(peer).base + round_) {
+            return false;
+        }
         if (theirs.signature != signature_) [[unlikely]] {
-            throw Error(disagreement(local_pe(peer), theirs.signature));
+            report_disagreement(local_pe(peer), theirs.signature);
         }
+        return true;
     }
 
-    void await_local_peers() {
-        for (int peer = 0; peer < local_size(); ++peer) {
-            if (peer != local_rank_) {
-                await(peer);
-            }
-        }
-    }
-
-    Context& context_;
+    GroupResources resources_;
     PeRange members_;
     std::uint64_t key_;
     int rank_;
     int local_rank_ = 0;
     int my_node_group_ = 0;
     int largest_node_group_ = 0;
+    int smallest_node_group_ = 0;
     bool has_every_pe_;
     Awaited awaited_ = Awaited::some_pe;
     std::uint64_t round_ = 0;
     Signature signature_{};
-    SyncSlotTable& sync_slots_;
     std::vector<SyncSlotView> slots_;
     int slots_found_ = 0;
-    std::vector<int> first_ranks_; ///< and the group's size
+    std::vector<int> ranks_by_node_; ///< empty if that would be 0, 1, 2 and so on
+    std::vector<int> starts_;        ///< of each node group in that order, and the end
     SyncSlotTable::Claim slot_;
     unsigned one_way_collectives_ = 0;
 };

@@ -14,7 +14,7 @@ struct Reduction {
     std::size_t element_size;
 };
 
-enum class Operator { bit_and, bit_or, bit_xor, max, min, sum, product };
+enum class Operator { bit_and, bit_or, bit_xor, max, min, sum, product, maxloc, minloc };
 
 namespace detail {
 
@@ -24,6 +24,9 @@ template <Operator op, class T>
         return left < right ? right : left;
     } else if constexpr (op == Operator::min) {
         return right < left ? right : left;
+    } else if constexpr (op == Operator::maxloc || op == Operator::minloc) {
+        const bool is_better = op == Operator::maxloc ? left.value < right.value : right.value < left.value;
+        return is_better || (left.value == right.value && right.index < left.index) ? right : left;
     } else if constexpr (op == Operator::bit_and) {
         return left & right;
     } else if constexpr (op == Operator::bit_or) {

@@ -1,93 +1,112 @@
 #include "collectives/collectives.hpp"
-#include "collectives/leaders.hpp"
-#include "collectives/transfers.hpp"
+#include "collectives/pipeline.hpp"
 
 namespace isoshmem {
 namespace {
 
-// Slicing moves each byte twice but takes a message to each member, so slices must be worth one.
-constexpr std::size_t shortest_slice = 2 * kib;
+/// The combination of the operands so far.
+class Prefix {
+public:
+    Prefix(std::size_t size, const Reduction& reduction)
+        : reduction_(reduction), without_(size), with_(size) {}
 
-// Bounds the copies that a member holds at a time.
-constexpr std::size_t most_bytes_in_view = mib;
-
-struct Scanner {
-    Transfers& transfers;
-    const Reduction& reduction;
-    Scan kind;
-
-    /// Writes the prefixes of `operands`, which belong to the ranks from `first_rank` on. `before` is the
-    /// combination of all earlier ranks' operands, or null if there are none.
-    void write_prefixes(Location dest, std::span<const std::byte* const> operands, std::size_t size,
-                        int first_rank, const std::byte* before) const {
-        std::vector<std::byte> without(size); // zeros, which is what the first rank of an exclusive scan gets
-        std::vector<std::byte> with(size);
-        bool is_first = before == nullptr;
-        if (!is_first) {
-            std::copy_n(before, size, without.data());
+    /// Takes the next rank's operand, and writes that rank's result unless `dest` is null. They may be the
+    /// same.
+    void add(const std::byte* operand, std::byte* dest = nullptr, Scan kind = Scan::inclusive) {
+        std::swap(with_, without_); // before the first, zeros, which is what an exclusive scan gives there
+        if (std::exchange(is_empty_, false)) {
+            std::copy_n(operand, with_.size(), with_.data());
+        } else {
+            reduction_.combine(with_.data(), without_.data(), operand,
+                               with_.size() / reduction_.element_size);
         }
-        for (int rank = first_rank; const std::byte* const operand : operands) {
-            // The operand is used before dest is written, so the two may be the same.
-            if (std::exchange(is_first, false)) {
-                std::copy_n(operand, size, with.data());
-            } else {
-                reduction.combine(with.data(), without.data(), operand, size / reduction.element_size);
-            }
-            transfers.put(dest, kind == Scan::inclusive ? with.data() : without.data(), size, rank++);
-            std::swap(with, without);
+        if (dest != nullptr) {
+            std::ranges::copy(kind == Scan::inclusive ? with_ : without_, dest);
         }
     }
+
+    std::byte* data() { return with_.data(); }
+
+private:
+    Reduction reduction_;
+    std::vector<std::byte> without_;
+    std::vector<std::byte> with_;
+    bool is_empty_ = true;
 };
 
-// Each member scans one slice of everyone's elements.
-void scan_by_slices(Group& group, const Scanner& scanner, Location dest, Location source, std::size_t count) {
-    const std::size_t element = scanner.reduction.element_size;
-    const std::size_t end = part_start(count, group.size(), group.rank() + 1) * element;
-    const std::size_t chunk = round_down(
-        std::max(most_bytes_in_view / static_cast<std::size_t>(group.size()), shortest_slice), element);
-    sync_within_collective(group);
-    for (std::size_t offset = part_start(count, group.size(), group.rank()) * element; offset < end;
-         offset += chunk) {
-        const std::size_t size = std::min(chunk, end - offset);
-        scanner.write_prefixes(dest + offset, scanner.transfers.view(source + offset, size, 0, group.size()),
-                               size, 0, nullptr);
-    }
-    scanner.transfers.finish();
-    sync_within_collective(group);
-}
+/// Each lane scans the nodes' totals of its slice, and then writes that slice for all its local peers.
+class ScanByNodes final : public Pipeline {
+public:
+    ScanByNodes(Group& members, std::byte* dest, const std::byte* source, std::size_t size,
+                Reduction reduction, Scan kind)
+        : Pipeline(members, dest, source, size, Spread::unstage), reduction_(reduction), kind_(kind) {}
 
-// The leaders scan their node groups' totals, and each then does the work of its whole node group.
-void scan_as_leader(Group& group, const Scanner& scanner, Location dest, Location source, std::size_t count) {
-    const Reduction& reduction = scanner.reduction;
-    const std::size_t size = count * reduction.element_size;
-    const auto operands = scanner.transfers.view(source, size, group.rank(), group.local_size());
-    std::vector<std::byte> total;
-    if (group.n_node_groups() > 1) {
-        total.assign(operands.front(), operands.front() + size);
-        for (const std::byte* const operand : operands.subspan(1)) {
-            reduction.combine(total.data(), total.data(), operand, count);
+private:
+    void within_node(const Piece& piece) override {
+        if (group.n_node_groups() == 1) {
+            write_results(piece, piece.slice(group.local_rank()), nullptr);
         }
-        run_schedule(group, exclusive_scan_schedule(group.my_node_group(), group.n_node_groups()),
-                     total.data(), even_blocks(group, count, reduction.element_size), &reduction);
-        limit_lead(group);
     }
-    scanner.write_prefixes(dest, operands, size, group.rank(),
-                           group.my_node_group() != 0 ? total.data() : nullptr);
-    scanner.transfers.finish();
+
+    Task between_nodes(const Piece& piece, int lane) override {
+        const ByteRange slice = piece.slice(lane);
+        Prefix total(slice.size, reduction_);
+        for (int peer = 0; peer < group.local_size(); ++peer) {
+            total.add(piece.source_of(peer) + slice.offset);
+        }
+        const std::size_t element = reduction_.element_size;
+        Task among_nodes =
+            run_schedule(group, lane, exclusive_scan_schedule(group.my_node_group(), group.n_node_groups()),
+                         {total.data(), even_blocks(group, slice.size / element, element), reduction_});
+        co_await among_nodes;
+        write_results(piece, slice, group.my_node_group() != 0 ? total.data() : nullptr);
+    }
+
+    void write_results(const Piece& piece, ByteRange slice, const std::byte* of_earlier_nodes) const {
+        Prefix prefix(slice.size, reduction_);
+        if (of_earlier_nodes != nullptr) {
+            prefix.add(of_earlier_nodes);
+        }
+        for (int peer = 0; peer < group.local_size(); ++peer) {
+            prefix.add(piece.source_of(peer) + slice.offset, piece.dest_of(peer) + slice.offset, kind_);
+        }
+    }
+
+    Reduction reduction_;
+    Scan kind_;
+};
+
+// Where the nodes' ranks interleave, a node's total is of no use. Each member gathers all operands instead.
+Task scan_by_gathering(Group& group, std::byte* dest, const std::byte* source, std::size_t size,
+                       Reduction reduction, Scan kind) {
+    const auto members = static_cast<std::size_t>(group.size());
+    const std::size_t step = std::min(size, round_up(4 * mib / members + 1, reduction.element_size));
+    std::vector<std::byte> operands(step * members);
+    for (std::size_t done = 0; done < size; done += step) {
+        const std::size_t bytes = std::min(step, size - done);
+        co_await allgather(group, Signature::Kind::scan, operands.data(), source + done, bytes);
+        Prefix prefix(bytes, reduction);
+        for (int rank = 0; rank <= group.rank(); ++rank) {
+            prefix.add(&operands[static_cast<std::size_t>(rank) * bytes],
+                       rank == group.rank() ? dest + done : nullptr, kind);
+        }
+    }
 }
 
 } // namespace
 
-void scan(Group& group, Location dest, Location source, std::size_t count, const Reduction& reduction,
+Task scan(Group& group, std::byte* dest, const std::byte* source, std::size_t count, Reduction reduction,
           Scan kind) {
     const std::size_t size = count * reduction.element_size;
+    if (!group.has_consecutive_ranks()) {
+        co_await scan_by_gathering(group, dest, source, size, reduction, kind);
+        co_return;
+    }
     group.begin(Signature::of(Signature::Kind::scan, size));
-    Transfers transfers(group);
-    const Scanner scanner{transfers, reduction, kind};
-    if (size / shortest_slice >= static_cast<std::size_t>(group.n_node_groups() == 1 ? 1 : group.size())) {
-        scan_by_slices(group, scanner, dest, source, count);
-    } else {
-        group.through_leader({}, [&](std::byte*) { scan_as_leader(group, scanner, dest, source, count); });
+    ScanByNodes pipeline(group, dest, source, size, reduction, kind);
+    co_await pipeline.run();
+    if (group.is_leader() && group.n_node_groups() > 1) {
+        co_await limit_lead(group);
     }
 }
 

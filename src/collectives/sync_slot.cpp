@@ -19,9 +19,13 @@ std::string Signature::describe() const {
                                   "an allocation or free of device memory",
                                   "a broadcast on device memory",
                                   "an alltoall on device memory",
+                                  "a collect on device memory",
+                                  "a reduce-scatter with its own counts",
                                   "the checker's comparison of arguments"};
     const char* const name = names.at(static_cast<std::size_t>(kind));
-    return bytes == 0 ? name : fmt::format("{} of {} bytes", name, std::size_t{bytes});
+    return bytes == 0 || kind == Kind::reduce_scatter
+               ? name
+               : fmt::format("{} of {} bytes", name, std::size_t{bytes});
 }
 
 SyncSlotTable::Claim SyncSlotTable::claim(std::uint64_t key) {
@@ -29,7 +33,7 @@ SyncSlotTable::Claim SyncSlotTable::claim(std::uint64_t key) {
     ControlSegment& control = own();
     const std::size_t slot = released_.empty() ? control.entries_used : released_.back();
     const std::size_t end = offsetof(ControlSegment, sync_slots) + (slot + 1) * sizeof(SyncSlot);
-    if (end > std::min(sizeof control, file_.capacity())) {
+    if (end > std::min(offsetof(ControlSegment, staging), file_.capacity())) {
         return {nullptr, Release{this}};
     }
     if (!released_.empty()) {

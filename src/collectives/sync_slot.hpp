@@ -30,6 +30,8 @@ struct Signature {
         device_heap,
         device_broadcast,
         device_alltoall,
+        device_collect,
+        reduce_scatter, ///< its bytes are a hash of the counts
         check
     };
 
@@ -37,6 +39,12 @@ struct Signature {
     std::size_t bytes : 56 = 0;
 
     static Signature of(Kind kind, std::size_t bytes) { return {kind, bytes & ((std::size_t{1} << 56) - 1)}; }
+
+    /// Whether, between nodes, some members can be through while others still have long to go.
+    bool lets_members_leave_early() const {
+        return kind == Kind::broadcast || kind == Kind::device_broadcast || kind == Kind::scan ||
+               kind == Kind::alltoall || kind == Kind::reduce_scatter;
+    }
 
     bool operator==(const Signature&) const = default;
     std::string describe() const;
@@ -76,7 +84,10 @@ struct ControlSegment {
     GatherBuffer gather_buffer;
     alignas(cache_line) std::uint64_t entries_used;
     std::array<Entry, max_slots> directory;
-    std::array<SyncSlot, max_slots> sync_slots; ///< last, since the file behind them grows with their use
+
+    // These come last, since the file behind them grows with their use.
+    std::array<SyncSlot, max_slots> sync_slots;
+    std::array<std::byte, 64 * mib> staging;
 };
 
 static_assert(offsetof(ControlSegment, mailbox) == Mailbox::offset);

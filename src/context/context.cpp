@@ -98,6 +98,39 @@ void Context::quiet(std::span<const int> pes) {
     direct.flush(done, std::nullopt);
 }
 
+// Within a node, only the GPU reads a source after its put has returned.
+void Context::complete_locally() {
+    if (observer_ != nullptr) {
+        observer_->before_local_completion();
+    }
+    cuda.fence();
+    if (channel_ != nullptr) {
+        await(channel_->sources_in_use);
+    }
+}
+
+PendingQuiet::PendingQuiet(Context& context)
+    : segments_(context.segments()), channel_(context.channel()), tickets_(context.mailbox.last_tickets()) {
+    if (context.cuda.is_incomplete()) {
+        copies_.emplace(context.cuda.stream());
+    }
+    if (channel_ != nullptr) {
+        channel_->flush(network_);
+    }
+    std::atomic_thread_fence(std::memory_order_seq_cst); // as DirectSender's flush
+}
+
+bool PendingQuiet::is_done() const {
+    // Waiting threads poll only the service channel and their own.
+    if (!network_.done() && channel_->number() != Channel::service_number) {
+        channel_->worker().poll();
+    }
+    return network_.done() && (!copies_ || copies_->is_reached()) &&
+           std::ranges::all_of(tickets_, [&](const auto& last) {
+               return Mailbox::of(segments_, last.first).has_served(last.second);
+           });
+}
+
 void Context::set_batching(bool batching) {
     batching_.store(batching, std::memory_order_relaxed);
     update_fast_paths();

@@ -15,6 +15,7 @@ class ContextObserver {
 public:
     virtual void before_fence() = 0;
     virtual void before_completion(std::optional<int> only_pe) = 0;
+    virtual void before_local_completion() = 0;
 
 protected:
     ~ContextObserver() = default;
@@ -58,6 +59,9 @@ public:
     void fence();
     void quiet();
     void quiet(std::span<const int> pes);
+
+    /// Waits until the sources of all puts may be used again.
+    void complete_locally();
 
     /// Quiet for the start of a barrier, whose own post publishes direct stores.
     void complete_indirect_operations();
@@ -109,6 +113,21 @@ private:
     ContextObserver* observer_ = nullptr;
     std::atomic<bool> batching_ = false;
     TrafficCounts earlier_counts_; ///< of the contexts that had the channel before
+};
+
+/// A quiet that has been started, and can be tested. It tells no observer, and must live until it is done.
+class PendingQuiet {
+public:
+    explicit PendingQuiet(Context& context);
+
+    bool is_done() const;
+
+private:
+    const Segments& segments_;
+    Channel* channel_;
+    Completion network_;
+    MailboxSender::Tickets tickets_;
+    std::optional<device::Stream::Mark> copies_;
 };
 
 } // namespace isoshmem

@@ -32,7 +32,7 @@ enum class Result {
 };
 
 enum class DeviceAttribute { unified_addressing = 41, gpudirect_rdma = 116, dma_buf = 124 };
-enum class PointerAttribute { memory_type = 2, sync_memops = 6 };
+enum class PointerAttribute { memory_type = 2, sync_memops = 6, is_managed = 8 };
 enum class MemoryType { unknown = 0, host = 1, device = 2, unified = 4 };
 enum class CaptureMode { global = 0, relaxed = 2 };
 
@@ -101,7 +101,7 @@ public:
     Result (*pointer_attributes)(unsigned, PointerAttribute*, void**,
                                  Address) = find("cuPointerGetAttributes");
     Result (*pointer_set)(const void*, PointerAttribute, Address) = find("cuPointerSetAttribute");
-    Result (*stream_create)(Stream*, unsigned) = find("cuStreamCreate");
+    Result (*stream_create)(Stream*, unsigned, int) = find("cuStreamCreateWithPriority");
     Result (*stream_destroy)(Stream) = find("cuStreamDestroy_v2");
     Result (*stream_synchronize)(Stream) = find("cuStreamSynchronize");
     Result (*copy)(Address, Address, std::size_t, Stream) = find("cuMemcpyAsync");

@@ -1,40 +1,50 @@
 #include "device/pointers.hpp"
 
-#include "base/descriptor.hpp"
-#include "base/text.hpp"
+#include "base/bytes.hpp"
 #include "device/cuda.hpp"
 
-#include <fcntl.h>
 #include <link.h>
+
+#include <cstring>
+#include <span>
 
 namespace isoshmem::device {
 namespace {
 
-// Sections are not mapped, so their names come from the file.
-bool executable_has_section(std::string_view name) {
-    const Descriptor file(open("/proc/self/exe", O_RDONLY | O_CLOEXEC));
-    const auto read_at = [&](std::size_t offset, void* buffer, std::size_t size) {
-        return pread(file.number(), buffer, size, static_cast<off_t>(offset)) == static_cast<ssize_t>(size);
-    };
-    constexpr std::size_t longest_table = 1 << 20;
-    ElfW(Ehdr) header{};
-    ElfW(Shdr) table{};
-    if (!read_at(0, &header, sizeof header) || header.e_shstrndx >= header.e_shnum ||
-        !read_at(header.e_shoff + header.e_shstrndx * sizeof table, &table, sizeof table) ||
-        table.sh_size > longest_table) {
-        return false;
+// The static runtime leaves no symbol, but it has the names of its errors.
+int find_static_runtime(dl_phdr_info* executable, std::size_t, void* found) {
+    constexpr std::size_t longest_search = 64 * mib;
+    for (const ElfW(Phdr) & part : std::span(executable->dlpi_phdr, executable->dlpi_phnum)) {
+        if (part.p_type == PT_LOAD && (part.p_flags & (PF_R | PF_W)) == PF_R) {
+            const std::string_view bytes(reinterpret_cast<const char*>(executable->dlpi_addr + part.p_vaddr),
+                                         std::min<std::size_t>(part.p_filesz, longest_search));
+            // In two parts, since a test program contains this very file.
+            const std::string name = fmt::format("cudaError{}", "InsufficientDriver");
+            *static_cast<bool*>(found) |=
+                memmem(bytes.data(), bytes.size(), name.data(), name.size()) != nullptr;
+        }
     }
-    std::string names(table.sh_size, '\0');
-    return read_at(table.sh_offset, names.data(), names.size()) && mentions(names, name);
+    return 1; // the executable comes first
+}
+
+template <class T>
+T attribute_of(const void* address, cuda::PointerAttribute attribute) {
+    T value{};
+    void* answer = &value;
+    return cuda::driver().pointer_attributes(1, &attribute, &answer, cuda::address_of(address)) ==
+                   cuda::Result::success
+               ? value
+               : T{};
 }
 
 } // namespace
 
-// Only the global scope counts: UCX and MPI load the driver privately, whatever the program does. By default
-// nvcc links the runtime statically, which leaves no symbol but a section for the kernels.
+// Only the global scope counts: UCX and MPI load the driver privately, whatever the program does.
 bool program_uses_cuda() {
-    return dlsym(RTLD_DEFAULT, "cudaMalloc") != nullptr || dlsym(RTLD_DEFAULT, "cuMemAlloc_v2") != nullptr ||
-           executable_has_section(".nvFatBinSegment");
+    bool found =
+        dlsym(RTLD_DEFAULT, "cudaMalloc") != nullptr || dlsym(RTLD_DEFAULT, "cuMemAlloc_v2") != nullptr;
+    dl_iterate_phdr(find_static_runtime, &found);
+    return found;
 }
 
 void start_recognising() {
@@ -47,20 +57,35 @@ void start_recognising() {
 
 // The query fails while nobody has started CUDA, and gives no type for memory that CUDA does not know.
 bool is_device_pointer(const void* address) {
-    cuda::PointerAttribute attribute = cuda::PointerAttribute::memory_type;
-    cuda::MemoryType type = cuda::MemoryType::unknown;
-    void* answer = &type;
-    return is_recognising() &&
-           cuda::driver().pointer_attributes(1, &attribute, &answer, cuda::address_of(address)) ==
-               cuda::Result::success &&
-           type == cuda::MemoryType::device;
+    return is_recognising() && attribute_of<cuda::MemoryType>(address, cuda::PointerAttribute::memory_type) ==
+                                   cuda::MemoryType::device;
 }
 
 void require_host_pointer(const char* name, const void* address) {
-    if (is_device_pointer(address)) {
+    if (is_device_pointer(address) &&
+        attribute_of<unsigned>(address, cuda::PointerAttribute::is_managed) == 0) {
         fail("{} {} is in device memory, which this routine does not support there. Keep it in host memory; "
              "only the data of puts, gets, broadcasts, collects and alltoalls may be on a GPU.",
              name, address);
+    }
+}
+
+NoCurrentContext::NoCurrentContext() {
+    void* const loaded = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    for (cuda::Context current = nullptr;
+         loaded != nullptr && cuda::driver().context_current(&current) == cuda::Result::success &&
+         current != nullptr && cuda::driver().context_pop(&current) == cuda::Result::success;) {
+        popped_.push_back(current);
+    }
+    if (loaded != nullptr) {
+        dlclose(loaded);
+    }
+}
+
+// NOLINTNEXTLINE(bugprone-exception-escape): the constructor has loaded the driver
+NoCurrentContext::~NoCurrentContext() {
+    for (; !popped_.empty(); popped_.pop_back()) {
+        cuda::driver().context_push(static_cast<cuda::Context>(popped_.back()));
     }
 }
 

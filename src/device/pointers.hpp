@@ -3,10 +3,11 @@
 #pragma once
 
 #include <atomic>
+#include <vector>
 
 namespace isoshmem::device {
 
-/// Whether the program is linked with CUDA's runtime or driver, or was linked by nvcc.
+/// Whether the program is linked with CUDA's runtime or driver, statically or not.
 bool program_uses_cuda();
 
 /// From now on, is_device_pointer asks the driver, if there is one.
@@ -21,10 +22,23 @@ inline bool is_recognising() {
     return detail::recognising.load(std::memory_order_relaxed);
 }
 
-/// Whether the CPU must keep away from the address. Managed memory counts too.
+/// Whether copies should be left to the GPU. Managed memory counts too.
 bool is_device_pointer(const void* address);
 
 /// Throws an Error that says that the routine does not take device memory for the argument called `name`.
+/// Managed memory passes, since the CPU can use it.
 void require_host_pointer(const char* name, const void* address);
+
+/// While it lives, the calling thread has no CUDA context.
+class NoCurrentContext {
+public:
+    NoCurrentContext();
+    NoCurrentContext(const NoCurrentContext&) = delete;
+    NoCurrentContext& operator=(const NoCurrentContext&) = delete;
+    ~NoCurrentContext();
+
+private:
+    std::vector<void*> popped_;
+};
 
 } // namespace isoshmem::device

@@ -20,7 +20,10 @@ void check_copying(Result result) {
 
 Stream::Stream(const Gpu& gpu) : gpu_(gpu) {
     cuda::Stream stream = nullptr;
-    cuda::check(gpu.call(&Driver::stream_create, &stream, cuda::stream_non_blocking), "create a stream");
+    // Other PEs wait for these copies, so they go ahead of the program's work. The driver clamps the number.
+    constexpr int highest_priority = -1000;
+    cuda::check(gpu.call(&Driver::stream_create, &stream, cuda::stream_non_blocking, highest_priority),
+                "create a stream");
     stream_ = {stream, [&gpu](cuda::Stream dying) { gpu.call(&Driver::stream_destroy, dying); }};
 }
 

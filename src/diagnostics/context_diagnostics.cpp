@@ -77,6 +77,13 @@ void ContextDiagnostics::before_fence() {
     }
 }
 
+void ContextDiagnostics::before_local_completion() {
+    sources_.verify(std::nullopt);
+    if (late_queue_) {
+        late_queue_->copy_sources();
+    }
+}
+
 void ContextDiagnostics::before_completion(std::optional<int> only_pe) {
     sources_.verify(only_pe);
     if (late_queue_) {

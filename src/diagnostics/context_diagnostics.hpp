@@ -25,6 +25,7 @@ public:
 private:
     void before_fence() override;
     void before_completion(std::optional<int> only_pe) override;
+    void before_local_completion() override;
     void check_bounds(const AllocationLog& blocks, const Operation& operation) const;
 
     Diagnostics& diagnostics_;

@@ -54,19 +54,34 @@ void Diagnostics::leave_call() {
 }
 
 void Diagnostics::before_collective(Group& group, const CollectiveCall& call) {
+    Task checks = checks_for(group, call);
+    if (blocks_) {
+        mine.members = static_cast<std::size_t>(group.size());
+        group.run(std::move(checks));
+        mine.all_present = true;
+    }
+}
+
+Task Diagnostics::checks_for(Group& group, const CollectiveCall& call) {
     if (profiler_) {
         profiler_->count(group, call);
     }
-    if (blocks_) {
-        mine.members = static_cast<std::size_t>(group.size());
-        check_agreement(group, call, *blocks_);
-        mine.all_present = true;
-        for (const auto& [name, buffer] : {std::pair{"dest", call.dest}, std::pair{"source", call.source}}) {
-            if (buffer.size != 0) {
-                blocks_->check(name, buffer.address, buffer.size, my_pe_);
-            }
-        }
+    if (!blocks_) {
+        return {};
     }
+    for (const auto& [name, buffer] : {std::pair{"dest", call.dest}, std::pair{"source", call.source}}) {
+        if (buffer.size == 0) {
+            continue;
+        }
+        if (call.is_standard &&
+            !group.context().segments().find_data(buffer.address, 1, Access::read, my_pe_)) {
+            fail("{} {} is not in symmetric memory. That works here, but is not portable. Use shmem_malloc "
+                 "or a global.",
+                 name, buffer.address);
+        }
+        blocks_->check(name, buffer.address, buffer.size, my_pe_);
+    }
+    return check_agreement(group, call, *blocks_);
 }
 
 void Diagnostics::before_wait(const Expectation& expectation) {

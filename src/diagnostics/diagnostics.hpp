@@ -47,6 +47,9 @@ public:
     /// Collective under the checker. Comes before the collective itself.
     void before_collective(Group& group, const CollectiveCall& call);
 
+    /// The same for a non-blocking one, which must run the result first.
+    Task checks_for(Group& group, const CollectiveCall& call);
+
     /// `expectation` lasts as long as the call waits.
     void before_wait(const Expectation& expectation);
 

@@ -45,6 +45,9 @@ struct CollectiveCall {
     Buffer dest{};
     Buffer source{};
     bool shares_differ = false; ///< in a collect, count and source are each member's own
+    bool is_standard = false;   ///< the specification wants its buffers to be symmetric
+    const std::size_t* counts =
+        nullptr; ///< in an alltoallv, what goes to each member, in elements of `strides[0]` bytes
 };
 
 } // namespace isoshmem

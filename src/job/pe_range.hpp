@@ -2,7 +2,10 @@
 #pragma once
 
 #include <algorithm>
+#include <memory>
+#include <numeric>
 #include <span>
+#include <vector>
 
 namespace isoshmem {
 
@@ -31,34 +34,42 @@ struct Progression {
     bool operator==(const Progression&) const = default;
 };
 
-/// A progression over the world's PEs, or over a list of them: those of a node follow no rule.
+/// A progression over the world's PEs, or over a list of them that follows no rule.
 class PeRange {
 public:
     explicit PeRange(Progression pes) : terms_(pes) {}
 
-    /// The list is ascending, and outlives this.
-    explicit PeRange(std::span<const int> pes) : terms_{0, 1, static_cast<int>(pes.size())}, list_(pes) {}
+    /// There is at least one PE, and none is there twice.
+    explicit PeRange(std::span<const int> pes)
+        : terms_{pes[0], pes.size() > 1 ? pes[1] - pes[0] : 1, static_cast<int>(pes.size())} {
+        const auto breaks_rule = [&](int one, int next) { return next - one != terms_.stride; };
+        if (std::ranges::adjacent_find(pes, breaks_rule) != pes.end()) {
+            terms_ = {0, 1, terms_.size};
+            auto list = std::make_shared<List>(List{{pes.begin(), pes.end()}, std::vector<int>(pes.size())});
+            std::iota(list->in_order.begin(), list->in_order.end(), 0);
+            std::ranges::sort(list->in_order, {}, [&](int index) { return list->at(index); });
+            list_ = std::move(list);
+        }
+    }
 
     int size() const { return terms_.size; }
 
     /// They are the PEs themselves, unless there is a list.
     const Progression& terms() const { return terms_; }
-    bool has_list() const { return !list_.empty(); }
+    bool has_list() const { return list_ != nullptr; }
 
     bool has_rank(int rank) const { return static_cast<unsigned>(rank) < static_cast<unsigned>(size()); }
 
-    int pe(int rank) const {
-        return list_.empty() ? terms_.at(rank) : list_[static_cast<std::size_t>(terms_.at(rank))];
-    }
+    int pe(int rank) const { return has_list() ? list_->at(terms_.at(rank)) : terms_.at(rank); }
 
     /// -1 for a PE that is not a member.
     int rank_of(int pe) const {
-        if (list_.empty()) {
+        if (!has_list()) {
             return terms_.index_of(pe);
         }
-        const auto entry = std::ranges::lower_bound(list_, pe);
-        return entry != list_.end() && *entry == pe ? terms_.index_of(static_cast<int>(entry - list_.begin()))
-                                                    : -1;
+        const auto entry =
+            std::ranges::lower_bound(list_->in_order, pe, {}, [&](int index) { return list_->at(index); });
+        return entry != list_->in_order.end() && list_->at(*entry) == pe ? terms_.index_of(*entry) : -1;
     }
 
     /// `ranks` fits within this range's size.
@@ -69,11 +80,18 @@ public:
         return selected;
     }
 
-    bool is_world(int n_pes) const { return terms_ == Progression{0, 1, n_pes}; }
+    bool is_world(int n_pes) const { return !has_list() && terms_ == Progression{0, 1, n_pes}; }
 
 private:
+    struct List {
+        std::vector<int> pes;
+        std::vector<int> in_order; ///< their indices, by PE
+
+        int at(int index) const { return pes[static_cast<std::size_t>(index)]; }
+    };
+
     Progression terms_;
-    std::span<const int> list_;
+    std::shared_ptr<const List> list_;
 };
 
 } // namespace isoshmem

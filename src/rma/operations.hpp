@@ -93,9 +93,15 @@ inline Route reported_route(Context& context, OperationKind operation, int pe, L
     perform(context, path, get, mode, ISOSHMEM_ON_SENDER { sender.get(get); });
 }
 
+/// An atomic that no NIC has, as a loop of the NIC's compare-and-swap, so that it is atomic with the others.
+void atomic_by_compare_swap(Context& context, const Atomic& atomic);
+
 /// Only one that has a result can be blocking.
 [[gnu::always_inline]] inline void atomic(Context& context, Atomic atomic, Mode mode) {
     const Route route = path_of(context, OperationKind::atomic, atomic.pe, atomic.remote.segment).route;
+    if (route == Route::rma && needs_compare_swap_loop(atomic.op.kind)) [[unlikely]] {
+        return atomic_by_compare_swap(context, atomic);
+    }
     Completion done;
     atomic.done = mode == Mode::blocking ? &done : nullptr;
     with_sender(context, route, ISOSHMEM_ON_SENDER { sender.atomic(atomic); });

@@ -121,8 +121,8 @@ std::optional<std::size_t> DeviceHeap::agree_on_size(std::size_t first_request) 
         return round_up(*job_.settings.device_size, device_alignment);
     }
     std::vector<GpuInfo> infos(static_cast<std::size_t>(world_.size()));
-    allgather(world_, device_signature, std::as_writable_bytes(std::span(infos)).data(),
-              reinterpret_cast<const std::byte*>(&mine), sizeof mine);
+    world_.run(allgather(world_, device_signature, std::as_writable_bytes(std::span(infos)).data(),
+                         reinterpret_cast<const std::byte*>(&mine), sizeof mine));
     std::unordered_map<std::uint64_t, std::size_t> users;
     for (const GpuInfo& info : infos) {
         ++users[info.gpu];

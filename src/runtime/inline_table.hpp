@@ -1,7 +1,7 @@
 // Fills the table that inlined operations read.
 #pragma once
 
-#include "runtime/handles.hpp"
+#include "base/handles.hpp"
 #include "runtime/job.hpp"
 
 namespace isoshmem::inline_table {

@@ -50,9 +50,10 @@ Runtime::Runtime(bool multithreaded)
                   job_.network() != nullptr ? &job_.network()->channels().service() : nullptr, world_handle))
               .context),
       stalls_(default_context_, job_.foreign_threads), sync_slots_(*job_.memory, progress()),
+      staging_(*job_.memory, job_.statics_mapped), engine_(progress()),
       world_(teams_.insert_predefined(make_team(all_pes(), mix_hash(0, "world")))),
       last_barrier_(make_team(all_pes(), mix_hash(0, "finalize"))),
-      active_sets_({default_context_, sync_slots_}, job_.id, job_.some_pe_has_threads),
+      active_sets_({default_context_, sync_slots_, staging_}, job_.id, job_.some_pe_has_threads),
       heap_(job_.segments().local(Segment::heap), job_.heap_size,
             HeapPages{*job_.memory, job_.pages_are_fixed(), job_.huge_page_budget, prefaulter_for(job_)},
             world_.group()),
@@ -71,11 +72,12 @@ Runtime::Runtime(bool multithreaded)
 
 std::unique_ptr<Team> Runtime::make_team(PeRange members, std::uint64_t name) {
     const std::uint64_t key = mix_hash(job_.id, name) | 1;
-    return std::make_unique<Team>(GroupResources{default_context_, sync_slots_}, members, key,
+    return std::make_unique<Team>(GroupResources{default_context_, sync_slots_, staging_}, members, key,
                                   sync_slots_.claim(key));
 }
 
 void Runtime::await_departure(Departure departure) {
+    engine_.require_none_outstanding();
     contexts_.for_each([](Handle, ContextEntry& entry) { entry.context.quiet(); });
     device_heap_.close_peers_heaps();
     await_departure_of_all(last_barrier_->group(), departure, stalls_);
@@ -165,7 +167,7 @@ void Runtime::destroy_context(Handle handle) {
     contexts_.remove(handle);
 }
 
-std::optional<std::vector<Handle>> Runtime::split(Team& parent, std::span<const Progression> my_teams,
+std::optional<std::vector<Handle>> Runtime::split(Team& parent, std::span<const PeRange> my_teams,
                                                   bool able) {
     if (diagnostics_) {
         diagnostics_->before_collective(parent.group(), {});

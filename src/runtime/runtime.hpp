@@ -1,12 +1,13 @@
 // Owns all that exists between the outermost init and finalize, in the order in which it is set up.
 #pragma once
 
+#include "base/handles.hpp"
 #include "collectives/active_sets.hpp"
+#include "collectives/engine.hpp"
 #include "collectives/team.hpp"
 #include "diagnostics/context_diagnostics.hpp"
 #include "liveness/departure.hpp"
 #include "runtime/device_heap.hpp"
-#include "runtime/handles.hpp"
 #include "runtime/job.hpp"
 #include "runtime/local_area.hpp"
 #include "runtime/symmetric_heap.hpp"
@@ -44,6 +45,7 @@ public:
     Windows& windows() { return windows_; }
     DeviceHeap& device_heap() { return device_heap_; }
     ActiveSets& active_sets() { return active_sets_; }
+    Engine& engine() { return engine_; }
     Context& default_context() { return default_context_; }
     Group& world() { return world_.group(); }
 
@@ -62,7 +64,7 @@ public:
     void destroy_context(Handle handle);
 
     /// Collective on the parent; see Team::split.
-    std::optional<std::vector<Handle>> split(Team& parent, std::span<const Progression> my_teams, bool able);
+    std::optional<std::vector<Handle>> split(Team& parent, std::span<const PeRange> my_teams, bool able);
     void destroy_team(Handle handle);
 
 private:
@@ -92,6 +94,8 @@ private:
     Context& default_context_;
     StallDetector stalls_;
     SyncSlotTable sync_slots_;
+    StagingArea staging_;
+    Engine engine_;
     HandleTable<Team, max_teams + 3> teams_;
     Team& world_;
     std::unique_ptr<Team>

@@ -140,8 +140,7 @@ void SymmetricHeap::agree(const Request& request) {
     if (world_.is_flat()) {
         // A bare exchange is quicker than a poll. If any two requests differ, every PE sees one that differs
         // from its own, so all go on to the poll.
-        world_.begin({names().kind});
-        world_.exchange(std::as_bytes(std::span(&request, 1)));
+        world_.exchange_now({names().kind}, std::as_bytes(std::span(&request, 1)));
         bool alike = true;
         for (int local_rank = 0; local_rank < world_.local_size(); ++local_rank) {
             alike = alike && std::memcmp(world_.posted_by(local_rank), &request, sizeof request) == 0;
@@ -150,7 +149,7 @@ void SymmetricHeap::agree(const Request& request) {
             return;
         }
     }
-    const Poll poll = take_poll(world_, names().kind, request);
+    const Poll poll = reduce_value(world_, names().kind, Poll<Request>::of(world_, request));
     if (!poll.is_unanimous()) {
         fail("PE {} {}, but PE {} {}. All PEs must pass the same arguments; use the largest size on all.",
              poll.first_pe, poll.first.describe(), poll.dissenting_pe, poll.dissent.describe());

@@ -45,9 +45,8 @@ void Windows::serve_mailbox() {
 }
 
 int Windows::create(Team& team, std::span<std::byte> bytes, Handle& handle) {
-    const Progression everyone{0, 1, team.group().size()};
     const bool reserved = open_.reserve(1);
-    auto teams = team.split({&everyone, 1}, reserved);
+    auto teams = team.split({&team.members(), 1}, reserved);
     if (!teams) {
         open_.unreserve(reserved ? 1 : 0);
         return SHMEMX_ERR_LIMIT;
@@ -162,8 +161,7 @@ void Windows::destroy(Handle handle) {
     }
     Group& group = window->team->group();
     buffers_.complete_all_transfers();
-    group.begin({Signature::Kind::window});
-    sync_within_collective(group);
+    sync(group, {Signature::Kind::window});
 
     // All requests for the window have been posted by now, whichever context it came from.
     Mailbox& mailbox = Mailbox::of(job_.segments(), job_.layout->my_pe());

@@ -1,9 +1,9 @@
 // Creating and destroying windows. An int result is 0 or a SHMEMX_ERR_ code, the same on all members.
 #pragma once
 
+#include "base/handles.hpp"
 #include "collectives/team.hpp"
 #include "runtime/buffers.hpp"
-#include "runtime/handles.hpp"
 
 namespace isoshmem {
 

@@ -31,6 +31,7 @@ enum class OperationKind : std::uint8_t {
     atomic,
     put_with_cpu_signal, ///< the data of a put whose signal a CPU applies
     put_with_nic_signal,
+    indexed, ///< one of many short puts or gets that a single call makes
 };
 
 /// What is the same for all operations of a job.
@@ -91,8 +92,8 @@ constexpr std::size_t longest_network_piece = 64 * mib;
         policy.transport == TransportChoice::rma ||
         (policy.transport == TransportChoice::automatic && query.peer == PeerKind::remote_with_rdma &&
          (operation != strided || query.block_size >= shortest_unpacked_block));
-    if (operation == atomic ||
-        (query.batching && operation == put && query.block_size <= longest_batched_put && !touches_device)) {
+    if (operation == atomic || (((query.batching && operation == put) || operation == indexed) &&
+                                query.block_size <= longest_batched_put && !touches_device)) {
         by_rma = false;
     } else if (!touches_device && (operation == put_with_cpu_signal || operation == put_with_nic_signal)) {
         by_rma = operation == put_with_nic_signal; // on one route, data and signal keep their order cheaply

@@ -78,11 +78,9 @@ static void require_patterns(long seed) {
     }
 }
 
-/* Each node has a run of PEs, and only its own PEs are within reach of loads and stores. */
-static int count_nodes(const long* heap_block) {
+static int count_nodes(void) {
     static int nodes;
-    const int me = shmem_my_pe();
-    if (me == 0 || shmem_ptr(heap_block, me - 1) == NULL) {
+    if (shmem_team_my_pe(SHMEM_TEAM_SHARED) == 0) {
         shmem_int_atomic_inc(&nodes, 0);
     }
     shmem_barrier_all();
@@ -116,7 +114,7 @@ static void traffic(long* heap_block, const char* data_route, const char* atomic
     require(shmem_long_g(&ticket_sum, pes - 1) == drawn * (drawn - 1) / 2,
             "no ticket is lost or drawn twice");
 
-    const int nodes = count_nodes(heap_block);
+    const int nodes = count_nodes();
     if (me == 0) {
         printf("%d PEs on %d nodes: correct\n", pes, nodes);
     }

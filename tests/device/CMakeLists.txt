@@ -25,7 +25,7 @@ add_library(device_programs OBJECT buffers.cpp collectives.cpp situations.cpp tr
 target_link_libraries(device_programs PUBLIC test_scenario_main isoshmem_core)
 target_compile_options(device_programs PRIVATE -O1) # which inlines operations in every kind of build
 add_executable(device_program)
-add_executable(device_program_with_kernels kernels_section.c)
+add_executable(device_program_with_kernels static_runtime.c)
 foreach(program device_program device_program_with_kernels)
     target_link_libraries(${program} PRIVATE device_programs)
     add_dependencies(${program} stand_in_driver stand_in_nic)
@@ -38,7 +38,8 @@ set(nic ${stand_in} STAND_IN_NIC_LIBRARY=$<TARGET_FILE:stand_in_nic> UCX_MEM_EVE
 
 function(add_gpu_tests name)
     cmake_parse_arguments(PARSE_ARGV 1 job "" "" "LAYOUTS;COMMAND")
-    add_job_tests(gpu.${name} ${job_UNPARSED_ARGUMENTS} LAYOUTS ${job_LAYOUTS} LABELS gpu ENVIRONMENT ${small} COMMAND ${job_COMMAND})
+    add_job_tests(gpu.${name} ${job_UNPARSED_ARGUMENTS} LAYOUTS ${job_LAYOUTS} LABELS gpu ENVIRONMENT ${small}
+        BEHIND ${CMAKE_CURRENT_SOURCE_DIR}/if-gpu COMMAND ${job_COMMAND})
     list(TRANSFORM job_LAYOUTS PREPEND gpu.${name}.)
     set_tests_properties(${job_LAYOUTS} PROPERTIES SKIP_REGULAR_EXPRESSION "Skipped: ")
 endfunction()
@@ -94,10 +95,12 @@ if(ISOSHMEM_CUDA_FOUND)
 
     isoshmem_add_cuda_program(device_kernel kernel.cu)
     add_gpu_tests(kernel LAYOUTS direct-2 COMMAND device_kernel)
+    add_executable(device_static_runtime static_runtime_user.cpp)
+    target_include_directories(device_static_runtime SYSTEM PRIVATE ${ISOSHMEM_CUDA_HEADERS})
+    target_link_libraries(device_static_runtime PRIVATE shmem ${ISOSHMEM_CUDA_RUNTIME} rt ${CMAKE_DL_LIBS})
+    add_gpu_tests(static_runtime LAYOUTS direct-2 am-2on2 COMMAND device_static_runtime)
     if(ISOSHMEM_EXAMPLES)
         add_gpu_tests(stencil MAY_PRINT LAYOUTS direct-1 direct-3 am-2on2 COMMAND gpu_stencil)
-        set_tests_properties(gpu.stencil.direct-1 gpu.stencil.direct-3 gpu.stencil.am-2on2
-            PROPERTIES SKIP_REGULAR_EXPRESSION "CUDA driver does not load;CUDA cannot start")
     endif()
 else()
     add_test(NAME device.declarations COMMAND ${CMAKE_COMMAND} -E echo "Skipped: there is no working CUDA toolkit.")

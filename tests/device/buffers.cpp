@@ -30,12 +30,7 @@ GpuJob::GpuJob() {
     plug_in_nic();
     int provided = 0;
     shmem_init_thread(SHMEM_THREAD_MULTIPLE, &provided);
-    if (shmemx_device_count() == 0) {
-        expect(!driver_counts(), "the stand-in has a GPU");
-        std::puts("Skipped: this machine has no GPU, or no CUDA driver.");
-        shmem_finalize();
-        std::exit(0);
-    }
+    expect(shmemx_device_count() != 0, "the library finds a GPU");
     expect_layout(cross_mapped_segments);
     shmemx_free_device(shmemx_malloc_device(1)); // which chooses the GPU and makes it current
     gpu();

@@ -47,7 +47,8 @@ static_assert(same(DeviceAttribute::unified_addressing, CU_DEVICE_ATTRIBUTE_UNIF
               same(DeviceAttribute::gpudirect_rdma, CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_SUPPORTED) &&
               same(DeviceAttribute::dma_buf, CU_DEVICE_ATTRIBUTE_DMA_BUF_SUPPORTED));
 static_assert(same(PointerAttribute::memory_type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE) &&
-              same(PointerAttribute::sync_memops, CU_POINTER_ATTRIBUTE_SYNC_MEMOPS));
+              same(PointerAttribute::sync_memops, CU_POINTER_ATTRIBUTE_SYNC_MEMOPS) &&
+              same(PointerAttribute::is_managed, CU_POINTER_ATTRIBUTE_IS_MANAGED));
 static_assert(same(MemoryType::host, CU_MEMORYTYPE_HOST) && same(MemoryType::device, CU_MEMORYTYPE_DEVICE) &&
               same(MemoryType::unified, CU_MEMORYTYPE_UNIFIED));
 static_assert(same(CaptureMode::global, CU_STREAM_CAPTURE_MODE_GLOBAL) &&
@@ -110,7 +111,7 @@ int main() try {
     COMPARE(ipc_close, cuIpcCloseMemHandle);
     COMPARE(pointer_attributes, cuPointerGetAttributes);
     COMPARE(pointer_set, cuPointerSetAttribute);
-    COMPARE(stream_create, cuStreamCreate);
+    COMPARE(stream_create, cuStreamCreateWithPriority);
     COMPARE(stream_destroy, cuStreamDestroy);
     COMPARE(stream_synchronize, cuStreamSynchronize);
     COMPARE(copy, cuMemcpyAsync);

@@ -9,14 +9,12 @@ __global__ void add_to(long* word, long amount) {
 
 int main() {
     shmem_init();
-    if (shmemx_device_count() == 0) {
-        std::puts("Skipped: this machine has no GPU, or no CUDA driver.");
-        shmem_finalize();
-        return 0;
-    }
     const int me = shmem_my_pe();
     const int next = (me + 1) % shmem_n_pes();
     auto* const word = static_cast<long*>(shmemx_malloc_device(sizeof(long)));
+    if (word == nullptr) {
+        return 1;
+    }
     shmem_long_p(word, 100 * me, me);
     shmem_barrier_all();
     auto* const theirs = static_cast<long*>(shmem_ptr(word, next));
@@ -32,6 +30,18 @@ int main() {
         std::printf("PE %d finds %ld: %s\n", me, found, cudaGetErrorString(status));
         shmem_global_exit(1);
     }
+
+    // Managed memory serves where the CPU stores a result.
+    static long counter = 7;
+    long* managed = nullptr;
+    cudaMallocManaged(&managed, sizeof *managed);
+    shmem_long_atomic_fetch_nbi(managed, &counter, next);
+    shmem_quiet();
+    if (*managed != 7) {
+        std::printf("PE %d fetches %ld into managed memory\n", me, *managed);
+        shmem_global_exit(1);
+    }
+    cudaFree(managed);
     shmemx_free_device(word);
     shmem_finalize();
 }

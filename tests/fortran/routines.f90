@@ -33,8 +33,6 @@ contains
     end subroutine
 
     subroutine queries()
-        logical :: shmem_pe_accessible, shmem_addr_accessible
-        integer(8) :: shmem_ptr
         character(len=SHMEM_MAX_NAME_LEN) :: name
         integer :: major, minor
         call shmem_info_get_name(name)

@@ -136,7 +136,7 @@ void write_record(Encoder& encoder, Header& header, std::minstd_rand& random) {
         return encoder.bulk_put(at, blocks.size);
     default:
         return encoder.atomic(
-            at, {static_cast<AtomicKind>(random() % 7), std::uint8_t(4U << random() % 2), random(), 0},
+            at, {static_cast<AtomicKind>(random() % 9), std::uint8_t(4U << random() % 2), random(), 0},
             random() % 2 == 0);
     }
 }

@@ -100,9 +100,10 @@ private:
         const std::size_t width = descriptor.width();
         const int kind = int(descriptor.opcode()) - int(Opcode::first_atomic);
         const std::uint64_t operand = word();
-        const std::uint64_t comparand = kind == int(AtomicKind::compare_swap) ? word() : 0;
+        const std::uint64_t comparand =
+            kind == int(AtomicKind::compare_swap) || kind == int(AtomicKind::min_or_max) ? word() : 0;
         const std::span<std::byte> bytes = reach(at, 0, width, true);
-        if (!need(kind >= 0 && kind <= int(AtomicKind::bit_xor) && width >= 4 &&
+        if (!need(kind >= 0 && (kind != int(AtomicKind::min_or_max) || comparand < 6) && width >= 4 &&
                   (segment_of(at).address + at.offset) % width == 0)) {
             return;
         }
@@ -112,9 +113,12 @@ private:
         std::uint64_t old = 0;
         std::memcpy(&old, bytes.data(), width);
         const bool matches = std::memcmp(&old, &comparand, width) == 0;
+        // The arithmetic of the last two kinds is checked by the API's tests.
+        const AtomicOp op{AtomicKind(kind), std::uint8_t(width), operand, comparand};
+        const std::uint64_t computed = width == 8 ? updated(op, old) : updated(op, std::uint32_t(old));
         const std::array by_kind{old,           operand,       matches ? operand : old,
                                  old + operand, old & operand, old | operand,
-                                 old ^ operand};
+                                 old ^ operand, computed,      computed};
         std::memcpy(bytes.data(), &by_kind.at(std::size_t(kind)), width);
     }
 

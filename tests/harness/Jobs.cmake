@@ -1,16 +1,16 @@
 # add_job_tests(<name> LAYOUTS <layout>... [LABELS <label>...] [ENVIRONMENT <NAME=VALUE>...] [MAY_PRINT] [NEVER_LATE]
-#               [MODEL_NIC <trait>...] COMMAND <target> <argument>...)
+#               [MODEL_NIC <trait>...] [BEHIND <script>] COMMAND <target> <argument>...)
 #
 # Adds a test <name>.<layout> that runs the program under oshrun, for each layout. It passes if the job succeeds
 # within its time limit and, unless MAY_PRINT is given, prints nothing. NEVER_LATE is for a test of what late
 # delivery is meant to change; it ignores SHMEM_LATE_DELIVERY. With MODEL_NIC the job runs on the model in
-# tests/nic, and the library finds the rma route by itself.
+# tests/nic, and the library finds the rma route by itself. BEHIND names a script that starts each PE.
 #
 # A layout is direct-<PEs>, or <network>-<PEs>on<virtual nodes> with a network of auto, am, rma or mixed; see
 # layout.hpp. With rr at its end, the PEs are dealt to the nodes round-robin.
 # Each test is labelled direct, am, rma or mixed.
 function(add_job_tests name)
-    cmake_parse_arguments(PARSE_ARGV 1 job "MAY_PRINT;NEVER_LATE" "" "LAYOUTS;LABELS;ENVIRONMENT;MODEL_NIC;COMMAND")
+    cmake_parse_arguments(PARSE_ARGV 1 job "MAY_PRINT;NEVER_LATE" BEHIND "LAYOUTS;LABELS;ENVIRONMENT;MODEL_NIC;COMMAND")
     list(POP_FRONT job_COMMAND program)
     set(seconds 240)
     if(ISOSHMEM_SANITIZE)
@@ -39,7 +39,7 @@ function(add_job_tests name)
         string(REPLACE auto am label ${network})
         set(environment TEST_LAYOUT=${layout} UCX_NET_DEVICES=lo ${${network}_settings} ${job_ENVIRONMENT})
 
-        add_test(NAME ${name}.${layout} COMMAND oshrun ${options} ${on_model_nic} $<TARGET_FILE:${program}> ${job_COMMAND})
+        add_test(NAME ${name}.${layout} COMMAND oshrun ${options} ${on_model_nic} ${job_BEHIND} $<TARGET_FILE:${program}> ${job_COMMAND})
         set_tests_properties(${name}.${layout} PROPERTIES
             ENVIRONMENT "${environment}" LABELS "${label};${job_LABELS}" TIMEOUT ${seconds_for_ctest})
         if(job_NEVER_LATE)

@@ -1,8 +1,8 @@
 # shellcheck shell=bash
 # The exported names, as patterns for the shell's brace expansion, each with its symbol version.
 #
-# A released name never goes away or changes version. To add names after a release, put them in the next release's node of
-# src/exports.map, now ISOSHMEM_1.1, and in the call of `names ISOSHMEM_1.1` here. The test prints those it misses.
+# A released name never goes away or changes version. To add names after a release, give them the next node of
+# src/exports.map, now ISOSHMEM_1.1, and put them in the call of `names ISOSHMEM_1.1` here. The test prints those it misses.
 
 names_in_shmem() {
     local amo=int,long,longlong,uint,ulong,ulonglong,int32,int64,uint32,uint64,size,ptrdiff
@@ -47,7 +47,17 @@ names_in_shmem() {
         "shmemx_packet_{size,borrow,return,put,put_signal}" \
         "shmemx_{device_count,{malloc,free}_device}"
 
-    names ISOSHMEM_1.1 "shmemx_{network_info,init_with,wtime}"
+    names ISOSHMEM_1.1 "shmemx_{network_info,init_with,wtime,team_split_color,req_{test,wait}}" \
+        "shmemx_{barrier_all,sync_all,team_sync}_nb" "shmemx{,_ctx}_{quiet_nb,local_complete}" \
+        "shmemx_{$integer,$real}_{alltoall,alltoalls,broadcast,collect,fcollect,{min,max}_reduce}_nb" \
+        "shmemx_{alltoall,alltoalls,broadcast,collect,fcollect}mem_nb" \
+        "shmemx_{$integer}_{and,or,xor}_reduce_{nb,scatter,scatter_nb}" \
+        "shmemx_{$integer,$real}_{alltoallv,{min,max}_reduce_scatter}{,_nb}" \
+        "shmemx_{$integer,$real,$complex}_{{sum,prod}_reduce_{nb,scatter,scatter_nb},sum_{inscan,exscan}_nb}" \
+        "shmemx_{$old,uint,ulong,ulonglong,float,double}_{min,max}loc_reduce{,_nb}" \
+        "shmemx{,_ctx}_{float,double}_atomic_{add,fetch_add{,_nbi}}" \
+        "shmemx{,_ctx}_{$amo,float,double}_atomic_{min,max,fetch_{min,max}{,_nbi},add_indexed}" \
+        "shmemx{,_ctx}_{{$integer,$real}_{get,put},getmem,putmem}_indexed"
 }
 
 names_in_shmem_local() {

@@ -59,25 +59,29 @@ std::string what_differs(const Poll<Arguments>& poll, const CollectiveCall& call
 
 } // namespace
 
-void check_agreement(Group& group, const CollectiveCall& call, const AllocationLog& blocks) {
+Task check_agreement(Group& group, CollectiveCall call, const AllocationLog& blocks) {
     const Segments& segments = group.context().segments();
     const int me = group.members().pe(group.rank());
-    const bool moves_data = call.source.size != 0 && !call.shares_differ;
+    const bool moves_data = call.source.size != 0 && !call.shares_differ && call.is_standard;
     const Arguments mine{mix_hash(0, call.family != nullptr ? call.family : current_call.routine),
                          call.shares_differ ? 0 : call.count,
                          call.root,
                          call.strides,
-                         moves_data || call.shares_differ ? identity_of(segments, call.dest.address, me) : 0,
+                         moves_data || (call.shares_differ && call.is_standard)
+                             ? identity_of(segments, call.dest.address, me)
+                             : 0,
                          moves_data ? identity_of(segments, call.source.address, me) : 0};
-    const Poll poll = take_poll(group, Signature::Kind::check, mine);
+    Poll poll = Poll<Arguments>::of(group, mine);
+    co_await merge_values(group, Signature::Kind::check, poll);
     if (poll.is_unanimous()) {
         if (call.shares_differ) {
-            const Total total = reduce_value(group, Signature::Kind::check, Total{call.source.size});
+            Total total{call.source.size};
+            co_await merge_values(group, Signature::Kind::check, total);
             if (total.bytes != 0) {
                 blocks.check("dest", call.dest.address, total.bytes, me);
             }
         }
-        return;
+        co_return;
     }
 
     // Only now is it worth looking up names and lines.
@@ -88,7 +92,9 @@ void check_agreement(Group& group, const CollectiveCall& call, const AllocationL
         fmt::format("{} in {}", what_differs(poll, call, blocks), CallSite::with_callers().describe())
             .copy(account.text.data(), account.text.size() - 1);
     }
-    const auto [one, other] = reduce_value(group, Signature::Kind::check, accounts).sides;
+    co_await merge_values(group, Signature::Kind::check, accounts);
+    const Account& one = accounts.sides[0];
+    const Account& other = accounts.sides[1];
 
     // Every member says the same, so it does not matter whose line the launcher shows.
     const std::string message = fmt::format(

@@ -24,14 +24,9 @@ LateQueue::Outcome LateQueue::defer(const Operation& operation) {
     if (entries_.size() == most_operations || bytes_ + copied > most_bytes) {
         deliver([](const Entry&) { return true; });
     }
-    Entry& entry =
-        entries_.emplace_back(Entry{operation, std::vector<std::byte>(copied), fences_, current_call.site});
+    Entry& entry = entries_.emplace_back(Entry{operation, {}, fences_, current_call.site});
     if (copies) {
-        entry.operation.data.local = {entry.copy.data(),
-                                      static_cast<std::ptrdiff_t>(operation.data.blocks.size)};
-        copy_blocks(entry.copy.data(), entry.operation.data.local.stride, operation.data.local.start,
-                    operation.data.local.stride, operation.data.blocks);
-        bytes_ += copied;
+        copy_source(entry);
     }
     const Clock::time_point now = Clock::now();
     const Clock::time_point due = now + delays_.stay_for(entry.site);
@@ -39,6 +34,25 @@ LateQueue::Outcome LateQueue::defer(const Operation& operation) {
     deadline_ =
         std::min(entries_.size() == 1 ? due : std::max(due, deadline_.load()), first_arrival_ + longest_stay);
     return entries_.size() == 1 ? Outcome::kept_first : Outcome::kept;
+}
+
+void LateQueue::copy_source(Entry& entry) {
+    StridedTransfer& data = entry.operation.data;
+    entry.copy.resize(data.blocks.bytes());
+    const Strided<std::byte*> source =
+        std::exchange(data.local, {entry.copy.data(), static_cast<std::ptrdiff_t>(data.blocks.size)});
+    copy_blocks(data.local.start, data.local.stride, source.start, source.stride, data.blocks);
+    entry.operation.mode = Mode::blocking;
+    bytes_ += entry.copy.size();
+}
+
+void LateQueue::copy_sources() {
+    const std::scoped_lock lock(mutex_);
+    for (Entry& entry : entries_) {
+        if (entry.operation.kind == Operation::Kind::put && entry.copy.empty()) {
+            copy_source(entry);
+        }
+    }
 }
 
 void LateQueue::fence(const std::function<bool(int pe)>& reaches_by_stores) {

@@ -21,6 +21,9 @@ public:
     /// Delivers what lies before a fence.
     void deliver_fenced(int pe);
 
+    /// Frees the sources of the non-blocking puts, which stay put off.
+    void copy_sources();
+
     void complete(std::optional<int> only_pe);
 
     /// Clock::time_point::max() if it is empty.
@@ -42,6 +45,7 @@ private:
 
     void deliver(const std::function<bool(const Entry&)>& chosen);
     void arrange(std::vector<Entry>& entries);
+    void copy_source(Entry& entry);
     void perform(const Operation& operation);
 
     Context delivery_context_; ///< the same channel and PEs, with no observer

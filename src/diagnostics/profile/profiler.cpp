@@ -94,7 +94,12 @@ void Profiler::count(Context& context, const Operation& operation) {
 }
 
 void Profiler::count(const Group& group, const CollectiveCall& call) {
-    if (const std::uint64_t bytes = contribution(group, call); bytes != 0 && recorder_.is_counting()) {
+    if (call.counts != nullptr) {
+        for (int rank = 0; rank < group.size() && recorder_.is_counting(); ++rank) {
+            const std::uint64_t bytes = call.counts[rank] * static_cast<std::uint64_t>(call.strides[0]);
+            recorder_.count_collective(bytes, group.members().select({rank, 1, 1}), bytes);
+        }
+    } else if (const std::uint64_t bytes = contribution(group, call); bytes != 0 && recorder_.is_counting()) {
         recorder_.count_collective(bytes, group.members(), share_for_each_member(group, call, bytes));
     }
 }

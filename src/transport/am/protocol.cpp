@@ -18,7 +18,8 @@ constexpr unsigned bit_of(AtomicKind kind) {
 
 constexpr unsigned short_opcodes = 1U << int(Opcode::put_word) | bit_of(AtomicKind::swap) |
                                    bit_of(AtomicKind::add) | bit_of(AtomicKind::bit_and) |
-                                   bit_of(AtomicKind::bit_or) | bit_of(AtomicKind::bit_xor);
+                                   bit_of(AtomicKind::bit_or) | bit_of(AtomicKind::bit_xor) |
+                                   bit_of(AtomicKind::float_add);
 
 struct Record {
     Descriptor descriptor{};
@@ -73,8 +74,9 @@ public:
         }
         record.blocks.size = record.descriptor.width();
         if (record.is_atomic()) {
-            return record.descriptor.atomic_kind() <= AtomicKind::bit_xor && read(record.operand) &&
-                   (record.descriptor.atomic_kind() != AtomicKind::compare_swap || read(record.comparand));
+            const AtomicKind kind = record.descriptor.atomic_kind();
+            return read(record.operand) && (!has_comparand(kind) || read(record.comparand)) &&
+                   (kind != AtomicKind::min_or_max || record.comparand <= std::uint64_t(Extremum::float_max));
         }
         switch (record.opcode()) {
         case Opcode::put_word:

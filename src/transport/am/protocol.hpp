@@ -8,7 +8,7 @@
 //     bulk_put      descriptor, size                  only first; the payload travels beside the records
 //     get           descriptor, size
 //     get_strided   descriptor, size, count, stride
-//     an atomic     descriptor, operand               and the comparand of a compare_swap
+//     an atomic     descriptor, operand               and the comparand of the kinds that have one
 //
 // put_word and the atomics cannot name the device heap.
 //
@@ -40,7 +40,7 @@ struct Header {
 /// Empty if the message is too short, or not from a PE of this job.
 std::optional<Header> read_header(Bytes bytes, std::uint64_t job, int n_pes);
 
-enum class Opcode : std::uint8_t { put_word, put, put_strided, bulk_put, get, get_strided, first_atomic = 8 };
+enum class Opcode : std::uint8_t { put_word, put, put_strided, bulk_put, get, get_strided, first_atomic = 7 };
 
 /// The first word of a record. From the low end: opcode (4 bits), log2 of the width (2), whether an atomic
 /// fetches (1), segment (13), offset (44).
@@ -111,7 +111,7 @@ public:
     void atomic(Location at, const AtomicOp& op, bool fetches) {
         const auto opcode = static_cast<Opcode>(int(Opcode::first_atomic) + int(op.kind));
         write(Descriptor::of(opcode, at, op.width, fetches).bits, op.operand);
-        if (op.kind == AtomicKind::compare_swap) {
+        if (has_comparand(op.kind)) {
             write(op.comparand);
         }
     }

@@ -89,7 +89,7 @@ void Sender::send_bulk_put(Link& link, const Transfer& put, const Atomic* signal
         number_request(link, message, wants_reply ? Header::bulk | Header::wants_reply : Header::bulk);
     link.am.last_operation = link.am.sent;
     ++messages_sent_;
-    messages_.send_in_place(to, message, {put.local, put.size}, put.done);
+    messages_.send_in_place(to, message, {put.local, put.size}, channel_.source_completion_of(put));
 }
 
 void Sender::get(Transfer get) {

@@ -24,12 +24,14 @@ public:
 
     // The stream does not order a later store by the CPU, so a fence must complete.
     void fence() {
-        // The acquire pairs with the release of another thread that has completed the copies.
-        if (incomplete_.load(std::memory_order_acquire)) [[unlikely]] {
+        if (is_incomplete()) [[unlikely]] {
             await_copies();
         }
     }
     void flush(Completion&, std::optional<int>) { fence(); }
+
+    // The acquire pairs with the release of another thread that has completed the copies.
+    bool is_incomplete() const { return incomplete_.load(std::memory_order_acquire); }
 
     device::Stream& stream();
 

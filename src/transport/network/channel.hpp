@@ -89,6 +89,12 @@ public:
         std::ranges::for_each(links_, visit);
     }
 
+    /// Counts the puts that have no Completion of their own, while UCX still needs their sources.
+    Completion sources_in_use;
+    Completion* source_completion_of(const Transfer& put) {
+        return put.done != nullptr ? put.done : &sources_in_use;
+    }
+
 private:
     bool admits(Link& link, Route route, bool is_short);
     void call_agent();

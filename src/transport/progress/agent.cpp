@@ -36,11 +36,22 @@ void Agent::serve(Network& network, const Topology& topology) {
 void Agent::serve_mailbox(const Segments& segments, int my_pe) {
     std::call_once(mailbox_started_, [&] {
         mailbox_.store(&mailbox_server_.emplace(segments, my_pe, doorbell_), std::memory_order_release);
-        if (network_ == nullptr) {
+        start_without_network();
+    });
+}
+
+void Agent::serve(BackgroundWork& work) {
+    work_ = &work;
+    start_without_network();
+}
+
+void Agent::start_without_network() {
+    if (network_ == nullptr) {
+        std::call_once(thread_started_, [&] {
             thread_ = start_thread("agent", [this] { run(); });
             has_own_core_ = cpus.spare.any() && Topology().bind_nearby(thread_, cpus.spare);
-        }
-    });
+        });
+    }
 }
 
 void Agent::stop() {
@@ -54,8 +65,42 @@ void Agent::stop() {
 void Agent::run() {
     for (AgentSchedule schedule(Clock::now()); !stopping_;) {
         tend_mailbox();
-        network_ != nullptr ? tend_network(schedule) : sleep(std::nullopt, false);
+        if (network_ != nullptr) {
+            tend_network(schedule);
+        } else {
+            doorbell_.set_asleep(true);
+            sleep(std::nullopt, false);
+            doorbell_.set_asleep(false);
+        }
     }
+}
+
+// Gives the longest that the agent may sleep now. A peer's store raises no event, so unfinished work takes
+// polling.
+std::optional<Clock::duration> Agent::tend_work() {
+    BackgroundWork* const work = work_;
+    if (work == nullptr) {
+        return std::nullopt;
+    }
+    if (const std::uint64_t started = work->started();
+        std::exchange(work_started_before_, started) != started) {
+        last_work_start_ = Clock::now();
+    }
+    if (!work->is_pending() && Clock::now() - last_work_start_ >= AgentSchedule::linger) {
+        return std::nullopt;
+    }
+    doorbell_.set_asleep(false); // it will be back within a tick
+    if (work->is_pending() && work->advance()) {
+        activity_.fetch_add(1, std::memory_order_relaxed);
+        last_work_progress_ = Clock::now();
+    }
+    if (!work->is_pending()) {
+        return AgentSchedule::tick;
+    }
+    const Clock::duration waited = Clock::now() - last_work_progress_;
+    return has_own_core_ && waited < network_polling_time
+               ? 0us
+               : std::clamp(waited / 4, AgentSchedule::short_sleep, AgentSchedule::tick);
 }
 
 void Agent::tend_mailbox() const {
@@ -134,6 +179,9 @@ bool Agent::serve_network() {
 }
 
 void Agent::sleep(std::optional<Clock::duration> longest, bool until_traffic) {
+    if (const std::optional<Clock::duration> soon = tend_work()) {
+        longest = std::min(longest.value_or(*soon), *soon);
+    }
     const auto nanoseconds = std::max(std::chrono::nanoseconds(longest.value_or(0ns)), 0ns).count();
     const timespec timeout{nanoseconds / 1'000'000'000, nanoseconds % 1'000'000'000};
     std::array<pollfd, 2> sources{{{doorbell_.descriptor(), POLLIN, 0}, {network_events_, POLLIN, 0}}};

@@ -1,9 +1,10 @@
 // A PE's progress thread. While the program computes, it serves the requests that come by the network and by
-// the mailbox, sends batches that have waited long enough, and runs the heartbeats.
+// the mailbox, sends batches that have waited long enough, runs the heartbeats and advances collectives.
 #pragma once
 
 #include "job/topology.hpp"
 #include "transport/progress/agent_schedule.hpp"
+#include "transport/progress/background_work.hpp"
 #include "transport/shm/mailbox.hpp"
 
 #include <thread>
@@ -22,12 +23,14 @@ public:
     // The first of these starts the thread. A network is never given second.
     void serve(Network& network, const Topology& topology);
     void serve_mailbox(const Segments& segments, int my_pe);
+    void serve(BackgroundWork& work);
 
     void stop();
 
     // What it serves, or null. The acquire pairs with the release in serve_mailbox.
     Network* network() const { return network_; }
     MailboxServer* mailbox() const { return mailbox_.load(std::memory_order_acquire); }
+    BackgroundWork* work() const { return work_.load(); }
 
     Doorbell& doorbell() { return doorbell_; }
 
@@ -57,7 +60,9 @@ private:
 
     static bool program_polls(std::uint64_t pollers) { return pollers % one_more_start != 0; }
 
+    void start_without_network();
     void run();
+    std::optional<Clock::duration> tend_work();
     void tend_network(AgentSchedule& schedule);
     void tend_mailbox() const;
     bool serve_network();
@@ -67,9 +72,14 @@ private:
     Network* network_ = nullptr;
     int network_events_ =
         -1; ///< the service worker's descriptor, which the worker owns, or -1 if it has none
+    std::once_flag thread_started_;
     std::once_flag mailbox_started_;
     std::optional<MailboxServer> mailbox_server_;
     std::atomic<MailboxServer*> mailbox_ = nullptr;
+    std::atomic<BackgroundWork*> work_ = nullptr;
+    std::uint64_t work_started_before_ = 0;
+    Clock::time_point last_work_start_;
+    Clock::time_point last_work_progress_;
 
     std::atomic<std::uint64_t> pollers_ = 0;
     std::uint64_t pollers_before_ = 0;

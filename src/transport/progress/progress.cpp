@@ -24,6 +24,9 @@ void Progress::after_failed_test() {
     if (MailboxServer* const mailbox = agent_.mailbox()) {
         mailbox->serve();
     }
+    if (BackgroundWork* const work = agent_.work(); work != nullptr && work->is_pending()) {
+        work->advance();
+    }
     if (is_oversubscribed()) {
         sched_yield();
     }
@@ -39,7 +42,7 @@ Channel* Progress::other_channel_in_use() const {
 
 Progress::Wait::Wait(Progress& progress, Awaited awaited, Channel* channel)
     : progress_(progress), awaited_(awaited), channel_(channel), mailbox_(progress.agent_.mailbox()),
-      polls_(progress.is_oversubscribed() ? polls_before_mailbox : 0),
+      work_(progress.agent_.work()), polls_(progress.is_oversubscribed() ? polls_before_mailbox : 0),
       backoff_(progress.is_oversubscribed(),
                progress.agent_.network() == nullptr ? Backoff::PollCost::quick : Backoff::PollCost::slow) {
     if (progress.observer != nullptr) [[unlikely]] {
@@ -80,6 +83,15 @@ void Progress::Wait::set_polls_service(bool polls) {
     if (polls != std::exchange(polls_service_, polls)) {
         polls ? progress_.agent_.program_starts_polling() : progress_.agent_.program_stops_polling();
     }
+}
+
+bool Progress::Wait::advance_work() {
+    if (!work_->advance()) {
+        return false;
+    }
+    ++traffic_;
+    backoff_.restart();
+    return true;
 }
 
 // A thread that keeps giving up its core cannot promise to poll again soon.

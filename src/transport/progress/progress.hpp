@@ -1,4 +1,5 @@
-// The one wait loop. A waiting thread serves the network and the mailbox, and backs off when nothing happens.
+// The one wait loop. A waiting thread serves the network and the mailbox, advances collectives, and backs off
+// when nothing happens.
 #pragma once
 
 #include "transport/progress/agent.hpp"
@@ -74,6 +75,9 @@ private:
         }
 
         void pause() {
+            if (work_ != nullptr && work_->is_pending() && advance_work()) [[unlikely]] {
+                return;
+            }
             if (mailbox_ != nullptr && ++polls_ > polls_before_mailbox && serve_mailbox()) [[unlikely]] {
                 return;
             }
@@ -91,6 +95,7 @@ private:
 
         void set_polls_mailbox(bool polls);
         void set_polls_service(bool polls);
+        bool advance_work();
         bool serve_mailbox();
         bool serve_network();
         void after_sleep();
@@ -101,6 +106,7 @@ private:
         Channel* channel_;
         Channel* other_channel_ = nullptr;
         MailboxServer* mailbox_;
+        BackgroundWork* work_;
         std::uint64_t polls_;
         Backoff backoff_;
         std::uint64_t sleeps_ = 0;

@@ -98,7 +98,7 @@ bool Sender::post_put(Link& link, const Transfer& put, Protocol protocol) {
     ++puts_.at(static_cast<std::size_t>(protocol));
     ++operations_;
     queue.last_put = ++queue.issued;
-    if (!track(status, request, put.done) || put.touches_device()) {
+    if (!track(status, request, channel_.source_completion_of(put)) || put.touches_device()) {
         queue.last_unposted_put = queue.issued;
     }
     return true;

@@ -19,7 +19,8 @@ public:
             ++fast_puts_;
             return ucp_put_(link.endpoint(), put.local, put.size, address, key, &spare_->for_transfer);
         };
-        return protocols_.goes_inline(put) && try_post<locking>(put.pe, put.remote, put.done, post);
+        return protocols_.goes_inline(put) &&
+               try_post<locking>(put.pe, put.remote, channel_.source_completion_of(put), post);
     }
 
     template <Locking locking = Locking::only_biased>
@@ -41,7 +42,8 @@ public:
                                   ++operations_;
                                   return call_atomic(*spare_, link, atomic, address, key);
                               };
-        return try_post<locking>(atomic.pe, atomic.remote, atomic.done, post, true);
+        return !needs_compare_swap_loop(atomic.op.kind) &&
+               try_post<locking>(atomic.pe, atomic.remote, atomic.done, post, true);
     }
 
     void put(const Transfer& put) { try_put<Locking::any>(put) ? void() : put_by_protocol(put, nullptr); }

@@ -72,15 +72,12 @@ void MailboxSender::await_requests(std::optional<int> only_pe) {
     const auto is_served = [this](const auto& last) {
         return Mailbox::of(transport_.segments, last.first).has_served(last.second);
     };
-    std::unique_lock lock(lock_);
-    const std::vector<std::pair<int, Mailbox::Ticket>> so_far(last_tickets_.begin(), last_tickets_.end());
-    lock.unlock();
-    for (const auto& last : so_far) {
+    for (const auto& last : last_tickets()) {
         if (only_pe.value_or(last.first) == last.first) {
             transport_.progress.wait_until([&] { return is_served(last); }, Awaited::transfer);
         }
     }
-    lock.lock();
+    const std::scoped_lock lock(lock_);
     if (std::erase_if(last_tickets_, is_served) != 0 && last_tickets_.empty()) {
         incomplete_.store(false, std::memory_order_release);
         transport_.note_incomplete(false);

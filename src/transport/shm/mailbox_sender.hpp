@@ -34,6 +34,13 @@ public:
     }
     void flush(Completion&, std::optional<int> pe) { complete(pe); }
 
+    /// Of the last request to each PE that may not have been served.
+    using Tickets = std::vector<std::pair<int, Mailbox::Ticket>>;
+    Tickets last_tickets() {
+        const std::scoped_lock lock(lock_);
+        return {last_tickets_.begin(), last_tickets_.end()};
+    }
+
 private:
     void complete(std::optional<int> only_pe) {
         // The acquire pairs with the release of another thread that has completed them.

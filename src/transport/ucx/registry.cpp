@@ -1,5 +1,6 @@
 #include "transport/ucx/registry.hpp"
 
+#include "device/pointers.hpp"
 #include "heap/location.hpp"
 #include "heap/mapping.hpp"
 #include "job/machine.hpp"
@@ -49,6 +50,12 @@ Registry::Registration Registry::map(std::span<std::byte> bytes, ucs_memory_type
     if (type != UCS_MEMORY_TYPE_HOST) {
         parameters.field_mask |= UCP_MEM_MAP_PARAM_FIELD_MEMORY_TYPE;
         parameters.memory_type = type;
+    }
+    // In a thread that has a CUDA context, a UCX built with CUDA would pin all of the host memory for the
+    // GPU.
+    std::optional<device::NoCurrentContext> without_cuda;
+    if (type == UCS_MEMORY_TYPE_HOST) {
+        without_cuda.emplace();
     }
     ucp_mem_h handle = nullptr;
     const ucs_status_t status = ucx().mem_map(context_, &parameters, &handle);

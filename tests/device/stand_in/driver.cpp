@@ -201,6 +201,10 @@ void* stand_in_backing(const void* pointer) {
                       (allocation_at(address_of(pointer)) != nullptr ? backing_offset : 0));
 }
 
+bool stand_in_has_context() {
+    return current() != nullptr;
+}
+
 void stand_in_fault() {
     const std::scoped_lock lock(state.mutex);
     state.has_faulted = true;
@@ -354,6 +358,9 @@ Result cuPointerGetAttributes(unsigned count, PointerAttribute* attributes, void
         const MemoryType type = allocation_at(address) != nullptr ? MemoryType::device
                                 : is_pinned(address)              ? MemoryType::host
                                                                   : MemoryType::unknown;
+        if (count == 1 && *attributes == PointerAttribute::is_managed) {
+            return store(static_cast<unsigned*>(*answers), 0U);
+        }
         return count == 1 && *attributes == PointerAttribute::memory_type
                    ? store(static_cast<MemoryType*>(*answers), type)
                    : invalid_value;
@@ -369,7 +376,8 @@ Result cuPointerSetAttribute(const void* value, PointerAttribute attribute, Addr
     });
 }
 
-Result cuStreamCreate(Stream* stream, unsigned flags) {
+Result cuStreamCreateWithPriority(Stream* stream, unsigned flags, int priority) {
+    demand(priority < 0, "our copies go ahead of the program's kernels");
     demand(flags == stream_non_blocking, "no stream waits for the program's default stream");
     return in_context([&] { return store(stream, *state.streams.insert(new StreamState{current()}).first); });
 }
@@ -395,6 +403,22 @@ Result cuMemcpy2DAsync_v2(const Copy2d* copy, Stream stream) {
 Result cuMemcpyAsync(Address to, Address from, std::size_t size, Stream stream) {
     const Copy2d row{{.address = from, .pitch = size}, {.address = to, .pitch = size}, size, 1};
     return cuMemcpy2DAsync_v2(&row, stream);
+}
+
+// These two are for the benchmark's baseline.
+Result cuMemcpy(Address to, Address from, std::size_t size) {
+    Stream stream = nullptr;
+    Result result = cuStreamCreateWithPriority(&stream, stream_non_blocking, -1);
+    result = result == success ? cuMemcpyAsync(to, from, size, stream) : result;
+    if (result == success) {
+        stream->engine->await(stream->engine->last_added());
+    }
+    cuStreamDestroy_v2(stream);
+    return result;
+}
+
+Result cuCtxSynchronize() {
+    return in_context([] { return success; });
 }
 
 Result cuEventCreate(Event* event, unsigned) {

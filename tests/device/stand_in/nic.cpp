@@ -81,6 +81,8 @@ ucs_status_t ucp_mem_map(ucp_context_h context, const ucp_mem_map_params_t* give
     ucp_mem_map_params_t parameters = *given;
     const bool on_device = (given->field_mask & UCP_MEM_MAP_PARAM_FIELD_MEMORY_TYPE) != 0 &&
                            given->memory_type == UCS_MEMORY_TYPE_CUDA;
+    demand(on_device || !stand_in_has_context(),
+           "host memory is registered with no context, or UCX would pin it");
     if (on_device) {
         if (nic_is("small")) {
             return UCS_ERR_IO_ERROR;

@@ -37,6 +37,9 @@ extern "C" {
 void* stand_in_backing(const void* pointer);
 void stand_in_count(isoshmem::stand_in::Counts* counts);
 
+/// Whether the calling thread has a current context.
+bool stand_in_has_context();
+
 /// As a kernel that faults: every later copy fails.
 void stand_in_fault();
 }

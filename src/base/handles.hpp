@@ -1,4 +1,4 @@
-// The tables behind team and context handles.
+// The tables behind the handles of teams, contexts, windows and requests.
 #pragma once
 
 #include <algorithm>

@@ -1,0 +1,97 @@
+#include "collectives/relay.hpp"
+
+#include "collectives/pipeline.hpp"
+
+namespace isoshmem {
+namespace {
+
+/// A slot holds all blocks from one node group to another, as if every node group were as large as the
+/// largest.
+std::size_t slot_size(const Group& group, std::size_t block_size) {
+    const auto largest = static_cast<std::size_t>(group.largest_node_group());
+    return block_size * largest * largest;
+}
+
+class Relay final : public Pipeline {
+public:
+    Relay(Group& members, std::span<std::byte> blocks)
+        : Pipeline(members, blocks.data(), blocks.data(), blocks.size(), Spread::unstage),
+          block_size_(blocks.size() / static_cast<std::size_t>(members.size())),
+          slot_size_(slot_size(members, block_size_)) {}
+
+private:
+    Task between_nodes(const Piece& piece, int lane) override {
+        if (lane != 0) {
+            co_return;
+        }
+        slots_.resize(slot_size_ * static_cast<std::size_t>(group.n_node_groups()));
+        for_each_pair(+1, [&](int slot, int peer, int other, std::size_t offset) {
+            std::memcpy(block(slot, peer, other), piece.source_of(peer) + offset, block_size_);
+        });
+        std::vector<std::byte> sent;
+        std::vector<std::byte> received;
+        const std::vector<Hop> hops = alltoall_schedule(group.my_node_group(), group.n_node_groups());
+        for (const Hop hop : hops) {
+            sent.clear();
+            for (int slot = 0; slot < group.n_node_groups(); ++slot) {
+                sent.insert(sent.end(), block(slot, 0, 0),
+                            block(slot, 0, 0) + (hop.carries(slot) ? slot_size_ : 0));
+            }
+            received.resize(sent.size());
+            Messages<2> messages(group);
+            messages.receive(group.rank_in(hop.from, 0), received);
+            messages.send(group.rank_in(hop.to, 0), sent);
+            co_await messages.all_done();
+            const std::byte* next = received.data();
+            for (int slot = 0; slot < group.n_node_groups(); ++slot) {
+                if (hop.carries(slot)) {
+                    std::copy_n(std::exchange(next, next + slot_size_), slot_size_, block(slot, 0, 0));
+                }
+            }
+        }
+        for_each_pair(-1, [&](int slot, int peer, int other, std::size_t offset) {
+            std::memcpy(piece.dest_of(peer) + offset, block(slot, other, peer), block_size_);
+        });
+    }
+
+    // Slot i is for the node group i ahead before it travels, and from the node group i behind afterwards.
+    void for_each_pair(int direction, const auto& visit) {
+        for (int slot = 0; slot < group.n_node_groups(); ++slot) {
+            const int node_group =
+                (group.my_node_group() + direction * slot + group.n_node_groups()) % group.n_node_groups();
+            for (int peer = 0; peer < group.local_size(); ++peer) {
+                for (int other = 0; other < group.size_of(node_group); ++other) {
+                    visit(slot, peer, other,
+                          static_cast<std::size_t>(group.rank_in(node_group, other)) * block_size_);
+                }
+            }
+        }
+    }
+
+    std::byte* block(int slot, int sender, int receiver) {
+        const int pair = sender * group.largest_node_group() + receiver;
+        return slots_.data() + static_cast<std::size_t>(slot) * slot_size_ +
+               static_cast<std::size_t>(pair) * block_size_;
+    }
+
+    std::size_t block_size_;
+    std::size_t slot_size_;
+    std::vector<std::byte> slots_;
+};
+
+} // namespace
+
+bool relaying_pays(const Group& group, std::size_t block_size) {
+    constexpr std::size_t longest_block = 512;
+    constexpr std::size_t most_bytes = 16 * mib;
+    return group.n_node_groups() > 1 && group.size() > 2 && block_size <= longest_block &&
+           block_size * static_cast<std::size_t>(group.size()) <= piece_size &&
+           slot_size(group, block_size) <= most_bytes / static_cast<std::size_t>(group.n_node_groups());
+}
+
+Task relay_alltoall(Group& group, std::span<std::byte> blocks) {
+    Relay relay(group, blocks);
+    co_await relay.run();
+}
+
+} // namespace isoshmem

@@ -1,0 +1,48 @@
+#include "collectives/staging.hpp"
+
+#include "device/pointers.hpp"
+
+namespace isoshmem {
+
+StagingBuffers::~StagingBuffers() {
+    if (offset_) {
+        const std::scoped_lock lock(area_.mutex_);
+        area_.allocator_.free(*offset_);
+    }
+}
+
+Location StagingBuffers::place(std::size_t turn) {
+    constexpr std::size_t start = offsetof(ControlSegment, staging);
+    if (!offset_) {
+        const std::scoped_lock lock(area_.mutex_);
+        offset_ = area_.allocator_.allocate(size_ * count_, cache_line);
+        const std::size_t end = start + area_.allocator_.top();
+        if (!offset_) {
+            fail("the collectives under way need more than {} to stage private memory. Use symmetric "
+                 "buffers, or have "
+                 "fewer teams in long collectives at once.",
+                 format_size(area_.allocator_.capacity()));
+        }
+        if (end > area_.file_.capacity()) {
+            fail("staging private memory takes a file of {}. Raise the limit on file size (ulimit -f).",
+                 format_size(end));
+        }
+        area_.file_.extend_to(end);
+    }
+    return {Segment::control, start + offset_.value_or(0) + turn % count_ * size_};
+}
+
+std::optional<Location> check_buffer(const Segments& segments, const char* name, const void* address,
+                                     std::size_t size, Access access) {
+    if (size == 0 || segments.try_locate(address, size, [](Location) { return true; })) {
+        return std::nullopt;
+    }
+    if (address != nullptr && !segments.overlaps_fixed_segment({static_cast<const std::byte*>(address), 1}) &&
+        !segments.windows().find_in_own_part(address) && !device::is_device_pointer(address)) {
+        return std::nullopt;
+    }
+    const Location at = segments.locate_data(name, address, size, access);
+    return at.segment == Segment::device ? std::optional(at) : std::nullopt;
+}
+
+} // namespace isoshmem

@@ -1,0 +1,65 @@
+// The PEs of a node read and write each other's buffers directly. A buffer that they cannot map, such as one
+// from malloc, passes through the staging area in its owner's control segment, a piece at a time.
+#pragma once
+
+#include "collectives/sync_slot.hpp"
+#include "heap/allocator.hpp"
+
+namespace isoshmem {
+
+/// The most that a collective on such a buffer moves in one round.
+constexpr std::size_t piece_size = 512 * kib;
+
+/// Thread-safe.
+class StagingArea {
+public:
+    StagingArea(NodeMemory& memory, bool statics_mapped)
+        : segments_(memory.segments()), file_(memory.file_of(Segment::control)),
+          statics_mapped_(statics_mapped) {}
+
+    /// Where the local peers find these bytes, if they can map them.
+    std::optional<Location> shared_place(const void* address, std::size_t size) const {
+        std::optional<Location> place;
+        segments_.try_locate(address, size, [&](Location at) {
+            place = statics_mapped_ || at.segment != Segment::statics ? std::optional(at) : std::nullopt;
+            return true;
+        });
+        return place;
+    }
+
+private:
+    friend class StagingBuffers;
+
+    const Segments& segments_;
+    SegmentFile& file_;
+    bool statics_mapped_;
+    std::mutex mutex_;
+    Allocator allocator_{sizeof(ControlSegment::staging)};
+};
+
+/// Buffers of one size that are used in turn. They are taken from the area on first use.
+class StagingBuffers {
+public:
+    StagingBuffers(StagingArea& area, std::size_t size, std::size_t count)
+        : area_(area), size_(round_up(size, cache_line)), count_(count) {}
+    StagingBuffers(const StagingBuffers&) = delete;
+    StagingBuffers& operator=(const StagingBuffers&) = delete;
+    ~StagingBuffers();
+
+    /// Throws an Error if the area is full.
+    Location place(std::size_t turn);
+    std::byte* data(std::size_t turn) { return area_.segments_.local(place(turn)); }
+
+private:
+    StagingArea& area_;
+    std::size_t size_;
+    std::size_t count_;
+    std::optional<std::size_t> offset_;
+};
+
+/// Throws an Error unless a collective can use the bytes: they are in private host memory, or all in one
+/// symmetric segment. Gives their place if that is the device heap.
+std::optional<Location> check_buffer(const Segments& segments, const char* name, const void* address,
+                                     std::size_t size, Access access);
+
+} // namespace isoshmem
