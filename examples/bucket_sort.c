@@ -1,12 +1,12 @@
 // Sorts keys that are spread over all PEs. Each PE owns a range of values, its bucket; afterwards PE 0
 // holds the smallest keys in order, PE 1 the next, and so on.
 //
-// A sender reserves room in a bucket with one fetch-add and fills it with one put. The receiver takes
-// no part, and needs no count from anyone.
+// Each PE groups its keys by bucket, and one uneven exchange delivers them all.
 //
 //     oshrun -n 4 bucket_sort [KEYS]
 #include "example.h"
 
+#include <shmemx.h>
 #include <stdbool.h>
 
 typedef uint32_t Key;
@@ -47,37 +47,32 @@ static Key* group_by_bucket(Keys input, size_t pes, size_t* starts) {
     return grouped;
 }
 
-// Collective. Returns this PE's bucket, in symmetric memory and in no order.
+// Collective. Returns this PE's bucket, in no order.
 static Keys exchange(Keys input) {
-    const size_t me = (size_t)shmem_my_pe();
     const size_t pes = (size_t)shmem_n_pes();
     size_t* starts = private_array(pes + 1, sizeof(size_t));
-    size_t* offsets = private_array(pes, sizeof(size_t));
     Key* grouped = group_by_bucket(input, pes, starts);
 
-    // Every PE begins with itself, so that they do not all turn to the same target at once.
-    size_t* reserved = symmetric_array(1, sizeof(size_t));
-    for (size_t i = 0; i < pes; ++i) {
-        const size_t pe = (me + i) % pes;
-        shmem_size_atomic_fetch_add_nbi(&offsets[pe], reserved, starts[pe + 1] - starts[pe], (int)pe);
+    // The bucket's size is the sum of what all PEs have for it.
+    size_t* counts = private_array(pes, sizeof(size_t));
+    size_t* ones = private_array(pes, sizeof(size_t));
+    for (size_t pe = 0; pe < pes; ++pe) {
+        counts[pe] = starts[pe + 1] - starts[pe];
+        ones[pe] = 1;
     }
-    shmem_barrier_all();
+    Keys bucket;
+    shmemx_size_sum_reduce_scatter(SHMEM_TEAM_WORLD, &bucket.count, counts, ones);
+    bucket.keys = private_array(bucket.count, sizeof(Key));
 
-    // A symmetric array has one size everywhere: that of the fullest bucket.
-    static size_t capacity;
-    shmem_size_max_reduce(SHMEM_TEAM_WORLD, &capacity, reserved, 1);
-    const Keys bucket = {symmetric_array(capacity, sizeof(Key)), *reserved};
+    // The exchange also says how many keys came from each PE, and where they are. A sort does not care.
+    size_t* received = private_array(2 * pes, sizeof(size_t));
+    shmemx_uint32_alltoallv(SHMEM_TEAM_WORLD, bucket.keys, bucket.count, received, received + pes, grouped,
+                            counts, starts);
 
-    for (size_t i = 0; i < pes; ++i) {
-        const size_t pe = (me + i) % pes;
-        shmem_uint32_put_nbi(&bucket.keys[offsets[pe]], &grouped[starts[pe]], starts[pe + 1] - starts[pe],
-                             (int)pe);
-    }
-    shmem_barrier_all();
-
-    shmem_free(reserved);
+    free(received);
+    free(ones);
+    free(counts);
     free(grouped);
-    free(offsets);
     free(starts);
     return bucket;
 }
@@ -164,7 +159,7 @@ int main(int argc, char** argv) {
                                     : !permutation ? "FAILED, the keys are not those of the input"
                                                    : "verified");
     }
-    shmem_free(bucket.keys);
+    free(bucket.keys);
     free(input.keys);
     shmem_finalize();
     return in_order && permutation ? 0 : 1;

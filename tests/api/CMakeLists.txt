@@ -2,10 +2,11 @@
 
 set(one_node direct-1 direct-2 direct-3 direct-8)
 set(networks am-2on2 rma-2on2 auto-4on2 mixed-3on2)
-set(uneven am-7on3 am-5on5 rma-3on2)
+set(uneven am-7on3 am-5on5 rma-3on2 am-5on2rr)
 
-add_executable(api_tests collectives.cpp contexts.cpp local.cpp memory.cpp ordering.cpp packets.cpp routes.cpp
-    teams.cpp threads.cpp waiting.cpp windows.cpp)
+add_executable(api_tests collectives.cpp contexts.cpp indexed.cpp local.cpp long_collectives.cpp memory.cpp
+    ordering.cpp packets.cpp requests.cpp routes.cpp teams.cpp threads.cpp uneven_collectives.cpp waiting.cpp windows.cpp)
+target_link_options(api_tests PRIVATE LINKER:--export-dynamic-symbol=ucp_tag_send_nbx)
 target_link_libraries(api_tests PRIVATE test_pe_main shmem_local library_global ${CMAKE_DL_LIBS})
 
 add_job_tests(api.memory LAYOUTS ${one_node} ${networks} COMMAND api_tests [memory])
@@ -17,11 +18,16 @@ add_job_tests(api.teams LAYOUTS ${one_node} ${networks} ${uneven} COMMAND api_te
 add_job_tests(api.team-limits LAYOUTS direct-1 direct-3 am-2on2 COMMAND api_tests [team-limits])
 # Beyond 32 PEs, those of a node meet through a leader.
 add_job_tests(api.collectives LAYOUTS direct-34 ${one_node} ${networks} ${uneven} COMMAND api_tests [collectives])
+add_job_tests(api.long-collectives LAYOUTS direct-3 rma-2on2 am-5on2rr am-7on3 COMMAND api_tests [long])
+add_job_tests(api.collective-traffic LAYOUTS am-4on2 am-6on2rr COMMAND api_tests [traffic])
+add_job_tests(api.uneven LAYOUTS direct-1 direct-3 direct-34 rma-2on2 ${uneven} COMMAND api_tests [uneven])
+add_job_tests(api.requests LAYOUTS ${one_node} ${networks} am-7on3 am-5on2rr COMMAND api_tests [requests],[asleep])
+add_job_tests(api.indexed LAYOUTS direct-1 direct-3 ${networks} COMMAND api_tests [indexed])
 add_job_tests(api.threads LAYOUTS ${one_node} ${networks} LABELS threads COMMAND api_tests [threads])
 
 add_job_tests(api.routes LAYOUTS direct-2 ${networks} rma-4on2rr NEVER_LATE COMMAND api_tests [routes])
 add_job_tests(api.default-thread-level LAYOUTS direct-3 ${networks} ENVIRONMENT TEST_DEFAULT_THREAD_LEVEL=1
-    COMMAND api_tests [memory],[ordering],[waiting],[contexts],[teams],[collectives],[windows],[local],[routes])
+    COMMAND api_tests [memory],[ordering],[waiting],[contexts],[teams],[collectives],[windows],[local],[routes],[requests],[asleep])
 
 add_job_tests(api.windows LAYOUTS direct-34 ${one_node} ${networks} ${uneven} COMMAND api_tests [windows])
 add_job_tests(api.window-limits LAYOUTS direct-2 rma-2on2 COMMAND api_tests [window-limits])
@@ -40,5 +46,5 @@ add_job_tests(api.spellings LAYOUTS direct-3 COMMAND api_routines twin generic o
 
 # Where the kernel does not copy for them, windows within a node go through the mailboxes.
 set(by_mailbox LAYOUTS direct-3 auto-4on2 rma-3on2 ENVIRONMENT SHMEM_CROSS_MEMORY=off)
-add_job_tests(api.by-mailbox ${by_mailbox} COMMAND api_tests [windows],[ordering],[waiting],[collectives],[routes])
+add_job_tests(api.by-mailbox ${by_mailbox} COMMAND api_tests [windows],[ordering],[waiting],[collectives],[routes],[requests],[indexed])
 add_job_tests(api.routines-by-mailbox ${by_mailbox} COMMAND api_routines exported)

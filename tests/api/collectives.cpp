@@ -1,6 +1,5 @@
 // Collectives at every scale of data, on teams of every shape and on active sets.
-#include "harness/catch.hpp"
-#include "harness/pe.hpp"
+#include "api/groups.hpp"
 
 #include <algorithm>
 #include <complex>
@@ -10,76 +9,6 @@
 using namespace isoshmem::test;
 
 namespace {
-
-using Word = std::uint64_t;
-
-// Either side of where an algorithm for short data is likely to give way to one for long data.
-constexpr std::array<std::size_t, 8> counts{0, 1, 7, 127, 129, 1025, 4099, 33'001};
-
-// What a PE contributes. It is linear in the index, so that a sum over PEs is cheap to predict.
-Word word(int pe, std::size_t index) {
-    return (static_cast<Word>(pe) + 1) * 0x1'0000'0001 + index;
-}
-
-struct Group {
-    shmem_team_t team;
-    std::vector<int> members;
-    std::size_t rank;
-    Word* dest;
-    Word* source;
-
-    std::size_t size() const { return members.size(); }
-
-    void prepare(std::size_t source_count, std::size_t dest_count) const {
-        const int me = shmem_my_pe();
-        for (std::size_t i = 0; i < source_count; ++i) {
-            source[i] = word(me, i);
-        }
-        std::memset(dest, 0xff, (dest_count + 1) * sizeof(Word));
-        shmem_team_sync(team);
-    }
-
-    // A source may be overwritten as soon as the call returns, which exposes a peer that still reads it.
-    void finish(int status, std::size_t source_count) const {
-        std::memset(source, 0, source_count * sizeof(Word));
-        REQUIRE(status == 0);
-    }
-
-    // Requires `count` words of dest, from `offset` on, to be first, first + step and so on.
-    void require_run(std::size_t offset, std::size_t count, Word first, Word step = 1) const {
-        std::size_t right = 0;
-        while (right < count && dest[offset + right] == first + right * step) {
-            ++right;
-        }
-        CAPTURE(offset);
-        REQUIRE(right == count);
-    }
-
-    void require_untouched(std::size_t index) const { REQUIRE(dest[index] == ~Word{0}); }
-};
-
-// Calls check(group, count) on the world, on a reversed team with gaps, and on each node, with dest and
-// source in different kinds of segment, which take turns.
-void for_each_group_and_count(auto check) {
-    const std::size_t capacity = counts.back() * static_cast<std::size_t>(shmem_n_pes()) + 1;
-    const Symmetric<Word> on_heap(capacity, Segment::heap);
-    const Symmetric<Word> in_statics(capacity, Segment::statics);
-    const Symmetric<Word> in_window(capacity, Segment::window);
-    const Team alternate(last_pe(), -2, (shmem_n_pes() + 1) / 2);
-    for (shmem_team_t team : std::array<shmem_team_t, 3>{SHMEM_TEAM_WORLD, alternate, SHMEM_TEAM_SHARED}) {
-        if (team == SHMEM_TEAM_INVALID) {
-            continue;
-        }
-        Group group{team, members_of(team), static_cast<std::size_t>(shmem_team_my_pe(team)), on_heap,
-                    in_statics};
-        Word* spare = in_window;
-        for (const std::size_t count : counts) {
-            CAPTURE(group.members, group.rank, count);
-            check(group, count);
-            spare = std::exchange(group.source, std::exchange(group.dest, spare));
-        }
-    }
-}
 
 // Checks a sum to which the first `contributors` members contribute, both out of place and in place.
 void require_sum(const Group& group, std::size_t count, std::size_t contributors,

@@ -1,6 +1,6 @@
 /* The C11 generics where their arguments are unusual. This is compiled, not run. */
 #include <complex.h>
-#include <shmem.h>
+#include <shmemx.h>
 
 /* The generics paste names together, and a program's macros must not get into them. */
 #define size 100
@@ -33,5 +33,14 @@ int main(void) {
     shmem_signal_add(&flag, 1, 0);
     shmem_signal_set(SHMEM_CTX_DEFAULT, &flag, 1, 0);
     shmem_sum_reduce(SHMEM_TEAM_WORLD, &z, &z, 1);
+
+    shmemx_req_h request = SHMEMX_REQ_INVALID;
+    const int pes[] = {0};
+    const size_t counts[] = {1};
+    static double real;
+    shmemx_sum_reduce_nb(SHMEM_TEAM_WORLD, &z, &z, 1, &request);
+    shmemx_xor_reduce_scatter(SHMEM_TEAM_WORLD, &flag, &flag, counts);
+    shmemx_atomic_add(&real, shmemx_atomic_fetch_max(SHMEM_CTX_DEFAULT, &real, 1, 0), 0);
+    shmemx_get_indexed(SHMEM_CTX_DEFAULT, &real, &constant, pes, counts, 1);
     shmem_global_exit(0);
 }

@@ -129,9 +129,36 @@ MISUSE(invalid_team, shmem_long_broadcast(SHMEM_TEAM_INVALID, block, global, 1, 
 MISUSE(use_destroyed_team, shmem_team_sync(dead_team))
 MISUSE(destroy_world, shmem_team_destroy(SHMEM_TEAM_WORLD))
 MISUSE(root_outside_team, shmem_long_broadcast(SHMEM_TEAM_WORLD, block, global, 1, 77))
-MISUSE(collective_on_stack, shmem_long_fcollect(SHMEM_TEAM_WORLD, offending(local), global, 1))
+MISUSE(collective_to_null, shmem_long_fcollect(SHMEM_TEAM_WORLD, nullptr, global, 1))
+MISUSE(collective_off_static_data, shmem_broadcastmem(SHMEM_TEAM_WORLD, offending(global), block, GiB, 0))
 MISUSE(active_set_too_large, shmem_barrier(0, 0, 77, sync_array))
 MISUSE(root_outside_active_set, shmem_broadcast64(block, global, 1, 77, 1, 0, 1, sync_array))
+
+MISUSE(request_null, shmemx_sync_all_nb(nullptr))
+MISUSE(request_ended_twice, shmemx_req_h request = SHMEMX_REQ_INVALID; shmemx_quiet_nb(&request);
+       shmemx_req_h copy = request; shmemx_req_wait(&request); shmemx_req_test(&copy))
+MISUSE(request_left_over, shmemx_req_h request = SHMEMX_REQ_INVALID; shmemx_quiet_nb(&request))
+MISUSE(too_many_requests, for (shmemx_req_h request = SHMEMX_REQ_INVALID;;) { shmemx_quiet_nb(&request); })
+MISUSE(alltoallv_negative_count, std::array<std::size_t, 2> counts{1, SIZE_MAX};
+       std::array<std::size_t, 2> offsets{};
+       shmemx_long_alltoallv(SHMEM_TEAM_WORLD, block, 8, offsets.data(), offsets.data(), local, counts.data(),
+                             offsets.data()))
+MISUSE(reduce_scatter_negative_count, const std::array<std::size_t, 2> counts{1, SIZE_MAX};
+       shmemx_long_sum_reduce_scatter(SHMEM_TEAM_WORLD, block, local, counts.data()))
+MISUSE(indexed_pe_too_large, const std::array pes{0, 77}; const std::array<std::size_t, 2> indices{};
+       shmemx_long_put_indexed(block, local, pes.data(), indices.data(), 2))
+MISUSE(indexed_off_static_data, const std::array pes{0, 0}; const std::array<std::size_t, 2> indices{0, GiB};
+       shmemx_long_get_indexed(local, global, pes.data(), indices.data(), 2))
+
+SCENARIO(alltoallv_overfull) {
+    const Job job;
+    const std::array<std::size_t, 2> counts{1, 4};
+    const std::array<std::size_t, 2> offsets{};
+    std::array<std::size_t, 4> received{};
+    std::array<long, 7> dest{};
+    shmemx_long_alltoallv(SHMEM_TEAM_WORLD, dest.data(), dest.size(), received.data(), &received[2], global,
+                          counts.data(), offsets.data());
+}
 
 MISUSE(free_global, shmem_free(offending(global)))
 MISUSE(free_inside_block, shmem_free(offending(block + 1)))
