@@ -60,13 +60,13 @@ static void run_random_add(Trial trial) {
     const int pe = target_pe();
     uint64_t state = (uint64_t)trial.stamp;
     for (long i = 0; i < trial.count; ++i) {
-        shmem_long_atomic_add(&counters[next_random_index(&state)], 1, pe);
+        shmem_long_atomic_add(&counters[next_random_index(&state, TABLE_BITS)], 1, pe);
     }
     shmem_quiet();
 }
 
 static bool check_random_add(Trial trial) {
-    return !is_target() || undo_random_adds(table, trial);
+    return !is_target() || undo_random_adds(table, TABLE_BITS, trial);
 }
 
 static const Measurement measurements[] = {

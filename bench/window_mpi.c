@@ -1,7 +1,6 @@
 // What window.c does to its window, with MPI_Win_create and passive-target completion.
+#include "harness/mpi_job.h"
 #include "harness/workload.h"
-
-#include <mpi.h>
 
 static Group world;
 static MPI_Win window;
@@ -13,11 +12,6 @@ static void barrier(void) {
     MPI_Win_sync(window);
     MPI_Barrier(MPI_COMM_WORLD);
     MPI_Win_sync(window);
-}
-
-static long max(long value) {
-    MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_LONG, MPI_MAX, MPI_COMM_WORLD);
-    return value;
 }
 
 static void prepare_put(Trial trial) {
@@ -67,9 +61,8 @@ static const Measurement measurements[] = {
 
 int main(int argc, char** argv) {
     MPI_Init(&argc, &argv);
-    world = (Group){.barrier = barrier, .max = max};
-    MPI_Comm_rank(MPI_COMM_WORLD, &world.rank);
-    MPI_Comm_size(MPI_COMM_WORLD, &world.size);
+    world = mpi_world();
+    world.barrier = barrier;
     local = allocate_pages(WINDOW_BYTES);
     exposed = allocate_pages(WINDOW_BYTES);
     MPI_Win_create(exposed, WINDOW_BYTES, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window);

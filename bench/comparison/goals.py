@@ -101,6 +101,33 @@ class BeatOwn:
 
 
 @dataclass(frozen=True)
+class NearOwn:
+    baseline: Probe
+    factor: float
+    baseline_name: str
+
+    def judge(self, probe: Probe, field: Field, results: Results) -> Verdict:
+        ours = field.ours[0].name
+        ratio = results.ratio((probe, ours), (self.baseline, ours))
+        met = None if ratio is None else ratio <= self.factor
+        return Verdict(f"within {self.factor:g}x of {self.baseline_name}", met, units.factor(ratio))
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """The probe is the part of the baseline's time that other work does not hide."""
+
+    baseline: Probe
+
+    def judge(self, probe: Probe, field: Field, results: Results) -> Verdict:
+        ours = field.ours[0].name
+        exposed = results.ratio((probe, ours), (self.baseline, ours))
+        if exposed is None:
+            return Verdict("half hidden", None)
+        return Verdict("half hidden", exposed <= 0.5, f"{max(0, 1 - exposed):.0%}")
+
+
+@dataclass(frozen=True)
 class GrowLinearly:
     """No faster than the PE count, from a smaller job."""
 

@@ -10,8 +10,17 @@ from pathlib import Path
 from . import machine, process
 from .probe import MIB, Layout
 
-# The largest program allocates a little over 64 MiB.
+# The largest program that peers run allocates a little over 64 MiB.
 HEAP_SIZE = "256M"
+
+# Of the programs that are not one file.
+SOURCES = {
+    "overlap": ("overlap/overlap.c", "overlap/shmem.c"),
+    "kernels": tuple(f"kernels/{name}.c" for name in ("grid", "gups", "main", "sort")),
+}
+
+# Open MPI's OpenSHMEM lacks what these measure, but its oshcc links MPI too.
+MPI_SOURCES = {"window": ("window_mpi.c",), "overlap": ("overlap/overlap.c", "overlap/mpi.c")}
 
 
 class SetupError(Exception):
@@ -33,7 +42,7 @@ class Library(ABC):
         return {}
 
     def sources(self, program: str) -> tuple[str, ...]:
-        return (f"{program}.c", "harness/job.c")
+        return (*SOURCES.get(program, (f"{program}.c",)), "harness/job.c")
 
     @abstractmethod
     def options(self, layout: Layout) -> list[str]: ...
@@ -62,8 +71,7 @@ class Isoshmem(Library):
 
 class OpenMpi(Library):
     def sources(self, program: str) -> tuple[str, ...]:
-        # Its OpenSHMEM has no windows, but its oshcc links MPI too.
-        return ("window_mpi.c",) if program == "window" else super().sources(program)
+        return MPI_SOURCES.get(program) or super().sources(program)
 
     def environment(self) -> dict[str, str]:
         # conda-forge's wrapper would call a compiler of its own. All should use the same one anyway.

@@ -1,5 +1,6 @@
 """Every row of the report, with its targets."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from . import units
@@ -10,6 +11,8 @@ from .goals import (
     GrowLinearly,
     MatchPeersOnSameUcx,
     NearFloor,
+    NearOwn,
+    Overlap,
     Quicker,
     Runs,
     Under,
@@ -21,8 +24,9 @@ TWO_NODES = Layout(nodes=2)
 SWEEP_SIZES = tuple(1 << power for power in range(3, 27))
 SCALE_PES = (16, 32, 80, 160)
 
-# "Level with memcpy", with room for the noise between two runs of the same copy.
+# "Level with", with room for the noise between two runs of the same work.
 LEVEL = NearFloor(1.05)
+NO_SLOWER = BeatPeers(0.95)
 
 
 @dataclass(frozen=True)
@@ -50,10 +54,11 @@ def _one_node() -> tuple[Row, ...]:
 
     one_thread = Probe("threads", "one_thread", Layout(bound=False))
     two_threads = replace(one_thread, name="two_threads")
+    barrier = probe("collectives", "barrier", "barrier")
     oversubscribed_barrier = Probe("collectives", "barrier", Layout(pes=16, cores=2, bound=False))
     return (
-        _row("stream of 8-byte `p`", probe("rate", "p", "p"), BeatPeers(7)),
-        _row("8-byte `g`", probe("latency", "g", "g"), BeatPeers(20)),
+        _row("stream of 8-byte `p`", probe("rate", "p", "p"), BeatPeers(7), NearFloor(2)),
+        _row("8-byte `g`", probe("latency", "g", "g"), BeatPeers(20), NearFloor(2)),
         _row("8-byte `putmem` + quiet", probe("latency", "put_quiet", "put_quiet"), BeatPeers(10)),
         _row("fetch-add", probe("latency", "fetch_add", "fetch_add"), BeatPeers(8)),
         _row("`g` on a global", probe("latency", "global_g", "g"), BeatPeers(80)),
@@ -65,12 +70,12 @@ def _one_node() -> tuple[Row, ...]:
         _row("1 MiB put", _transfer("put", ONE_NODE, MIB), LEVEL),
         _row("`iput` of 1,024 longs", probe("rate", "iput", "iput"), BeatPeers(10)),
         _row("random adds over 64 MiB", probe("rate", "random_add", "random_add"), BeatPeers(10)),
-        _row("`barrier_all`", probe("collectives", "barrier", "barrier"), BeatPeers(3)),
-        _row("sum of one long", probe("collectives", "sum_one"), BeatPeers(3)),
+        _row("`barrier_all`", barrier, BeatPeers(3)),
+        _row("sum of one long", probe("collectives", "sum_one"), BeatPeers(3), NearOwn(barrier, 1.2, "a barrier")),
         _row("sum of 1 MiB", probe("collectives", "sum_large"), BeatPeers(2)),
         _row("alltoall, 4 KiB a PE", probe("collectives", "alltoall"), BeatPeers(4)),
         _row("contended lock and unlock", probe("collectives", "lock"), BeatPeers(3)),
-        _row("`shmem_malloc` + `shmem_free`", probe("collectives", "malloc_free"), BeatPeers(2)),
+        _row("`shmem_malloc` + `shmem_free`", probe("collectives", "malloc_free"), BeatPeers(2), NearOwn(barrier, 2.5, "a barrier")),
         _row("`barrier_all`, 16 PEs on 2 cores", oversubscribed_barrier, BeatPeers(2)),
         _row("start to exit", probe("footprint", START_TO_EXIT), BeatPeers(2)),
         _row("add, one thread", one_thread),
@@ -99,9 +104,53 @@ def _two_nodes() -> tuple[Row, ...]:
         _row("the same, waiting by plain loads", spinning),
         _row("`barrier_all`", probe("collectives", "barrier", "barrier"), *like_sockets),
         _row("1 MiB put", _transfer("put", TWO_NODES, MIB), MatchPeersOnSameUcx()),
+        *(
+            _row(f"stream of `put_nbi`, {units.size(size)}", _transfer("put_stream", TWO_NODES, size), MatchPeersOnSameUcx())
+            for size in (128 * KIB, MIB, 32 * MIB)
+        ),
         _row("sum of 1 MiB", probe("collectives", "sum_large"), MatchPeersOnSameUcx()),
         _row("growth in ten million adds with no quiet", add_growth, Under(64 * MIB)),
     )
+
+
+def _in_both_layouts(rows: Callable[[Layout], list[Row]]) -> tuple[Row, ...]:
+    layouts = ((ONE_NODE, "one node"), (TWO_NODES, "TCP"))
+    return tuple(replace(row, label=f"{row.label}, {name}") for layout, name in layouts for row in rows(layout))
+
+
+def _overlap(layout: Layout) -> list[Row]:
+    def sized(label: str, name: str, size: int) -> Row:
+        goal = BeatPeers(1.5 if layout == ONE_NODE else 1)
+        return _row(f"{label}, {units.size(size)}", Probe("overlap", name, layout, size), goal)
+
+    sums = [sized("non-blocking sum", "sum_nb", size) for size in (8, MIB)]
+    hidden = Overlap(sums[-1].probe)
+    return [
+        *sums,
+        _row("what that adds to a sleep", Probe("overlap", "sum_asleep", layout), hidden),
+        _row("what it adds to computing", Probe("overlap", "sum_computing", layout), hidden),
+        *(sized("alltoallv", "alltoallv", size) for size in (4 * KIB, MIB)),
+    ]
+
+
+def _indexed() -> tuple[Row, ...]:
+    gets = Probe("indexed", "random_g", TWO_NODES, peers=False)
+    adds = Probe("indexed", "large_add", ONE_NODE, floor="large_add", peers=False)
+    return (
+        _row("a loop of `g`, TCP", gets),
+        _row("indexed gets, TCP", replace(gets, name="get_indexed"), BeatOwn(gets, 100, "the loop")),
+        _row("a loop of adds over 1 GiB, one node", adds, NearFloor(1.2)),
+        _row("indexed adds, one node", replace(adds, name="add_indexed", floor=None), BeatOwn(adds, 1.5, "the loop")),
+    )
+
+
+def _kernels(layout: Layout) -> list[Row]:
+    labels = {"gups": "GUPS", "stencil": "stencil", "sort": "sort", "gradient": "conjugate gradient"}
+    return [
+        _row(f"{label}, {size} KiB", Probe("kernels", name, layout, size * KIB), NO_SLOWER)
+        for name, label in labels.items()
+        for size in (200, 2000)
+    ]
 
 
 def _overhead() -> tuple[Row, ...]:
@@ -129,7 +178,7 @@ def _own_memory() -> tuple[Row, ...]:
     return (
         _row("heap put + quiet, no window", heap_put),
         _row("1 MiB put to a window", Probe("window", "put", ONE_NODE, MIB), BeatPeers(1)),
-        _row("8-byte put to a window", Probe("window", "put", ONE_NODE, 8)),
+        _row("8-byte put to a window", Probe("window", "put", ONE_NODE, 8), BeatPeers(1)),
         _row("fetch-add on a window", Probe("window", "fetch_add", ONE_NODE)),
         _row("heap put + quiet, a window open", replace(heap_put, name="heap_put")),
         _row("local allocate + free", one_thread, Quicker(50)),
@@ -180,6 +229,9 @@ def _scale() -> tuple[Row, ...]:
 SECTIONS = (
     Section("one-node", "One node", _one_node()),
     Section("two-nodes", "Two nodes, loopback TCP", _two_nodes()),
+    Section("kernels", "Whole kernels, by the size of a PE's array", _in_both_layouts(_kernels)),
+    Section("overlap", "Non-blocking and uneven collectives, against MPI", _in_both_layouts(_overlap)),
+    Section("indexed", "Elements at random places", _indexed()),
     Section("overhead", "The library's own time on the `rma` route", _overhead()),
     Section("own-memory", "Windows and local allocation, one node", _own_memory()),
     Section("protocols", "A blocking put in a burst, by protocol, loopback TCP", _protocols()),

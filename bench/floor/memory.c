@@ -3,12 +3,15 @@
 #include "../harness/workload.h"
 #include "pair.h"
 
+#include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 static bool origin;
 static long* local;    // private
 static long* remote;   // the target's memory
 static long* flags[2]; // a page for each process to wait on
+static long* large_table;
 static unsigned long sum;
 
 // The GCC built-ins, unlike C11's atomics, work on the plain longs that memcpy and the checks also use.
@@ -136,13 +139,36 @@ static void run_random_add(Trial trial) {
     long* table = remote;
     uint64_t state = (uint64_t)trial.stamp;
     for (long i = 0, count = origin ? trial.count : 0; i < count; ++i) {
-        __atomic_fetch_add(&table[next_random_index(&state)], 1, __ATOMIC_RELAXED);
+        __atomic_fetch_add(&table[next_random_index(&state, TABLE_BITS)], 1, __ATOMIC_RELAXED);
     }
     quiet();
 }
 
 static bool check_random_add(Trial trial) {
-    return origin || undo_random_adds(remote, trial);
+    return origin || undo_random_adds(remote, TABLE_BITS, trial);
+}
+
+// Private, since the system may not allow huge pages for shared memory.
+static void make_large_table(void) {
+    const size_t bytes = sizeof(long) << LARGE_TABLE_BITS;
+    if (origin) {
+        large_table = aligned_alloc((size_t)2 << 20, bytes);
+        require(large_table != NULL, "allocate the large table");
+        madvise(large_table, bytes, MADV_HUGEPAGE);
+        memset(large_table, 0, bytes);
+    }
+}
+
+static void run_large_add(Trial trial) {
+    long* table = large_table;
+    uint64_t state = (uint64_t)trial.stamp;
+    for (long i = 0, count = origin ? trial.count : 0; i < count; ++i) {
+        __atomic_fetch_add(&table[next_random_index(&state, LARGE_TABLE_BITS)], 1, __ATOMIC_RELAXED);
+    }
+}
+
+static bool check_large_add(Trial trial) {
+    return !origin || undo_random_adds(large_table, LARGE_TABLE_BITS, trial);
 }
 
 static void run_put(Trial trial) {
@@ -195,6 +221,8 @@ static const Measurement measurements[] = {
      .prepare = prepare_put, .run = run_iput, .check = check_iput},
     {"random_add", "an atomic add at random places in 64 MiB", 8, .set_up = clear_table,
      .run = run_random_add, .check = check_random_add},
+    {"large_add", "the same in 1 GiB of huge pages", 8, .set_up = make_large_table, .run = run_large_add,
+     .check = check_large_add},
     {"put", "memcpy to shared memory, then a fence", 8, SWEEP_MAX_BYTES, .prepare = prepare_put,
      .run = run_put, .check = check_put},
     {"get", "memcpy from shared memory", 8, SWEEP_MAX_BYTES, .prepare = prepare_get, .run = run_get,

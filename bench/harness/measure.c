@@ -9,7 +9,7 @@
 #include <string.h>
 #include <time.h>
 
-// --quick divides the fixed count of a memory measurement by this, and ends sweeps at this size.
+// --quick divides the fixed count of a measurement that has one by this, and ends sweeps at this size.
 enum { QUICK_DIVISOR = 1000, QUICK_MAX_BYTES = 1 << 20 };
 
 typedef struct {
@@ -28,7 +28,7 @@ void* allocate_pages(size_t bytes) {
     return pages;
 }
 
-static double now_ns(void) {
+double now_ns(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
@@ -46,6 +46,8 @@ static Result run_trial(const Group* group, const Measurement* measurement, long
     Result result;
     if (measurement->kibibytes) {
         result.value = (double)group->max(measurement->kibibytes(trial));
+    } else if (measurement->nanoseconds) {
+        result.value = (double)group->max((long)measurement->nanoseconds(trial)) / (double)count;
     } else {
         const double start = now_ns();
         measurement->run(trial);
@@ -86,8 +88,8 @@ static Result time_one_operation(const Group* group, const Measurement* measurem
 
 static bool measure_size(const Group* group, const Measurement* measurement, size_t bytes,
                          const Options* options) {
-    const long count = options->quick ? measurement->count / QUICK_DIVISOR : measurement->count;
-    const Result result = measurement->kibibytes
+    const long count = options->quick ? measurement->count / QUICK_DIVISOR + 1 : measurement->count;
+    const Result result = !measurement->run
                               ? run_trial(group, measurement, count, bytes)
                               : time_one_operation(group, measurement, bytes, options->milliseconds * 1e6);
     if (group->rank == 0) {

@@ -37,6 +37,8 @@ typedef struct {
 
     // A measurement of memory has these in place of `run`, and only one trial.
     long (*kibibytes)(Trial trial); // the largest value of any process is reported
+    // So has one that times only part of its work. It gives the total for the trial.
+    double (*nanoseconds)(Trial trial);
     long count;
 } Measurement;
 
@@ -52,6 +54,8 @@ static inline void require(bool ok, const char* what) {
         fail_to(what);
     }
 }
+
+double now_ns(void);
 
 // Private memory, aligned to a page and not yet touched.
 void* allocate_pages(size_t bytes);

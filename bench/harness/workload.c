@@ -29,13 +29,13 @@ unsigned long stream_sum(Trial trial) {
            sum_below(trial.count % SLOTS);
 }
 
-bool undo_random_adds(long* table, Trial trial) {
+bool undo_random_adds(long* table, int bits, Trial trial) {
     uint64_t state = (uint64_t)trial.stamp;
     for (long i = 0; i < trial.count; ++i) {
-        --table[next_random_index(&state)];
+        --table[next_random_index(&state, bits)];
     }
     long remains = 0;
-    for (size_t i = 0; i < TABLE_LONGS; ++i) {
+    for (size_t i = 0; i < (size_t)1 << bits; ++i) {
         remains |= table[i];
     }
     return remains == 0;

@@ -14,6 +14,7 @@ enum {
     STRIDE = 2, // of the destination, in elements; the source is contiguous
     TABLE_BITS = 23,
     TABLE_LONGS = 1 << TABLE_BITS, // 64 MiB
+    LARGE_TABLE_BITS = 27,         // 1 GiB
     STREAM_WINDOW = 64,            // non-blocking puts between two quiets
 };
 
@@ -38,11 +39,11 @@ unsigned long stream_sum(Trial trial);
 // 0 + 1 + ... + (count - 1), modulo 2^64: the sum of what `count` fetch-and-increments return.
 unsigned long sum_below(long count);
 
-// Advances a linear congruential generator and returns an index into the table from its high bits.
-static inline size_t next_random_index(uint64_t* state) {
+// Advances a linear congruential generator and returns its highest `bits`.
+static inline size_t next_random_index(uint64_t* state, int bits) {
     *state = *state * 6364136223846793005U + 1442695040888963407U;
-    return (size_t)(*state >> (64 - TABLE_BITS));
+    return (size_t)(*state >> (64 - bits));
 }
 
 // Takes back the trial's random increments, and returns whether that leaves the whole table zero.
-bool undo_random_adds(long* table, Trial trial);
+bool undo_random_adds(long* table, int bits, Trial trial);

@@ -33,29 +33,32 @@ std::optional<std::size_t> Allocator::allocate(std::size_t size, std::size_t ali
     const auto next = blocks_.upper_bound(offset);
     const std::size_t begin = gap_start(next);
     const std::size_t end = gap_end(next);
-    remove_gap(begin, end);
-    add_gap(begin, offset);
-    add_gap(offset + size, end);
+    replace_gap({begin, end}, {offset + size, end});
+    replace_gap({}, {begin, offset});
     blocks_.emplace_hint(next, offset, size);
     in_use_ += size;
     return offset;
 }
 
 const Allocator::Gaps& Allocator::gaps_for(std::size_t alignment) {
-    const auto [entry, is_new] = gaps_.try_emplace(alignment);
-    for (auto next = blocks_.begin(); is_new; ++next) {
-        if (const auto part = aligned_part(gap_start(next), gap_end(next), alignment)) {
-            entry->second.insert(*part);
-        }
-        if (next == blocks_.end()) {
-            break;
+    for (const auto& [known, gaps] : gaps_) {
+        if (known == alignment) {
+            return gaps;
         }
     }
-    return entry->second;
+    Gaps& gaps = gaps_.emplace_back(alignment, Gaps()).second;
+    for (auto next = blocks_.begin();; ++next) {
+        if (const auto part = aligned_part(gap_start(next), gap_end(next), alignment)) {
+            gaps.insert(*part);
+        }
+        if (next == blocks_.end()) {
+            return gaps;
+        }
+    }
 }
 
 std::size_t Allocator::largest_free() const {
-    const Gaps& gaps = gaps_.at(granule);
+    const Gaps& gaps = gaps_.front().second;
     return gaps.empty() ? 0 : gaps.rbegin()->first;
 }
 
@@ -66,8 +69,7 @@ bool Allocator::resize(std::size_t offset, std::size_t size) {
         return false;
     }
     size = round_up(size, granule);
-    remove_gap(offset + block->second, limit);
-    add_gap(offset + size, limit);
+    replace_gap({offset + block->second, limit}, {offset + size, limit});
     in_use_ += size - block->second;
     block->second = size;
     return true;
@@ -77,9 +79,8 @@ std::size_t Allocator::free(std::size_t offset) {
     const auto block = blocks_.find(offset);
     const std::size_t begin = gap_start(block);
     const std::size_t end = gap_end(std::next(block));
-    remove_gap(begin, offset);
-    remove_gap(offset + block->second, end);
-    add_gap(begin, end);
+    replace_gap({begin, offset}, {});
+    replace_gap({offset + block->second, end}, {begin, end});
     const std::size_t size = blocks_.extract(block).mapped();
     in_use_ -= size;
     return size;
@@ -104,18 +105,19 @@ std::size_t Allocator::gap_end(Blocks::const_iterator next) const {
     return next == blocks_.end() ? capacity_ : next->first;
 }
 
-void Allocator::add_gap(std::size_t begin, std::size_t end) {
-    for (auto& [alignment, gaps] : gaps_) {
-        if (const auto part = aligned_part(begin, end, alignment)) {
-            gaps.insert(*part);
-        }
+void Allocator::replace_gap(Range before, Range after) {
+    if (before.begin == before.end && after.begin == after.end) {
+        return;
     }
-}
-
-void Allocator::remove_gap(std::size_t begin, std::size_t end) {
     for (auto& [alignment, gaps] : gaps_) {
-        if (const auto part = aligned_part(begin, end, alignment)) {
-            gaps.erase(*part);
+        const auto old_part = aligned_part(before.begin, before.end, alignment);
+        const auto new_part = aligned_part(after.begin, after.end, alignment);
+        Gaps::node_type node = old_part ? gaps.extract(*old_part) : Gaps::node_type();
+        if (new_part && node) {
+            node.value() = *new_part;
+            gaps.insert(std::move(node));
+        } else if (new_part) {
+            gaps.insert(*new_part);
         }
     }
 }

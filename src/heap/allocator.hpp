@@ -4,10 +4,10 @@
 
 #include <cstddef>
 #include <map>
-#include <memory_resource>
 #include <optional>
 #include <set>
 #include <utility>
+#include <vector>
 
 namespace isoshmem {
 
@@ -43,22 +43,26 @@ public:
     std::size_t top() const { return gap_start(blocks_.end()); }
 
 private:
-    using Blocks = std::pmr::map<std::size_t, std::size_t>;
+    using Blocks = std::map<std::size_t, std::size_t>;
 
     /// The aligned part of each gap, as its size and offset.
-    using Gaps = std::pmr::set<std::pair<std::size_t, std::size_t>>;
+    using Gaps = std::set<std::pair<std::size_t, std::size_t>>;
 
     const Gaps& gaps_for(std::size_t alignment);
     std::size_t gap_start(Blocks::const_iterator next) const;
     std::size_t gap_end(Blocks::const_iterator next) const;
-    void add_gap(std::size_t begin, std::size_t end);
-    void remove_gap(std::size_t begin, std::size_t end);
+
+    /// A gap, which may be empty.
+    struct Range {
+        std::size_t begin;
+        std::size_t end;
+    };
+    void replace_gap(Range before, Range after);
 
     std::size_t capacity_;
     std::size_t in_use_ = 0;
-    std::pmr::unsynchronized_pool_resource nodes_;
-    Blocks blocks_{&nodes_};                         ///< offset to size
-    std::pmr::map<std::size_t, Gaps> gaps_{&nodes_}; ///< for each alignment that has been asked for
+    Blocks blocks_;                                  ///< offset to size
+    std::vector<std::pair<std::size_t, Gaps>> gaps_; ///< for each alignment that has been asked for
 };
 
 } // namespace isoshmem

@@ -29,6 +29,9 @@ using Bytes = std::span<const std::byte>;
 struct Header {
     static constexpr std::uint16_t wants_reply = 1;
     static constexpr std::uint16_t bulk = 2;
+    /// The request before it is a bulk put too, with no fence between, so their payloads may land in any
+    /// order.
+    static constexpr std::uint16_t overlaps = 4;
 
     std::uint64_t job;      ///< a random number that only this job's PEs know
     std::uint64_t sequence; ///< counts the requests from one channel to one PE, from 1

@@ -43,6 +43,8 @@ struct SendQueue {
     std::uint64_t sent = 0;
     std::uint64_t acknowledged = 0;
     std::uint64_t last_operation = 0; ///< the last request that was not empty
+    std::uint64_t last_bulk_put = 0;
+    std::uint64_t fences_at_bulk_put = 0;
     std::list<AwaitedReply> awaited;
 };
 

@@ -85,9 +85,14 @@ void Sender::send_bulk_put(Link& link, const Transfer& put, const Atomic* signal
     message.bulk_records_size = records.written().size();
     // Next to this payload a reply costs little, and it saves a later quiet its round trip.
     const bool wants_reply = !put.more_follows || is_reply_due(link.am);
+    const bool follows_fence =
+        std::exchange(link.am.fences_at_bulk_put, channel_.fences()) != channel_.fences();
+    const bool overlaps = link.am.last_bulk_put == link.am.sent && !follows_fence;
     const auto to =
-        number_request(link, message, wants_reply ? Header::bulk | Header::wants_reply : Header::bulk);
-    link.am.last_operation = link.am.sent;
+        number_request(link, message,
+                       static_cast<std::uint16_t>(Header::bulk | (wants_reply ? Header::wants_reply : 0) |
+                                                  (overlaps ? Header::overlaps : 0)));
+    link.am.last_operation = link.am.last_bulk_put = link.am.sent;
     ++messages_sent_;
     messages_.send_in_place(to, message, {put.local, put.size}, channel_.source_completion_of(put));
 }

@@ -51,7 +51,7 @@ bool Server::receive(const Arrival& arrival) {
                           arrival.data,
                           arrival.rendezvous,
                           arrival.reply_to};
-    if (header->sequence == queue.next && !queue.current) {
+    if (queue.can_start(request)) {
         start(queue, request);
         go_on(queue);
     } else {
@@ -60,8 +60,26 @@ bool Server::receive(const Arrival& arrival) {
     return arrival.rendezvous;
 }
 
+bool Server::ReceiveQueue::can_start(const Request& request) const {
+    return request.header.sequence == next &&
+           (started.empty() ||
+            ((request.header.flags & Header::overlaps) != 0 && !started.back().plan.needs_gpu));
+}
+
+// Finishes and starts what can be. UCX may call back into it from a start.
 void Server::go_on(ReceiveQueue& queue) {
-    while (!queue.current && !queue.early.empty() && queue.early.begin()->first == queue.next) {
+    for (; !queue.started.empty() && queue.started.front().has_payload; queue.started.pop_front()) {
+        const KeptRequest& first = queue.started.front();
+        if (first.plan.needs_gpu) {
+            if (!std::exchange(queue.waits_for_gpu, true)) {
+                worker_.defer([this, &queue] { finish_with_gpu(queue); });
+                doorbell_.ring(); // this thread may not poll again
+            }
+            return;
+        }
+        finish(first.request, first.plan);
+    }
+    while (!queue.early.empty() && queue.can_start(queue.early.begin()->second.request)) {
         start(queue, queue.early.extract(queue.early.begin()).mapped().request);
     }
 }
@@ -76,31 +94,29 @@ void Server::start(ReceiveQueue& queue, const Request& request) {
     keep_order();
     if (!request.rendezvous && !plan->needs_gpu) [[likely]] {
         copy_bytes(plan->bulk_target, request.bulk_data, bulk_size);
-        return finish(request, *plan);
+        if (queue.started.empty()) {
+            return finish(request, *plan);
+        }
     }
-    queue.current = std::make_unique<KeptRequest>(request);
-    queue.current->plan = *plan;
+    KeptRequest& kept = queue.started.emplace_back(request);
+    kept.plan = *plan;
+    kept.queue = &queue;
     if (!request.rendezvous) {
-        return queue.received(UCS_OK);
+        return kept.received(UCS_OK);
     }
     if (plan->on_device) {
-        queue.current->buffer = staging_->take_buffer(bulk_size);
+        kept.buffer = staging_->take_buffer(bulk_size);
     }
-    std::byte* const target = plan->on_device ? queue.current->buffer.data() : plan->bulk_target;
-    const ucp_request_param_t parameters = calling_on_arrival<&ReceiveQueue::received>(&queue);
-    follow_up<&ReceiveQueue::received>(
-        ucx().am_recv_data(worker_.handle(), request.bulk_data, target, bulk_size, &parameters), &queue);
+    std::byte* const target = plan->on_device ? kept.buffer.data() : plan->bulk_target;
+    const ucp_request_param_t parameters = calling_on_arrival<&KeptRequest::received>(&kept);
+    follow_up<&KeptRequest::received>(
+        ucx().am_recv_data(worker_.handle(), request.bulk_data, target, bulk_size, &parameters), &kept);
 }
 
-void Server::ReceiveQueue::received(ucs_status_t status) {
-    check_traffic(status, current->request.header.pe);
-    if (current->plan.needs_gpu) {
-        server->worker_.defer([this] { server->finish_with_gpu(*this); });
-        return server->doorbell_.ring(); // this thread may not poll again
-    }
-    server->finish(current->request, current->plan);
-    current.reset();
-    server->go_on(*this);
+void Server::KeptRequest::received(ucs_status_t status) {
+    check_traffic(status, request.header.pe);
+    has_payload = true;
+    queue->server->go_on(*queue);
 }
 
 Message& Server::start_reply(const Request& request) {
@@ -126,12 +142,13 @@ void Server::finish(const Request& request, const Plan& plan) {
 
 // As finish, but it waits for the GPU, so it holds the worker's lock only to use UCX.
 void Server::finish_with_gpu(ReceiveQueue& queue) {
-    const auto& [storage, request, plan, buffer] = *queue.current;
+    KeptRequest& kept = queue.started.front();
+    const Request& request = kept.request;
+    const Plan& plan = kept.plan;
     const std::size_t bulk_size = request.bulk_size.value_or(0);
     if (request.rendezvous && plan.on_device) {
         // The last piece of a put wants a reply or is copied at once, so later requests follow all of it.
-        staging_->unload(std::move(queue.current->buffer), {plan.bulk_target, bulk_size},
-                         request.wants_reply());
+        staging_->unload(std::move(kept.buffer), {plan.bulk_target, bulk_size}, request.wants_reply());
     } else if (!request.rendezvous && bulk_size != 0) {
         segments_.device()->copier->copy(plan.bulk_target, 0, static_cast<std::byte*>(request.bulk_data), 0,
                                          {bulk_size, 1});
@@ -143,7 +160,7 @@ void Server::finish_with_gpu(ReceiveQueue& queue) {
     const MessagePool::Destination to{request.reply_to, request.header.pe, reply_id};
     const auto send_copy = [&](PacketPool::Packet& copy) {
         lock.lock();
-        messages_.send_in_place(to, *reply, {copy.data(), queue.current->plan.result_size}, &copy.leaving);
+        messages_.send_in_place(to, *reply, {copy.data(), plan.result_size}, &copy.leaving);
     };
     if (plan.result_in_place == nullptr ||
         !staging_->load({plan.result_in_place, plan.result_size}, send_copy)) {
@@ -155,7 +172,8 @@ void Server::finish_with_gpu(ReceiveQueue& queue) {
             messages_.send(to, *reply, results);
         }
     }
-    queue.current.reset();
+    queue.started.pop_front();
+    queue.waits_for_gpu = false;
     go_on(queue);
 }
 

@@ -4,6 +4,7 @@
 #include "transport/cuda/request_staging.hpp"
 #include "transport/network/channel.hpp"
 
+#include <list>
 #include <unordered_map>
 
 namespace isoshmem::am {
@@ -27,14 +28,20 @@ private:
         bool wants_reply() const { return (header.flags & Header::wants_reply) != 0; }
     };
 
+    struct ReceiveQueue;
+
     /// A request that outlives its handler.
     struct KeptRequest {
         explicit KeptRequest(const Request& original);
+
+        void received(ucs_status_t status);
 
         std::vector<std::byte> storage;
         Request request;
         Plan plan{};
         RequestStaging::Buffer buffer{}; ///< receives a payload that is meant for the device heap
+        ReceiveQueue* queue = nullptr;
+        bool has_payload = false;
     };
 
     /// The requests of one channel of one PE. UCX promises no order, and a rendezvous takes its time.
@@ -42,9 +49,11 @@ private:
         Server* server = nullptr;
         std::uint64_t next = 1;
         std::map<std::uint64_t, KeptRequest> early{};
-        std::unique_ptr<KeptRequest> current{}; ///< waits for its payload, or for the GPU
+        std::list<KeptRequest>
+            started{};              ///< they wait for their payloads, or for the GPU, and finish in order
+        bool waits_for_gpu = false; ///< the first of those does
 
-        void received(ucs_status_t status);
+        bool can_start(const Request& request) const;
     };
 
     bool receive(const Arrival& arrival);
