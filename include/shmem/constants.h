@@ -51,10 +51,9 @@ typedef struct isoshmem_ctx* shmem_ctx_t;
 /* The bit of a config_mask that selects num_contexts. Fields that are not selected count as 0. */
 #define SHMEM_TEAM_NUM_CONTEXTS 1L
 
-/* What a new team should be able to do. num_contexts is kept for shmem_team_get_config, and limits
- * nothing. */
+/* What a new team should be able to do. */
 typedef struct {
-    int num_contexts;
+    int num_contexts; /* is kept for shmem_team_get_config, and limits nothing */
 } shmem_team_config_t;
 
 /* No context; and that of the routines that take none, which numbers PEs as the world does. */
@@ -71,9 +70,9 @@ typedef struct {
 #define SHMEM_CTX_SESSION_BATCH 1L
 #define SHMEM_CTX_SESSION_TOTAL_OPS 1L
 
-/* How many operations a session expects: a hint, which is not needed. */
+/* What a session expects. */
 typedef struct {
-    size_t total_ops;
+    size_t total_ops; /* a hint, which is not needed */
 } shmem_ctx_session_config_t;
 
 #endif

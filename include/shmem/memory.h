@@ -10,7 +10,8 @@
 
 /* clang-format off */
 
-/* A block aligned to 64 bytes. Every block suits atomics and signals, so the hints change nothing. */
+/* A block aligned to 64 bytes. Every block suits atomics and signals. With SHMEM_MALLOC_ATOMICS_REMOTE, a
+ * large one goes on huge pages at once. */
 ISOSHMEM_ROUTINE(void*, shmem_malloc, (size_t size))
 ISOSHMEM_ROUTINE(void*, shmem_malloc_with_hints, (size_t size, long hints))
 

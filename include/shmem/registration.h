@@ -13,6 +13,7 @@ ISOSHMEM_EXPORT int shmemx_register(void* base, size_t size);
  * base, which must exist. After finalize it does nothing. */
 ISOSHMEM_EXPORT void shmemx_deregister(void* base);
 
+/* Numbers of registrations. */
 typedef struct {
     size_t made;   /* by the library since init: segments, packets, windows and buffers */
     size_t cached; /* the regions that are in UCX's caches now */
@@ -21,13 +22,14 @@ typedef struct {
 /* Counts this PE's registrations. There are none in a job of one node. */
 ISOSHMEM_EXPORT void shmemx_registrations(shmemx_registrations_t* counts);
 
+/* Sizes in bytes. */
 typedef struct {
-    size_t size;
-    size_t in_use; /* each block counts as a multiple of 64 bytes */
-    size_t largest_free;
+    size_t size;         /* of the whole heap */
+    size_t in_use;       /* each block counts as a multiple of 64 bytes */
+    size_t largest_free; /* the largest block that could be allocated now */
 } shmemx_heap_usage_t;
 
-/* The state of the symmetric heap, in bytes. Not collective. */
+/* The state of the symmetric heap. Not collective. */
 ISOSHMEM_EXPORT void shmemx_heap_usage(shmemx_heap_usage_t* usage);
 
 #endif

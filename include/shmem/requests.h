@@ -26,10 +26,10 @@ ISOSHMEM_EXPORT int shmemx_barrier_all_nb(shmemx_req_h* request);
 ISOSHMEM_EXPORT int shmemx_sync_all_nb(shmemx_req_h* request);
 ISOSHMEM_EXPORT int shmemx_team_sync_nb(shmem_team_t team, shmemx_req_h* request);
 
-/* Every other collective on a team, as in shmemx_long_sum_reduce_nb and shmemx_broadcastmem_nb. */
 #define ISOSHMEM_DECLARE_NB(result, stem, family, element, parameters, arguments) \
     ISOSHMEM_EXPORT result shmemx##stem##_nb(ISOSHMEM_UNPACK parameters, shmemx_req_h* request);
 
+/* Every collective on a team has a non-blocking form, such as shmemx_long_sum_reduce_nb. */
 ISOSHMEM_COLLECTIVE_TABLE(ISOSHMEM_DECLARE_NB)
 ISOSHMEM_MORE_COLLECTIVES_TABLE(ISOSHMEM_DECLARE_NB)
 

@@ -2,6 +2,7 @@
 // kernel that runs for long holds up no peer.
 #pragma once
 
+#include "base/work_queue.hpp"
 #include "device/copier.hpp"
 #include "device/gpu.hpp"
 
@@ -15,6 +16,11 @@ public:
                Blocks blocks) override;
     void finish() override;
 
+    /// As start, but from another thread. With pageable host memory, the driver may block until the copy is
+    /// over.
+    void start_without_blocking(std::byte* to, std::ptrdiff_t to_stride, const std::byte* from,
+                                std::ptrdiff_t from_stride, Blocks blocks);
+
     /// A point in the stream, for a thread that has more to do than to wait.
     class Mark {
     public:
@@ -23,12 +29,15 @@ public:
 
     private:
         const Gpu& gpu_;
+        const WorkQueue& blocking_copies_;
+        std::uint64_t copies_before_;
         Gpu::Owned<cuda::EventState> event_;
     };
 
 private:
     const Gpu& gpu_;
     Gpu::Owned<cuda::StreamState> stream_;
+    WorkQueue blocking_copies_{"copies"};
 };
 
 } // namespace isoshmem::device

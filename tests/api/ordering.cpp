@@ -64,6 +64,31 @@ TEST_CASE("A context's fence keeps a put ahead of a signal", "[ordering]") {
     });
 }
 
+TEST_CASE("Long puts overlap, but a fence keeps the later ones on top", "[ordering]") {
+    // The short puts would overtake the long ones, which take a rendezvous.
+    constexpr std::size_t part = 512 * KiB;
+    constexpr std::size_t parts = 6;
+    for (const std::size_t later_size : {40 * KiB, 200 * KiB}) {
+        const Symmetric<std::byte> dest(parts * part);
+        std::vector<std::byte> first(part);
+        std::vector<std::byte> later(later_size);
+        fill(first, 1);
+        fill(later, 2);
+        for (std::size_t i = 0; i < parts; ++i) {
+            shmem_putmem_nbi(dest + i * part, first.data(), part, next_pe());
+        }
+        shmem_fence();
+        for (std::size_t i = parts; i > 0; --i) {
+            shmem_putmem_nbi(dest + i * part - later_size, later.data(), later_size, next_pe());
+        }
+        shmem_barrier_all();
+        std::ranges::copy(later, first.end() - static_cast<std::ptrdiff_t>(later_size));
+        for (std::size_t i = 0; i < parts; ++i) {
+            REQUIRE(std::ranges::equal(dest.bytes().subspan(i * part, part), first));
+        }
+    }
+}
+
 TEST_CASE("A signal implies its own payload", "[ordering]") {
     require_flag_implies_payload([](void* dest, void* source, auto size, auto* flag, auto round) {
         shmem_putmem_signal(dest, source, size, flag, round, SHMEM_SIGNAL_SET, next_pe());

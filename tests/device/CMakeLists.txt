@@ -65,6 +65,8 @@ add_job_tests(device.copies_made LAYOUTS direct-2 am-2on2 ENVIRONMENT ${stand_in
 add_job_tests(device.copies_made.gpudirect LAYOUTS rma-2on2 ENVIRONMENT ${nic} ${command})
 add_job_tests(device.diagnosed LAYOUTS auto-3on2 ENVIRONMENT ${stand_in} SHMEM_CHECK=1 SHMEM_LATE_DELIVERY=1
     LABELS device COMMAND device_program contiguous)
+add_job_tests(device.pageable_memory LAYOUTS direct-2 ENVIRONMENT ${stand_in} LABELS device COMMAND device_program pageable_memory)
+add_gpu_tests(pageable_memory LAYOUTS direct-2 COMMAND device_program pageable_memory)
 # The target has no pinned packet that is large enough for these pieces.
 add_job_tests(device.unequal_pieces LAYOUTS am-2on2 ENVIRONMENT ${stand_in} LABELS device COMMAND device_program unequal_pieces)
 

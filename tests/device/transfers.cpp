@@ -297,3 +297,20 @@ SCENARIO(copies_made) {
     expect(counts.pageable_bytes == 0, "staging uses pinned memory");
     expect(counts.synchronous_allocations == 1, "cudaMemcpy to the heap is over when it returns");
 }
+
+SCENARIO(pageable_memory) {
+    const GpuJob job;
+    const Buffer remote(piece, Memory::device_heap);
+    const Bytes sent = pattern(piece, 5);
+    Bytes received(piece);
+    shmem_putmem_nbi(remote, sent.data(), piece, next_pe());
+    shmemx_req_h request = SHMEMX_REQ_INVALID;
+    shmemx_barrier_all_nb(&request);
+    shmemx_req_wait(&request);
+    shmem_getmem_nbi(received.data(), remote, piece, previous_pe());
+    shmem_quiet();
+    expect(received == sent, "both copies are complete");
+    const auto blocking_copies = from_stand_in<long()>("stand_in_blocking_copies");
+    expect(blocking_copies == nullptr || blocking_copies() == 0,
+           "no non-blocking call has waited for a copy");
+}

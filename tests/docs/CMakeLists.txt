@@ -12,3 +12,18 @@ foreach(part programs links names)
     set_tests_properties(docs.${part} PROPERTIES LABELS docs TIMEOUT 600
         ENVIRONMENT "TEST_BIN=${ISOSHMEM_BIN_DIR};TEST_SANITIZE=${ISOSHMEM_SANITIZE}")
 endforeach()
+
+if(TARGET reference)
+    # The commands of that target, since a test must not start the build tool.
+    set(folder ${PROJECT_BINARY_DIR}/docs/reference)
+    set(expand ${Python3_EXECUTABLE} ${PROJECT_SOURCE_DIR}/docs/reference/expand_headers.py ${CMAKE_C_COMPILER}
+        ${PROJECT_SOURCE_DIR}/include ${folder}/c)
+    list(JOIN expand , expand)
+    add_test(NAME docs.reference COMMAND ${Python3_EXECUTABLE} -B -m unittest test_reference
+        WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+    set_tests_properties(docs.reference PROPERTIES LABELS docs TIMEOUT 300
+        ENVIRONMENT "TEST_BIN=${ISOSHMEM_BIN_DIR};TEST_REFERENCE=${expand}|${DOXYGEN_EXECUTABLE},${folder}/Doxyfile.reference")
+else()
+    add_test(NAME docs.reference COMMAND ${CMAKE_COMMAND} -E echo "Skipped: Doxygen or Python 3.10 is not installed.")
+    set_tests_properties(docs.reference PROPERTIES SKIP_REGULAR_EXPRESSION "Skipped: ")
+endif()

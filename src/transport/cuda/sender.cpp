@@ -19,7 +19,13 @@ Strided<std::byte*> CudaSender::mapped(const StridedTransfer& transfer) const {
 void CudaSender::copy(Strided<std::byte*> to, Strided<std::byte*> from, const StridedTransfer& transfer) {
     // CUDA does not allow a copy onto itself.
     if (to.start != from.start || to.stride != from.stride) {
-        stream().start(to.start, to.stride, from.start, from.stride, transfer.blocks);
+        const bool may_be_pageable =
+            transfer.memory == MemoryKind::host || transfer.remote.start.segment != Segment::device;
+        if (may_be_pageable && transfer.done == nullptr) {
+            stream().start_without_blocking(to.start, to.stride, from.start, from.stride, transfer.blocks);
+        } else {
+            stream().start(to.start, to.stride, from.start, from.stride, transfer.blocks);
+        }
         const std::scoped_lock lock(mutex_);
         ++started_; // only now, so that whoever sees the count finds the copy in the stream
         if (!incomplete_.exchange(true, std::memory_order_relaxed)) {

@@ -32,6 +32,8 @@ struct isoshmem::cuda::EventState {
 
 namespace {
 
+thread_local long blocking_copies = 0;
+
 struct State {
     std::mutex mutex;
     std::vector<ContextState> primaries; ///< empty until cuInit
@@ -165,6 +167,7 @@ Result start_copy(const Copy2d& copy, Stream stream) {
                          duration});
     ++state.counts.copies;
     state.counts.pageable_bytes += pageable_bytes;
+    blocking_copies += pageable_bytes != 0 ? 1 : 0;
     return success;
 }
 
@@ -208,6 +211,10 @@ bool stand_in_has_context() {
 void stand_in_fault() {
     const std::scoped_lock lock(state.mutex);
     state.has_faulted = true;
+}
+
+long stand_in_blocking_copies() {
+    return blocking_copies;
 }
 
 void stand_in_count(Counts* counts) {

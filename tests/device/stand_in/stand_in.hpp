@@ -37,6 +37,9 @@ extern "C" {
 void* stand_in_backing(const void* pointer);
 void stand_in_count(isoshmem::stand_in::Counts* counts);
 
+/// How many copies the calling thread has started with pageable memory, for which a driver may block it.
+long stand_in_blocking_copies();
+
 /// Whether the calling thread has a current context.
 bool stand_in_has_context();
 
