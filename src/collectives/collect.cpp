@@ -8,7 +8,7 @@ namespace isoshmem {
 namespace {
 
 /// Copies the local peers' shares to `place_of(peer)`, which may be null. The first round calls `prepare`,
-/// when Offer::of gives each share's size.
+/// when Offer::of gives each share's size. If that returns false, nothing is copied.
 Task gather_in_node(Group& group, std::span<const std::byte> share, auto prepare, auto place_of) {
     Offerer offerer(group, group.resources().staging.shared_place(share.data(), share.size()), 1,
                     share.size(), 1);
@@ -20,7 +20,9 @@ Task gather_in_node(Group& group, std::span<const std::byte> share, auto prepare
         co_await group.exchange();
         if (round == 0) {
             offerer.survey();
-            prepare();
+            if (!prepare()) {
+                co_return;
+            }
         }
         for (int peer = 0; peer < group.local_size(); ++peer) {
             const Offer offer = Offer::of(group, peer);
@@ -80,7 +82,7 @@ public:
             std::partial_sum(starts.begin(), starts.end(), starts.begin());
         }
         co_await gather_in_node(
-            group_, {part, part_of(group_.rank()).size}, [] {},
+            group_, {part, part_of(group_.rank()).size}, [] { return true; },
             [&](int peer) { return places[static_cast<std::size_t>(peer)]; });
         for (int lane = group_.local_rank(); const std::vector<std::size_t>& starts : blocks) {
             Task among_nodes = run_schedule(
@@ -140,13 +142,17 @@ Task allgather_between_nodes(Group& group, std::byte* dest, const std::byte* sou
     }
 }
 
-Task collect_in_node(Group& group, std::byte* dest, const std::byte* source, std::size_t size) {
-    const auto check_dest = [&group, dest] {
+/// Does nothing but set `on_device` if some member's buffers are there.
+Task collect_in_node(Group& group, std::byte* dest, const std::byte* source, std::size_t size,
+                     bool& on_device) {
+    const auto check_dest = [&group, &on_device, dest] {
         std::size_t total = 0;
         for (int peer = 0; peer < group.size(); ++peer) {
             total += Offer::of(group, peer).longest;
+            on_device = on_device || Offer::of(group, peer).kind == Offer::Kind::on_device;
         }
         check_buffer(group.context().segments(), "dest", dest, total, Access::write);
+        return !on_device;
     };
     return gather_in_node(group, {source, size}, check_dest, [&group, dest, next = dest](int peer) mutable {
         next = peer == 0 ? dest : next;
@@ -167,7 +173,7 @@ Task allgather(Group& group, Signature::Kind kind, std::byte* dest, const std::b
     group.begin(Signature::of(kind, size));
     if (group.n_node_groups() == 1) {
         co_await gather_in_node(
-            group, {source, size}, [] {},
+            group, {source, size}, [] { return true; },
             [=](int peer) { return dest + static_cast<std::size_t>(peer) * size; });
     } else {
         Task between_nodes = allgather_between_nodes(
@@ -178,14 +184,20 @@ Task allgather(Group& group, Signature::Kind kind, std::byte* dest, const std::b
 
 Task collect(Group& group, std::byte* dest, const std::byte* source, std::size_t size) {
     const Segments& segments = group.context().segments();
-    if (group.n_node_groups() == 1 && segments.device() == nullptr) {
+    bool on_device = covers(segments.device_heap(), dest) || covers(segments.device_heap(), source, size);
+    if (group.n_node_groups() == 1) {
         group.begin({Signature::Kind::collect});
-        co_await collect_in_node(group, dest, source, size);
-        co_return;
+        if (const Offer refusal{Offer::Kind::on_device, {}, 0, 0, 0}; on_device) {
+            co_await group.exchange(std::as_bytes(std::span(&refusal, 1)));
+        } else {
+            co_await collect_in_node(group, dest, source, size, on_device);
+        }
+        if (!on_device) {
+            co_return;
+        }
     }
     std::vector<Share> shares(static_cast<std::size_t>(group.size()));
-    const Share mine{
-        size, covers(segments.device_heap(), dest) || covers(segments.device_heap(), source, size) ? 1U : 0U};
+    const Share mine{size, on_device ? 1U : 0U};
     co_await allgather(group, Signature::Kind::collect, std::as_writable_bytes(std::span(shares)).data(),
                        reinterpret_cast<const std::byte*>(&mine), sizeof mine);
     std::vector<std::size_t> starts{0};
@@ -200,8 +212,6 @@ Task collect(Group& group, std::byte* dest, const std::byte* source, std::size_t
     }
     if (std::ranges::max(shares, {}, &Share::is_on_device).is_on_device != 0) {
         rest = collect_on_device(group, dest, source, offsets);
-    } else if (group.n_node_groups() == 1) {
-        rest = collect_in_node(group, dest, source, size);
     } else {
         rest = allgather_between_nodes(group, dest, source, offsets,
                                        std::ranges::max(shares, {}, &Share::size).size);

@@ -87,7 +87,9 @@ bool Engine::advance() {
         while (request != nullptr && request->task.can_resume()) {
             has_progressed = true;
             const Call own_call = std::exchange(current_call, request->call); // for its errors
+            is_taking_step.store(true, std::memory_order_relaxed);
             const bool is_done = request->task.advance();
+            is_taking_step.store(false, std::memory_order_relaxed);
             current_call = own_call;
             request = is_done ? finish(*request) : request;
         }

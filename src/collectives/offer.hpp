@@ -7,7 +7,12 @@ namespace isoshmem {
 
 /// The start of a post. Short data follows it there.
 struct Offer {
-    enum class Kind : std::uint16_t { enclosed, in_place, staged };
+    enum class Kind : std::uint16_t {
+        enclosed,
+        in_place,
+        staged,
+        on_device /* so all must take another way */
+    };
 
     static constexpr std::size_t capacity = Post::capacity - 24;
 

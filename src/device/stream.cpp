@@ -51,7 +51,7 @@ void Stream::start(std::byte* to, std::ptrdiff_t to_stride, const std::byte* fro
 
 void Stream::start_without_blocking(std::byte* to, std::ptrdiff_t to_stride, const std::byte* from,
                                     std::ptrdiff_t from_stride, Blocks blocks) {
-    blocking_copies_.add([=, this, call = current_call] {
+    blocking_copies_->add([=, this, call = current_call] {
         current_call = call; // for its errors
         start(to, to_stride, from, from_stride, blocks);
         check_copying(gpu_.call(&Driver::stream_synchronize, stream_.get()));
@@ -59,12 +59,13 @@ void Stream::start_without_blocking(std::byte* to, std::ptrdiff_t to_stride, con
 }
 
 void Stream::finish() {
-    blocking_copies_.await(blocking_copies_.added());
+    blocking_copies_->await(blocking_copies_->added());
     check_copying(gpu_.call(&Driver::stream_synchronize, stream_.get()));
 }
 
 Stream::Mark::Mark(const Stream& stream)
-    : gpu_(stream.gpu_), blocking_copies_(stream.blocking_copies_), copies_before_(blocking_copies_.added()) {
+    : gpu_(stream.gpu_), blocking_copies_(stream.blocking_copies_),
+      copies_before_(blocking_copies_->added()) {
     cuda::Event event = nullptr;
     check_copying(gpu_.call(&Driver::event_create, &event, cuda::event_disable_timing));
     event_ = {event, [&gpu = gpu_](cuda::Event dying) { gpu.call(&Driver::event_destroy, dying); }};
@@ -76,7 +77,7 @@ bool Stream::Mark::is_reached() const {
     if (result != Result::not_ready) {
         check_copying(result);
     }
-    return result == Result::success && blocking_copies_.has_finished(copies_before_);
+    return result == Result::success && blocking_copies_->has_finished(copies_before_);
 }
 
 } // namespace isoshmem::device

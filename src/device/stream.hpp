@@ -21,7 +21,7 @@ public:
     void start_without_blocking(std::byte* to, std::ptrdiff_t to_stride, const std::byte* from,
                                 std::ptrdiff_t from_stride, Blocks blocks);
 
-    /// A point in the stream, for a thread that has more to do than to wait.
+    /// A point in the stream, for a thread that has more to do than to wait. It may outlive the stream.
     class Mark {
     public:
         explicit Mark(const Stream& stream);
@@ -29,7 +29,7 @@ public:
 
     private:
         const Gpu& gpu_;
-        const WorkQueue& blocking_copies_;
+        std::shared_ptr<const WorkQueue> blocking_copies_;
         std::uint64_t copies_before_;
         Gpu::Owned<cuda::EventState> event_;
     };
@@ -37,7 +37,7 @@ public:
 private:
     const Gpu& gpu_;
     Gpu::Owned<cuda::StreamState> stream_;
-    WorkQueue blocking_copies_{"copies"};
+    std::shared_ptr<WorkQueue> blocking_copies_ = std::make_shared<WorkQueue>("copies");
 };
 
 } // namespace isoshmem::device

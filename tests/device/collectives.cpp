@@ -120,3 +120,32 @@ SCENARIO(collectives) {
     shmem_broadcastmem(SHMEM_TEAM_WORLD, source, source, 64, 0);
     expect(load(source, 64) == pattern(64, 0), "a broadcast works in place");
 }
+
+// Without IPC, a collective's pieces and the program's own requests share the mailboxes.
+SCENARIO(requests) {
+    const GpuJob job;
+    constexpr std::size_t size = 6 * MiB;
+    const Buffer dest(size, Memory::device_heap);
+    const Buffer source(size, Memory::device_heap);
+    const Symmetric<long> counter(1, Segment::window);
+    store(source, pattern(size, 3));
+    shmemx_req_h request = SHMEMX_REQ_INVALID;
+    shmemx_broadcastmem_nb(SHMEM_TEAM_WORLD, dest, source, size, 0, &request);
+    for (long round = 0; round < 300; ++round) {
+        shmem_long_atomic_fetch_inc(counter, 0);
+    }
+    shmemx_req_wait(&request);
+    expect(load(dest, size) == pattern(size, 3), "the broadcast has arrived");
+    shmem_barrier_all();
+
+    // A quiet may outlive its context, and that context's stream.
+    const Bytes sent = pattern(size, 4);
+    for (int round = 0; round < 2; ++round) {
+        const Context ctx;
+        shmem_ctx_putmem_nbi(ctx, dest, sent.data(), size, next_pe());
+        expect(round != 0 || shmemx_ctx_quiet_nb(ctx, &request) == 0, "the quiet starts");
+    }
+    shmemx_req_wait(&request);
+    shmem_barrier_all();
+    expect(load(dest, size) == sent, "the put has arrived");
+}

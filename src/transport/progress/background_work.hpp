@@ -16,6 +16,8 @@ public:
     std::uint64_t started() const { return started_.load(); }
     bool is_pending() const { return finished_.load() != started(); }
 
+    std::atomic<bool> is_taking_step = false;
+
 protected:
     ~BackgroundWork() = default;
 

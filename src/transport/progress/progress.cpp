@@ -40,9 +40,10 @@ Channel* Progress::other_channel_in_use() const {
                : nullptr;
 }
 
-Progress::Wait::Wait(Progress& progress, Awaited awaited, Channel* channel)
+Progress::Wait::Wait(Progress& progress, Awaited awaited, Channel* channel, Collectives collectives)
     : progress_(progress), awaited_(awaited), channel_(channel), mailbox_(progress.agent_.mailbox()),
-      work_(progress.agent_.work()), polls_(progress.is_oversubscribed() ? polls_before_mailbox : 0),
+      work_(collectives == Collectives::advanced ? progress.agent_.work() : nullptr),
+      polls_(progress.is_oversubscribed() ? polls_before_mailbox : 0),
       backoff_(progress.is_oversubscribed(),
                progress.agent_.network() == nullptr ? Backoff::PollCost::quick : Backoff::PollCost::slow) {
     if (progress.observer != nullptr) [[unlikely]] {
@@ -125,6 +126,10 @@ bool Progress::Wait::serve_network() {
 }
 
 void Progress::Wait::after_sleep() {
+    // While another thread takes a step of a collective, however long, this PE is not blocked.
+    if (work_ != nullptr && work_->is_taking_step.load(std::memory_order_relaxed)) {
+        return backoff_.restart();
+    }
     // If the agent has been serving meanwhile, more may come, and serving it from here is quicker.
     const std::uint64_t activity = progress_.agent_.activity();
     if (const std::uint64_t before = std::exchange(agent_activity_, activity);

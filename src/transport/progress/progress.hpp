@@ -42,13 +42,16 @@ public:
     Agent& agent() { return agent_; }
     bool is_oversubscribed() const { return agent_.cpus.oversubscribed; }
 
+    /// A thread that holds something which a collective may need must leave those to other threads.
+    enum class Collectives { advanced, left };
+
     /// Returns once `done()` is true. `channel` is the one on which the awaited traffic arrives, if that is
     /// not the service channel.
     template <class Condition>
-    [[gnu::always_inline]] void wait_until(const Condition& done, Awaited awaited,
-                                           Channel* channel = nullptr) {
+    [[gnu::always_inline]] void wait_until(const Condition& done, Awaited awaited, Channel* channel = nullptr,
+                                           Collectives collectives = Collectives::advanced) {
         if (!done()) {
-            Wait wait(*this, awaited, channel);
+            Wait wait(*this, awaited, channel, collectives);
             do {
                 wait.pause();
             } while (!done());
@@ -65,7 +68,7 @@ public:
 private:
     class Wait {
     public:
-        Wait(Progress& progress, Awaited awaited, Channel* channel);
+        Wait(Progress& progress, Awaited awaited, Channel* channel, Collectives collectives);
         Wait(const Wait&) = delete;
         Wait& operator=(const Wait&) = delete;
         ~Wait() {

@@ -13,7 +13,11 @@ void MailboxSender::request(int pe, const auto& write, const auto& read) {
     constexpr bool has_results = !std::is_null_pointer_v<std::remove_cvref_t<decltype(read)>>;
     Mailbox& mailbox = Mailbox::of(transport_.segments, pe);
     const Mailbox::Ticket ticket = mailbox.take_ticket();
-    transport_.progress.wait_until([&] { return mailbox.has_room_for(ticket); }, Awaited::transfer);
+    // A collective's requests would queue behind this ticket.
+    const auto wait_with_ticket = [&](const auto& done) {
+        transport_.progress.wait_until(done, Awaited::transfer, nullptr, Progress::Collectives::left);
+    };
+    wait_with_ticket([&] { return mailbox.has_room_for(ticket); });
     am::Encoder encoder(mailbox.buffer(ticket));
     write(encoder);
     const am::Bytes records = encoder.written();
@@ -21,7 +25,7 @@ void MailboxSender::request(int pe, const auto& write, const auto& read) {
         Doorbell::ring(transport_.doorbells.of(pe, mailbox));
     }
     if constexpr (has_results) {
-        transport_.progress.wait_until([&] { return mailbox.has_served(ticket); }, Awaited::transfer);
+        wait_with_ticket([&] { return mailbox.has_served(ticket); });
         read(records.data() + records.size());
         mailbox.release(ticket);
     } else {
