@@ -15,6 +15,7 @@
 #include "shmem/more_collectives.h"
 #include "shmem/network.h"
 #include "shmem/packets.h"
+#include "shmem/races.h"
 #include "shmem/registration.h"
 #include "shmem/requests.h"
 #include "shmem/routes.h"

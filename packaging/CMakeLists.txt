@@ -2,8 +2,9 @@
 # that an installation can be moved.
 
 install(TARGETS shmem shmem_local isoshmem_pgas EXPORT Isoshmem LIBRARY DESTINATION lib)
-install(TARGETS shmem_old_names ARCHIVE DESTINATION lib)
-install(FILES ${ISOSHMEM_LIB_DIR}/liboshmem.so ${ISOSHMEM_LIB_DIR}/libsma.so DESTINATION lib)
+install(TARGETS shmem_old_names shmem_races ARCHIVE DESTINATION lib)
+install(FILES ${ISOSHMEM_LIB_DIR}/liboshmem.so ${ISOSHMEM_LIB_DIR}/libsma.so ${ISOSHMEM_LIB_DIR}/isoshmem-races.specs
+    DESTINATION lib)
 if(ISOSHMEM_FORTRAN)
     install(TARGETS shmem_fortran EXPORT Isoshmem LIBRARY DESTINATION lib)
 endif()

@@ -55,6 +55,14 @@ target_include_directories(shmem_old_names PRIVATE ${PROJECT_SOURCE_DIR}/include
 set_target_properties(shmem_old_names PROPERTIES
     OUTPUT_NAME shmem-old-names POSITION_INDEPENDENT_CODE ON ARCHIVE_OUTPUT_DIRECTORY ${ISOSHMEM_LIB_DIR})
 
+# What `oshcc --races` links into a program, and what makes GCC call it without linking ThreadSanitizer.
+add_library(shmem_races STATIC instrumentation/hooks.cpp)
+target_include_directories(shmem_races PRIVATE .)
+target_compile_options(shmem_races PRIVATE -O2 -fno-exceptions -fno-sanitize=all -falign-functions=32)
+set_target_properties(shmem_races PROPERTIES
+    OUTPUT_NAME shmem-races POSITION_INDEPENDENT_CODE ON ARCHIVE_OUTPUT_DIRECTORY ${ISOSHMEM_LIB_DIR})
+configure_file(instrumentation/isoshmem-races.specs ${ISOSHMEM_LIB_DIR}/isoshmem-races.specs COPYONLY)
+
 # The names that builds for Sandia OpenSHMEM and for Open MPI look for. The second is a linker script.
 file(MAKE_DIRECTORY ${ISOSHMEM_LIB_DIR})
 file(CREATE_LINK libshmem.so.1 ${ISOSHMEM_LIB_DIR}/libsma.so SYMBOLIC)

@@ -21,8 +21,8 @@ void* pointer_to(const void* address, shmem_team_t team, int pe) {
     const PeRange& pes = team_of(team).members();
     const std::optional<Location> at = find(address, pes, pe);
     std::byte* const mapped = at ? runtime().segments().mapped_for_gpu(*at, pes.pe(pe)) : nullptr;
-    if (mapped != nullptr) {
-        if_diagnosed([&](Diagnostics& diagnostics) { diagnostics.note_pointer_to(pes.pe(pe)); });
+    if (at && mapped != nullptr) {
+        if_diagnosed([&](Diagnostics& diagnostics) { diagnostics.note_pointer(mapped, pes.pe(pe), *at); });
     }
     return mapped;
 }

@@ -17,7 +17,8 @@ struct CheckedBuffers {
           call{.count = static_cast<std::int64_t>(operands.count),
                .dest = {dest, dest_size},
                .source = {source, source_size},
-               .is_standard = operands.form.is_standard} {
+               .is_standard = operands.form.is_standard,
+               .element_size = operands.element_size} {
         if (device_memory == DeviceMemory::refused) {
             on_host("dest", dest_size != 0 ? dest : nullptr);
             on_host("source", source_size != 0 ? source : nullptr);
@@ -47,7 +48,8 @@ bool is_one_round(const Operands& operands, std::size_t size) {
     return operands.form.is_blocking && operands.group.is_flat() && size - 1 < Post::capacity;
 }
 
-int perform(const Operands& operands, const CollectiveCall& call, Task task) {
+int perform(const Operands& operands, CollectiveCall& call, Task task) {
+    call.flow = task.is_done() ? CollectiveCall::Flow::from_none : call.flow;
     return perform_collective(operands.form, operands.group, call, std::move(task));
 }
 
@@ -87,6 +89,8 @@ int checked_broadcast(const Operands& operands, int root, RootsDest roots_dest) 
     CheckedBuffers buffers(operands, size, lacks_source ? 0 : size, DeviceMemory::accepted);
     buffers.call.root = root;
     std::byte* const dest = group.rank() != root || roots_dest == RootsDest::written ? buffers.dest : nullptr;
+    buffers.call.flow = CollectiveCall::Flow::from_root;
+    buffers.call.writes_dest = dest != nullptr && (group.rank() != root || dest != buffers.source);
     if (buffers.on_device) {
         return perform(operands, buffers.call,
                        broadcast_on_device(
@@ -123,7 +127,8 @@ int checked_collect(const Operands& operands, Shares shares) {
 
 int checked_alltoall(const Operands& operands, std::ptrdiff_t dst, std::ptrdiff_t sst) {
     if (operands.count == 0) {
-        return perform(operands, {}, {});
+        return perform_collective(operands.form, operands.group, {.flow = CollectiveCall::Flow::from_none},
+                                  {});
     }
     Group& group = operands.group;
     const Segments& segments = group.context().segments();
@@ -149,7 +154,7 @@ int checked_alltoall(const Operands& operands, std::ptrdiff_t dst, std::ptrdiff_
 
 int checked_reduce(const Operands& operands, const Reduction& reduction) {
     const std::size_t size = size_of(operands);
-    const CheckedBuffers buffers(operands, size, size, DeviceMemory::refused);
+    CheckedBuffers buffers(operands, size, size, DeviceMemory::refused);
     if (is_one_round(operands, size)) {
         announce(operands.group, buffers.call);
         reduce_now(operands.group, Signature::of(Signature::Kind::reduce, size), buffers.dest, buffers.source,
@@ -163,7 +168,8 @@ int checked_reduce(const Operands& operands, const Reduction& reduction) {
 
 int checked_scan(const Operands& operands, const Reduction& reduction, Scan kind) {
     const std::size_t size = size_of(operands);
-    const CheckedBuffers buffers(operands, size, size, DeviceMemory::refused);
+    CheckedBuffers buffers(operands, size, size, DeviceMemory::refused);
+    buffers.call.flow = CollectiveCall::Flow::from_lower_ranks;
     return perform(operands, buffers.call,
                    size != 0
                        ? scan(operands.group, buffers.dest, buffers.source, operands.count, reduction, kind)
@@ -186,6 +192,8 @@ int checked_alltoallv(const Operands& operands, std::size_t* dest_counts, std::s
     buffers.call.count = 0;
     buffers.call.strides[0] = static_cast<std::int64_t>(operands.element_size);
     buffers.call.counts = source_counts;
+    buffers.call.offsets = source_offsets;
+    buffers.call.received = dest_counts;
     return perform(operands, buffers.call,
                    alltoallv(operands.group,
                              {buffers.dest, required("dest_counts", dest_counts),

@@ -10,9 +10,17 @@ namespace {
 
 using Fill = SymmetricHeap::Fill;
 
+// An allocation is a barrier, whose quiet the diagnostics must see first.
+void announce_barrier(const CollectiveCall& call) {
+    if_diagnosed([&](Diagnostics& diagnostics) {
+        runtime().default_context().complete_indirect_operations();
+        diagnostics.before_collective(runtime().world(), call);
+    });
+}
+
 // The heap compares the arguments itself, and lets any allocation meet any other.
 void announce_allocation() {
-    announce(runtime().world(), {.family = "allocation"});
+    announce_barrier({.family = "allocation"});
 }
 
 void* noted(const void* old_block, void* new_block, std::size_t size) {
@@ -55,7 +63,7 @@ void release(void* block) {
 void* allocate_on_device(std::size_t size) {
     DeviceHeap& heap = runtime().device_heap();
     if (size != 0) {
-        announce(runtime().world(), {});
+        announce_barrier({});
         start_using_gpus();
     }
     return noted(nullptr, heap.allocate(size), size);
@@ -63,7 +71,7 @@ void* allocate_on_device(std::size_t size) {
 
 void release_on_device(void* block) {
     if (block != nullptr && !has_ended()) {
-        announce(runtime().world(), {});
+        announce_barrier({});
         runtime().device_heap().free(block);
         noted(block, nullptr, 0);
     }

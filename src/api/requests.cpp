@@ -10,6 +10,7 @@ constexpr std::size_t longest_started_by_caller = 32 * kib;
 
 int start_request(Form form, Group* group, Task task, bool is_long = false) {
     *form.request = reinterpret_cast<shmemx_req_h>(runtime().engine().start(group, std::move(task), is_long));
+    if_detecting_races([&](races::Detector& races) { races.after_start(handle_of(*form.request)); });
     return 0;
 }
 
@@ -46,8 +47,10 @@ int end_request(shmemx_req_h* request, bool waits) {
     if (waits) {
         engine.wait(handle_of(*request));
     } else if (!engine.test(handle_of(*request))) {
+        if_diagnosed([](Diagnostics& diagnostics) { diagnostics.note_poll(); });
         return 1;
     }
+    if_detecting_races([&](races::Detector& races) { races.after_end(handle_of(*request)); });
     *request = SHMEMX_REQ_INVALID;
     return 0;
 }

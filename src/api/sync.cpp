@@ -43,6 +43,37 @@ void check_bounds(const char* name, const void* address, std::size_t size) {
     expecting(name, address, size, nullptr, [] {});
 }
 
+// What a wait or a test has read orders this PE after those that wrote it.
+template <class T>
+[[gnu::always_inline]] inline void note_read(const T* variable) {
+    if_detecting_races([&](races::Detector& races) { races.after_reading(variable, sizeof(T)); });
+}
+
+template <class T>
+[[gnu::always_inline]] inline void note_read(const T* variables, const std::size_t* indices,
+                                             std::size_t count) {
+    if_detecting_races([&](races::Detector& races) {
+        for (std::size_t i = 0; i < count; ++i) {
+            races.after_reading(variables + indices[i], sizeof(T));
+        }
+    });
+}
+
+template <class T>
+[[gnu::always_inline]] inline void note_all_read(const WatchedArray<T>& array) {
+    if_detecting_races([&](races::Detector& races) {
+        for (std::size_t i = 0; i < array.count; ++i) {
+            if (array.excluded == nullptr || array.excluded[i] == 0) {
+                races.after_reading(array.variables + i, sizeof(T));
+            }
+        }
+    });
+}
+
+[[gnu::always_inline]] inline void note_poll() {
+    if_diagnosed([](Diagnostics& diagnostics) { diagnostics.note_poll(); });
+}
+
 template <class T>
 void wait_for_array(const WatchedArray<T>& array, const auto& condition) {
     const auto describe = [&](const std::string& first) {
@@ -74,6 +105,7 @@ template <class T>
     const auto holds = [&] { return comparison.holds(value = observe(variable), wanted) != 0; };
     expecting(name, variable, sizeof(T), describe,
               [&] { runtime().progress().wait_until(holds, Awaited::some_pe); });
+    note_read(variable);
     return value;
 }
 
@@ -87,17 +119,31 @@ void shmem_wait(T* ivar, T cmp_value) {
     wait_for_value("ivar", ivar, SHMEM_CMP_NE, cmp_value);
 }
 
+// A loop may go on while a test holds, so this is a poll whatever the value.
+template <class T>
+[[gnu::noinline]] T read_with_diagnostics(const char* name, const T* variable) {
+    check_bounds(name, variable, sizeof(T));
+    note_poll();
+    const T value = observe(variable);
+    note_read(variable);
+    return value;
+}
+
+template <class T>
+[[gnu::always_inline]] inline T read_variable(const char* name, const T* variable) {
+    return Diagnostics::instance() == nullptr ? observe(variable) : read_with_diagnostics(name, variable);
+}
+
 template <class T>
 [[gnu::noinline]] int shmem_test(T* ivar, int cmp, T cmp_value) {
     runtime().segments().locate_word("ivar", ivar, sizeof(T));
-    check_bounds("ivar", ivar, sizeof(T));
-    return test_for([&] { return comparison_of(cmp).holds(observe(ivar), cmp_value) != 0; }) ? 1 : 0;
+    const T value = read_variable("ivar", ivar);
+    return test_for([&] { return comparison_of(cmp).holds(value, cmp_value) != 0; }) ? 1 : 0;
 }
 
 std::uint64_t fetch_signal(const std::uint64_t* address) {
     runtime().segments().locate_word("sig_addr", address, sizeof *address);
-    check_bounds("sig_addr", address, sizeof *address);
-    return observe(address);
+    return read_variable("sig_addr", address);
 }
 
 /// `wanted` is one value, or the array of a _vector routine.
@@ -107,7 +153,10 @@ WatchedArray<T> watch(const T* ivars, std::size_t count, const int* status, int 
     if (count != 0) {
         segments.locate("ivars", ivars, byte_count(count, sizeof(T)), Access::write);
         segments.locate_word("ivars", ivars, sizeof(T));
-        check_bounds("ivars", ivars, count * sizeof(T));
+        if (Diagnostics::instance() != nullptr) [[unlikely]] {
+            check_bounds("ivars", ivars, count * sizeof(T));
+            note_poll();
+        }
         on_host("status", status);
     }
     if constexpr (std::is_pointer_v<Wanted>) {
@@ -126,11 +175,17 @@ template <class T>
     const WatchedArray<T> array = watch(ivars, nelems, rest...);
     std::size_t next = 0;
     wait_for_array(array, [&] { return (next = array.first_unsatisfied(next)) == no_index; });
+    note_all_read(array);
 }
 
 template <class T>
 [[gnu::noinline]] int shmem_test_all(T* ivars, std::size_t nelems, auto... rest) {
-    return test_for([&] { return watch(ivars, nelems, rest...).first_unsatisfied(0) == no_index; }) ? 1 : 0;
+    const WatchedArray<T> array = watch(ivars, nelems, rest...);
+    if (!test_for([&] { return array.first_unsatisfied(0) == no_index; })) {
+        return 0;
+    }
+    note_all_read(array);
+    return 1;
 }
 
 template <class T>
@@ -138,13 +193,16 @@ template <class T>
     const WatchedArray<T> array = watch(ivars, nelems, rest...);
     std::size_t index = no_index;
     wait_for_array(array, [&] { return (index = array.any()) != no_index || array.is_empty(); });
+    note_read(ivars, &index, index != no_index ? 1 : 0);
     return index;
 }
 
 template <class T>
 [[gnu::noinline]] std::size_t shmem_test_any(T* ivars, std::size_t nelems, auto... rest) {
     std::size_t index = no_index;
-    test_for([&] { return (index = watch(ivars, nelems, rest...).any()) != no_index; });
+    if (test_for([&] { return (index = watch(ivars, nelems, rest...).any()) != no_index; })) {
+        note_read(ivars + index);
+    }
     return index;
 }
 
@@ -155,6 +213,7 @@ template <class T>
     std::size_t found = 0;
     wait_for_array(
         array, [&] { return array.is_empty() || (found = array.some(required("indices", indices))) != 0; });
+    note_read(ivars, indices, found);
     return found;
 }
 
@@ -164,6 +223,7 @@ template <class T>
     const WatchedArray<T> array = watch(ivars, nelems, rest...);
     std::size_t found = 0;
     test_for([&] { return array.is_empty() || (found = array.some(required("indices", indices))) != 0; });
+    note_read(ivars, indices, found);
     return found;
 }
 
@@ -181,11 +241,35 @@ Lock lock_at(long* address) {
     return {runtime().default_context(), address};
 }
 
+void note_locked(const Lock& lock) {
+    if_diagnosed([&](Diagnostics& diagnostics) { diagnostics.after_locking(lock.location()); });
+}
+
 void set_lock(long* address) {
     Lock lock = lock_at(address);
     expecting(
         "lock", address, 0, [](const std::string& name) { return "waiting for the lock " + name; },
         [&] { lock.acquire(); });
+    note_locked(lock);
+}
+
+int test_lock(long* address) {
+    Lock lock = lock_at(address);
+    if (!lock.try_acquire()) {
+        note_poll();
+        return 1;
+    }
+    note_locked(lock);
+    return 0;
+}
+
+void clear_lock(long* address) {
+    Lock lock = lock_at(address);
+    if_detecting_races([&](races::Detector& races) {
+        runtime().default_context().quiet(); // the next holder must find it in the history
+        races.before_unlocking(lock.location());
+    });
+    lock.release();
 }
 
 } // namespace
@@ -203,6 +287,6 @@ ISOSHMEM_DEFINE_AS(uint64_t, shmem_signal_wait_until, (uint64_t* sig_addr, int c
                    wait_for_value("sig_addr", sig_addr, cmp, cmp_value))
 
 ISOSHMEM_DEFINE_AS(void, shmem_set_lock, (long* lock), set_lock(lock))
-ISOSHMEM_DEFINE_AS(int, shmem_test_lock, (long* lock), lock_at(lock).try_acquire() ? 0 : 1)
-ISOSHMEM_DEFINE_AS(void, shmem_clear_lock, (long* lock), lock_at(lock).release())
+ISOSHMEM_DEFINE_AS(int, shmem_test_lock, (long* lock), test_lock(lock))
+ISOSHMEM_DEFINE_AS(void, shmem_clear_lock, (long* lock), clear_lock(lock))
 // clang-format on

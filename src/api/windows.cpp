@@ -11,10 +11,7 @@ std::span<std::byte> range_of(void* base, std::size_t size) {
 }
 
 void before_completing_all() {
-    if_diagnosed([](Diagnostics& diagnostics) {
-        diagnostics.deliver_all();
-        PendingSources::forget_all();
-    });
+    if_diagnosed([](Diagnostics& diagnostics) { diagnostics.deliver_all(); });
 }
 
 int create(shmem_team_t team, std::span<std::byte> bytes, shmemx_window_t* window) {
@@ -25,6 +22,9 @@ int create(shmem_team_t team, std::span<std::byte> bytes, shmemx_window_t* windo
     announce(team_of(team).group(), {});
     Handle handle = 0;
     const int result = runtime().windows().create(team_of(team), bytes, handle);
+    if (result == 0) {
+        if_detecting_races([&](races::Detector& races) { races.note_window(bytes); });
+    }
     *window = reinterpret_cast<shmemx_window_t>(handle);
     return result;
 }

@@ -144,9 +144,13 @@ constexpr std::array table = {
     flag<&Settings::debug>("SHMEM_DEBUG", "SMA_DEBUG",
                            "Each PE reports its memory and connections on stderr."),
     toggle<&Settings::check>("SHMEM_CHECK", "Stop at the first error of the program's, and say where it is."),
+    toggle<&Settings::races>("SHMEM_RACES", "Report data races on symmetric memory, and end with status 66."),
+    size<&Settings::races_size, 64 * kib, 64 * gib>(
+        "SHMEM_RACES_SIZE", nullptr, "a size from 64K to 64G",
+        "The race detector's shadow memory for each PE. It covers an eighth as much symmetric memory."),
     number<&Settings::late_delivery, 0>(
         "SHMEM_LATE_DELIVERY", "a whole number from 0, the seed",
-        "Deliver operations as late and as far out of order as the specification allows."),
+        "Deliver operations late, early and out of order, and let some PEs lag."),
     directory<&Settings::profile>("SHMEM_PROFILE",
                                   "Profile the job. PE 0 writes report.html and profile.json there."),
     toggle<&Settings::trace>("SHMEM_TRACE", "Add trace.json, a timeline for Perfetto, to the profile."),

@@ -24,6 +24,8 @@ struct Settings {
     bool info = false;
     bool debug = false;
     bool check = false;
+    bool races = false;
+    std::size_t races_size = 128 * mib;
     std::optional<int> late_delivery; ///< the seed
     std::string profile;              ///< the directory; empty for none
     bool trace = false;

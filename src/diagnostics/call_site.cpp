@@ -1,19 +1,26 @@
 #include "diagnostics/call_site.hpp"
 
-#include "base/error.hpp"
+#include "base/bytes.hpp"
 #include "base/text.hpp"
 
-#include <execinfo.h>
+#include <unwind.h>
 
 #include <algorithm>
+#include <mutex>
 #include <thread>
+#include <unordered_map>
 
 namespace isoshmem {
 namespace {
 
-bool is_in_library(const SourcePlace& place) {
-    return mentions_any(place.file, {"include/shmem/", "include/c++/"}) ||
-           place.function.starts_with("shmem::");
+// The inline forms of the C routines are in our headers too, but are not operations of the C++ layer.
+bool is_in_layer(const Frame& frame) {
+    return frame.qualified_name.starts_with("shmem::");
+}
+
+bool is_in_library(const Frame& frame) {
+    return is_in_layer(frame) || frame.qualified_name.starts_with("std::") ||
+           mentions_any(frame.place.file, {"include/shmem/", "include/c++/", "/bits/string_fortified.h"});
 }
 
 // A C++ function's parameters, and the namespaces that have no name, only get in the way.
@@ -27,44 +34,138 @@ std::string short_name(std::string function) {
     return function.substr(0, std::min<std::size_t>(cut, 100));
 }
 
+/// What one return address stands for, up to the first frame that is the program's.
+struct CodeAddress {
+    SourcePlace place; ///< that frame's, or else the last one's
+    bool is_in_program = false;
+    std::optional<Frame> operation;
+    std::optional<TypeArgument> type;
+};
+
+CodeAddress examine(const void* return_address) {
+    CodeAddress code;
+    for (const Frame& frame : frames_of(return_address)) {
+        code.place = frame.place;
+        code.place.function = short_name(frame.place.function);
+        code.is_in_program = !is_in_library(frame);
+        if (code.is_in_program) {
+            break;
+        }
+        if (is_in_layer(frame)) {
+            code.operation = frame;
+            code.type = code.type ? code.type : frame.type ? frame.type : frame.class_type;
+        }
+    }
+    return code;
+}
+
+const CodeAddress& code_at(const void* return_address) {
+    using Known = std::pair<const void* const, CodeAddress>;
+    static constinit thread_local std::array<const Known*, 64> recent{};
+    const Known*& last = recent[reinterpret_cast<std::uintptr_t>(return_address) % recent.size()];
+    if (last == nullptr || last->first != return_address) {
+        // Never destroyed, since a message may be needed at exit.
+        static auto& all = *new std::unordered_map<const void*, CodeAddress>;
+        static constinit std::mutex all_mutex;
+        const std::scoped_lock lock(all_mutex);
+        const auto known = all.find(return_address);
+        last = &*(known != all.end() ? known : all.emplace(return_address, examine(return_address)).first);
+    }
+    return last->second;
+}
+
 } // namespace
 
+// True once it has reached the program.
+bool CallSite::add(const void* return_address) {
+    const CodeAddress& code = code_at(return_address);
+    caller_ = caller_ == nullptr || code.is_in_program ? return_address : caller_;
+    operation_ = code.operation ? return_address : operation_;
+    typed_ = typed_ == nullptr && code.type ? return_address : typed_;
+    return code.is_in_program;
+}
+
 CallSite CallSite::with_callers() {
-    std::array<void*, 32> stack{};
-    const std::span frames(stack.data(), static_cast<std::size_t>(backtrace(stack.data(), stack.size())));
-    const auto first = std::ranges::find(frames, current_call.site);
-    CallSite site(current_call.site);
-    std::copy_n(first, std::min(frames.end() - first, std::ssize(site.frames_)), site.frames_.begin());
+    return with_callers(current_call.site);
+}
+
+CallSite CallSite::with_callers(const void* return_address) {
+    struct Walk {
+        CallSite site;
+        bool is_past_call = false;
+    } walk;
+    if (return_address == nullptr || walk.site.add(return_address)) {
+        return walk.site;
+    }
+    _Unwind_Backtrace(
+        [](_Unwind_Context* context, void* argument) {
+            Walk& state = *static_cast<Walk*>(argument);
+            const auto* const address = reinterpret_cast<const void*>(_Unwind_GetIP(context));
+            if (state.is_past_call && (address == nullptr || state.site.add(address))) {
+                return _URC_END_OF_STACK;
+            }
+            state.is_past_call = state.is_past_call || address == state.site.caller_;
+            return _URC_NO_REASON;
+        },
+        &walk);
+    return walk.site;
+}
+
+CallSite CallSite::within(const void* return_address, std::span<const void* const> stack) {
+    CallSite site(return_address);
+    for (auto frame = std::ranges::find(stack, return_address); frame != stack.end() && !site.add(*frame);) {
+        ++frame;
+    }
     return site;
 }
 
+std::optional<Frame> CallSite::operation() const {
+    return operation_ != nullptr ? code_at(operation_).operation : std::nullopt;
+}
+
 SourcePlace CallSite::place() const {
-    SourcePlace found;
-    for (const void* const frame : frames_) {
-        for (SourcePlace& place : frame != nullptr ? places_of(frame) : std::vector<SourcePlace>()) {
-            found = std::move(place);
-            found.function = short_name(found.function);
-            if (!is_in_library(found)) {
-                return found;
-            }
-        }
+    SourcePlace place = caller_ != nullptr ? code_at(caller_).place : SourcePlace();
+    if (const std::optional<Frame> frame = operation()) {
+        place.operation = frame->qualified_name.substr(0, 100);
     }
-    return found;
+    return place;
+}
+
+std::string CallSite::container() const {
+    const std::optional<Frame> frame = operation();
+    if (!frame) {
+        return "";
+    }
+    const std::string& name = frame->qualified_name;
+    const std::string outermost = name.substr(0, name.find("::", std::string_view("shmem::").size()));
+    return frame->class_type ? fmt::format("{}<{:.100}>", outermost, frame->class_type->name) : outermost;
+}
+
+std::optional<TypeArgument> CallSite::element_type() const {
+    return typed_ != nullptr ? code_at(typed_).type : std::nullopt;
+}
+
+std::uint64_t CallSite::hash() const {
+    return mix_hash(reinterpret_cast<std::uintptr_t>(caller_) * 31,
+                    reinterpret_cast<std::uintptr_t>(operation_));
 }
 
 std::string describe_calls() {
-    // A thread that polls is between two calls at times.
-    std::vector<Call> calls = calls_in_progress();
-    for (int glances = 1; calls.empty() && glances < 20; ++glances) {
-        std::this_thread::sleep_for(std::chrono::microseconds(200));
+    // A thread that polls is between two calls at times, and one that waits takes a moment to show its stack.
+    ask_for_stacks();
+    std::vector<CallInProgress> calls = calls_in_progress();
+    const auto lacks_stack = [](const CallInProgress& one) { return one.stack.empty(); };
+    for (int glances = 1; (calls.empty() || std::ranges::any_of(calls, lacks_stack)) && glances < 50;
+         ++glances) {
+        std::this_thread::sleep_for(std::chrono::milliseconds(1));
         calls = calls_in_progress();
     }
     std::string text;
-    for (const Call& call : calls) {
+    for (const auto& [call, stack] : calls) {
         text += text.empty() ? "" : "; another thread ";
-        text += call.site != nullptr
-                    ? fmt::format("in {}, called from {}", call.routine, CallSite(call.site).describe())
-                    : "exiting without shmem_finalize, and waiting for the others";
+        text += call.site != nullptr ? fmt::format("in {}, called from {}", call.routine,
+                                                   CallSite::within(call.site, stack).describe())
+                                     : "exiting without shmem_finalize, and waiting for the others";
     }
     return text.empty() ? "computing" : text;
 }

@@ -3,26 +3,48 @@
 
 #include "diagnostics/debug_info.hpp"
 
-#include <array>
-
 namespace isoshmem {
 
-/// Cheap to take, and turned into text only if a message needs it.
+/// A few return addresses, which are turned into text only if a message needs it. The first use of each
+/// address reads debug information.
 class CallSite {
 public:
     CallSite() = default;
-    explicit CallSite(const void* return_address) : frames_{return_address} {}
 
-    /// That of the thread's current call, with enough of its callers to get out of our C++ headers.
+    /// For a call that is known to be the program's own.
+    explicit CallSite(const void* return_address) : caller_(return_address) {}
+
+    /// That of the thread's current call. If that comes from our C++ headers, it unwinds to get out of them.
     static CallSite with_callers();
+
+    /// The same for any call that is on the thread's stack.
+    static CallSite with_callers(const void* return_address);
+
+    /// The same for a call on another thread, given the return addresses on its stack.
+    static CallSite within(const void* return_address, std::span<const void* const> stack);
 
     /// The innermost place that is in neither our headers nor the C++ library's.
     SourcePlace place() const;
 
     std::string describe() const { return place().describe(); }
 
+    /// Such as "shmem::queue<long>", or the name of a function that is no member. Empty outside the C++
+    /// layer.
+    std::string container() const;
+
+    /// The type that the C++ layer is working on, if debug information tells.
+    std::optional<TypeArgument> element_type() const;
+
+    std::uint64_t hash() const;
+    bool operator==(const CallSite&) const = default;
+
 private:
-    std::array<const void*, 8> frames_{};
+    bool add(const void* return_address);
+    std::optional<Frame> operation() const;
+
+    const void* caller_ = nullptr;
+    const void* operation_ = nullptr; ///< the outermost with a frame in our headers
+    const void* typed_ = nullptr;     ///< the innermost such whose frame is a template's
 };
 
 /// What this PE's threads are doing, for oshrun: "computing", or their calls.

@@ -2,34 +2,55 @@
 
 #include "diagnostics/profile/profiler.hpp"
 
-#include <unistd.h>
-
 namespace isoshmem {
 namespace {
 
-// Unlike a pthread_t, this is not handed to the next thread that starts.
-pid_t this_thread() {
-    thread_local const pid_t id = gettid();
-    return id;
+/// Whether it is one of the last few operations over again, and of a kind that then changes nothing.
+bool is_polling(const Operation& operation) {
+    static constinit thread_local std::array<std::uint64_t, 8> recent{};
+    static constinit thread_local std::size_t count = 0;
+    const std::optional<Atomic>& word = operation.atomic;
+    if (operation.kind == Operation::Kind::put ||
+        (word && (word->result == nullptr || word->op.kind == AtomicKind::add ||
+                  word->op.kind == AtomicKind::float_add || word->op.kind == AtomicKind::bit_xor))) {
+        return false;
+    }
+    const Location at = operation.data.remote.start;
+    const std::uint64_t hash =
+        mix_hash(mix_hash(at.offset, index_of(at.segment) << 32 | unsigned(operation.data.pe)),
+                 word ? mix_hash(word->op.operand, word->op.comparand) : 0);
+    if (std::ranges::find(recent, hash) != recent.end()) {
+        return true;
+    }
+    recent[count++ % recent.size()] = hash;
+    return false;
 }
 
 } // namespace
 
-ContextDiagnostics::ContextDiagnostics(Diagnostics& diagnostics, Context& context, bool is_private)
+ContextDiagnostics::ContextDiagnostics(Diagnostics& diagnostics, Context& context, const Group& team,
+                                       bool is_private)
     : diagnostics_(diagnostics), context_(context),
-      late_queue_(diagnostics.late_ ? diagnostics.late_->make_queue(context) : nullptr) {
-    if (is_private && diagnostics.blocks_) {
-        owner_ = this_thread();
+      late_queue_(diagnostics.late_ ? diagnostics.late_->make_queue(context) : nullptr),
+      race_source_(diagnostics.races_ ? &diagnostics.races_->add_context(team) : nullptr) {
+    if (is_private && diagnostics.checks_) {
+        owner_ = this_thread_id();
         creation_ = CallSite::with_callers();
     }
     context.set_observer(this);
 }
 
+void ContextDiagnostics::retire() {
+    if (race_source_ != nullptr) {
+        diagnostics_.races_->remove_context(*std::exchange(race_source_, nullptr));
+    }
+}
+
 void ContextDiagnostics::check_thread() const {
-    if (owner_ != 0 && owner_ != this_thread()) {
+    if (owner_ != 0 && owner_ != this_thread_id()) {
         fail("ctx is private to thread {}, which created it in {}, and this is thread {}. Give each thread "
              "its own context, or leave out SHMEM_CTX_PRIVATE.",
-             owner_, creation_.describe(), this_thread());
+             owner_, creation_.describe(), this_thread_id());
     }
 }
 
@@ -56,14 +77,26 @@ void ContextDiagnostics::check_bounds(const AllocationLog& blocks, const Operati
     }
 }
 
-bool ContextDiagnostics::intercept(const Operation& operation) {
-    if (diagnostics_.blocks_) {
-        check_thread();
-        check_bounds(*diagnostics_.blocks_, operation);
-        if (operation.kind == Operation::Kind::put && operation.mode == Mode::non_blocking &&
-            !is_on_device(operation.data.memory)) {
-            sources_.add({operation.data.local.start, operation.data.blocks.size}, operation.data.pe);
+void ContextDiagnostics::check(const Operation& operation) {
+    check_thread();
+    check_bounds(diagnostics_.blocks_, operation);
+    is_polling(operation) ? diagnostics_.note_poll() : diagnostics_.stalls_.note_change();
+    if (operation.kind != Operation::Kind::put) {
+        if (operation.data.local.start != nullptr) { // its result may be an answer
+            diagnostics_.announced_sources_.verify(nullptr, std::nullopt);
         }
+    } else if (operation.mode == Mode::non_blocking && !is_on_device(operation.data.memory)) {
+        (operation.atomic ? diagnostics_.announced_sources_ : sources_)
+            .add(this, {operation.data.local.start, operation.data.blocks.size}, operation.data.pe);
+    }
+}
+
+bool ContextDiagnostics::intercept(const Operation& operation) {
+    if (diagnostics_.checks_) {
+        check(operation);
+    }
+    if (race_source_ != nullptr) {
+        diagnostics_.races_->before_operation(*race_source_, operation);
     }
     if (diagnostics_.profiler_) {
         diagnostics_.profiler_->count(context_, operation);
@@ -72,20 +105,32 @@ bool ContextDiagnostics::intercept(const Operation& operation) {
 }
 
 void ContextDiagnostics::before_fence() {
+    sources_.move_to(diagnostics_.announced_sources_);
+    if (race_source_ != nullptr) {
+        diagnostics_.races_->before_fence(*race_source_);
+    }
     if (diagnostics_.late_) {
         diagnostics_.late_->fence(*late_queue_);
     }
 }
 
 void ContextDiagnostics::before_local_completion() {
-    sources_.verify(std::nullopt);
+    sources_.verify(this, std::nullopt);
+    diagnostics_.announced_sources_.verify(this, std::nullopt);
+    if (race_source_ != nullptr) {
+        diagnostics_.races_->before_local_completion(*race_source_);
+    }
     if (late_queue_) {
         late_queue_->copy_sources();
     }
 }
 
 void ContextDiagnostics::before_completion(std::optional<int> only_pe) {
-    sources_.verify(only_pe);
+    sources_.verify(this, only_pe);
+    diagnostics_.announced_sources_.verify(this, only_pe);
+    if (race_source_ != nullptr) {
+        diagnostics_.races_->before_completion(*race_source_, only_pe);
+    }
     if (late_queue_) {
         late_queue_->complete(only_pe);
     }

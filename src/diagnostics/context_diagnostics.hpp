@@ -1,15 +1,18 @@
 // The diagnostics of one context.
 #pragma once
 
-#include "diagnostics/check/pending_sources.hpp"
 #include "diagnostics/diagnostics.hpp"
+#include "diagnostics/races/detector.hpp"
 
 namespace isoshmem {
 
 /// It is the context's observer, and must live as long as that is used.
 class ContextDiagnostics final : ContextObserver {
 public:
-    ContextDiagnostics(Diagnostics& diagnostics, Context& context, bool is_private);
+    ContextDiagnostics(Diagnostics& diagnostics, Context& context, const Group& team, bool is_private);
+
+    /// For a context that is destroyed before finalize, after its last quiet.
+    void retire();
 
     /// Null if the job has no diagnostics.
     static ContextDiagnostics* of(const Context& context) {
@@ -27,6 +30,7 @@ private:
     void before_completion(std::optional<int> only_pe) override;
     void before_local_completion() override;
     void check_bounds(const AllocationLog& blocks, const Operation& operation) const;
+    void check(const Operation& operation);
 
     Diagnostics& diagnostics_;
     Context& context_;
@@ -34,6 +38,7 @@ private:
     CallSite creation_;
     PendingSources sources_;
     std::shared_ptr<LateQueue> late_queue_;
+    races::Detector::Source* race_source_;
 };
 
 } // namespace isoshmem

@@ -1,12 +1,10 @@
 #include "diagnostics/debug_info.hpp"
 
-#include "base/shared_library.hpp"
+#include "diagnostics/unit_index.hpp"
 #include "heap/executable.hpp"
 #include "heap/location.hpp"
 
 #include <cxxabi.h>
-#include <dwarf.h>
-#include <elfutils/libdwfl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -27,30 +25,38 @@ std::string demangled(const char* name) {
     return plain ? plain.get() : name;
 }
 
-class Libdw : SharedLibrary {
+// "long ns::f<long>(int)" becomes "ns::f".
+std::string qualified_name_in(const std::string& symbol) {
+    std::string name = without_template_arguments(symbol);
+    const std::size_t call = name.find("operator()");
+    name.resize(std::min(name.size(), name.find('(', call != std::string::npos ? call + 10 : 0)));
+    return name.substr(name.rfind(' ', name.find("operator")) + 1);
+}
+
+class Session : Libdw {
 public:
-    explicit Libdw(void* handle) : SharedLibrary(handle, "libdw 0.170 or later") {
-        callbacks_.find_elf = find("dwfl_linux_proc_find_elf");
+    explicit Session(void* handle) : Libdw(handle) {
+        callbacks_.find_elf = find_elf;
         // Unlike the standard search, this one never asks a server.
-        callbacks_.find_debuginfo = find("dwfl_build_id_find_debuginfo");
+        callbacks_.find_debuginfo = find_local_debuginfo;
         session_ = begin(&callbacks_);
     }
 
-    std::vector<SourcePlace> places_of(Dwarf_Addr address) {
-        std::vector<SourcePlace> places;
+    std::vector<Frame> frames_of(Dwarf_Addr address) {
+        std::vector<Frame> frames;
         Dwfl_Module* const module = module_of(address);
         Dwarf_Addr bias = 0;
         Dwarf_Die* const unit = module != nullptr ? unit_of(module, address, bias) : nullptr;
         Dwarf_Line* const line = unit != nullptr ? line_at(unit, address - bias) : nullptr;
-        SourcePlace place;
-        if (line != nullptr && line_number(line, &place.line) == 0 &&
+        Frame frame;
+        if (line != nullptr && line_number(line, &frame.place.line) == 0 &&
             line_file(line, nullptr, nullptr) != nullptr) {
-            place.file = line_file(line, nullptr, nullptr);
-            add_inlined_calls(unit, address - bias, place, places);
+            frame.place.file = line_file(line, nullptr, nullptr);
+            add_inlined_calls(unit, address - bias, frame, frames);
         }
-        place.function = module != nullptr ? demangled(symbol_at(module, address)) : "";
-        places.push_back(place);
-        return places;
+        frame.place.function = module != nullptr ? demangled(symbol_at(module, address)) : "";
+        frames.push_back(frame);
+        return frames;
     }
 
     std::vector<Variable> variables_in(std::span<std::byte> range) {
@@ -92,57 +98,30 @@ private:
         return unit;
     }
 
-    // Moves `place` outwards through each inlined function, adding where it has been.
-    void add_inlined_calls(Dwarf_Die* unit, Dwarf_Addr address, SourcePlace& place,
-                           std::vector<SourcePlace>& places) const {
-        Dwarf_Die* scopes = nullptr;
+    // Moves `frame` outwards through each inlined function, adding where it has been.
+    void add_inlined_calls(Dwarf_Die* unit, Dwarf_Addr address, Frame& frame, std::vector<Frame>& frames) {
         Dwarf_Files* files = nullptr;
-        if (file_table(unit, &files, nullptr) != 0 || scopes_at(unit, address, &scopes) <= 0) {
+        if (file_table(unit, &files, nullptr) != 0) {
             return;
         }
-        // The first list leads to where the innermost function is defined, and the second to where it is
-        // used.
-        const Allocated<Dwarf_Die> innermost(scopes, std::free);
-        const int count = scopes_around(innermost.get(), &scopes);
-        const Allocated<Dwarf_Die> all(count > 0 ? scopes : nullptr, std::free);
-        for (Dwarf_Die& scope : std::span(all.get(), static_cast<std::size_t>(std::max(count, 0)))) {
-            Dwarf_Attribute value{};
-            Dwarf_Word file = 0;
-            Dwarf_Word line = 0;
-            if (tag_of(&scope) == DW_TAG_inlined_subroutine &&
-                number_in(attribute(&scope, DW_AT_call_file, &value), &file) == 0 &&
-                number_in(attribute(&scope, DW_AT_call_line, &value), &line) == 0) {
-                const char* const caller = file_name(files, file, nullptr, nullptr);
-                place.function = demangled(name_of(&scope));
-                places.push_back(place);
-                place = {"", caller != nullptr ? caller : "", static_cast<int>(line)};
+        const UnitIndex& index =
+            units_.try_emplace(unit->addr, static_cast<const Libdw&>(*this), *unit).first->second;
+        for (std::vector<Dwarf_Die> functions = index.functions_at(address); !functions.empty();
+             functions.pop_back()) {
+            Dwarf_Die& function = functions.back();
+            index.describe(function, frame);
+            const std::optional<Dwarf_Word> file = index.number(function, DW_AT_call_file);
+            if (const std::optional<Dwarf_Word> line = index.number(function, DW_AT_call_line);
+                file && line) {
+                const char* const caller = file_name(files, *file, nullptr, nullptr);
+                frame.place.function = demangled(name_of(&function));
+                frames.push_back(frame);
+                frame = {{"", caller != nullptr ? caller : "", static_cast<int>(*line)}};
             }
         }
     }
 
-    decltype(&dwfl_begin) begin = find("dwfl_begin");
-    decltype(&dwfl_report_begin) report_begin = find("dwfl_report_begin");
-    decltype(&dwfl_linux_proc_report) report_process = find("dwfl_linux_proc_report");
-    decltype(&dwfl_report_end) report_end = find("dwfl_report_end");
-    decltype(&dwfl_addrmodule) find_module = find("dwfl_addrmodule");
-    decltype(&dwfl_module_addrname) symbol_at = find("dwfl_module_addrname");
-    decltype(&dwfl_module_getsymtab) symbol_count = find("dwfl_module_getsymtab");
-    decltype(&dwfl_module_getsym_info) symbol_info = find("dwfl_module_getsym_info");
-    decltype(&dwfl_module_addrdie) find_unit = find("dwfl_module_addrdie");
-    decltype(&dwfl_module_nextcu) next_unit = find("dwfl_module_nextcu");
-    decltype(&dwarf_haspc) has_address = find("dwarf_haspc");
-    decltype(&dwarf_getsrc_die) line_at = find("dwarf_getsrc_die");
-    decltype(&dwarf_lineno) line_number = find("dwarf_lineno");
-    decltype(&dwarf_linesrc) line_file = find("dwarf_linesrc");
-    decltype(&dwarf_getsrcfiles) file_table = find("dwarf_getsrcfiles");
-    decltype(&dwarf_filesrc) file_name = find("dwarf_filesrc");
-    decltype(&dwarf_getscopes) scopes_at = find("dwarf_getscopes");
-    decltype(&dwarf_getscopes_die) scopes_around = find("dwarf_getscopes_die");
-    decltype(&dwarf_tag) tag_of = find("dwarf_tag");
-    decltype(&dwarf_diename) name_of = find("dwarf_diename");
-    decltype(&dwarf_attr) attribute = find("dwarf_attr");
-    decltype(&dwarf_formudata) number_in = find("dwarf_formudata");
-
+    std::map<const void*, UnitIndex> units_;
     Dwfl_Callbacks callbacks_{};
     Dwfl* session_;
 };
@@ -150,10 +129,10 @@ private:
 constinit std::mutex mutex;
 
 // Never destroyed, since a message may be needed at exit. Null if the library is not installed.
-Libdw* libdw() {
-    static Libdw* const instance = []() -> Libdw* {
+Session* libdw() {
+    static Session* const instance = []() -> Session* {
         void* const handle = dlopen("libdw.so.1", RTLD_NOW);
-        return handle != nullptr ? new Libdw(handle) : nullptr;
+        return handle != nullptr ? new Session(handle) : nullptr;
     }();
     return instance;
 }
@@ -180,22 +159,41 @@ std::vector<Variable> static_variables() {
 std::string SourcePlace::describe() const {
     const std::string name = file.substr(file.rfind('/') + 1);
     const std::string where = line != 0 ? fmt::format("{}:{}", name, line) : name;
-    return function.empty() ? where : fmt::format("{} ({})", function, where);
+    const std::string caller = function.empty() ? where : fmt::format("{} ({})", function, where);
+    return operation.empty() ? caller : fmt::format("{} in {}", operation, caller);
 }
 
-std::vector<SourcePlace> places_of(const void* return_address) {
+std::string without_template_arguments(std::string_view name) {
+    std::string plain;
+    int depth = 0;
+    for (const char letter : name) {
+        const bool is_operator = depth == 0 && (plain.ends_with("operator") || plain.ends_with("operator<"));
+        if (letter == '<' && !is_operator) {
+            ++depth;
+        } else if (depth == 0) {
+            plain += letter;
+        } else if (letter == '>') {
+            --depth;
+        }
+    }
+    return plain;
+}
+
+std::vector<Frame> frames_of(const void* return_address) {
     const auto within_call = reinterpret_cast<std::uintptr_t>(return_address) - 1;
     std::unique_lock lock(mutex);
-    std::vector<SourcePlace> places =
-        libdw() != nullptr ? libdw()->places_of(within_call) : std::vector<SourcePlace>(1);
+    std::vector<Frame> frames = libdw() != nullptr ? libdw()->frames_of(within_call) : std::vector<Frame>(1);
     lock.unlock();
-    if (Dl_info image{}; places.back().line == 0 && dladdr(return_address, &image) != 0) {
-        SourcePlace& place = places.back();
+    SourcePlace& place = frames.back().place;
+    if (Dl_info image{}; place.line == 0 && dladdr(return_address, &image) != 0) {
         place.file = fmt::format("{}+{:#x}", image.dli_fname,
                                  within_call - reinterpret_cast<std::uintptr_t>(image.dli_fbase));
         place.function = place.function.empty() ? demangled(image.dli_sname) : place.function;
     }
-    return places;
+    if (frames.back().qualified_name.empty()) {
+        frames.back().qualified_name = qualified_name_in(place.function);
+    }
+    return frames;
 }
 
 const Variable* variable_at(const void* address) {

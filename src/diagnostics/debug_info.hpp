@@ -4,6 +4,8 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -14,13 +16,30 @@ struct SourcePlace {
     std::string function; ///< may be empty
     std::string file;     ///< the source file, or if the line is 0, the binary and an offset in it
     int line = 0;
+    std::string operation{}; ///< the function of the C++ layer that is called there, if any
 
-    /// Such as "main (ring.c:12)".
+    /// Such as "main (ring.c:12)", or "shmem::queue::push in main (ring.cpp:12)".
     std::string describe() const;
 };
 
+/// An argument of a template.
+struct TypeArgument {
+    std::string name;
+    std::uint64_t identity; ///< the same whichever compiler has named it
+};
+
+/// A function, and the place in it.
+struct Frame {
+    SourcePlace place;
+    std::string qualified_name{};             ///< with no template arguments and no parameters
+    std::optional<TypeArgument> type{};       ///< the function's first
+    std::optional<TypeArgument> class_type{}; ///< its class's first
+};
+
 /// The calls that a return address stands for, from the innermost of those that were inlined. Never empty.
-std::vector<SourcePlace> places_of(const void* return_address);
+std::vector<Frame> frames_of(const void* return_address);
+
+std::string without_template_arguments(std::string_view name);
 
 struct Variable {
     std::span<const std::byte> bytes;

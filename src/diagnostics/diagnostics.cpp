@@ -1,6 +1,7 @@
 #include "diagnostics/diagnostics.hpp"
 
 #include "diagnostics/profile/profiler.hpp"
+#include "diagnostics/races/detector.hpp"
 
 namespace isoshmem {
 namespace {
@@ -10,26 +11,36 @@ struct ThreadState {
     const Expectation* expectation = nullptr;
     std::size_t members = 0;  ///< of the collective that the thread is in
     bool all_present = false; ///< they have all entered it, so it cannot deadlock
+    bool synchronises = false;
 };
 
 constinit thread_local ThreadState mine;
 
 } // namespace
 
-Diagnostics::Diagnostics(Context& default_context, StallDetector& stalls)
-    : progress_(default_context.progress()), my_pe_(default_context.layout().my_pe()) {
+Diagnostics::Diagnostics(Group& world, StallDetector& stalls)
+    : progress_(world.context().progress()), segments_(world.context().segments()), stalls_(stalls),
+      my_pe_(world.rank()), checks_(world.context().transport().settings.check), blocks_(segments_) {
+    const Context& default_context = world.context();
     const Settings& settings = default_context.transport().settings;
+    if (settings.races) {
+        try {
+            races_ = std::make_unique<races::Detector>(world, blocks_, settings.races_size);
+        } catch (const Error& error) {
+            abort_job(
+                error.what()); // unwinding would cut the connections, and a peer might report that first
+        }
+    }
     if (settings.late_delivery) {
         stalls.holds_operations = [&late = late_.emplace(*settings.late_delivery, default_context.layout())] {
             return late.holds_operations();
         };
     }
     if (settings.check) {
-        blocks_.emplace(default_context.segments());
         stalls.describe_wait = [this] { return describe_wait(); };
     }
     if (!settings.profile.empty()) {
-        profiler_ = std::make_unique<Profiler>(settings, default_context.transport());
+        profiler_ = std::make_unique<Profiler>(settings, default_context.transport(), blocks_);
         progress_.observer = this;
     }
     instance_ = this;
@@ -47,6 +58,12 @@ void Diagnostics::enter_call() {
 }
 
 void Diagnostics::leave_call() {
+    if (races_) {
+        races_->leave_call();
+    }
+    if (late_ && mine.synchronises) {
+        late_->lag();
+    }
     if (profiler_) {
         profiler_->recorder().leave_call();
     }
@@ -54,8 +71,9 @@ void Diagnostics::leave_call() {
 }
 
 void Diagnostics::before_collective(Group& group, const CollectiveCall& call) {
-    Task checks = checks_for(group, call);
-    if (blocks_) {
+    Task checks = prepare_collective(group, call, true);
+    mine.synchronises = true;
+    if (checks_) {
         mine.members = static_cast<std::size_t>(group.size());
         group.run(std::move(checks));
         mine.all_present = true;
@@ -63,12 +81,21 @@ void Diagnostics::before_collective(Group& group, const CollectiveCall& call) {
 }
 
 Task Diagnostics::checks_for(Group& group, const CollectiveCall& call) {
+    return prepare_collective(group, call, false);
+}
+
+Task Diagnostics::prepare_collective(Group& group, const CollectiveCall& call, bool is_blocking) {
+    if (races_) {
+        races_->before_collective(group, call, is_blocking);
+    }
     if (profiler_) {
         profiler_->count(group, call);
     }
-    if (!blocks_) {
+    if (!checks_) {
         return {};
     }
+    stalls_.note_change();
+    announced_sources_.verify(nullptr, std::nullopt);
     for (const auto& [name, buffer] : {std::pair{"dest", call.dest}, std::pair{"source", call.source}}) {
         if (buffer.size == 0) {
             continue;
@@ -79,28 +106,58 @@ Task Diagnostics::checks_for(Group& group, const CollectiveCall& call) {
                  "or a global.",
                  name, buffer.address);
         }
-        blocks_->check(name, buffer.address, buffer.size, my_pe_);
+        blocks_.check(name, buffer.address, buffer.size, my_pe_);
     }
-    return check_agreement(group, call, *blocks_);
+    return check_agreement(group, call, CallSite::with_callers(), blocks_);
 }
 
 void Diagnostics::before_wait(const Expectation& expectation) {
-    if (blocks_ && expectation.size != 0) {
-        blocks_->check(expectation.name, expectation.address, expectation.size, my_pe_);
+    if (checks_) {
+        announced_sources_.verify(nullptr, std::nullopt);
+        if (expectation.size != 0) {
+            blocks_.check(expectation.name, expectation.address, expectation.size, my_pe_);
+        }
     }
-    mine.expectation = &expectation;
+    if (expectation.describe) {
+        mine.expectation = &expectation;
+        mine.synchronises = true;
+    }
+}
+
+void Diagnostics::note_poll() {
+    if (checks_) {
+        stalls_.note_poll([] {
+            return fmt::format("polling with {}, called from {}", current_call.routine,
+                               CallSite::with_callers().describe());
+        });
+    }
+}
+
+void Diagnostics::after_locking(Location lock) {
+    stalls_.note_change();
+    if (races_) {
+        races_->after_locking(lock);
+    }
 }
 
 void Diagnostics::after_allocation(const void* old_block, const void* new_block, std::size_t size) {
-    if (blocks_ && old_block != nullptr) {
-        blocks_->freed(old_block);
+    if (old_block != nullptr) {
+        const std::optional<AllocationLog::LiveBlock> block = blocks_.block_at(old_block);
+        if (races_ && block) {
+            races_->note_freed(segments_.locate_data("ptr", old_block, 1, Access::write),
+                               block->bytes.size());
+        }
+        blocks_.freed(old_block);
     }
-    if (blocks_ && new_block != nullptr) {
-        blocks_->allocated(new_block, size);
+    if (new_block != nullptr) {
+        blocks_.allocated(new_block, size);
     }
 }
 
-void Diagnostics::note_pointer_to(int pe) {
+void Diagnostics::note_pointer(const std::byte* pointer, int pe, Location at) {
+    if (races_) {
+        races_->note_pointer(pointer, {pe, at});
+    }
     if (late_) {
         late_->note_pointer_to(pe);
     }
@@ -113,6 +170,10 @@ void Diagnostics::stop_threads() {
 }
 
 void Diagnostics::deliver_all() {
+    PendingSources::forget_all();
+    if (races_) {
+        races_->before_completion_of_all();
+    }
     if (late_) {
         late_->complete_all();
     }
@@ -132,8 +193,8 @@ std::optional<std::string> Diagnostics::describe_wait() const {
     }
     std::string what = mine.members != 0 ? fmt::format("waiting for the rest of its {} PEs", mine.members)
                                          : "waiting for the other PEs";
-    if (mine.expectation != nullptr && blocks_) {
-        what = mine.expectation->describe(blocks_->name_of(mine.expectation->address));
+    if (mine.expectation != nullptr) {
+        what = mine.expectation->describe(blocks_.name_of(mine.expectation->address));
     }
     const std::string site =
         current_call.site != nullptr ? ", called from " + CallSite::with_callers().describe() : "";

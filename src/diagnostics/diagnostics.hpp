@@ -3,12 +3,17 @@
 #pragma once
 
 #include "diagnostics/check/agreement.hpp"
+#include "diagnostics/check/pending_sources.hpp"
 #include "diagnostics/late/late_delivery.hpp"
 #include "liveness/stall_detector.hpp"
 
 namespace isoshmem {
 
 class Profiler;
+
+namespace races {
+class Detector;
+}
 
 /// What a call waits for, or tests.
 struct Expectation {
@@ -23,7 +28,7 @@ struct Expectation {
 class Diagnostics final : WaitObserver {
 public:
     static bool are_wanted(const Settings& settings) {
-        return settings.check || settings.late_delivery || !settings.profile.empty();
+        return settings.check || settings.races || settings.late_delivery || !settings.profile.empty();
     }
 
     /// Null if there are none.
@@ -32,13 +37,17 @@ public:
     /// For a forked child: it is the parent's.
     static void forget() { instance_ = nullptr; }
 
-    Diagnostics(Context& default_context, StallDetector& stalls);
+    /// Collective.
+    Diagnostics(Group& world, StallDetector& stalls);
     Diagnostics(const Diagnostics&) = delete;
     Diagnostics& operator=(const Diagnostics&) = delete;
     ~Diagnostics();
 
     /// Null unless the job is profiled.
     Profiler* profiler() const { return profiler_.get(); }
+
+    /// Null unless the job looks for races.
+    races::Detector* races() const { return races_.get(); }
 
     // Around each call of the API.
     void enter_call();
@@ -50,13 +59,18 @@ public:
     /// The same for a non-blocking one, which must run the result first.
     Task checks_for(Group& group, const CollectiveCall& call);
 
-    /// `expectation` lasts as long as the call waits.
+    /// `expectation` lasts as long as the call waits. A test has one that cannot describe itself.
     void before_wait(const Expectation& expectation);
 
     /// After an allocation, a free, or both. Either block may be null.
     void after_allocation(const void* old_block, const void* new_block, std::size_t size);
 
-    void note_pointer_to(int pe);
+    /// For a call that only looks whether something has happened.
+    void note_poll();
+
+    void after_locking(Location lock);
+
+    void note_pointer(const std::byte* pointer, int pe, Location at);
 
     /// For routines that complete the operations of all contexts.
     void deliver_all();
@@ -69,15 +83,29 @@ private:
 
     void wait_began(Awaited awaited) override;
     void wait_ended() override;
+    Task prepare_collective(Group& group, const CollectiveCall& call, bool is_blocking);
     std::optional<std::string> describe_wait() const;
 
     static inline constinit Diagnostics* instance_ = nullptr;
 
     Progress& progress_;
+    const Segments& segments_;
+    StallDetector& stalls_;
     int my_pe_;
-    std::optional<AllocationLog> blocks_;
+    bool checks_;
+    AllocationLog blocks_;
+    PendingSources announced_sources_; ///< of all contexts
+    std::unique_ptr<races::Detector> races_;
     std::optional<LateDelivery> late_;
     std::unique_ptr<Profiler> profiler_;
 };
+
+/// Calls `tell` with the race detector, if there is one.
+[[gnu::always_inline]] inline void if_detecting_races(const auto& tell) {
+    if (const Diagnostics* const diagnostics = Diagnostics::instance();
+        diagnostics != nullptr && diagnostics->races() != nullptr) [[unlikely]] {
+        tell(*diagnostics->races());
+    }
+}
 
 } // namespace isoshmem

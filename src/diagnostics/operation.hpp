@@ -38,6 +38,9 @@ struct CollectiveCall {
         std::size_t size = 0;
     };
 
+    /// Whose arrival a member's result depends on.
+    enum class Flow { from_all, from_root, from_lower_ranks, from_none };
+
     const char* family = nullptr; ///< set where different routines may meet each other
     std::int64_t count = 0;
     std::int64_t root = 0;
@@ -46,8 +49,14 @@ struct CollectiveCall {
     Buffer source{};
     bool shares_differ = false; ///< in a collect, count and source are each member's own
     bool is_standard = false;   ///< the specification wants its buffers to be symmetric
-    const std::size_t* counts =
-        nullptr; ///< in an alltoallv, what goes to each member, in elements of `strides[0]` bytes
+    Flow flow = Flow::from_all;
+    bool writes_dest = true;      ///< on this member
+    std::size_t element_size = 0; ///< 0 if it has no buffers
+
+    // In an alltoallv, by member and in elements. The last is filled in by the collective.
+    const std::size_t* counts = nullptr;
+    const std::size_t* offsets = nullptr;
+    const std::size_t* received = nullptr;
 };
 
 } // namespace isoshmem

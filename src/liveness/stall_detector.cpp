@@ -18,6 +18,9 @@ static_assert(sizeof(WaitStatus) <= Mailbox::offset);
 // More than heartbeats and samples of the status explain: the PE is not stuck but moving data.
 constexpr std::uint64_t heavy_traffic = 64;
 
+// A PE that polls less often than this is taken to be working in between.
+constexpr std::uint64_t least_polls_per_interval = 16;
+
 void publish(std::uint64_t& field, std::uint64_t value) {
     std::atomic_ref(field).store(value, std::memory_order_relaxed);
 }
@@ -54,6 +57,38 @@ void StallDetector::note_leaving(bool warns) {
     publish(status_.has_left, 1);
     samples_to_warning_ = warns ? int(std::chrono::seconds(10) / sampling_interval) : 0;
     start_sampling();
+}
+
+void StallDetector::note_poll(std::string (*describe)()) {
+    const Clock::time_point now = Clock::now();
+    const std::scoped_lock lock(mutex_);
+    if (polls_in_interval_++ == 0) {
+        interval_start_ = now;
+    }
+    if (status_.polling != 0) {
+        publish(status_.polls, status_.polls + 1);
+    }
+    if (now - interval_start_ < sampling_interval) {
+        return;
+    }
+    interval_start_ = now;
+    if (polls_in_interval_.exchange(1) < least_polls_per_interval) {
+        publish(status_.polling, 0);
+    } else if (status_.polling == 0) {
+        publish(status_.description, describe());
+        publish(status_.polling, ++waits_);
+        if (context_.layout().my_pe() == 0) {
+            start_sampling();
+        }
+    }
+}
+
+void StallDetector::note_change() {
+    if (polls_in_interval_ != 0) {
+        const std::scoped_lock lock(mutex_);
+        polls_in_interval_ = 0;
+        publish(status_.polling, 0);
+    }
 }
 
 void StallDetector::stop() {
@@ -199,7 +234,7 @@ void StallDetector::sample() {
     for (int pe = 0; pe < context_.layout().n_pes(); ++pe) {
         // A PE that has not left is only after a deadlock, which one running PE rules out.
         if (const WaitStatus& status = statuses.emplace_back(status_of(pe));
-            !has_left && (status.blocked == 0 || status.has_left != 0)) {
+            !has_left && ((status.blocked == 0 && status.polling == 0) || status.has_left != 0)) {
             evidence_ = {};
             return;
         }
@@ -217,8 +252,16 @@ void StallDetector::sample() {
         for (const WaitStatus& status : evidence_.last_sample()) {
             descriptions.emplace_back(status.description.data());
         }
-        Launcher::abort(1, "isoshmem: deadlock: every PE is waiting, and nothing is in flight." +
-                               group_alike(descriptions));
+        if (stall->kind == Stall::Kind::deadlock) {
+            Launcher::abort(1, "isoshmem: deadlock: every PE is waiting, and nothing is in flight." +
+                                   group_alike(descriptions));
+        }
+        std::fputs(
+            fmt::format("isoshmem: warning: possible deadlock: for seconds every PE has been polling or "
+                        "waiting, and none has sent anything. The job goes on.{}\n",
+                        group_alike(descriptions))
+                .c_str(),
+            stderr);
     }
     if (samples_to_warning_ > 0 && samples_to_warning_.fetch_sub(1) == 1) {
         report("this PE is exiting without shmem_finalize, and waits for the others. If they are "

@@ -2,7 +2,8 @@
 // waiting.
 //
 // Each PE keeps its WaitStatus up to date during long waits. A thread samples all statuses on the lowest PE
-// that is exiting without finalize, and under the checker on PE 0 from the first time that it is blocked.
+// that is exiting without finalize, and under the checker on PE 0 from the first time that it is blocked
+// or has polled for long.
 #pragma once
 
 #include "base/thread.hpp"
@@ -25,6 +26,11 @@ public:
 
     /// Late delivery sets this. It says whether any operations have been put off.
     std::function<bool()> holds_operations;
+
+    /// The checker calls these: the first for a call that only looks, and the second for one that may change
+    /// what a PE sees. `describe` says where the calling thread polls.
+    void note_poll(std::string (*describe)());
+    void note_change();
 
     /// For a PE that exits without finalize. With `warns`, it says so if the others go on for long.
     void note_leaving(bool warns);
@@ -53,6 +59,9 @@ private:
     std::uint64_t waits_ = 0;
     Completion drain_;
     bool drain_is_current_ = false; ///< it began after the last thread had stopped
+
+    Clock::time_point interval_start_;
+    std::atomic<std::uint64_t> polls_in_interval_ = 0; ///< 0 after a change
 
     // The sampling thread's.
     StallEvidence evidence_;

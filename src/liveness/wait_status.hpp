@@ -19,10 +19,11 @@ struct WaitStatus {
     std::uint64_t polls; ///< grows while it waits, unless it is also stopped
     std::array<char, 64> routine;
     std::array<char, 496> description; ///< only under the checker
+    std::uint64_t polling = 0; ///< numbers the stretch in which it has polled and changed nothing, or is 0
 };
 
 struct Stall {
-    enum class Kind { leaver_is_needed, all_others_blocked, deadlock };
+    enum class Kind { leaver_is_needed, all_others_blocked, deadlock, only_polling };
 
     Kind kind;
     std::size_t pe; ///< one that waits in vain
@@ -31,11 +32,13 @@ struct Stall {
 class StallEvidence {
 public:
     /// Takes a sample of every PE's status. If all PEs stay in the same waits over several samples, and each
-    /// has polled again meanwhile, nothing can end those waits.
+    /// has polled again meanwhile, nothing can end those waits. If some of them are loops of the
+    /// program's own, that is only likely; it takes more samples, and is said once.
     std::optional<Stall> add(std::vector<WaitStatus> sample) {
         const std::vector<WaitStatus> before = std::exchange(last_, std::move(sample));
         bool some_left = false;
         bool all_blocked = before.size() == last_.size();
+        bool all_idle = all_blocked;
         std::optional<std::size_t> in_collective;
         std::optional<std::size_t> first_present;
         for (std::size_t pe = 0; pe < before.size() && pe < last_.size(); ++pe) {
@@ -49,12 +52,17 @@ public:
                 first_present = first_present.value_or(pe);
                 in_collective = !in_collective && stays(&WaitStatus::collective) ? pe : in_collective;
                 all_blocked = all_blocked && stays(&WaitStatus::blocked);
+                all_idle = all_idle && (stays(&WaitStatus::blocked) || stays(&WaitStatus::polling));
             }
         }
         if (some_left && in_collective) {
             return Stall{Stall::Kind::leaver_is_needed, *in_collective};
         }
         repeats_ = all_blocked && first_present ? repeats_ + 1 : 0;
+        idle_repeats_ = all_idle && !all_blocked && !some_left ? idle_repeats_ + 1 : 0;
+        if (idle_repeats_ == idle_repeats_needed && first_present) {
+            return Stall{Stall::Kind::only_polling, *first_present};
+        }
         if (repeats_ < repeats_needed || !first_present) {
             return std::nullopt;
         }
@@ -65,9 +73,11 @@ public:
 
 private:
     static constexpr int repeats_needed = 3;
+    static constexpr std::uint64_t idle_repeats_needed = 8;
 
     std::vector<WaitStatus> last_;
     int repeats_ = 0;
+    std::uint64_t idle_repeats_ = 0;
 };
 
 } // namespace isoshmem

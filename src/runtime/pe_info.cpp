@@ -10,9 +10,9 @@ namespace {
 
 // PEs that differed in these would lay out memory, route operations or synchronise differently.
 constexpr std::array shared_setting_names = {
-    "SHMEM_SYMMETRIC_SIZE", "SHMEM_LOCAL_SIZE", "SHMEM_TRANSPORT", "SHMEM_ATOMICS",
-    "SHMEM_VIRTUAL_NODES",  "SHMEM_CHECK",      "SHMEM_PROFILE",   "SHMEM_TRACE",
-    "SHMEM_TRACE_EVENTS",   "SHMEM_DEVICE_SIZE"};
+    "SHMEM_SYMMETRIC_SIZE", "SHMEM_LOCAL_SIZE",  "SHMEM_TRANSPORT", "SHMEM_ATOMICS",
+    "SHMEM_VIRTUAL_NODES",  "SHMEM_CHECK",       "SHMEM_PROFILE",   "SHMEM_TRACE",
+    "SHMEM_TRACE_EVENTS",   "SHMEM_DEVICE_SIZE", "SHMEM_RACES",     "SHMEM_RACES_SIZE"};
 
 using SharedSettings = std::array<std::uint64_t, shared_setting_names.size()>;
 
@@ -26,7 +26,9 @@ SharedSettings shared_settings(const Settings& settings) {
             mix_hash(0, settings.profile),
             std::uint64_t{settings.trace},
             static_cast<std::uint64_t>(settings.trace_events),
-            settings.device_size.value_or(SIZE_MAX)};
+            settings.device_size.value_or(SIZE_MAX),
+            std::uint64_t{settings.races},
+            settings.races_size};
 }
 
 } // namespace

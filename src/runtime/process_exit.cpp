@@ -15,6 +15,8 @@ namespace {
 constexpr std::chrono::seconds longest_exit{4};
 constexpr std::chrono::seconds longest_flush{1};
 
+constinit bool exits_with_success = false;
+
 void mention_lost_profile() {
     if (Profiler::instance() != nullptr) {
         report("there will be no profile of this run: it is written when all PEs finalize, or exit with "
@@ -45,6 +47,7 @@ void at_exit(int status, void*) {
     if (process.phase == Phase::forked || process.phase == Phase::global_exit) {
         return;
     }
+    exits_with_success = status == 0;
     try {
         current_call = {"exit"};
         exiting::is_exempt = true;
@@ -77,6 +80,7 @@ void after_fork_in_child() {
         profiler->recorder().abandon();
     }
     Diagnostics::forget();
+    races::Detector::forget();
     if (local_allocator() != nullptr) {
         local_allocator()->abandon();
     }
@@ -86,6 +90,10 @@ void after_fork_in_child() {
 [[gnu::destructor]] void on_unload() {
     if (process.phase == Phase::global_exit) {
         end_global_exit();
+    }
+    if (exits_with_success && races::has_found_race()) {
+        fcloseall();
+        _exit(races::race_status);
     }
 }
 
@@ -104,7 +112,7 @@ void end_global_exit() {
 
 void global_exit(int status) {
     if (process.phase != Phase::global_exit) {
-        process.global_status = status;
+        process.global_status = status == 0 && races::has_found_race() ? races::race_status : status;
     }
     if (!is_initialized()) {
         // From an exit handler, or outside init and finalize: there is nothing to take down in order.

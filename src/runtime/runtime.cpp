@@ -61,12 +61,13 @@ Runtime::Runtime(bool multithreaded)
       device_heap_(job_, windows_, world_.group()) {
     job_.transport->note_incomplete = inline_table::note_incomplete;
     const std::span<const int> peers = job_.layout->local_pes();
-    teams_.insert_predefined(
+    Team& shared = teams_.insert_predefined(
         make_team(PeRange(peers), mix_hash(static_cast<std::uint64_t>(peers.front()), "shared")));
     if (Diagnostics::are_wanted(job_.settings)) {
-        Diagnostics& diagnostics = diagnostics_.emplace(default_context_, stalls_);
+        Diagnostics& diagnostics = diagnostics_.emplace(world_.group(), stalls_);
+        if_detecting_races([&](races::Detector& races) { races.add_team(shared.group(), nullptr); });
         entry_of(default_context_handle).diagnostics =
-            std::make_unique<ContextDiagnostics>(diagnostics, default_context_, false);
+            std::make_unique<ContextDiagnostics>(diagnostics, default_context_, world_.group(), false);
     }
 }
 
@@ -145,7 +146,8 @@ Handle Runtime::create_context(Handle team_handle, bool is_private) {
     }
     auto entry = std::make_unique<ContextEntry>(*job_.transport, pes, channel, team_handle);
     if (diagnostics_) {
-        entry->diagnostics = std::make_unique<ContextDiagnostics>(*diagnostics_, entry->context, is_private);
+        entry->diagnostics = std::make_unique<ContextDiagnostics>(*diagnostics_, entry->context,
+                                                                  team(team_handle).group(), is_private);
     }
     const Handle handle = contexts_.insert(std::move(entry));
     if (pes.is_world(job_.layout->n_pes())) {
@@ -160,6 +162,9 @@ void Runtime::destroy_context(Handle handle) {
     }
     Context& dying = context(handle);
     dying.quiet();
+    if (ContextDiagnostics* const diagnostics = ContextDiagnostics::of(dying)) {
+        diagnostics->retire();
+    }
     if (Channel* const channel = dying.channel()) {
         job_.network()->channels().give_back(*channel);
     }
@@ -180,6 +185,7 @@ std::optional<std::vector<Handle>> Runtime::split(Team& parent, std::span<const 
     }
     std::vector<Handle> handles;
     for (std::unique_ptr<Team>& made : *teams) {
+        if_detecting_races([&](races::Detector& races) { races.add_team(made->group(), &parent.group()); });
         handles.push_back(teams_.insert(std::move(made)));
     }
     return handles;
@@ -201,8 +207,9 @@ void Runtime::destroy_team(Handle handle) {
         destroy_context(leftover);
     }
     if (diagnostics_) {
-        diagnostics_->before_collective(dying.group(), {});
+        diagnostics_->before_collective(dying.group(), {.flow = CollectiveCall::Flow::from_none});
     }
+    if_detecting_races([&](races::Detector& races) { races.remove_team(dying.group()); });
     dying.group().leave();
     teams_.remove(handle);
 }

@@ -1,6 +1,8 @@
 #include "runtime/windows.hpp"
 
 #include "collectives/collectives.hpp"
+#include "diagnostics/diagnostics.hpp"
+#include "diagnostics/races/detector.hpp"
 #include "heap/executable.hpp"
 #include "runtime/inline_table.hpp"
 
@@ -161,6 +163,10 @@ void Windows::destroy(Handle handle) {
     }
     Group& group = window->team->group();
     buffers_.complete_all_transfers();
+    if_detecting_races([&](races::Detector& races) {
+        races.before_collective(group, {}, true);
+        races.remove_team(group);
+    });
     sync(group, {Signature::Kind::window});
 
     // All requests for the window have been posted by now, whichever context it came from.
@@ -177,6 +183,7 @@ void Windows::destroy(Handle handle) {
         }
     }
     job_.segments().windows().close(window->segment);
+    if_detecting_races([](races::Detector& races) { races.note_closed_window(); });
     buffers_.retire(std::move(window->registration));
     group.leave();
     open_.remove(handle);

@@ -14,6 +14,8 @@ public:
     /// `context` numbers PEs as the world does.
     Lock(Context& context, long* address);
 
+    Location location() const { return tail_; }
+
     void acquire();
     bool try_acquire();
     void release();

@@ -67,11 +67,19 @@ TEST_CASE("The checker names the routine, the PEs, the values and the source lin
         {"lock_not_held", {"PE 1: shmem_clear_lock", "not held", at("clear")}},
         {"source_changed",
          {"PE 1: shmem_quiet", "shmem_long_put_nbi", at("nbi"), "for PE 3, has changed", at("quiet")}},
+        {"reuse_before_reply", {"PE 1: shmem_long_wait_until", at("signal"), "has changed"}},
         {"source_freed", {"PE 1: shmem_barrier_all", "shmem_putmem_nbi", "before the put was complete"}},
     };
     for (const auto& [name, phrases] : cases) {
         CAPTURE(layout, name);
         require_failure(run(wrong(layout, {"--check"}, {name})), phrases);
+    }
+}
+
+TEST_CASE("An answer frees the source of a put with a signal, or before a fence", "[check]") {
+    for (const Layout& layout : every_route(4)) {
+        require_success(wrong(layout, {"--check", "--races"}, {"reuse_after_reply"}));
+        require_success(wrong(layout, {"--check", "--races"}, {"reuse_after_reply", "right"}));
     }
 }
 
@@ -121,6 +129,16 @@ TEST_CASE("Late delivery exposes a missing fence or quiet, and passes the mended
             require_success(wrong(layout, {option}, {name, "right"}));
         }
     }
+}
+
+TEST_CASE("Early delivery and lags expose a write that overtakes a read", "[late]") {
+    const Layout layout = GENERATE(from_range(every_route(4)));
+    for (const char* const option : {"--late-delivery", "--late-delivery=2"}) {
+        const Outcome outcome = run(wrong(layout, {option}, {"overtaking_write"}));
+        CAPTURE(layout, option, outcome);
+        CHECK(outcome.status == 3);
+    }
+    require_success(wrong(layout, {"--late-delivery=2"}, {"overtaking_write", "right"}));
 }
 
 TEST_CASE("A malformed seed is refused", "[late]") {

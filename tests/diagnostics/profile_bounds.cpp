@@ -9,14 +9,16 @@ using namespace isoshmem::profile;
 
 namespace {
 
+// Addresses that stand for calls.
+const std::array<char, 4 * most_sites> code{};
+
 FinishedCall call_from(std::uintptr_t site, Nanoseconds start = 0, Nanoseconds time = 100, int target = 1) {
-    return {{"shmem_long_p", reinterpret_cast<const void*>(site)}, start, {1, 8, time, 0, 0, time}, target};
+    return {"shmem_long_p", CallSite(code.data() + site), start, {1, 8, time, 0, 0, time}, target};
 }
 
 PeProfile profile_of(const Log& log) {
     PeProfile profile;
-    std::vector<const void*> addresses;
-    log.add_to(profile, addresses);
+    log.add_to(profile);
     return decode(encode(profile));
 }
 
@@ -91,6 +93,21 @@ TEST_CASE("The map of a large job has few cells and all of the traffic", "[profi
     const Summary::Spread& spread = summary.routines.at("shmem_long_p");
     CHECK(std::tuple(spread.pes, spread.least_time, spread.most_time, spread.most_time_pe) ==
           std::tuple(n_pes, 100U, 900U, 200));
+}
+
+TEST_CASE("The PE that the others wait for is named only if that matters", "[profile_bounds]") {
+    const Nanoseconds wait = GENERATE(40U, 400U);
+    Summary summary({.program = "", .n_pes = 3});
+    for (int pe = 0; pe < 3; ++pe) {
+        PeProfile profile;
+        profile.totals.recorded = 1000;
+        profile.sites.push_back({"shmem_barrier_all", {}, {.calls = 1, .peer_wait = pe == 1 ? 10 : wait}});
+        summary.add(profile, 0);
+    }
+    CHECK(summary.routines.at("shmem_barrier_all").least_wait_pe == 1);
+    const Summary::AwaitedPe awaited = summary.awaited_pe().value_or(Summary::AwaitedPe{-1, 0});
+    CHECK(std::pair(awaited.pe, awaited.extra_wait) ==
+          (wait == 40 ? std::pair(-1, 0UL) : std::pair(1, 390UL)));
 }
 
 TEST_CASE("Measurements that are cut short are refused", "[profile_bounds]") {

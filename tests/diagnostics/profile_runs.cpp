@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <unistd.h>
 
+#include <cmath>
 #include <filesystem>
 #include <fstream>
 #include <set>
@@ -238,6 +239,50 @@ TEST_CASE("Pauses, threads, exit and a second init", "[profile]") {
     }
 }
 
+TEST_CASE("Traffic is attributed to variables and blocks", "[profile]") {
+    const Place place;
+    const json memory = place.profile(place.command(two_pes, "uses_a_block"))["memory"];
+    CAPTURE(memory);
+    REQUIRE(memory.size() == 2);
+    CHECK(memory[0]["name"] == "block");
+    CHECK(memory[0]["put"] == json{{"operations", 6}, {"bytes", 6000}});
+    CHECK(memory[1]["name"].get<std::string>().ends_with(
+        "(profile_subject.c:" + std::to_string(line_of("at: malloc")) + ")"));
+    CHECK(memory[1]["get"] == json{{"operations", 2}, {"bytes", 16}});
+    CHECK(memory[1]["collective"] == json{{"operations", 2}, {"bytes", 32}});
+}
+
+// The rules are those of "Chrome JSON format" in Perfetto's documentation.
+TEST_CASE("The trace keeps to the format that Perfetto documents", "[profile_format]") {
+    const Place place;
+    place.profile(place.command(two_pes, "threads", {"--trace"}));
+    const json trace = place.read("trace.json");
+    std::map<std::pair<long, long>, long> ends; // by track, in nanoseconds
+    std::set<std::pair<long, long>> named;
+    for (const json& event : trace.at("traceEvents")) {
+        const std::pair track(event.at("pid").get<long>(), event.at("tid").get<long>());
+        bool is_valid = event["pid"].is_number_integer() && event["tid"].is_number_integer() &&
+                        event.at("name").is_string() && event.at("args").is_object();
+        if (event.at("ph") == "M") {
+            is_valid =
+                is_valid && (event["name"] == "process_sort_index" || event["args"].at("name").is_string());
+            if (event["name"] == "thread_name") {
+                named.insert(track);
+            }
+        } else {
+            // Perfetto takes slices on one track to nest, and ours never do.
+            const long start = std::lround(event.at("ts").get<double>() * 1000);
+            const long end = start + std::lround(event.at("dur").get<double>() * 1000);
+            is_valid = is_valid && event["ph"] == "X" && named.contains(track) && start <= end &&
+                       start >= std::exchange(ends[track], end);
+        }
+        if (!is_valid) {
+            FAIL(event.dump());
+        }
+    }
+    CHECK(ends.size() >= 4);
+}
+
 TEST_CASE("A long trace arrives in order, up to its limit", "[profile]") {
     const Layout layout = GENERATE(from_range(every_route(2)));
     CAPTURE(layout);
@@ -349,6 +394,11 @@ TEST_CASE("A browser shows names as text, and shows the sample of version 1", "[
     CHECK(contains(shown,
                    ">&lt;!--&lt;script&gt;\"'&amp;amp;{{profile}}&lt;b onmouseover=alert(1)&gt;.c:2</td>"));
     CHECK(contains(shown, ">&lt;u&gt;\uFFFD\"</h1>"));
+
+    const Place with_block;
+    with_block.profile(with_block.command(two_pes, "uses_a_block"));
+    CHECK(contains(as_shown_by_browser(with_block.directory() / "report.html"),
+                   ">block from uses_a_block (profile_subject.c:"));
 
     std::string page = place.text("report.html");
     const auto [start, size] = data_in(page);

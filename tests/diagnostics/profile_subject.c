@@ -69,6 +69,14 @@ static void mixture(void) {
     play_ball();
 }
 
+static void uses_a_block(void) {
+    long* const words = shmem_calloc(4, sizeof *words); /* at: malloc */
+    put_blocks(3);
+    shmem_long_g(&words[3], neighbour(1));
+    shmem_long_sum_reduce(SHMEM_TEAM_WORLD, words, data, 2);
+    shmem_free(words);
+}
+
 static void pauses(void) {
     const int levels[] = {0, 1, -1, 2, 0, 3};
     for (int i = 0; i < 6; ++i) {
@@ -159,7 +167,7 @@ int main(int argc, char** argv) {
                     {"threads", threads},   {"leaves", leaves},
                     {"long_run", long_run}, {"starts_again", starts_again},
                     {"gives_up", gives_up}, {"runs_out_of_space", runs_out_of_space},
-                    {"hostile", hostile}};
+                    {"hostile", hostile},   {"uses_a_block", uses_a_block}};
     for (size_t i = 0; argc == 2 && i < sizeof programs / sizeof *programs; ++i) {
         if (strcmp(argv[1], programs[i].name) == 0) {
             int provided = 0;

@@ -261,6 +261,50 @@ static void early_read(void) {
     shmem_quiet();
 }
 
+static void overtaking_write(void) {
+    for (long step = 1; step <= 12; ++step) {
+        shmem_long_p(data, step, (me + 1) % (last + 1));
+        shmem_barrier_all();
+        require(*(volatile long*)data == step);
+        if (right) {
+            shmem_barrier_all();
+        }
+    }
+}
+
+/* Right in both forms: an answer proves that the puts have read their source. */
+static void reuse_after_reply(void) {
+    static uint64_t asked;
+    long source = 5;
+    if (me == 0) {
+        if (right) {
+            shmem_long_put_nbi(data, &source, 1, last);
+            shmem_fence();
+            shmem_signal_set(&asked, 1, last);
+        } else {
+            shmem_long_put_signal_nbi(data, &source, 1, &asked, 1, SHMEM_SIGNAL_SET, last);
+        }
+        while (right ? shmem_long_atomic_fetch(&flag, me) == 0 : !shmem_long_test(&flag, SHMEM_CMP_EQ, 1)) {
+        }
+        *(volatile long*)&source = 6;
+    } else if (me == last) {
+        shmem_signal_wait_until(&asked, SHMEM_CMP_EQ, 1);
+        require(data[0] == 5);
+        shmem_long_atomic_set(&flag, 1, 0);
+    }
+    shmem_barrier_all();
+}
+
+static void reuse_before_reply(void) {
+    static uint64_t asked;
+    long source = 5;
+    if (me == 1) {
+        shmem_long_put_signal_nbi(data, &source, 1, &asked, 1, SHMEM_SIGNAL_SET, last); /* at: signal */
+        *(volatile long*)&source = 6;
+        shmem_long_wait_until(&flag, SHMEM_CMP_EQ, 0);
+    }
+}
+
 #define PROGRAM(name) {#name, name}
 
 static const struct {
@@ -292,7 +336,10 @@ static const struct {
                 PROGRAM(fence_for_quiet),
                 PROGRAM(sync_for_barrier),
                 PROGRAM(store_overtakes),
-                PROGRAM(early_read)};
+                PROGRAM(early_read),
+                PROGRAM(overtaking_write),
+                PROGRAM(reuse_after_reply),
+                PROGRAM(reuse_before_reply)};
 
 int main(int argc, char** argv) {
     for (size_t i = 0; argc > 1 && i < sizeof programs / sizeof *programs; ++i) {

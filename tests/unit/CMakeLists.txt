@@ -4,7 +4,7 @@ add_library(schedule_model STATIC schedule_model.cpp)
 target_link_libraries(schedule_model PUBLIC isoshmem_core)
 
 add_executable(unit_tests agent_schedule_test.cpp allocator_test.cpp am_protocol_test.cpp biased_lock_test.cpp
-    device_policy_test.cpp eager_flush_test.cpp link_test.cpp liveness_test.cpp policy_test.cpp route_test.cpp
+    delays_test.cpp device_policy_test.cpp eager_flush_test.cpp link_test.cpp liveness_test.cpp policy_test.cpp route_test.cpp
     schedule_test.cpp worker_test.cpp)
 target_link_libraries(unit_tests PRIVATE test_plain_main isoshmem_core schedule_model)
 

@@ -1,7 +1,7 @@
 # Checks that each folder of src/ includes only from those below it, and that each dependency has one owner.
 cmake_minimum_required(VERSION 3.22)
 
-set(layers base job device heap transport context rma sync collectives liveness diagnostics runtime api local fortran)
+set(layers base job device heap transport context rma sync collectives liveness diagnostics runtime api local fortran instrumentation)
 set(owned_headers "ucp/=transport" "pmix=job" "hwloc=job" "jemalloc=local" "elfutils/=diagnostics")
 
 file(GLOB_RECURSE sources RELATIVE ${ROOT}/src ${ROOT}/src/*.cpp ${ROOT}/src/*.hpp)

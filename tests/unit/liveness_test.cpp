@@ -16,6 +16,7 @@ WaitStatus status_with(std::uint64_t WaitStatus::* field) {
 const WaitStatus running_pe{};
 const WaitStatus blocked_pe = status_with(&WaitStatus::blocked);
 const WaitStatus pe_in_collective = status_with(&WaitStatus::collective);
+const WaitStatus polling_pe = status_with(&WaitStatus::polling);
 const WaitStatus leaving_pe = status_with(&WaitStatus::has_left);
 
 /// Takes up to ten samples, between which every PE polls and then `change` happens.
@@ -58,6 +59,14 @@ TEST_CASE("A PE that runs, moves on or is stopped proves nothing", "[policy]") {
     CHECK_FALSE(stall_among({blocked_pe, blocked_pe}, [](WaitStatus& last) { ++last.blocked; }));
     CHECK_FALSE(stall_among({leaving_pe, pe_in_collective}, [](WaitStatus& last) { ++last.collective; }));
     CHECK_FALSE(stall_among({blocked_pe, blocked_pe}, [](WaitStatus& last) { --last.polls; }));
+}
+
+TEST_CASE("PEs that only poll are suspect until one changes something", "[policy]") {
+    CHECK(is_stall(stall_among({blocked_pe, polling_pe}), Stall::Kind::only_polling, 0));
+    CHECK(is_stall(stall_among({polling_pe, polling_pe}), Stall::Kind::only_polling, 0));
+    CHECK_FALSE(stall_among({polling_pe, running_pe}));
+    CHECK_FALSE(stall_among({blocked_pe, polling_pe}, [](WaitStatus& last) { ++last.polling; }));
+    CHECK_FALSE(stall_among({blocked_pe, polling_pe}, [](WaitStatus& last) { --last.polls; }));
 }
 
 TEST_CASE("The watchdog counts only samples of one and the same step", "[policy]") {

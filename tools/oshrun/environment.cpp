@@ -56,6 +56,9 @@ Environment job_settings(const Options& options, const Environment& inherited) {
     if (options.check) {
         settings["SHMEM_CHECK"] = std::string("1");
     }
+    if (options.races) {
+        settings["SHMEM_RACES"] = std::string("1");
+    }
     if (options.late_delivery) {
         settings["SHMEM_LATE_DELIVERY"] = std::to_string(*options.late_delivery);
     }

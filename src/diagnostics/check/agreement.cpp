@@ -31,6 +31,19 @@ struct Accounts {
     }
 };
 
+/// The members' arguments, and the element types of those that have come through the C++ layer.
+struct Polls {
+    Poll<Arguments> arguments;
+    Poll<std::uint64_t> types; ///< 0 is a member that cannot tell, and agrees with any
+
+    static Polls merged(const Polls& left, const Polls& right) {
+        return {Poll<Arguments>::merged(left.arguments, right.arguments),
+                left.types.first == 0    ? right.types
+                : right.types.first == 0 ? left.types
+                                         : Poll<std::uint64_t>::merged(left.types, right.types)};
+    }
+};
+
 struct Total {
     std::size_t bytes;
 
@@ -59,7 +72,7 @@ std::string what_differs(const Poll<Arguments>& poll, const CollectiveCall& call
 
 } // namespace
 
-Task check_agreement(Group& group, CollectiveCall call, const AllocationLog& blocks) {
+Task check_agreement(Group& group, CollectiveCall call, CallSite site, const AllocationLog& blocks) {
     const Segments& segments = group.context().segments();
     const int me = group.members().pe(group.rank());
     const bool moves_data = call.source.size != 0 && !call.shares_differ && call.is_standard;
@@ -71,9 +84,13 @@ Task check_agreement(Group& group, CollectiveCall call, const AllocationLog& blo
                              ? identity_of(segments, call.dest.address, me)
                              : 0,
                          moves_data ? identity_of(segments, call.source.address, me) : 0};
-    Poll poll = Poll<Arguments>::of(group, mine);
-    co_await merge_values(group, Signature::Kind::check, poll);
-    if (poll.is_unanimous()) {
+    const std::optional<TypeArgument> type = call.element_size != 0 ? site.element_type() : std::nullopt;
+    Polls polls{Poll<Arguments>::of(group, mine),
+                Poll<std::uint64_t>::of(group, type ? type->identity | 1 : 0)};
+    co_await merge_values(group, Signature::Kind::check, polls);
+    const Poll<Arguments>& poll = polls.arguments;
+    const bool types_differ = !polls.types.is_unanimous();
+    if (poll.is_unanimous() && !types_differ) {
         if (call.shares_differ) {
             Total total{call.source.size};
             co_await merge_values(group, Signature::Kind::check, total);
@@ -86,11 +103,14 @@ Task check_agreement(Group& group, CollectiveCall call, const AllocationLog& blo
 
     // Only now is it worth looking up names and lines.
     Accounts accounts;
-    if (me == poll.first_pe || me == poll.dissenting_pe) {
-        Account& account = accounts.sides.at(me == poll.first_pe ? 0 : 1);
+    const int first_pe = types_differ ? polls.types.first_pe : poll.first_pe;
+    if (me == first_pe || me == (types_differ ? polls.types.dissenting_pe : poll.dissenting_pe)) {
+        Account& account = accounts.sides.at(me == first_pe ? 0 : 1);
         account.pe = me;
-        fmt::format("{} in {}", what_differs(poll, call, blocks), CallSite::with_callers().describe())
-            .copy(account.text.data(), account.text.size() - 1);
+        const std::string what = types_differ && type
+                                     ? fmt::format("passes elements of type {:.150}", type->name)
+                                     : what_differs(poll, call, blocks);
+        fmt::format("{} in {}", what, site.describe()).copy(account.text.data(), account.text.size() - 1);
     }
     co_await merge_values(group, Signature::Kind::check, accounts);
     const Account& one = accounts.sides[0];

@@ -62,6 +62,22 @@ void AllocationLog::check(const char* name, const void* address, std::size_t siz
     }
 }
 
+std::optional<AllocationLog::LiveBlock> AllocationLog::block_at(const void* address) const {
+    const std::shared_lock lock(mutex_);
+    const auto* const block = block_at_or_before(address);
+    if (block == nullptr || block->second.release || !covers({block->first, block->second.size}, address)) {
+        return std::nullopt;
+    }
+    return LiveBlock{{block->first, block->second.size}, block->second.allocation};
+}
+
+std::string AllocationLog::byte_name_of(const void* address) const {
+    const Variable* const variable = variable_at(address);
+    return variable != nullptr
+               ? fmt::format("byte {} of {}", offset_in(variable->bytes, address), variable->name)
+               : name_of(address);
+}
+
 std::string AllocationLog::name_of(const void* address) const {
     if (const Variable* const variable = variable_at(address)) {
         const std::size_t offset = offset_in(variable->bytes, address);

@@ -25,6 +25,16 @@ public:
     /// Such as "flags+8", in words that are the same on every PE where that is possible.
     std::string name_of(const void* address) const;
 
+    /// The same, such as "byte 8 of flags".
+    std::string byte_name_of(const void* address) const;
+
+    struct LiveBlock {
+        std::span<const std::byte> bytes;
+        CallSite allocation;
+    };
+
+    std::optional<LiveBlock> block_at(const void* address) const;
+
 private:
     /// A freed block is remembered until its place is taken, which bounds their number by the heap's use.
     struct Block {

@@ -1,7 +1,6 @@
 #include "diagnostics/check/pending_sources.hpp"
 
 #include "base/bytes.hpp"
-#include "diagnostics/call_site.hpp"
 #include "heap/location.hpp"
 #include "heap/mapping.hpp"
 
@@ -21,15 +20,26 @@ std::size_t hash_of(std::span<const std::byte> bytes) {
 
 } // namespace
 
-void PendingSources::add(std::span<const std::byte> source, int pe) {
-    const std::size_t hash = hash_of(source);
+void PendingSources::add(const void* context, std::span<const std::byte> source, int pe) {
+    push({source, hash_of(source), context, pe, current_call.routine, CallSite::with_callers(), era});
+}
+
+void PendingSources::move_to(PendingSources& other) {
+    const std::scoped_lock lock(mutex_);
+    for (const Source& source : sources_) {
+        other.push(source);
+    }
+    sources_.clear();
+}
+
+void PendingSources::push(const Source& source) {
     const std::scoped_lock lock(mutex_);
     if (sources_.size() == most_pending) {
         known_mapped_ = {};
         verify(sources_.front());
         sources_.pop_front();
     }
-    sources_.push_back({source, hash, pe, current_call.routine, current_call.site, era});
+    sources_.push_back(source);
 }
 
 void PendingSources::forget_all() {
@@ -37,11 +47,12 @@ void PendingSources::forget_all() {
 }
 
 // The lock is held throughout, so that no other thread's quiet returns while its sources are being read.
-void PendingSources::verify(std::optional<int> only_pe) {
+void PendingSources::verify(const void* only_context, std::optional<int> only_pe) {
     const std::scoped_lock lock(mutex_);
     known_mapped_ = {};
     std::erase_if(sources_, [&](const Source& source) {
-        const bool completes = only_pe.value_or(source.pe) == source.pe;
+        const bool completes = only_pe.value_or(source.pe) == source.pe &&
+                               (only_context == nullptr || only_context == source.context);
         if (completes) {
             verify(source);
         }
@@ -63,7 +74,7 @@ void PendingSources::verify(const Source& source) {
     if ((!mapped || hash_of(source.bytes) != source.hash) && source.era == era) {
         fail("the source of {} in {}, {} bytes at {} for PE {}, has {} before the put was complete. Call "
              "quiet before reusing it.",
-             source.routine, CallSite(source.site).describe(), source.bytes.size(),
+             source.routine, source.site.describe(), source.bytes.size(),
              static_cast<const void*>(source.bytes.data()), source.pe, mapped ? "changed" : "been freed");
     }
 }

@@ -1,5 +1,11 @@
-// The sources of one context's non-blocking puts, which must not change until quiet. Thread-safe.
+// The sources of non-blocking puts, which must not change until quiet. Thread-safe.
+//
+// A put with a signal, or before a fence, is announced: its target can tell that it has arrived, and an
+// answer then frees the source with no quiet. Such a source is checked only until this PE next hears from
+// another.
 #pragma once
+
+#include "diagnostics/call_site.hpp"
 
 #include <cstddef>
 #include <cstdint>
@@ -13,10 +19,13 @@ namespace isoshmem {
 class PendingSources {
 public:
     /// Takes the routine and the site from the current call.
-    void add(std::span<const std::byte> source, int pe);
+    void add(const void* context, std::span<const std::byte> source, int pe);
 
-    /// Throws an Error if one has changed, and otherwise forgets them: all, or those for one PE.
-    void verify(std::optional<int> only_pe);
+    /// Hands all of them over.
+    void move_to(PendingSources& other);
+
+    /// Throws an Error if one has changed, and otherwise forgets them: all, or those of one context or PE.
+    void verify(const void* only_context, std::optional<int> only_pe);
 
     /// For a routine that completes the operations of every context.
     static void forget_all();
@@ -28,12 +37,14 @@ private:
     struct Source {
         std::span<const std::byte> bytes;
         std::size_t hash;
+        const void* context;
         int pe;
         const char* routine;
-        const void* site;
+        CallSite site;
         std::uint64_t era;
     };
 
+    void push(const Source& source);
     void verify(const Source& source);
 
     std::mutex mutex_;

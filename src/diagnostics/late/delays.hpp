@@ -1,8 +1,11 @@
-// How long late delivery takes its time. Thread-safe.
+// How long late delivery takes its time, and when it hurries instead. Thread-safe.
 //
 // A missing fence shows only if the gap outlasts the target's wake-up, which can take milliseconds, and no
 // loop could afford that at every turn. So the first few uses of each call site get long delays, later ones
 // get them now and then, and all of them together take a bounded share of the run.
+//
+// A write that overtakes a read needs the opposite: a writer that delivers at once, and a reader that lags.
+// The first uses of a site take turns between the two in runs of three, and the seed says which comes first.
 #pragma once
 
 #include "base/backoff.hpp"
@@ -15,7 +18,13 @@ namespace isoshmem {
 
 class Delays {
 public:
-    explicit Delays(std::uint64_t seed) : seed_(seed) {}
+    Delays(std::uint64_t seed, int my_pe, int n_pes);
+
+    /// Whether an operation is delivered at once.
+    bool is_early(const void* site);
+
+    /// How long this PE sleeps after a wait or a collective.
+    Clock::duration lag_after(const void* site);
 
     /// How long an operation stays if nothing completes it.
     Clock::duration stay_for(const void* site);
@@ -39,11 +48,17 @@ private:
     Turn next_turn(std::uint64_t occasion);
     Clock::duration delay_for(std::uint64_t occasion);
 
-    std::uint64_t seed_;
+    bool is_early_run(std::uint64_t turn) const;
+
+    std::uint64_t job_seed_;
+    std::uint64_t my_pe_;
+    std::uint64_t pe_bits_;
+    std::uint64_t seed_; ///< this PE's
     std::mutex mutex_;
     std::unordered_map<std::uint64_t, std::uint64_t> turns_;
     Clock::time_point start_ = Clock::now();
     Clock::duration spent_{};
+    Clock::duration lagged_{};
 };
 
 } // namespace isoshmem

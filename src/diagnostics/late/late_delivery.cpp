@@ -5,7 +5,7 @@
 namespace isoshmem {
 
 LateDelivery::LateDelivery(int seed, const Layout& layout)
-    : delays_(mix_hash(static_cast<std::uint64_t>(seed), static_cast<std::uint64_t>(layout.my_pe()) << 32)),
+    : delays_(static_cast<std::uint64_t>(seed), layout.my_pe(), layout.n_pes()),
       has_pointer_(static_cast<std::size_t>(layout.n_pes())),
       thread_(start_thread("late", [this] { run(); })) {
     note_pointer_to(layout.my_pe());
@@ -65,6 +65,10 @@ void LateDelivery::note_pointer_to(int pe) {
             queue->deliver_fenced(pe);
         }
     }
+}
+
+void LateDelivery::lag() {
+    std::this_thread::sleep_for(delays_.lag_after(current_call.site));
 }
 
 void LateDelivery::complete_all() {

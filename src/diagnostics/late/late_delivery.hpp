@@ -24,6 +24,9 @@ public:
     bool defer(LateQueue& queue, const Operation& operation);
     void fence(LateQueue& queue);
 
+    /// After a wait or a collective: lets other PEs get ahead, at times.
+    void lag();
+
     void complete_all();
     bool holds_operations();
 

@@ -24,9 +24,16 @@ LateQueue::Outcome LateQueue::defer(const Operation& operation) {
     if (entries_.size() == most_operations || bytes_ + copied > most_bytes) {
         deliver([](const Entry&) { return true; });
     }
-    Entry& entry = entries_.emplace_back(Entry{operation, {}, fences_, current_call.site});
+    Entry& entry = entries_.emplace_back(
+        Entry{operation, {}, fences_, current_call.site, delays_.is_early(current_call.site)});
     if (copies) {
         copy_source(entry);
+    }
+    if (entry.is_early) {
+        deliver([&](const Entry& other) {
+            return other.is_early || (other.operation.data.pe == operation.data.pe && other.fences < fences_);
+        });
+        return Outcome::kept;
     }
     const Clock::time_point now = Clock::now();
     const Clock::time_point due = now + delays_.stay_for(entry.site);

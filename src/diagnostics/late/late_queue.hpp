@@ -41,6 +41,7 @@ private:
         std::vector<std::byte> copy; ///< of a blocking put's source
         std::uint64_t fences;        ///< before it
         const void* site;
+        bool is_early;
     };
 
     void deliver(const std::function<bool(const Entry&)>& chosen);

@@ -61,7 +61,13 @@ void transcribe(auto& coder, auto& profile) {
         sequence(site.place.function);
         sequence(site.place.file);
         value(site.place.line);
+        sequence(site.place.operation);
         value(site.tally);
+    }
+    coder.length(profile.memory);
+    for (auto& use : profile.memory) {
+        sequence(use.name);
+        value(use.volumes);
     }
 }
 

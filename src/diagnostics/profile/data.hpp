@@ -12,7 +12,8 @@ namespace isoshmem::profile {
 
 using Nanoseconds = std::uint64_t;
 
-/// Of a thread, and of the job. Calls from further sites are counted by routine only.
+/// Of a thread, and of the job. Calls from further sites are counted by routine only. The same bounds the
+/// names of memory.
 constexpr std::size_t most_sites = 4096;
 
 /// The traffic map has at most this many rows and columns. Beyond that, consecutive PEs share one.
@@ -78,6 +79,12 @@ struct Site {
     Tally tally;
 };
 
+/// The operations on one variable, block or kind of container.
+struct MemoryUse {
+    std::string name;
+    Cell volumes;
+};
+
 constexpr std::int32_t no_target = -1;
 
 /// A call on the timeline, or a burst of short ones from one site.
@@ -105,6 +112,7 @@ struct PeProfile {
     std::vector<Site> sites;   ///< several may have the same routine and place
     std::vector<Cell> traffic; ///< this PE's row of the map
     std::vector<Event> events;
+    std::vector<MemoryUse> memory; ///< several may have the same name
 };
 
 /// For PEs of one job, which have the same byte order and version.

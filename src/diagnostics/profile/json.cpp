@@ -43,6 +43,7 @@ Json with_spread(Json name, const Summary::Spread& spread) {
     row["least_pe_time_ns"] = spread.least_time;
     row["most_pe_time_ns"] = spread.most_time;
     row["most_time_pe"] = spread.most_time_pe;
+    row["least_wait_pe"] = spread.least_wait_pe;
     return row;
 }
 
@@ -51,7 +52,11 @@ Json name_of(const std::string& routine) {
 }
 
 Json name_of(const Summary::SiteName& site) {
-    return {{"routine", site.routine}, {"function", site.function}, {"file", site.file}, {"line", site.line}};
+    return {{"routine", site.routine},
+            {"function", site.function},
+            {"file", site.file},
+            {"line", site.line},
+            {"operation", site.operation}};
 }
 
 template <class Name>
@@ -118,6 +123,25 @@ Json sizes_of(const SizeHistograms& histograms) {
     return sizes;
 }
 
+Json memory_of(const Summary& summary) {
+    std::multimap<std::uint64_t, Json, std::greater<>> sorted;
+    for (const auto& [name, volumes] : summary.memory) {
+        Json row{{"name", name}};
+        std::uint64_t bytes = 0;
+        for (std::size_t kind = 0; kind < volumes.size(); ++kind) {
+            row[movement_names.at(kind)] = {{"operations", volumes[kind].operations},
+                                            {"bytes", volumes[kind].bytes}};
+            bytes += volumes[kind].bytes;
+        }
+        sorted.emplace(bytes, std::move(row));
+    }
+    Json rows = Json::array();
+    for (auto& [bytes, row] : sorted) {
+        rows.push_back(std::move(row));
+    }
+    return rows;
+}
+
 Json routes_of(const RouteVolumes& volumes) {
     Json routes;
     for (std::size_t route = 0; route < volumes.size(); ++route) {
@@ -138,6 +162,9 @@ std::string to_json(const Summary& summary) {
     all["traffic"] = traffic_of(summary);
     all["sizes"] = sizes_of(summary.sizes);
     all["routes"] = routes_of(summary.routes);
+    all["memory"] = memory_of(summary);
+    const std::optional<Summary::AwaitedPe> awaited = summary.awaited_pe();
+    all["awaited"] = awaited ? Json{{"pe", awaited->pe}, {"extra_wait_ns", awaited->extra_wait}} : Json();
     all["trace"] = summary.job.traced
                        ? Json{{"events", summary.events}, {"untraced_calls", summary.untraced_calls}}
                        : Json();

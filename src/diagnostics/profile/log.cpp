@@ -3,6 +3,19 @@
 #include <utility>
 
 namespace isoshmem::profile {
+namespace {
+
+constexpr std::size_t longest_file_name = 300;
+
+SourcePlace place_of(const CallSite& site) {
+    SourcePlace place = site.place();
+    if (place.file.size() > longest_file_name) {
+        place.file = "..." + place.file.substr(place.file.size() - longest_file_name);
+    }
+    return place;
+}
+
+} // namespace
 
 Log::Log(int n_pes, EventBudget* budget)
     : pes_per_cell_(pes_per_cell(n_pes)), budget_(budget),
@@ -24,8 +37,13 @@ void Log::count_collective(std::uint64_t bytes, const PeRange& members, std::uin
     }
 }
 
+void Log::count_memory(const MemoryName& name, Movement movement, std::uint64_t bytes) {
+    const bool fits = memory_.size() < most_sites || memory_.contains(name);
+    memory_[fits ? name : MemoryName()][static_cast<std::size_t>(movement)] += {1, bytes};
+}
+
 void Log::count_call(const FinishedCall& finished) {
-    const std::uint32_t site = index_of({finished.call.routine, finished.call.site});
+    const std::uint32_t site = index_of({finished.routine, finished.site});
     entries_[site].tally += finished.tally;
     if (budget_ != nullptr) {
         trace(finished, site);
@@ -37,7 +55,7 @@ std::uint32_t Log::index_of(Key key) {
         return found->second;
     }
     if (entries_.size() >= most_sites) {
-        key.second = nullptr;
+        key.second = {};
     }
     const auto [place, is_new] = indices_.try_emplace(key, static_cast<std::uint32_t>(entries_.size()));
     if (is_new) {
@@ -73,7 +91,7 @@ void Log::trace(const FinishedCall& finished, std::uint32_t site) {
     }
 }
 
-void Log::add_to(PeProfile& profile, std::vector<const void*>& addresses) const {
+void Log::add_to(PeProfile& profile) const {
     const auto thread = static_cast<std::uint32_t>(profile.totals.threads++);
     for (Event event : events_) {
         event.site += static_cast<std::uint32_t>(profile.sites.size());
@@ -81,8 +99,10 @@ void Log::add_to(PeProfile& profile, std::vector<const void*>& addresses) const 
         profile.events.push_back(event);
     }
     for (const Entry& entry : entries_) {
-        profile.sites.push_back({entry.key.first, {}, entry.tally});
-        addresses.push_back(entry.key.second);
+        profile.sites.push_back({entry.key.first, place_of(entry.key.second), entry.tally});
+    }
+    for (const auto& [name, volumes] : memory_) {
+        profile.memory.push_back({name.describe(), volumes});
     }
     profile.totals.untraced_calls += untraced_calls_;
     profile.totals.sizes += sizes_;

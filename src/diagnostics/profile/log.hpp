@@ -3,6 +3,7 @@
 
 #include "base/call.hpp"
 #include "diagnostics/profile/data.hpp"
+#include "diagnostics/profile/memory_name.hpp"
 #include "job/pe_range.hpp"
 #include "transport/select_route.hpp"
 
@@ -16,7 +17,8 @@ namespace isoshmem::profile {
 using EventBudget = std::atomic<std::int64_t>;
 
 struct FinishedCall {
-    Call call;
+    const char* routine = nullptr;
+    CallSite site;
     Nanoseconds start = 0;
     Tally tally;
     std::int32_t target = no_target;
@@ -35,19 +37,19 @@ public:
     /// `share` is what goes to each member, or 0 if the collective has no such thing.
     void count_collective(std::uint64_t bytes, const PeRange& members, std::uint64_t share);
 
+    void count_memory(const MemoryName& name, Movement movement, std::uint64_t bytes);
+
     void count_call(const FinishedCall& finished);
 
-    /// Adds all this to `profile`, as one more thread. Its new sites get no place, and the return address of
-    /// each is appended to `addresses` instead.
-    void add_to(PeProfile& profile, std::vector<const void*>& addresses) const;
+    /// Adds all this to `profile`, as one more thread.
+    void add_to(PeProfile& profile) const;
 
 private:
-    using Key = std::pair<const char*, const void*>;
+    using Key = std::pair<const char*, CallSite>;
 
     struct Hash {
         std::size_t operator()(const Key& key) const noexcept {
-            return reinterpret_cast<std::uintptr_t>(key.first) * 31 +
-                   reinterpret_cast<std::uintptr_t>(key.second);
+            return reinterpret_cast<std::uintptr_t>(key.first) * 31 + key.second.hash();
         }
     };
 
@@ -63,6 +65,7 @@ private:
     EventBudget* budget_;
     std::unordered_map<Key, std::uint32_t, Hash> indices_;
     std::vector<Entry> entries_;
+    std::unordered_map<MemoryName, Cell, MemoryName::Hash> memory_;
     SizeHistograms sizes_{};
     RouteVolumes routes_{};
     std::vector<Cell> traffic_;

@@ -132,6 +132,11 @@ function showTimeChart() {
     chart.append(svg("text", place, `PE ${group * groupSize}`));
   }
 
+  if (profile.awaited) {
+    const { pe, extra_wait_ns: extra } = profile.awaited;
+    byId("awaited").textContent = `The other PEs wait for PE ${pe}: on average ${time(extra)} longer than it waits for them.`;
+  }
+
   const byWait = [...pes].sort((one, other) => one.peer_wait_ns - other.peer_wait_ns);
   const mention = (pe) => `PE ${pe.pe} (${time(pe.peer_wait_ns)})`;
   chart.onpointerleave = () => {
@@ -292,8 +297,9 @@ function showRoutes() {
   ], rows.filter((row) => row.operations));
 }
 
+const kinds = { put: "Puts", get: "Gets", atomic: "Atomics", collective: "Collectives" };
+
 function showSizes() {
-  const kinds = { put: "Puts", get: "Gets", atomic: "Atomics", collective: "Collectives" };
   const classes = Object.values(profile.sizes).flat();
   const limits = [...new Set(classes.map((row) => row.up_to))].sort((one, other) => one - other);
   const within = (rows, limit, field) => sum(rows, (row) => (row.up_to === limit ? row[field] : 0));
@@ -307,6 +313,16 @@ function showSizes() {
     })),
     { heading: "Bytes", value: (limit) => within(classes, limit, "bytes"), format: bytes, bar: true },
   ], limits);
+}
+
+function showMemory() {
+  const rows = profile.memory ?? [];
+  byId("memory-section").hidden = rows.length === 0;
+  showList("memory", [
+    { heading: "Name", value: (row) => row.name },
+    ...Object.entries(kinds).map(([kind, heading]) => ({ heading, value: (row) => row[kind].operations, format: orBlank(count) })),
+    { heading: "Bytes", value: (row) => sum(Object.keys(kinds), (kind) => row[kind].bytes), format: bytes, bar: true },
+  ], rows, "Bytes", 10);
 }
 
 function showLists() {
@@ -334,7 +350,14 @@ function showLists() {
     hint: (site) => placeOf(site.file, site.line),
   };
   showList("routines", [routine, ...measures], profile.routines, "Time", 10);
-  showList("sites", [routine, field("Function", "function"), place, ...measures], profile.sites, "Time", 20);
+  const operation = { heading: "Operation", value: (site) => site.operation ?? "" };
+  const last = {
+    heading: "Waits least",
+    value: (site) => (site.pes > 1 && site.peer_wait_ns ? (site.least_wait_pe ?? -1) : -1),
+    format: (pe) => (pe < 0 ? "" : `PE ${pe}`),
+  };
+  const names = [routine, ...(profile.sites.some(operation.value) ? [operation] : []), field("Function", "function"), place];
+  showList("sites", [...names, ...measures, last], profile.sites, "Time", 20);
   showList("pes", [
     field("PE", "pe", String),
     field("Node", "node", String),
@@ -355,4 +378,5 @@ paintMap();
 for (const control of document.querySelectorAll(".controls select")) control.onchange = paintMap;
 showRoutes();
 showSizes();
+showMemory();
 showLists();

@@ -68,15 +68,19 @@ struct Earliest {
 
 } // namespace
 
-Profiler::Profiler(const Settings& settings, const Transport& transport)
-    : layout_(transport.layout), facts_{.program = program_invocation_short_name,
-                                        .n_pes = layout_.n_pes(),
-                                        .n_nodes = layout_.n_nodes(),
-                                        .atomics_by_nic = transport.policy.atomics_by_nic,
-                                        .checked = settings.check,
-                                        .late_delivery = settings.late_delivery.has_value(),
-                                        .traced = settings.trace},
+Profiler::Profiler(const Settings& settings, const Transport& transport, const AllocationLog& blocks)
+    : segments_(transport.segments), blocks_(blocks), layout_(transport.layout),
+      facts_{.program = program_invocation_short_name,
+             .n_pes = layout_.n_pes(),
+             .n_nodes = layout_.n_nodes(),
+             .atomics_by_nic = transport.policy.atomics_by_nic,
+             .checked = settings.check,
+             .late_delivery = settings.late_delivery.has_value(),
+             .traced = settings.trace},
       recorder_(profile::Recorder::instance(layout_.n_pes(), share_of_events(settings, layout_.n_pes()))) {
+    // The first use of debug information takes long, and should not be in the times.
+    CallSite::with_callers();
+    variable_at(nullptr);
     try {
         if (layout_.my_pe() == 0) {
             directory_.emplace(settings.profile);
@@ -86,21 +90,35 @@ Profiler::Profiler(const Settings& settings, const Transport& transport)
     }
 }
 
+void Profiler::count_memory(Location at, profile::Movement movement, std::uint64_t bytes) {
+    recorder_.count_memory(profile::MemoryName::of(segments_, blocks_, at, recorder_.site()), movement,
+                           bytes);
+}
+
 void Profiler::count(Context& context, const Operation& operation) {
     if (recorder_.is_counting()) {
         recorder_.count_operation(movement_of(operation.kind), operation.data.blocks.bytes(),
                                   operation.data.pe, route_of(context, operation));
+        count_memory(operation.data.remote.start, movement_of(operation.kind), operation.data.blocks.bytes());
     }
 }
 
 void Profiler::count(const Group& group, const CollectiveCall& call) {
+    std::uint64_t total = 0;
     if (call.counts != nullptr) {
         for (int rank = 0; rank < group.size() && recorder_.is_counting(); ++rank) {
             const std::uint64_t bytes = call.counts[rank] * static_cast<std::uint64_t>(call.strides[0]);
             recorder_.count_collective(bytes, group.members().select({rank, 1, 1}), bytes);
+            total += bytes;
         }
     } else if (const std::uint64_t bytes = contribution(group, call); bytes != 0 && recorder_.is_counting()) {
         recorder_.count_collective(bytes, group.members(), share_for_each_member(group, call, bytes));
+        total = bytes;
+    }
+    if (const std::optional<Location> dest =
+            total != 0 ? segments_.find_data(call.dest.address, 1, Access::read, layout_.my_pe())
+                       : std::nullopt) {
+        count_memory(*dest, profile::Movement::collective, total);
     }
 }
 

@@ -18,7 +18,7 @@ public:
     }
 
     /// On PE 0, ends the job if the directory is of no use.
-    Profiler(const Settings& settings, const Transport& transport);
+    Profiler(const Settings& settings, const Transport& transport, const AllocationLog& blocks);
 
     profile::Recorder& recorder() const { return recorder_; }
 
@@ -30,6 +30,10 @@ public:
     void finish(Group& everyone);
 
 private:
+    void count_memory(Location at, profile::Movement movement, std::uint64_t bytes);
+
+    const Segments& segments_;
+    const AllocationLog& blocks_;
     const Layout& layout_;
     profile::JobFacts facts_;
     profile::Recorder& recorder_;

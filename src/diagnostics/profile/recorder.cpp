@@ -1,14 +1,9 @@
 #include "diagnostics/profile/recorder.hpp"
 
-#include "diagnostics/call_site.hpp"
-
-#include <map>
 #include <utility>
 
 namespace isoshmem::profile {
 namespace {
-
-constexpr std::size_t longest_file_name = 300;
 
 struct ThreadState {
     Recorder::Lane* lane = nullptr;
@@ -36,14 +31,6 @@ Clock::duration measure_epoch_offset() {
         best = std::min(best, {Clock::now() - before, calendar - before.time_since_epoch()});
     }
     return best.second;
-}
-
-SourcePlace place_of(const void* return_address) {
-    SourcePlace place = CallSite(return_address).place();
-    if (place.file.size() > longest_file_name) {
-        place.file = "..." + place.file.substr(place.file.size() - longest_file_name);
-    }
-    return place;
 }
 
 } // namespace
@@ -92,7 +79,7 @@ void Recorder::enter_call() {
             thread.lane = &take_lane();
         }
         thread.is_counting = true;
-        thread.current = {current_call, now(), {.calls = 1}};
+        thread.current = {current_call.routine, CallSite::with_callers(), now(), {.calls = 1}};
     }
 }
 
@@ -147,24 +134,22 @@ void Recorder::count_collective(std::uint64_t bytes, const PeRange& members, std
     thread.lane->log.count_collective(bytes, members, share);
 }
 
+const CallSite& Recorder::site() const {
+    return mine.current.site;
+}
+
+void Recorder::count_memory(const MemoryName& name, Movement movement, std::uint64_t bytes) {
+    const std::scoped_lock lock(mine.lane->lock);
+    mine.lane->log.count_memory(name, movement, bytes);
+}
+
 PeProfile Recorder::snapshot() {
     PeProfile profile;
-    std::vector<const void*> addresses;
-    {
-        const std::scoped_lock lock(mutex_);
-        profile.totals.recorded = recorded_;
-        for (Lane& lane : lanes_) {
-            const std::scoped_lock lane_lock(lane.lock);
-            lane.log.add_to(profile, addresses);
-        }
-    }
-    std::map<const void*, SourcePlace> places{{nullptr, {}}};
-    for (std::size_t site = 0; site < addresses.size(); ++site) {
-        const auto [known, is_new] = places.try_emplace(addresses[site]);
-        if (is_new) {
-            known->second = place_of(addresses[site]);
-        }
-        profile.sites[site].place = known->second;
+    const std::scoped_lock lock(mutex_);
+    profile.totals.recorded = recorded_;
+    for (Lane& lane : lanes_) {
+        const std::scoped_lock lane_lock(lane.lock);
+        lane.log.add_to(profile);
     }
     return profile;
 }

@@ -5,10 +5,28 @@ namespace isoshmem::profile {
 void Summary::Spread::add(int pe, const Tally& share) {
     tally += share;
     least_time = pes == 0 ? share.time : std::min(least_time, share.time);
+    if (pes == 0 || share.peer_wait < least_peer_wait) {
+        least_peer_wait = share.peer_wait;
+        least_wait_pe = pe;
+    }
     if (pes++ == 0 || share.time > most_time) {
         most_time = share.time;
         most_time_pe = pe;
     }
+}
+
+std::optional<Summary::AwaitedPe> Summary::awaited_pe() const {
+    if (pes.size() < 2) {
+        return std::nullopt;
+    }
+    const auto last = std::ranges::min_element(pes, {}, [](const Pe& pe) { return pe.tally.peer_wait; });
+    Nanoseconds extra = 0;
+    for (const Pe& pe : pes) {
+        extra += pe.tally.peer_wait - last->tally.peer_wait;
+    }
+    extra /= pes.size() - 1;
+    return extra > last->recorded / 20 ? std::optional(AwaitedPe{static_cast<int>(last - pes.begin()), extra})
+                                       : std::nullopt;
 }
 
 void Summary::add(const PeProfile& profile, int node) {
@@ -17,7 +35,7 @@ void Summary::add(const PeProfile& profile, int node) {
     std::map<std::string, Tally> by_routine;
     std::map<SiteName, Tally> by_site;
     for (const auto& [routine, place, tally] : profile.sites) {
-        SiteName name{routine, place.function, place.file, place.line};
+        SiteName name{routine, place.function, place.file, place.line, place.operation};
         if (sites.size() >= most_sites && !sites.contains(name)) {
             name = {routine, "", "", 0};
         }
@@ -31,6 +49,9 @@ void Summary::add(const PeProfile& profile, int node) {
     }
     for (const auto& [name, tally] : by_routine) {
         routines[name].add(pe, tally);
+    }
+    for (const auto& [name, volumes] : profile.memory) {
+        memory[memory.size() < most_sites || memory.contains(name) ? name : "(other)"] += volumes;
     }
     pes.push_back({node, profile.totals.recorded, profile.totals.threads, all});
 

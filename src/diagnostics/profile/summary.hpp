@@ -27,6 +27,8 @@ struct Summary {
         Nanoseconds least_time = 0;
         Nanoseconds most_time = 0;
         int most_time_pe = 0;
+        Nanoseconds least_peer_wait = 0;
+        int least_wait_pe = 0; ///< in a collective, the one that tends to come last
 
         void add(int pe, const Tally& share);
     };
@@ -36,6 +38,7 @@ struct Summary {
         std::string function;
         std::string file;
         int line = 0;
+        std::string operation{};
 
         auto operator<=>(const SiteName&) const = default;
     };
@@ -52,10 +55,19 @@ struct Summary {
     /// For each PE in order.
     void add(const PeProfile& profile, int node);
 
+    struct AwaitedPe {
+        int pe;
+        Nanoseconds extra_wait; ///< by how much the others wait longer than it does, on average
+    };
+
+    /// The PE that waits least for the others, if that makes a twentieth of the run.
+    std::optional<AwaitedPe> awaited_pe() const;
+
     JobFacts job;
     std::vector<Pe> pes;
     std::map<std::string, Spread> routines;
     std::map<SiteName, Spread> sites;
+    std::map<std::string, Cell> memory;
     std::vector<std::vector<Cell>> traffic;
     SizeHistograms sizes{};
     RouteVolumes routes{};

@@ -93,10 +93,10 @@ void describe(CLI::App& app, Options& options) {
         [&](Text text) { options.virtual_nodes = count_from("--virtual-nodes", text); });
     app.add_flag("--check", options.check,
                  "Stop at the program's first error or deadlock, and say where it is");
+    app.add_flag("--races", options.races, "Report data races, such as a missing barrier, fence or quiet");
     // A flag, so that its optional value never takes the program's name.
     app.add_flag("--late-delivery{1}")
-        ->description(
-            "Deliver late and out of order, to expose a missing fence or quiet; SEED varies the order")
+        ->description("Deliver late, early and out of order, to make races show; SEED varies the order")
         ->take_all()
         ->each([&](Text text) {
             options.late_delivery = number_in<int>(text);

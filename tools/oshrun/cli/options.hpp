@@ -36,6 +36,7 @@ struct Options {
     bool report_bindings = false;
     bool tag_output = false;
     bool check = false;
+    bool races = false;
     std::optional<int> late_delivery;   ///< The seed.
     std::optional<std::string> profile; ///< The directory.
     bool trace = false;

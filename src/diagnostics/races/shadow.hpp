@@ -1,0 +1,127 @@
+// Shadow memory: the last few accesses to each word of one PE's memory. Pure logic.
+//
+// It is a direct-mapped cache of a fixed size. A word that is pushed out forgets its accesses.
+#pragma once
+
+#include "diagnostics/races/order.hpp"
+
+#include <algorithm>
+
+namespace isoshmem::races {
+
+/// The bits of Record::kind.
+namespace access_kind {
+constexpr unsigned write = 1;
+constexpr unsigned atomic = 2;
+constexpr unsigned floating = 4;      ///< an atomic on a float or a double
+constexpr unsigned shared_domain = 8; ///< an atomic through a team that stems from SHMEM_TEAM_SHARED
+constexpr unsigned by_cpu = 16;       ///< an atomic of the language's, which goes with any of the library's
+constexpr unsigned buffer = 32;       ///< to the local buffer of an event
+} // namespace access_kind
+
+/// One access to one word.
+struct Record {
+    std::uint64_t time : 44;
+    std::uint64_t pe : 6;
+    std::uint64_t kind : 6;
+    std::uint64_t bytes : 8; ///< a mask; 0 in an empty record
+    std::uint64_t site : 16;
+    std::uint64_t event : 48; ///< 0 for an access that is over at once
+
+    static Record of(int pe, Time time, unsigned kind, std::uint16_t site, EventId event) {
+        return {time & 0xfff'ffff'ffff,  static_cast<unsigned>(pe) & 63U, kind & 63U, 0, site,
+                event & 0xffff'ffff'ffff};
+    }
+
+    bool is(unsigned bit) const { return (kind & bit) != 0; }
+
+    /// Whether the two must not be concurrent.
+    bool conflicts_with(const Record& other) const {
+        using namespace access_kind;
+        if ((bytes & other.bytes) == 0 || (!is(write) && !other.is(write))) {
+            return false;
+        }
+        const bool alike = bytes == other.bytes && ((kind ^ other.kind) & (floating | shared_domain)) == 0;
+        return !is(atomic) || !other.is(atomic) || !(alike || is(by_cpu) || other.is(by_cpu));
+    }
+};
+
+using Cell = std::array<Record, 4>;
+
+/// Calls `visit(number of the word, mask of its bytes)` for a range of addresses.
+void for_each_word(std::uint64_t address, std::size_t size, const auto& visit) {
+    for (const std::uint64_t end = address + size; address < end; address = (address | 7) + 1) {
+        const std::uint64_t count = std::min(end - address, 8 - address % 8);
+        visit(address / 8, static_cast<std::uint8_t>(((1U << count) - 1) << address % 8));
+    }
+}
+
+class Shadow {
+public:
+    struct Line {
+        std::uint64_t tag; ///< its number plus one
+        std::array<Cell, 8> cells;
+    };
+
+    /// The lines start as zeros.
+    explicit Shadow(std::span<Line> lines) : lines_(lines) {}
+
+    /// Null if nothing is known of the word.
+    Cell* find(std::uint64_t word) const {
+        Line& line = line_of(word);
+        return line.tag == word / 8 + 1 ? &line.cells[word % 8] : nullptr;
+    }
+
+    Cell& claim(std::uint64_t word) const {
+        Line& line = line_of(word);
+        if (line.tag != word / 8 + 1) {
+            line = {word / 8 + 1, {}};
+        }
+        return line.cells[word % 8];
+    }
+
+    /// Calls `report` with each record that races with the access. `is_before` says whether one is ordered.
+    static void check(const Cell& cell, const Record& access, const auto& is_before, const auto& report) {
+        for (const Record& old : cell) {
+            if (old.conflicts_with(access) && !is_before(old)) {
+                report(old);
+            }
+        }
+    }
+
+    /// Adds the access, in the place of those that it makes redundant if there are any.
+    static void add(Cell& cell, Record access, const auto& is_before) {
+        using namespace access_kind;
+        const bool conflicts_with_all = access.is(write) && !access.is(atomic);
+        Record* place = nullptr;
+        for (Record& old : cell) {
+            const bool repeats = old.pe == access.pe && old.site == access.site && old.kind == access.kind;
+            if (repeats && old.time == access.time && old.event == access.event && !access.is(atomic)) {
+                access.bytes |= old.bytes;
+            }
+            if (old.bytes == 0 ||
+                ((old.bytes & ~access.bytes) == 0 &&
+                 (repeats || ((conflicts_with_all || old.kind == access.kind) && is_before(old))))) {
+                old.bytes = 0;
+                place = place != nullptr ? place : &old;
+            }
+        }
+        if (place == nullptr) {
+            // A write conflicts with more than a read does, and a recent access is less likely to be ordered.
+            place = &*std::ranges::min_element(
+                cell, {}, [&](const Record& old) { return std::pair(old.is(write), !is_before(old)); });
+        }
+        *place = access;
+    }
+
+private:
+    // Neighbouring lines stay neighbours, and segments start far apart.
+    Line& line_of(std::uint64_t word) const {
+        const std::uint64_t number = word / 8;
+        return lines_[(number + (number >> 38) * 0x9e3779b1) % lines_.size()];
+    }
+
+    std::span<Line> lines_;
+};
+
+} // namespace isoshmem::races

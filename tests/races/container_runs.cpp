@@ -1,0 +1,104 @@
+// The diagnostics name the user's line in containers.cpp, and the container's operation.
+#include "races/programs.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include <filesystem>
+
+using namespace isoshmem::test;
+
+namespace {
+
+int line_with(const std::string& mark) {
+    const Words lines = source_lines("containers.cpp");
+    const auto found =
+        std::ranges::find_if(lines, [&](const auto& line) { return line.ends_with("// at: " + mark); });
+    REQUIRE(found != lines.end());
+    return static_cast<int>(found - lines.begin()) + 1;
+}
+
+std::string at(const std::string& mark) {
+    return "(containers.cpp:" + std::to_string(line_with(mark)) + ")";
+}
+
+void check_phrases(const Outcome& outcome, const Words& phrases) {
+    CAPTURE(outcome);
+    for (const std::string& phrase : phrases) {
+        CAPTURE(phrase);
+        CHECK(contains(outcome.err, phrase));
+    }
+}
+
+void check_races(const std::string& path) {
+    for (const Layout& layout : every_route(4)) {
+        CAPTURE(layout);
+        const Outcome outcome = run(job(layout, {"--races", path, "racy"}));
+        check_phrases(outcome, {"data race", "::operator= in ", at("assign"), at("read")});
+        CHECK(outcome.status == 66);
+        require_success(job(layout, {"--races", path, "mended"}));
+        require_success(job(layout, {"--races", path, "traffic"}));
+    }
+}
+
+void check_mixed_types(const std::string& path) {
+    require_failure(run(job(two_pes, {"--check", path, "mixed_types"})),
+                    {"PE 0 passes elements of type long",
+                     "PE 1 passes elements of type double in shmem::reduce in", at("long"), at("double")});
+}
+
+} // namespace
+
+TEST_CASE("A race through a container names the user's lines, and correct use raises no alarm", "[lines]") {
+    check_races(program("containers_plain"));
+}
+
+TEST_CASE("The checker names the types and the lines of a collective on two types", "[lines]") {
+    check_mixed_types(program("containers_plain"));
+}
+
+TEST_CASE("The same holds where the containers are inlined and instrumented", "[instrumented]") {
+    check_races(program("containers_instrumented"));
+    check_mixed_types(program("containers_instrumented"));
+}
+
+TEST_CASE("The profile has the user's lines, and the traffic of each container", "[lines]") {
+    const std::string directory = program("profile");
+    std::filesystem::remove_all(directory);
+    REQUIRE(run(job(two_pes, {"--profile", directory, program("containers_plain"), "traffic"})).status == 0);
+    const nlohmann::json profile = nlohmann::json::parse(std::ifstream(directory + "/profile.json"));
+    CAPTURE(profile["sites"], profile["memory"]);
+    long pushed_bytes = 0;
+    for (const nlohmann::json& site : profile["sites"]) {
+        CHECK(site["file"].get<std::string>().ends_with("containers.cpp"));
+        if (site["line"] == line_with("push")) {
+            CHECK(site["operation"] == "shmem::queue::push");
+            pushed_bytes += site["bytes"].get<long>();
+        }
+    }
+    CHECK(pushed_bytes >= 2 * 50 * long{sizeof(int)});
+
+    std::map<std::string, nlohmann::json> memory;
+    for (const nlohmann::json& row : profile["memory"]) {
+        memory[row["name"].get<std::string>()] = row;
+    }
+    CHECK(memory["shmem::queue<int>"]["put"]["bytes"] == 2 * 50 * sizeof(int));
+    CHECK(std::ranges::any_of(
+        memory, [](const auto& row) { return row.first.starts_with("shmem::unordered_map<"); }));
+}
+
+TEST_CASE("PEs that poll in vain get a warning, and a timeout names their lines", "[polling]") {
+    const Words words{"--check", "--timeout", "12", program("containers_plain"), "polls_for_ever"};
+    RunningCommand on_two_nodes(job(Layout::named("am-2on2"), words));
+    for (const Outcome& outcome : {run(job(two_pes, words)), on_two_nodes.finish()}) {
+        CAPTURE(outcome);
+        CHECK(outcome.status == 124);
+        const Words lines = lines_of(outcome.err);
+        REQUIRE(lines.size() == 6);
+        CHECK(contains(lines[0], "warning: possible deadlock"));
+        CHECK(contains(lines[2], "PE 1: polling with "));
+        for (const std::size_t first : {1U, 4U}) {
+            CHECK(contains(lines[first], "shmem::team::barrier in polls_for_ever " + at("barrier")));
+            CHECK(contains(lines[first + 1], "shmem::queue::pop in polls_for_ever " + at("pop")));
+        }
+    }
+}
