@@ -66,8 +66,9 @@ pthread_key_t departures() {
     }
     for (RegisteredThread& thread : registered()) {
         if (thread.call == &current_call && depth > 0) {
-            thread = {
-                &current_call, answered_request, {current_call, {stack.begin(), stack.begin() + depth}}};
+            thread = {&current_call,
+                      answered_request,
+                      {current_call, std::vector<const void*>(stack.begin(), stack.begin() + depth)}};
         }
     }
 }

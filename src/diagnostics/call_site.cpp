@@ -20,7 +20,8 @@ bool is_in_layer(const Frame& frame) {
 
 bool is_in_library(const Frame& frame) {
     return is_in_layer(frame) || frame.qualified_name.starts_with("std::") ||
-           mentions_any(frame.place.file, {"include/shmem/", "include/c++/", "/bits/string_fortified.h"});
+           mentions_any(frame.place.file, {"include/shmem/", "include/c++/", "/bits/string_fortified.h",
+                                           "/libshmem-fortran.so"});
 }
 
 // A C++ function's parameters, and the namespaces that have no name, only get in the way.

@@ -12,6 +12,8 @@ struct ThreadState {
     std::size_t members = 0;  ///< of the collective that the thread is in
     bool all_present = false; ///< they have all entered it, so it cannot deadlock
     bool synchronises = false;
+    int waits = 0; ///< how deeply they are nested
+    bool waits_for_pes = false;
 };
 
 constinit thread_local ThreadState mine;
@@ -38,6 +40,7 @@ Diagnostics::Diagnostics(Group& world, StallDetector& stalls)
     }
     if (settings.check) {
         stalls.describe_wait = [this] { return describe_wait(); };
+        progress_.observer = this;
     }
     if (!settings.profile.empty()) {
         profiler_ = std::make_unique<Profiler>(settings, default_context.transport(), blocks_);
@@ -180,11 +183,22 @@ void Diagnostics::deliver_all() {
 }
 
 void Diagnostics::wait_began(Awaited awaited) {
-    profiler_->recorder().wait_began(awaited);
+    if (mine.waits++ == 0 && checks_ && awaited != Awaited::transfer && current_call.site != nullptr) {
+        mine.waits_for_pes = true;
+        stalls_.note_wait();
+    }
+    if (profiler_) {
+        profiler_->recorder().wait_began(awaited);
+    }
 }
 
 void Diagnostics::wait_ended() {
-    profiler_->recorder().wait_ended();
+    if (profiler_) {
+        profiler_->recorder().wait_ended();
+    }
+    if (--mine.waits == 0 && std::exchange(mine.waits_for_pes, false)) {
+        stalls_.note_end_of_wait();
+    }
 }
 
 std::optional<std::string> Diagnostics::describe_wait() const {

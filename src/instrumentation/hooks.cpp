@@ -15,7 +15,7 @@ struct Callers {
     std::uint8_t depth;
 };
 
-[[gnu::tls_model("initial-exec")]] constinit thread_local Callers callers{};
+constinit thread_local Callers callers{};
 
 [[gnu::noinline, gnu::cold]] void notify(const volatile void* address, std::size_t size,
                                          isoshmem::races::ProgramAccess access, const void* site) {
@@ -25,7 +25,7 @@ struct Callers {
 }
 
 [[gnu::always_inline]] inline bool is_watched(const volatile void* address) {
-    return isoshmem_races_v1.watched[Hooks::granule_of(address)].load(std::memory_order_relaxed) != 0;
+    return isoshmem_races_v1.marks(Hooks::granule_of(address)).load(std::memory_order_relaxed) != 0;
 }
 
 /// Once this is inlined, the return address is the hook's.

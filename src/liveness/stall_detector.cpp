@@ -91,6 +91,22 @@ void StallDetector::note_change() {
     }
 }
 
+void StallDetector::note_wait() {
+    const std::optional<std::string> description = describe_wait();
+    const std::scoped_lock lock(mutex_);
+    if (description && status_.blocked == 0) {
+        publish(status_.description, *description);
+        publish(status_.waiting, ++waits_);
+        if (context_.layout().my_pe() == 0) {
+            start_sampling();
+        }
+    }
+}
+
+void StallDetector::note_end_of_wait() {
+    publish(status_.waiting, 0);
+}
+
 void StallDetector::stop() {
     std::unique_lock lock(mutex_);
     stopped_ = true;
@@ -223,7 +239,13 @@ WaitStatus StallDetector::status_of(int pe) {
 
 void StallDetector::sample() {
     const int me = context_.layout().my_pe();
-    const bool has_left = status_of(me).has_left != 0;
+    const WaitStatus mine = status_of(me);
+    const bool has_left = mine.has_left != 0;
+    // A wait that has only just begun is no reason to disturb the others.
+    if (std::exchange(sampled_wait_, mine.waiting) != mine.waiting && !has_left && mine.blocked == 0) {
+        evidence_ = {};
+        return;
+    }
     // One sampler is enough. Searching downwards, all PEs that have left together read each status once.
     for (int pe = me - 1; pe >= 0; --pe) {
         if (status_of(pe).has_left != 0) {
@@ -234,7 +256,8 @@ void StallDetector::sample() {
     for (int pe = 0; pe < context_.layout().n_pes(); ++pe) {
         // A PE that has not left is only after a deadlock, which one running PE rules out.
         if (const WaitStatus& status = statuses.emplace_back(status_of(pe));
-            !has_left && ((status.blocked == 0 && status.polling == 0) || status.has_left != 0)) {
+            !has_left &&
+            ((status.blocked == 0 && status.polling == 0 && status.waiting == 0) || status.has_left != 0)) {
             evidence_ = {};
             return;
         }

@@ -2,8 +2,7 @@
 // waiting.
 //
 // Each PE keeps its WaitStatus up to date during long waits. A thread samples all statuses on the lowest PE
-// that is exiting without finalize, and under the checker on PE 0 from the first time that it is blocked
-// or has polled for long.
+// that is exiting without finalize, and under the checker on PE 0 from its first wait or long poll.
 #pragma once
 
 #include "base/thread.hpp"
@@ -31,6 +30,10 @@ public:
     /// what a PE sees. `describe` says where the calling thread polls.
     void note_poll(std::string (*describe)());
     void note_change();
+
+    /// And these, around each wait for other PEs. One that serves a polling peer never counts as blocked.
+    void note_wait();
+    void note_end_of_wait();
 
     /// For a PE that exits without finalize. With `warns`, it says so if the others go on for long.
     void note_leaving(bool warns);
@@ -65,6 +68,7 @@ private:
 
     // The sampling thread's.
     StallEvidence evidence_;
+    std::uint64_t sampled_wait_ = 0;
     std::atomic<int> samples_to_warning_ = 0;
     std::unique_ptr<PeriodicThread> sampler_;
 };

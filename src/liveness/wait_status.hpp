@@ -20,6 +20,7 @@ struct WaitStatus {
     std::array<char, 64> routine;
     std::array<char, 496> description; ///< only under the checker
     std::uint64_t polling = 0; ///< numbers the stretch in which it has polled and changed nothing, or is 0
+    std::uint64_t waiting = 0; ///< numbers a wait for other PEs, however much it serves meanwhile, or is 0
 };
 
 struct Stall {
@@ -39,6 +40,7 @@ public:
         bool some_left = false;
         bool all_blocked = before.size() == last_.size();
         bool all_idle = all_blocked;
+        bool some_polling = false;
         std::optional<std::size_t> in_collective;
         std::optional<std::size_t> first_present;
         for (std::size_t pe = 0; pe < before.size() && pe < last_.size(); ++pe) {
@@ -52,14 +54,16 @@ public:
                 first_present = first_present.value_or(pe);
                 in_collective = !in_collective && stays(&WaitStatus::collective) ? pe : in_collective;
                 all_blocked = all_blocked && stays(&WaitStatus::blocked);
-                all_idle = all_idle && (stays(&WaitStatus::blocked) || stays(&WaitStatus::polling));
+                some_polling = some_polling || stays(&WaitStatus::polling);
+                all_idle = all_idle && (stays(&WaitStatus::blocked) || stays(&WaitStatus::polling) ||
+                                        (status.waiting != 0 && status.waiting == before[pe].waiting));
             }
         }
         if (some_left && in_collective) {
             return Stall{Stall::Kind::leaver_is_needed, *in_collective};
         }
         repeats_ = all_blocked && first_present ? repeats_ + 1 : 0;
-        idle_repeats_ = all_idle && !all_blocked && !some_left ? idle_repeats_ + 1 : 0;
+        idle_repeats_ = all_idle && some_polling && !some_left ? idle_repeats_ + 1 : 0;
         if (idle_repeats_ == idle_repeats_needed && first_present) {
             return Stall{Stall::Kind::only_polling, *first_present};
         }

@@ -93,6 +93,7 @@ void after_fork_in_child() {
     }
     if (exits_with_success && races::has_found_race()) {
         fcloseall();
+        races::await_exit_of_all();
         _exit(races::race_status);
     }
 }

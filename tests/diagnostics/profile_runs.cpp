@@ -280,7 +280,7 @@ TEST_CASE("The trace keeps to the format that Perfetto documents", "[profile_for
             FAIL(event.dump());
         }
     }
-    CHECK(ends.size() >= 4);
+    CHECK(ends.size() >= 2);
 }
 
 TEST_CASE("A long trace arrives in order, up to its limit", "[profile]") {

@@ -29,6 +29,11 @@ command=$(as_user "$prefix/bin/shmemcc" --showme local_block.c -o local_block)
 as_user sh -c "$command"
 check_runs "$prefix/bin/shmemrun" ./local_block
 
+if [[ -z ${TEST_SANITIZE:-} ]]; then # it does not go with a sanitizer
+    as_user "$prefix/bin/oshcc" --races local_block.c -o instrumented
+    check_runs "$prefix/bin/oshrun" ./instrumented
+fi
+
 # Builds that were written for Open MPI or Sandia OpenSHMEM.
 cp "$here"/{old_build/CMakeLists.txt,../launcher/old_names.c} .
 as_user cmake -S . -B old-build -DCMAKE_PREFIX_PATH="$prefix" -DCMAKE_SKIP_RPATH=ON \

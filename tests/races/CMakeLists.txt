@@ -23,7 +23,7 @@ endfunction()
 
 set(corpus corpus_main.c corpus_accesses.c corpus_calls.c corpus_collectives.c corpus_idioms.c)
 add_executable(corpus_plain ${corpus})
-target_compile_options(corpus_plain PRIVATE -O2 -g -fno-optimize-sibling-calls)
+target_compile_options(corpus_plain PRIVATE -O0 -g)
 target_link_libraries(corpus_plain PRIVATE shmem)
 
 # Not optimised, so that the user's frame is many calls away. The instrumented one has them inlined.

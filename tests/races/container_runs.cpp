@@ -87,7 +87,7 @@ TEST_CASE("The profile has the user's lines, and the traffic of each container",
 }
 
 TEST_CASE("PEs that poll in vain get a warning, and a timeout names their lines", "[polling]") {
-    const Words words{"--check", "--timeout", "12", program("containers_plain"), "polls_for_ever"};
+    const Words words{"--check", "--timeout", "10", program("containers_plain"), "polls_for_ever"};
     RunningCommand on_two_nodes(job(Layout::named("am-2on2"), words));
     for (const Outcome& outcome : {run(job(two_pes, words)), on_two_nodes.finish()}) {
         CAPTURE(outcome);

@@ -69,7 +69,7 @@ IDIOM(flag_by_store_through_pointer) {
         __atomic_store_n((long*)shmem_ptr(&heap->flag, 1), 1, __ATOMIC_RELEASE);
     } else if (me == 1) {
         await_flag(&heap->flag);
-        use(heap->data[0]);
+        use(heap->data[0] + shmem_long_g(heap->data, me));
     }
 }
 

@@ -1,7 +1,11 @@
-/* usage: corpus racy|mended heap|window [PROGRAM]. Runs one program of the corpus, or all in turn. */
+/* usage: corpus racy|mended heap|window [PROGRAM]. Runs one program of the corpus, or all in turn.
+ *
+ * With CORPUS_LINGERS set, one PE takes its time after finalize. */
 #include "corpus.h"
 
+#include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 Shared* s;
 Shared* heap;
@@ -57,5 +61,9 @@ int main(int argc, char** argv) {
         }
     }
     shmem_finalize();
+    if (me == 1 && getenv("CORPUS_LINGERS") != NULL) {
+        sleep(2);
+        puts("finished");
+    }
     return count != 0 ? 0 : 2;
 }

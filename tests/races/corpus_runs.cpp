@@ -94,10 +94,13 @@ TEST_CASE("With instrumentation, each race is reported once, and nothing else", 
     check_on_every_route(program("corpus_instrumented"), true);
 }
 
-TEST_CASE("A report names the memory, the offset, both PEs and both calls", "[plain]") {
-    const Outcome outcome = run(job(Layout::named("direct-4"),
-                                    {program("corpus_plain"), "racy", "heap", "put_put"}, {"SHMEM_RACES=1"}));
+TEST_CASE("A report names the memory, the offset, both PEs and both calls, and the job runs to its end",
+          "[plain]") {
+    const Outcome outcome =
+        run(job(Layout::named("direct-4"), {program("corpus_plain"), "racy", "heap", "put_put"},
+                {"SHMEM_RACES=1", "CORPUS_LINGERS=1"}));
     CAPTURE(outcome);
+    CHECK(outcome.out == "finished\n");
     CHECK(outcome.status == 66);
     for (const char* const phrase : {"race on byte 40 of the block from ", "(corpus_main.c:", " on PE 3:\n",
                                      "PE 0 writes it in shmem_long_put, called from put_put (",

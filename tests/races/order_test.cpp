@@ -27,7 +27,7 @@ struct ThreePes {
 TEST_CASE_METHOD(ThreePes, "A flag delivers what is before its fence, also for those who hear of it",
                  "[order]") {
     const EventId fenced = put();
-    stream.fenced = stream.last;
+    writer.fence(stream);
     const EventId unfenced = put();
     put(flag);
     const Time after_flag = writer.now();

@@ -64,6 +64,10 @@ TEST_CASE("A PE that runs, moves on or is stopped proves nothing", "[policy]") {
 TEST_CASE("PEs that only poll are suspect until one changes something", "[policy]") {
     CHECK(is_stall(stall_among({blocked_pe, polling_pe}), Stall::Kind::only_polling, 0));
     CHECK(is_stall(stall_among({polling_pe, polling_pe}), Stall::Kind::only_polling, 0));
+    const WaitStatus serving_pe = status_with(&WaitStatus::waiting);
+    CHECK(is_stall(stall_among({polling_pe, serving_pe}), Stall::Kind::only_polling, 0));
+    CHECK_FALSE(stall_among({serving_pe, serving_pe}));
+    CHECK_FALSE(stall_among({polling_pe, serving_pe}, [](WaitStatus& last) { ++last.waiting; }));
     CHECK_FALSE(stall_among({polling_pe, running_pe}));
     CHECK_FALSE(stall_among({blocked_pe, polling_pe}, [](WaitStatus& last) { ++last.polling; }));
     CHECK_FALSE(stall_among({blocked_pe, polling_pe}, [](WaitStatus& last) { --last.polls; }));

@@ -35,8 +35,8 @@ AddressMap::AddressMap(const Segments& segments, int me) : segments_(segments), 
 }
 
 AddressMap::~AddressMap() {
-    for (std::atomic<std::uint8_t>& marks : isoshmem_races_v1.watched) {
-        if (marks.load(std::memory_order_relaxed) != 0) {
+    for (std::size_t granule = 0; granule < Hooks::granules; ++granule) {
+        if (const auto marks = isoshmem_races_v1.marks(granule); marks.load(std::memory_order_relaxed) != 0) {
             marks = 0;
         }
     }
@@ -46,7 +46,7 @@ void AddressMap::add(std::span<const std::byte> bytes, Place start) {
     if (!bytes.empty()) {
         ranges_.insert(is_window(start.at.segment) ? ranges_.begin() : ranges_.end(), {bytes, start});
         for_each_granule(bytes,
-                         [](std::size_t granule) { isoshmem_races_v1.watched[granule] |= symmetric_mark; });
+                         [](std::size_t granule) { isoshmem_races_v1.marks(granule) |= symmetric_mark; });
     }
 }
 
@@ -70,7 +70,7 @@ void AddressMap::remove_closed_windows() {
 
 void AddressMap::watch_buffer(std::span<const std::byte> bytes) {
     for_each_granule(bytes, [&](std::size_t granule) {
-        if ((isoshmem_races_v1.watched[granule].fetch_or(buffer_mark) & buffer_mark) == 0) {
+        if ((isoshmem_races_v1.marks(granule).fetch_or(buffer_mark) & buffer_mark) == 0) {
             buffer_granules_.push_back(granule);
         }
     });
@@ -78,7 +78,7 @@ void AddressMap::watch_buffer(std::span<const std::byte> bytes) {
 
 void AddressMap::unwatch_buffers() {
     for (const std::size_t granule : buffer_granules_) {
-        isoshmem_races_v1.watched[granule] &= symmetric_mark;
+        isoshmem_races_v1.marks(granule) &= symmetric_mark;
     }
     buffer_granules_.clear();
 }

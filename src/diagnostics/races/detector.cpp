@@ -186,7 +186,7 @@ void Detector::before_operation(Source& source, const Operation& operation) {
 
 void Detector::before_fence(Source& source) {
     const Turn turn;
-    source.stream.fenced = source.stream.last;
+    order_.fence(source.stream);
 }
 
 void Detector::before_completion(const Source& source, std::optional<int> only_pe) {
@@ -331,6 +331,7 @@ void Detector::after_reading(const void* variables, std::size_t size) {
     const Turn turn;
     if (const std::optional<Place> place = addresses_.find(variables)) {
         accesses_.read_flags(*place, size);
+        order_.assume_stores();
     }
 }
 
@@ -349,6 +350,9 @@ void Detector::before_unlocking(Location lock) {
 void Detector::note_pointer(const std::byte* pointer, Place place) {
     const Turn turn;
     addresses_.add_pointer(pointer, place);
+    if (!isoshmem_races_v1.is_instrumented) {
+        order_.add_pointer_to(place.pe);
+    }
 }
 
 void Detector::note_window(std::span<const std::byte> bytes) {
@@ -391,6 +395,14 @@ void Detector::notify(const volatile void* address, std::size_t size, ProgramAcc
 }
 
 void Detector::poll(Reading reading) {
+    const auto repeats = [&](const Poll& last) {
+        return last.thread == this_thread_id() && last.reading.place.pe == reading.place.pe &&
+               last.reading.place.address() == reading.place.address() && last.reading.size == reading.size;
+    };
+    if (std::ranges::any_of(polls_, repeats)) {
+        return;
+    }
+    catch_up();
     // Only threads that end right after a poll leave theirs behind.
     constexpr std::size_t most_polls = 256;
     if (polls_.size() == most_polls) {
@@ -402,39 +414,40 @@ void Detector::poll(Reading reading) {
 void Detector::before_access(std::span<const std::byte> bytes, ProgramAccess access, const void* site,
                              std::uint64_t callers) {
     using enum ProgramAccess;
-    const std::optional<Place> place = addresses_.find(bytes.data());
-    if (!place && accesses_.is_free(bytes)) {
-        return;
-    }
     const bool reads = access == load || access == flag_load;
-    const Flag flag = place ? flag_at(*place, bytes.size()) : Flag{};
-    const bool polls = flag.bytes != 0 &&
-                       (access == flag_load || (access == load && reports_.is_intended(place->address())));
-    const auto repeats = [&](const Poll& last) {
-        return last.thread == this_thread_id() && last.reading.place.pe == place->pe &&
-               last.reading.place.address() == place->address();
+    const bool is_atomic = access == atomic_store || access == atomic_update;
+    const auto make_record = [&] {
+        if (!polls_.empty()) {
+            catch_up();
+        }
+        return record((reads ? 0 : access_kind::write) |
+                          (is_atomic ? access_kind::atomic | access_kind::by_cpu : 0),
+                      reports_.site_of(nullptr, site, callers));
     };
-    if (polls && std::ranges::any_of(polls_, repeats)) {
+    const std::optional<Place> found = addresses_.find(bytes.data());
+    if (!found) {
+        if (!accesses_.is_free(bytes)) {
+            accesses_.add(bytes, make_record());
+        }
         return;
     }
-    if (!polls_.empty()) {
-        catch_up();
+    const Place place = *found;
+    const Flag flag = flag_at(place, bytes.size());
+    if (flag.bytes != 0 && reads && (access == flag_load || reports_.is_intended(place.address()))) {
+        return poll({place, bytes.size()});
     }
-    if (!polls) {
-        const bool is_atomic = access == atomic_store || access == atomic_update;
-        const unsigned kind =
-            (reads ? 0 : access_kind::write) | (is_atomic ? access_kind::atomic | access_kind::by_cpu : 0);
-        const Record made = record(kind, reports_.site_of(nullptr, site, callers));
-        place ? accesses_.add(*place, bytes.size(), made) : accesses_.add(bytes, made);
+    accesses_.add(place, bytes.size(), make_record());
+    if (flag.bytes == 0 || reads) {
+        return;
     }
     // A fence orders a store like a put. Behind one, even a plain store needs an event to say so.
     Stream& stream = sources_.begin()->second.stream;
-    if (flag.bytes != 0 && !reads &&
-        (access != store || !order_.is_finished(stream.fenced[static_cast<std::size_t>(place->pe)]))) {
-        order_.issue(&stream, {.target = place->pe, .writes = flag, .obeys_fence = true});
+    const EventId fenced = stream.fenced[static_cast<std::size_t>(place.pe)];
+    if (access != store || (fenced != 0 && !order_.is_finished(fenced))) {
+        order_.issue(&stream, {.target = place.pe, .writes = flag, .obeys_fence = true});
     }
-    if (polls || (flag.bytes != 0 && access == atomic_update)) {
-        poll({*place, bytes.size()});
+    if (access == atomic_update) {
+        poll({place, bytes.size()});
     }
 }
 

@@ -26,7 +26,9 @@ struct Hooks {
 
     /// Not 0 for a granule that may hold symmetric memory, or the buffer of an unfinished call. All other
     /// accesses end at this table.
-    std::atomic<std::uint8_t> watched[granules];
+    std::uint8_t watched[granules];
+
+    std::atomic_ref<std::uint8_t> marks(std::size_t granule) { return std::atomic_ref(watched[granule]); }
 
     /// Comes before the access. `site` is the hook's return address, and `callers` a hash of those above it.
     using Notify = void (*)(const volatile void* address, std::size_t size, ProgramAccess access,

@@ -22,8 +22,9 @@ public:
     Learning(const Learning&) = delete;
     Learning& operator=(const Learning&) = delete;
     ~Learning() {
+        History::Pe& mine = order_.history_.pes[order_.me_];
+        mine.latest = order_.now();
         if (std::exchange(order_.has_learnt_, false)) {
-            History::Pe& mine = order_.history_.pes[order_.me_];
             std::copy_n(order_.clock_.begin(), order_.n_pes_,
                         mine.clocks[mine.clock_count++ % History::max_clocks].begin());
         }
@@ -81,7 +82,7 @@ bool Order::is_over(EventId id, Side side, Next next) const {
         return false;
     }
     return (event->obeys_fence && event->stream == next.stream->id &&
-            id <= next.stream->fenced[static_cast<std::size_t>(event->target)]) ||
+            id <= next.stream->fenced[static_cast<std::uint8_t>(event->target)]) ||
            (next.writes_flag && event->maybe_polled != 0 && follows(event->target, event->maybe_polled));
 }
 
@@ -92,7 +93,7 @@ std::uint64_t Order::fenceable_stream(EventId id) const {
 }
 
 void Order::release() {
-    history_.pes[me_].last_release = clock_[me_]++;
+    history_.pes[me_].latest = clock_[me_]++;
 }
 
 EventId Order::issue(Stream* stream, const Effect& effect) {
@@ -232,6 +233,30 @@ void Order::assume_polling() {
     }
 }
 
+void Order::add_pointer_to(int pe) {
+    const std::scoped_lock lock(history_.lock);
+    history_.pes[static_cast<std::size_t>(pe)].pointer_holders |= std::uint64_t{1} << me_;
+}
+
+void Order::assume_stores() {
+    const Learning learning(*this);
+    for (std::size_t pe = 0; pe < n_pes_; ++pe) {
+        if (pe != me_ && (history_.pes[me_].pointer_holders >> pe & 1) != 0) {
+            join(pe, history_.pes[pe].latest);
+            witness_stream(history_.pes[pe].fenced[me_]);
+        }
+    }
+}
+
+void Order::fence(Stream& stream) {
+    const std::scoped_lock lock(history_.lock);
+    for (std::size_t target = 0; target < n_pes_; ++target) {
+        EventId& newest = history_.pes[me_].fenced[target];
+        stream.fenced[target] = stream.last[target];
+        newest = std::max(newest, stream.last[target]);
+    }
+}
+
 void Order::pass_fence(const Stream& stream, int target) {
     if (const EventId last = stream.fenced[static_cast<std::size_t>(target)]; last != 0) {
         const Learning learning(*this);
@@ -300,7 +325,7 @@ std::size_t Order::depart(std::uint64_t collective, std::span<const int> members
         const auto pe = static_cast<std::size_t>(member);
         const History::Arrival& arrival = history_.pes[pe].arrivals[collective % History::max_arrivals];
         const bool is_kept = arrival.collective == collective;
-        join(pe, is_kept ? arrival.time : history_.pes[pe].last_release);
+        join(pe, is_kept ? arrival.time : history_.pes[pe].latest);
         shares += is_kept ? arrival.share : 0;
     }
     return shares;

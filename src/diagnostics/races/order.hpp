@@ -91,9 +91,11 @@ struct History {
 
     struct Pe {
         std::uint64_t clock_count;
-        Time last_release;
-        Time last_forgotten; ///< of its writes of flags that have dropped out
-        EventId last_flag;   ///< that was written in its memory
+        Time latest;                         ///< at which it has told or learnt something
+        std::uint64_t pointer_holders;       ///< PEs that can store to its memory
+        std::array<EventId, max_pes> fenced; ///< by target, as of its last fence on any context
+        Time last_forgotten;                 ///< of its writes of flags that have dropped out
+        EventId last_flag;                   ///< that was written in its memory
         std::array<Arrival, max_arrivals> arrivals;
         std::array<VectorClock, max_clocks>
             clocks; ///< a ring, with one for each time that it learnt something
@@ -142,6 +144,14 @@ public:
 
     /// For a PE whose loads are not seen: it may have polled any flag in its memory.
     void assume_polling();
+
+    /// For a PE whose stores are not seen: it may write any flag of `pe`'s from now on.
+    void add_pointer_to(int pe);
+
+    /// This PE has read a flag that such a PE may have written, at any time so far.
+    void assume_stores();
+
+    void fence(Stream& stream);
 
     /// A blocking operation has returned, and so all before the stream's last fence has been delivered.
     void pass_fence(const Stream& stream, int target);

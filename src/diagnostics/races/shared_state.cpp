@@ -4,6 +4,8 @@
 #include "heap/memory_file.hpp"
 #include "job/machine.hpp"
 
+#include <thread>
+
 namespace isoshmem::races {
 namespace {
 
@@ -22,15 +24,9 @@ struct FirstStranger {
     }
 };
 
-} // namespace
-
-SharedState::SharedState(Group& world, std::size_t shadow_size) : lines_(shadow_size / sizeof(Shadow::Line)) {
-    if (world.size() > max_pes) {
-        fail("the race detector takes at most {} PEs, and this job has {}. Run it with fewer.", max_pes,
-             world.size());
-    }
-    const std::size_t size = round_up(
-        sizeof(Header) + static_cast<std::size_t>(world.size()) * lines_ * sizeof(Shadow::Line), page_size());
+/// Collective. Zeros that all PEs share.
+Mapping map_on_all(Group& world, std::size_t size) {
+    size = round_up(size, page_size());
     Descriptor file;
     Offer offer{};
     if (world.rank() == 0) {
@@ -50,8 +46,41 @@ SharedState::SharedState(Group& world, std::size_t shadow_size) : lines_(shadow_
              "host; --virtual-nodes gives it the routes of several.",
              stranger);
     }
-    mapping_ = Mapping::reserve(size, 0);
-    map_file_at(mapping_.data(), size, file);
+    Mapping mapping = Mapping::reserve(size, 0);
+    map_file_at(mapping.data(), size, file);
+    return mapping;
+}
+
+// It stays mapped after finalize.
+struct Exits {
+    std::atomic<int> count;
+};
+
+constinit Exits* exits = nullptr;
+constinit int expected_exits = 0;
+
+} // namespace
+
+void await_exit_of_all() {
+    const Clock::time_point deadline = Clock::now() + std::chrono::minutes(1);
+    for (++exits->count; exits->count < expected_exits && Clock::now() < deadline;) {
+        std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    }
+}
+
+SharedState::SharedState(Group& world, std::size_t shadow_size) : lines_(shadow_size / sizeof(Shadow::Line)) {
+    if (world.size() > max_pes) {
+        fail("the race detector takes at most {} PEs, and this job has {}. Run it with fewer.", max_pes,
+             world.size());
+    }
+    mapping_ = map_on_all(world, sizeof(Header) +
+                                     static_cast<std::size_t>(world.size()) * lines_ * sizeof(Shadow::Line));
+
+    // Never destroyed, since it is needed after the destructors.
+    static Mapping& exit_page = *new Mapping;
+    exit_page = map_on_all(world, sizeof(Exits));
+    exits = reinterpret_cast<Exits*>(exit_page.data());
+    expected_exits = world.size();
 }
 
 } // namespace isoshmem::races

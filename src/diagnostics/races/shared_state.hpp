@@ -7,6 +7,10 @@
 
 namespace isoshmem::races {
 
+/// For a process that is about to exit with a failure, upon which a launcher ends the other PEs. Gives them a
+/// minute to finish what they do after finalize.
+void await_exit_of_all();
+
 class SharedState {
 public:
     /// Collective. Throws an Error if there are too many PEs, or they cannot share memory.
