@@ -47,7 +47,10 @@ CodeAddress examine(const void* return_address) {
     CodeAddress code;
     for (const Frame& frame : frames_of(return_address)) {
         code.place = frame.place;
-        code.place.function = short_name(frame.place.function);
+        // The symbol of a template has its arguments and its result too.
+        const std::string& symbol = frame.place.function;
+        code.place.function =
+            short_name(mentions(symbol, "<") && mentions(symbol, "(") ? frame.qualified_name : symbol);
         code.is_in_program = !is_in_library(frame);
         if (code.is_in_program) {
             break;
@@ -138,8 +141,9 @@ std::string CallSite::container() const {
         return "";
     }
     const std::string& name = frame->qualified_name;
-    const std::string outermost = name.substr(0, name.find("::", std::string_view("shmem::").size()));
-    return frame->class_type ? fmt::format("{}<{:.100}>", outermost, frame->class_type->name) : outermost;
+    return frame->class_type
+               ? fmt::format("{}<{:.100}>", name.substr(0, name.rfind("::")), frame->class_type->name)
+               : name;
 }
 
 std::optional<TypeArgument> CallSite::element_type() const {

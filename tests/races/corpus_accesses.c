@@ -56,16 +56,16 @@ PAIR(resets_flag_too_late) {
     }
 }
 
-PAIR(buffer_without_acknowledgement) {
+PAIR(acknowledges_before_reading) {
     for (uint64_t step = 1; step <= 4; ++step) {
         if (me == 0) {
-            IF_MENDED(shmem_long_wait_until(&s->ack, SHMEM_CMP_GE, (long)step - 1));
-            shmem_fence();
+            shmem_long_wait_until(&s->ack, SHMEM_CMP_GE, (long)step - 1);
             shmem_long_put_signal(s->data, buffer, WORDS, &s->signal, 1, SHMEM_SIGNAL_ADD, 3); /* call */
         } else if (me == 3) {
             shmem_signal_wait_until(&s->signal, SHMEM_CMP_GE, step);
+            shmem_long_atomic_add(&s->ack, mended ? 0 : 1, 0);
             use(s->data[0]); /* access */
-            shmem_long_atomic_inc(&s->ack, 0);
+            IF_MENDED(shmem_long_atomic_inc(&s->ack, 0));
         }
     }
 }

@@ -126,8 +126,8 @@ PAIR(signal_covers_only_its_put) { /* missing: shmem_fence */
 
 PAIR(waits_for_other_signal) {
     if (me == 0) {
-        shmem_long_put_signal(s->data, buffer, WORDS, &s->signal, 1, SHMEM_SIGNAL_SET,
-                              3); /* call, unless polled */
+        const int op = SHMEM_SIGNAL_SET;
+        shmem_long_put_signal(s->data, buffer, 2, &s->signal, 1, op, 3); /* call, unless polled */
         shmem_long_put_signal(s->other, buffer, WORDS, &s->other_signal, 1, SHMEM_SIGNAL_SET, 3);
     } else if (me == 3) {
         shmem_signal_wait_until(mended ? &s->signal : &s->other_signal, SHMEM_CMP_EQ, 1);
