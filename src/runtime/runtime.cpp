@@ -73,8 +73,8 @@ Runtime::Runtime(bool multithreaded)
 
 std::unique_ptr<Team> Runtime::make_team(PeRange members, std::uint64_t name) {
     const std::uint64_t key = mix_hash(job_.id, name) | 1;
-    return std::make_unique<Team>(GroupResources{default_context_, sync_slots_, staging_}, members, key,
-                                  sync_slots_.claim(key));
+    return std::make_unique<Team>(GroupResources{default_context_, sync_slots_, staging_}, std::move(members),
+                                  key, sync_slots_.claim(key));
 }
 
 void Runtime::await_departure(Departure departure) {

@@ -70,7 +70,7 @@ public:
 private:
     struct alignas(cache_line) ContextEntry {
         ContextEntry(Transport& transport, PeRange pes, Channel* channel, Handle team_handle)
-            : context(transport, pes, channel), team(team_handle) {}
+            : context(transport, std::move(pes), channel), team(team_handle) {}
 
         Context context;
         Handle team;

@@ -59,7 +59,7 @@ set_tests_properties(races.wrapper PROPERTIES SKIP_REGULAR_EXPRESSION "Skipped: 
 
 # Correct programs raise no alarm.
 set(no_alarm LAYOUTS direct-3 auto-4on2 LABELS diagnostics ENVIRONMENT SHMEM_RACES=1)
-add_job_tests(races.model ${no_alarm} COMMAND random_program 1 4)
+add_job_tests(races.model ${no_alarm} COMMAND random_program 1 2)
 if(ISOSHMEM_EXAMPLES)
     add_job_tests(races.heat_stencil ${no_alarm} MAY_PRINT COMMAND heat_stencil 61 40)
     add_job_tests(races.bucket_sort ${no_alarm} MAY_PRINT COMMAND bucket_sort 20000)

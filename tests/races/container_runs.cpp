@@ -75,13 +75,13 @@ TEST_CASE("The profile has the user's lines, and the traffic of each container",
             pushed_bytes += site["bytes"].get<long>();
         }
     }
-    CHECK(pushed_bytes >= 2 * 50 * long{sizeof(int)});
+    CHECK(pushed_bytes >= long{sizeof(int)} * 2 * 50);
 
     std::map<std::string, nlohmann::json> memory;
     for (const nlohmann::json& row : profile["memory"]) {
         memory[row["name"].get<std::string>()] = row;
     }
-    CHECK(memory["shmem::queue<int>"]["put"]["bytes"] == 2 * 50 * sizeof(int));
+    CHECK(memory["shmem::queue<int>"]["put"]["bytes"] == sizeof(int) * 2 * 50);
     CHECK(std::ranges::any_of(
         memory, [](const auto& row) { return row.first.starts_with("shmem::unordered_map<"); }));
 }

@@ -24,8 +24,8 @@ constexpr std::uint64_t alternating_turns = 4 * early_turns;
 constexpr Clock::duration first_lag = 30ms;
 constexpr Clock::duration later_lag = 200us;
 
-// Lags may take this much, and beyond it an eighth of the time.
-constexpr Clock::duration lag_allowance = 1s;
+// Lags may take this much, and beyond it a thirtieth of the time.
+constexpr Clock::duration lag_allowance = 500ms;
 
 std::uint64_t occasion_of(const char* kind, const void* site, const void* other_site = nullptr) {
     return mix_hash(mix_hash(mix_hash(0, kind), reinterpret_cast<std::uintptr_t>(site)),
@@ -57,7 +57,7 @@ Clock::duration Delays::lag_after(const void* site) {
     const std::uint64_t choice = job_seed_ / 2 + turn;
     const bool is_first = turn < alternating_turns;
     if ((my_pe_ >> choice / 2 % pe_bits_) % 2 != choice % 2 || (is_first && !is_early_run(turn)) ||
-        lagged_ > lag_allowance + (Clock::now() - start_) / 8) {
+        lagged_ > lag_allowance + (Clock::now() - start_) / 30) {
         return {};
     }
     const Clock::duration lag = is_first ? first_lag : later_lag;
