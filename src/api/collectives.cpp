@@ -6,17 +6,23 @@
 namespace isoshmem::api {
 namespace {
 
+[[gnu::always_inline]] inline int synchronize(Group& group, const CollectiveCall& call) {
+    if (&group == &runtime().world()) {
+        runtime().heap().collapse_dense_ranges();
+    }
+    announce(group, call);
+    sync(group);
+    return 0;
+}
+
 void barrier(Group& group) {
     group.context().complete_indirect_operations();
-    announce(group, {});
-    sync(group);
+    synchronize(group, {});
 }
 
 // The specification has shmem_sync_all stand for shmem_team_sync on the world.
 int checked_sync(Group& group) {
-    announce(group, {.family = "sync"});
-    sync(group);
-    return 0;
+    return synchronize(group, {.family = "sync"});
 }
 
 // On teams. Each takes the form of the call, and then the routine's arguments.

@@ -8,8 +8,6 @@
 namespace isoshmem::api {
 namespace {
 
-using Fill = SymmetricHeap::Fill;
-
 // An allocation is a barrier, whose quiet the diagnostics must see first.
 void announce_barrier(const CollectiveCall& call) {
     if_diagnosed([&](Diagnostics& diagnostics) {
@@ -28,18 +26,23 @@ void* noted(const void* old_block, void* new_block, std::size_t size) {
     return new_block;
 }
 
-void* allocate(std::size_t size, std::size_t alignment = Allocator::granule, Fill fill = Fill::anything) {
+void* allocate(std::size_t size, std::size_t alignment = Allocator::granule, BlockUse use = BlockUse::any) {
     if (size != 0) {
         announce_allocation();
     }
-    return noted(nullptr, runtime().heap().allocate(size, alignment, fill), size);
+    return noted(nullptr, runtime().heap().allocate(size, alignment, use), size);
+}
+
+void* allocate_with_hints(std::size_t size, long hints) {
+    return allocate(size, Allocator::granule,
+                    (hints & SHMEM_MALLOC_ATOMICS_REMOTE) != 0 ? BlockUse::remote_atomics : BlockUse::any);
 }
 
 // As in C, a size that overflows is one that cannot be had.
 void* allocate_zeros(std::size_t count, std::size_t size) {
     std::size_t bytes = 0;
     return allocate(__builtin_mul_overflow(count, size, &bytes) ? SIZE_MAX : bytes, Allocator::granule,
-                    Fill::zeros);
+                    BlockUse::zeros);
 }
 
 void* reallocate(void* block, std::size_t size) {
@@ -90,7 +93,7 @@ using namespace isoshmem::api;
 
 // clang-format off
 ISOSHMEM_DEFINE_AS(void*, shmem_malloc, (size_t size), allocate(size))
-ISOSHMEM_DEFINE_AS(void*, shmem_malloc_with_hints, (size_t size, long), allocate(size))
+ISOSHMEM_DEFINE_AS(void*, shmem_malloc_with_hints, (size_t size, long hints), allocate_with_hints(size, hints))
 ISOSHMEM_DEFINE_AS(void*, shmem_calloc, (size_t count, size_t size), allocate_zeros(count, size))
 ISOSHMEM_DEFINE_AS(void*, shmem_align, (size_t alignment, size_t size), allocate(size, alignment))
 ISOSHMEM_DEFINE_AS(void*, shmem_realloc, (void* ptr, size_t size), reallocate(ptr, size))

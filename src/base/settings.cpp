@@ -164,8 +164,8 @@ constexpr std::array table = {
         .in_open_mpi("SHMEM_SYMMETRIC_HEAP_SIZE"),
     size<&Settings::huge_pages, 0, max_segment_size>(
         "SHMEM_HUGE_PAGES", nullptr, "a size, such as 0 or 8G",
-        "How much of the heap may be put on huge pages, which are committed when a block is allocated. By\n"
-        "    default 1/32 of the PE's share of memory, and at most 128M."),
+        "The most of the heap that may be on huge pages. By default up to 128M get them when they are\n"
+        "    allocated, and the rest once it is densely touched."),
     size<&Settings::local_size, 0, max_segment_size>(
         "SHMEM_LOCAL_SIZE", nullptr, "a size up to 16T",
         "The area for shmemx_malloc_local, in programs that call it. The default is the heap's default."),

@@ -39,9 +39,16 @@ constexpr std::size_t default_heap_size(const MemoryBudget& budget) {
     return std::max(round_down(size, huge_page_size), huge_page_size);
 }
 
-/// How much of the heap may be committed ahead of use, in huge pages.
-constexpr std::size_t default_huge_page_budget(const MemoryBudget& budget) {
-    return std::min(budget.memory / budget.pes_on_machine / 32, 128 * mib);
+/// How much of the heap may be on huge pages.
+struct HugePageLimits {
+    std::size_t at_allocation; ///< which commits them ahead of use
+    std::size_t on_request;    ///< the same, for a block that is allocated with a hint
+    std::size_t when_dense;    ///< once most of each has been touched anyway
+};
+
+constexpr HugePageLimits default_huge_page_limits(const MemoryBudget& budget) {
+    const std::size_t share = budget.memory / budget.pes_on_machine;
+    return {std::min(share / 32, 128 * mib), share / 4, SIZE_MAX};
 }
 
 } // namespace isoshmem

@@ -71,6 +71,20 @@ void SegmentFile::set_capacity(std::size_t capacity) {
     capacity_ = capacity;
 }
 
+std::size_t SegmentFile::committed() const {
+    struct stat status{};
+    const bool is_ours = fstat(file_.number(), &status) == 0 && status.st_ino == shared_.inode;
+    return is_ours ? static_cast<std::size_t>(status.st_blocks) * S_BLKSIZE : 0;
+}
+
+std::size_t SegmentFile::next_data(std::size_t offset) const {
+    // Seeking would disturb a file of the program's that has come to have the number.
+    const off_t found = describe_file(file_).inode == shared_.inode
+                            ? lseek(file_.number(), static_cast<off_t>(offset), SEEK_DATA)
+                            : -1;
+    return found >= 0 ? static_cast<std::size_t>(found) : SIZE_MAX;
+}
+
 void SegmentFile::extend_to(std::size_t used) {
     if (used > size_) {
         const std::scoped_lock lock(growing_);

@@ -46,6 +46,12 @@ public:
 
     std::size_t size() const { return size_; }
 
+    /// The bytes that have pages.
+    std::size_t committed() const;
+
+    /// The first offset from this one on that has a page, or SIZE_MAX.
+    std::size_t next_data(std::size_t offset) const;
+
     /// Thread-safe.
     void extend_to(std::size_t used);
 

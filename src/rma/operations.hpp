@@ -24,22 +24,38 @@ enum class Mode { blocking, non_blocking };
                : MemoryKind::host;
 }
 
-/// Gathers the facts for select_route.
+/// Gathers the facts for select_route that hold for long.
+[[gnu::always_inline]] inline RouteQuery query_of(const Context& context, OperationKind operation, int pe,
+                                                  Segment segment, MemoryKind local, std::size_t block_size) {
+    const Segments& segments = context.segments();
+    const bool mapped = segments.is_mapped(segment, pe);
+    return {operation,
+            mapped ? PeerKind::local : context.peer_kind(pe),
+            mapped,
+            segments.has_keys(segment),
+            segment == Segment::device,
+            local,
+            block_size,
+            !mapped && context.is_batching()};
+}
+
 [[gnu::always_inline]] inline Path path_of(const Context& context, OperationKind operation, int pe,
                                            Segment segment, MemoryKind local = MemoryKind::host,
                                            std::size_t block_size = 0) {
-    const Segments& segments = context.segments();
-    const bool mapped = segments.is_mapped(segment, pe);
-    return select_route(context.policy(), {operation, mapped ? PeerKind::local : context.peer_kind(pe),
-                                           mapped, segments.has_keys(segment), segment == Segment::device,
-                                           local, block_size, !mapped && context.is_batching()});
+    RouteQuery query = query_of(context, operation, pe, segment, local, block_size);
+    query.mailbox_is_polled =
+        !query.mapped && query.peer == PeerKind::local && Mailbox::of(context.segments(), pe).is_polled();
+    return select_route(context.policy(), query);
 }
 
-/// The route that the user is told of. Unlike an operation, it first asks the kernel whether cma works.
+/// The route that the user is told of, which does not depend on what the peer is doing. Unlike an operation,
+/// it first asks the kernel whether cma works.
 inline Route reported_route(Context& context, OperationKind operation, int pe, Location remote,
                             MemoryKind local = MemoryKind::host, std::size_t block_size = 0) {
     const auto route = [&] {
-        return path_of(context, operation, pe, remote.segment, local, block_size).route;
+        return select_route(context.policy(),
+                            query_of(context, operation, pe, remote.segment, local, block_size))
+            .route;
     };
     if (route() == Route::cma) {
         context.cma.probe(remote, pe);

@@ -51,7 +51,7 @@ void* DeviceHeap::allocate(std::size_t size) {
     if (size == 0 || (!blocks_ && !make(size))) {
         return nullptr;
     }
-    return blocks_ ? blocks_->allocate(size, device_alignment, SymmetricHeap::Fill::anything) : nullptr;
+    return blocks_ ? blocks_->allocate(size, device_alignment, BlockUse::any) : nullptr;
 }
 
 void DeviceHeap::free(void* block) {

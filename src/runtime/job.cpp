@@ -22,7 +22,7 @@ namespace {
 struct MemoryLimits {
     std::size_t heap_size;
     std::size_t pinned_heap_size;
-    std::size_t huge_page_budget;
+    HugePageLimits huge_pages;
     std::size_t longest_file;
     bool can_map_peers;
     bool under_valgrind;
@@ -46,7 +46,7 @@ MemoryLimits find_memory_limits(const PeInfos& all, const PeInfo& me) {
     const bool can_map = next == nullptr || next == &me || NodeMemory::can_map(next->files);
     const std::size_t heap_size = default_heap_size(budget);
     budget.pinned = true;
-    return {heap_size, default_heap_size(budget), default_huge_page_budget(budget), budget.longest_file,
+    return {heap_size, default_heap_size(budget), default_huge_page_limits(budget), budget.longest_file,
             can_map,   budget.under_valgrind};
 }
 
@@ -158,7 +158,8 @@ Job join_job(bool multithreaded) {
     const PeInfo& me = all[static_cast<std::size_t>(launcher.my_pe())];
     const MemoryLimits mine = find_memory_limits(all, me);
     const std::vector<MemoryLimits> limits = gather_from_all(launcher, transport, mine);
-    job.huge_page_budget = job.settings.huge_pages.value_or(mine.huge_page_budget);
+    const std::optional<std::size_t> limit = job.settings.huge_pages;
+    job.huge_pages = limit ? HugePageLimits{*limit, *limit, *limit} : mine.huge_pages;
     job.id = all.front().random;
     *job.layout = lay_out(launcher.my_pe(), all, limits);
     job.some_pe_has_threads = std::ranges::any_of(all, &PeInfo::multithreaded);

@@ -2,6 +2,7 @@
 // one.
 #pragma once
 
+#include "heap/heap_size.hpp"
 #include "liveness/watchdog.hpp"
 #include "transport/transport.hpp"
 
@@ -17,7 +18,7 @@ struct Job {
     AtomicPolicy atomics;
     int foreign_threads = 0;   ///< those of PMIx and UCX
     std::size_t heap_size = 0; ///< what the program can allocate; under SHMEM_CHECK the segment is larger
-    std::size_t huge_page_budget = 0;
+    HugePageLimits huge_pages{};
     bool statics_mapped = true;       ///< those of every PE of this node
     bool some_pe_has_threads = false; ///< SHMEM_THREAD_MULTIPLE
 

@@ -55,7 +55,7 @@ Runtime::Runtime(bool multithreaded)
       last_barrier_(make_team(all_pes(), mix_hash(0, "finalize"))),
       active_sets_({default_context_, sync_slots_, staging_}, job_.id, job_.some_pe_has_threads),
       heap_(job_.segments().local(Segment::heap), job_.heap_size,
-            HeapPages{*job_.memory, job_.pages_are_fixed(), job_.huge_page_budget, prefaulter_for(job_)},
+            HeapPages{*job_.memory, job_.pages_are_fixed(), job_.huge_pages, prefaulter_for(job_)},
             world_.group()),
       local_area_(local_area_of(job_)), buffers_(job_), windows_(job_, buffers_),
       device_heap_(job_, windows_, world_.group()) {

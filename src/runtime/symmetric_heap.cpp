@@ -57,14 +57,14 @@ SymmetricHeap::SymmetricHeap(std::span<std::byte> bytes, std::size_t size, std::
                              Group& world)
     : base_(bytes.data()), pages_(std::move(pages)), world_(world), placement_(size, bytes.size()) {}
 
-void* SymmetricHeap::allocate(std::size_t size, std::size_t alignment, Fill fill) {
+void* SymmetricHeap::allocate(std::size_t size, std::size_t alignment, BlockUse use) {
     if (size == 0) {
         return nullptr;
     }
     const bool possible = std::has_single_bit(alignment) && alignment <= max_heap_alignment;
     const std::optional<std::size_t> offset = possible ? place(size, alignment) : std::nullopt;
     if (offset) {
-        prepare(*offset, size, fill); // before the barrier, or zeros could wipe a faster PE's put
+        prepare(*offset, size, use); // before the barrier, or zeros could wipe a faster PE's put
     }
     agree(Request::of(Request::Action::allocate, alignment, size));
     if (!offset && possible) {
@@ -75,7 +75,7 @@ void* SymmetricHeap::allocate(std::size_t size, std::size_t alignment, Fill fill
 
 void* SymmetricHeap::reallocate(void* block, std::size_t size) {
     if (block == nullptr) {
-        return allocate(size, Allocator::granule, Fill::anything);
+        return allocate(size, Allocator::granule, BlockUse::any);
     }
     if (size == 0) {
         free(block);
@@ -88,7 +88,7 @@ void* SymmetricHeap::reallocate(void* block, std::size_t size) {
     const std::optional<std::size_t> resized = placement_.resize(old_offset, size);
     if (resized == old_offset) {
         if (size > old_size) {
-            prepare(old_offset, size, Fill::anything);
+            prepare(old_offset, size, BlockUse::any);
             agree(request); // no put to the new part comes before its pages
         }
         return block;
@@ -98,7 +98,7 @@ void* SymmetricHeap::reallocate(void* block, std::size_t size) {
         hint_at_exhaustion(size);
         return nullptr;
     }
-    prepare(*offset, size, Fill::anything);
+    prepare(*offset, size, BlockUse::any);
     std::memcpy(base_ + *offset, block, old_size);
     release(old_offset, resized ? old_size : placement_.free(old_offset));
     agree(request); // no put to the new block comes before the copy
@@ -113,9 +113,9 @@ void SymmetricHeap::free(void* block) {
     }
 }
 
-void SymmetricHeap::prepare(std::size_t offset, std::size_t size, Fill fill) {
+void SymmetricHeap::prepare(std::size_t offset, std::size_t size, BlockUse use) {
     if (pages_) {
-        pages_->prepare(offset, size, fill == Fill::zeros);
+        pages_->prepare(offset, size, use);
     }
 }
 

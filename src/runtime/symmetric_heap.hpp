@@ -13,11 +13,16 @@ public:
     /// The device heap has no `pages`, and neither fills nor reallocates.
     SymmetricHeap(std::span<std::byte> bytes, std::size_t size, std::optional<HeapPages> pages, Group& world);
 
-    enum class Fill { anything, zeros };
-
-    void* allocate(std::size_t size, std::size_t alignment, Fill fill);
+    void* allocate(std::size_t size, std::size_t alignment, BlockUse use);
     void* reallocate(void* block, std::size_t size);
     void free(void* block);
+
+    /// For the barriers of all PEs, which never run at the same time as an allocation.
+    void collapse_dense_ranges() {
+        if (pages_) {
+            pages_->collapse_dense_ranges();
+        }
+    }
 
     const Allocator& allocator() const { return placement_.nominal(); }
 
@@ -26,7 +31,7 @@ private:
     struct Names;
 
     const Names& names() const;
-    void prepare(std::size_t offset, std::size_t size, Fill fill);
+    void prepare(std::size_t offset, std::size_t size, BlockUse use);
     void release(std::size_t offset, std::size_t size);
     std::optional<std::size_t> place(std::size_t size, std::size_t alignment);
     void agree(const Request& request);

@@ -49,7 +49,8 @@ struct RouteQuery {
     bool on_device = false; ///< it is in the device heap
     MemoryKind local = MemoryKind::host;
     std::size_t block_size = 0;
-    bool batching = false; ///< the context is in a batching session
+    bool batching = false;          ///< the context is in a batching session
+    bool mailbox_is_polled = false; ///< by a thread of the peer, just now
 };
 
 struct Path {
@@ -83,8 +84,11 @@ constexpr std::size_t longest_network_piece = 64 * mib;
         // A PE that waits on a word must not see half of it.
         const bool tears = policy.cma_tears_words && operation != get && operation != strided &&
                            (query.block_size == 2 || query.block_size == 4);
-        const bool by_kernel =
-            query.peer == PeerKind::local && operation != atomic && !query.on_device && !tears;
+        const bool is_quicker_by_mailbox = query.mailbox_is_polled &&
+                                           (operation == put || operation == get) &&
+                                           query.block_size <= longest_batched_put && !touches_device;
+        const bool by_kernel = query.peer == PeerKind::local && operation != atomic && !query.on_device &&
+                               !tears && !is_quicker_by_mailbox;
         return {by_kernel ? Route::cma : Route::mailbox, touches_device};
     }
 

@@ -6,7 +6,7 @@ import unittest
 from manual import ROOT, page, pages, run
 
 SETTING = r"\b(?:SHMEM|SMA)_[A-Z0-9_]*[A-Z0-9]\b(?!\*)"
-EXTENSION = r"\b(?:shmemx|SHMEMX)_\w*[^\W_]\b(?!\*)"
+EXTENSION = r"\b(?:shmemx|SHMEMX)_\w*[^\W_]\b(?![*#])"
 OPTION = r"(?<![\w-])--?[a-zA-Z][\w-]*"
 
 

@@ -34,7 +34,8 @@ add_job_tests(scenario.exit_after_broadcast LAYOUTS auto-4on2 COMMAND scenario e
 add_job_tests(scenario.empty_heap LAYOUTS ${every_route} ENVIRONMENT SHMEM_SYMMETRIC_SIZE=0 COMMAND scenario empty_heap)
 add_job_tests(scenario.memory_follows_use LAYOUTS ${every_route} COMMAND scenario memory_follows_use)
 add_job_tests(scenario.heap_is_numa_local LAYOUTS direct-2 COMMAND scenario heap_is_numa_local)
-set_tests_properties(scenario.heap_is_numa_local.direct-2 PROPERTIES SKIP_REGULAR_EXPRESSION "Skipped: ")
+add_job_tests(scenario.huge_pages LAYOUTS direct-2 COMMAND scenario dense_ranges_get_huge_pages)
+set_tests_properties(scenario.heap_is_numa_local.direct-2 scenario.huge_pages.direct-2 PROPERTIES SKIP_REGULAR_EXPRESSION "Skipped: ")
 add_job_tests(scenario.3_gib_block LAYOUTS direct-2 am-2on2 rma-2on2 COMMAND scenario one_block 3221225472)
 add_job_tests(scenario.target_makes_no_call LAYOUTS direct-2 ${networks} COMMAND scenario target_makes_no_call)
 # The last PE is on PE 0's node, and one agent serves both its mailbox and its network.

@@ -59,11 +59,9 @@ TEST_CASE_METHOD(Loopback, "Short puts share a batch, which the agent's tick sen
     CHECK_FALSE(channel.is_settled());
 
     channel.worker().request(Worker::tick);
-    while (channel.worker().poll() == Worker::Poll::progressed) {
-    }
-    CHECK(word(100) == 100);
-    CHECK(channel.counts().am_operations == 100);
     CHECK(channel.counts().am_messages == 1);
+    transport.progress.wait_until([&] { return word(100) == 100; }, Awaited::transfer, &channel);
+    CHECK(channel.counts().am_operations == 100);
     flush();
     CHECK(channel.links().link_to(0).am.is_complete());
     CHECK(channel.is_settled());

@@ -82,8 +82,9 @@ TEST_CASE("the default heap is a share of memory, within limits", "[policy]") {
 }
 
 TEST_CASE("huge pages take a small part of a PE's memory", "[policy]") {
-    CHECK(default_huge_page_budget({24 * gib, 2, 2, std::nullopt, false}) == 128 * mib);
-    CHECK(default_huge_page_budget({4 * gib, 16, 16, std::nullopt, false}) == 8 * mib);
+    CHECK(default_huge_page_limits({24 * gib, 2, 2, std::nullopt, false}).at_allocation == 128 * mib);
+    CHECK(default_huge_page_limits({4 * gib, 16, 16, std::nullopt, false}).at_allocation == 8 * mib);
+    CHECK(default_huge_page_limits({4 * gib, 16, 16, std::nullopt, false}).on_request == 64 * mib);
 }
 
 TEST_CASE("nodes are numbered by their first PEs", "[policy]") {

@@ -43,6 +43,17 @@ TEST_CASE("Within a node, the mailbox takes what the kernel cannot copy", "[poli
     CHECK(route_of(by_default, Op::atomic, PeerKind::local) == Route::mailbox);
     CHECK(route_of(by_default, Op::get, PeerKind::local_without_cma) == Route::mailbox);
 
+    const auto while_polled = [](Op operation, std::size_t size) {
+        return select_route(by_default, {.operation = operation,
+                                         .peer = PeerKind::local,
+                                         .block_size = size,
+                                         .mailbox_is_polled = true})
+            .route;
+    };
+    CHECK(while_polled(Op::put, 256) == Route::mailbox);
+    CHECK(while_polled(Op::get, 8) == Route::mailbox);
+    CHECK(while_polled(Op::put, 257) == Route::cma);
+
     constexpr RoutePolicy tears{.cma_tears_words = true};
     CHECK(route_of(tears, Op::put, PeerKind::local, 4) == Route::mailbox);
     CHECK(route_of(tears, Op::put_with_cpu_signal, PeerKind::local, 2) == Route::mailbox);

@@ -99,6 +99,7 @@ void CmaSender::probe(Location remote, int pe) {
 
 bool CmaSender::copy(const StridedTransfer& transfer, Access access) {
     const int pe = transfer.pe;
+    mailbox_.complete(pe); // a short put may have gone that way, and this copy must not overtake it
     const Location remote = transfer.remote.start;
     const SharedSegments& peer = transport_.memory.files_of(pe);
     // The ranges of an executable are equally far apart in every process.

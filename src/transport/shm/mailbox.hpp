@@ -39,6 +39,9 @@ public:
     /// For a request with results, once the sender has taken them from behind its records.
     void release(Ticket ticket) { advance(ticket + slot_count, Stage::free); }
 
+    /// A hint: whether a request would be served with no wait for the agent to wake.
+    bool is_polled() { return std::atomic_ref(pollers_).load(std::memory_order_relaxed) != 0; }
+
     Ticket tickets_taken() { return std::atomic_ref(tickets_).load(std::memory_order_relaxed); }
 
     bool has_served_first(Ticket count) { return count == 0 || has_served(count - 1); }

@@ -34,8 +34,12 @@ void MailboxSender::request(int pe, const auto& write, const auto& read) {
             incomplete_.store(true, std::memory_order_relaxed);
             transport_.note_incomplete(true);
         }
-        Mailbox::Ticket& last = last_tickets_[pe];
-        last = std::max(last, ticket);
+        if (const auto last = std::ranges::find(last_tickets_, pe, &Tickets::value_type::first);
+            last != last_tickets_.end()) {
+            last->second = std::max(last->second, ticket);
+        } else {
+            last_tickets_.emplace_back(pe, ticket);
+        }
     }
 }
 

@@ -5,7 +5,7 @@
 #include "transport/sender.hpp"
 #include "transport/shm/mailbox.hpp"
 
-#include <unordered_map>
+#include <vector>
 
 namespace isoshmem {
 
@@ -38,10 +38,9 @@ public:
     using Tickets = std::vector<std::pair<int, Mailbox::Ticket>>;
     Tickets last_tickets() {
         const std::scoped_lock lock(lock_);
-        return {last_tickets_.begin(), last_tickets_.end()};
+        return last_tickets_;
     }
 
-private:
     void complete(std::optional<int> only_pe) {
         // The acquire pairs with the release of another thread that has completed them.
         if (incomplete_.load(std::memory_order_acquire)) [[unlikely]] {
@@ -49,6 +48,7 @@ private:
         }
     }
 
+private:
     /// Posts the records that `write` gives an am::Encoder. Unless `read` is nullptr, waits for their results
     /// and calls it with them.
     void request(int pe, const auto& write, const auto& read);
@@ -57,7 +57,7 @@ private:
     Transport& transport_;
     SpinLock lock_;
     std::atomic<bool> incomplete_ = false;
-    std::unordered_map<int, Mailbox::Ticket> last_tickets_; ///< by PE, for those that may be incomplete
+    Tickets last_tickets_;
 };
 
 } // namespace isoshmem

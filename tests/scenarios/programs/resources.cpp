@@ -13,6 +13,7 @@
 #include <cmath>
 #include <cstdio>
 #include <cstring>
+#include <fstream>
 #include <thread>
 
 using namespace isoshmem::test;
@@ -63,6 +64,48 @@ SCENARIO(memory_follows_use) {
         touch_sparsely(zeros, size);
         shmem_free(zeros);
     }
+}
+
+SCENARIO(dense_ranges_get_huge_pages) {
+    const Job job;
+    const auto on_huge_pages = [] {
+        std::ifstream file("/proc/self/smaps_rollup");
+        std::size_t kibibytes = 0;
+        for (std::string word; file >> word && word != "ShmemPmdMapped:";) {
+        }
+        file >> kibibytes;
+        return kibibytes * KiB;
+    };
+    const Symmetric<char> small(4 * MiB);
+    small[2 * MiB] = 1;
+    const std::size_t before = on_huge_pages();
+    if (before == 0) {
+        std::puts("Skipped: this kernel gives shared memory no huge pages.");
+        shmem_global_exit(0);
+    }
+    constexpr std::size_t dense = 32 * MiB;
+    auto* const block = static_cast<volatile char*>(shmem_malloc(GiB));
+    const auto touch = [&](std::size_t begin, std::size_t end, std::size_t step) {
+        for (std::size_t at = begin; at < end; at += step) {
+            block[at] = static_cast<char>(at / step);
+        }
+    };
+    touch(0, dense, 4 * KiB);
+    touch(dense, GiB, 256 * KiB);
+    expect(on_huge_pages() <= before + 2 * MiB, "a vast block starts on small pages");
+    shmem_barrier_all();
+    for (std::size_t at = 0; at < dense; at += 4 * KiB) {
+        expect(block[at] == static_cast<char>(at / (4 * KiB)), "the data stays");
+    }
+    expect(on_huge_pages() >= before + dense / 2, "the dense part is on huge pages");
+    expect(on_huge_pages() <= before + dense + 2 * MiB, "the sparse part is not");
+    shmem_free(const_cast<char*>(block));
+
+    constexpr std::size_t hinted_size = 160 * MiB; // more than gets them with no hint
+    auto* const hinted =
+        static_cast<char*>(shmem_malloc_with_hints(hinted_size, SHMEM_MALLOC_ATOMICS_REMOTE));
+    std::memset(hinted, 1, hinted_size);
+    expect(on_huge_pages() >= hinted_size / 2, "a hint brings them at once");
 }
 
 // The policy belongs to the pages, so it holds for whichever PE touches them first.
