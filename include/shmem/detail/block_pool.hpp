@@ -76,13 +76,8 @@ public:
     }
 
     void free_returned() noexcept {
-        if (observe(*returned_) == 0) {
-            return;
-        }
-        for (std::uint64_t next = shmem_uint64_atomic_swap(returned_, 0, shmem_my_pe()); next != 0;) {
-            auto* const block = static_cast<std::byte*>(shmemx_address_of(next));
-            std::memcpy(&next, block, sizeof next);
-            free(block);
+        if (observe(*returned_) != 0) [[unlikely]] {
+            free_stack();
         }
     }
 
@@ -98,6 +93,14 @@ private:
         header* previous;
         header* next;
     };
+
+    [[gnu::noinline]] void free_stack() noexcept {
+        for (std::uint64_t next = shmem_uint64_atomic_swap(returned_, 0, shmem_my_pe()); next != 0;) {
+            auto* const block = static_cast<std::byte*>(shmemx_address_of(next));
+            std::memcpy(&next, block, sizeof next);
+            free(block);
+        }
+    }
 
     session session_ = session::current();
     std::size_t header_size_;

@@ -63,14 +63,15 @@ public:
     static std::size_t shard_of(std::uint64_t place) noexcept { return place % shard_directory::shards; }
 
     shard_type& lock_own(std::optional<shard_type>& held, std::size_t number) {
-        return held.emplace(directory_, placer_, directory_.me(), number, shard_lock::mode::write);
+        return held.emplace(directory_, placer_, directory_.known(directory_.me(), number), number,
+                            shard_lock::mode::write);
     }
 
     /// Calls `act` with the key's shard, locked for reading, and the result of the search.
     auto read(const view_t<K>& key, const auto& act) {
         const turn mine(*this);
         const std::uint64_t place = place_of(key);
-        shard_type held(directory_, placer_, owner(key), shard_of(place), shard_lock::mode::read);
+        shard_type held = lock(owner(key), place, shard_lock::mode::read);
         return act(held, held.find(key, place));
     }
 
@@ -80,8 +81,8 @@ public:
         const std::uint64_t place = place_of(key);
         const int member = owner(key);
         directory_.free_returned();
-        shard_type held(directory_, placer_, member, shard_of(place), shard_lock::mode::write);
-        if (member == directory_.me()) {
+        shard_type held = lock(member, place, shard_lock::mode::write);
+        if (!held.is_mapped() && member == directory_.me()) {
             try {
                 held.bring_table_home();
             } catch (const out_of_memory&) { // NOLINT(bugprone-empty-catch): it works where it is, too
@@ -159,6 +160,17 @@ public:
     }
 
 private:
+    /// The key's slots are on their way to the cache while the lock's line is. If the table has moved, the
+    /// prefetch is only wasted.
+    [[gnu::always_inline]] shard_type lock(int member, std::uint64_t place, shard_lock::mode how) {
+        shard_directory::known_table& known = directory_.known(member, shard_of(place));
+        if (known.mapped != nullptr) {
+            const slots<entry_type> table(known.mapped, known.table.capacity);
+            how == shard_lock::mode::write ? table.prefetch_to_write(place) : table.prefetch(place);
+        }
+        return {directory_, placer_, known, shard_of(place), how};
+    }
+
     void choose_salt() {
         static constinit std::atomic<std::uint64_t> tables = 0;
         placer_.salt = broadcast(members(), mix(++tables), 0);
@@ -169,7 +181,8 @@ private:
         const turn mine(*this);
         directory_.free_returned();
         for (std::size_t number = 0; number < shard_directory::shards; ++number) {
-            shard_type held(directory_, placer_, directory_.me(), number, shard_lock::mode::write);
+            shard_type held(directory_, placer_, directory_.known(directory_.me(), number), number,
+                            shard_lock::mode::write);
             act(held);
         }
     }

@@ -27,12 +27,18 @@ public:
     using entry_type = entry<K, V>;
     using position = typename slots<entry_type>::position;
 
-    shard(shard_directory& directory, const Placer& placer, int owner, std::size_t number,
-          shard_lock::mode how)
-        : directory_(directory), placer_(placer), owner_(owner), number_(number),
-          lock_(directory.lock(owner, number, how)), table_(directory.table(owner, number, lock_.state())) {
-        if (table_.capacity != 0) {
-            slots_ = {table_.block.address(), table_.capacity, directory.pe_of(table_.block)};
+    /// `known` is the directory's entry for the shard.
+    [[gnu::always_inline]] shard(shard_directory& directory, const Placer& placer,
+                                 shard_directory::known_table& known, std::size_t number,
+                                 shard_lock::mode how)
+        : directory_(directory), placer_(placer), owner_(known.member), number_(number),
+          lock_(directory.lock(known, number, how)) {
+        directory.refresh(known, number, lock_.state());
+        table_ = known.table;
+        if (known.mapped != nullptr) [[likely]] {
+            slots_ = {known.mapped, table_.capacity};
+        } else if (table_.capacity != 0) {
+            slots_.open_remote(table_.block.address(), table_.capacity, directory.pe_of(table_.block));
         }
     }
 
@@ -44,7 +50,8 @@ public:
     }
 
     std::size_t size() noexcept { return lock_.state().count; }
-    void prefetch(std::uint64_t place) const noexcept { slots_.prefetch(place); }
+    bool is_mapped() const noexcept { return slots_.is_mapped(); }
+    [[gnu::always_inline]] void prefetch(std::uint64_t place) const noexcept { slots_.prefetch(place); }
 
     position find(const view_t<K>& key, std::uint64_t place) {
         return slots_.find(place, [&](const entry_type& candidate) {
@@ -124,7 +131,10 @@ public:
     /// For the owner: moves the table into its own memory.
     void bring_table_home() {
         if (table_.capacity != 0 && !directory_.is_here(table_.block)) [[unlikely]] {
-            rebuild(table_.capacity);
+            const std::size_t bytes = slots<entry_type>::bytes(table_.capacity);
+            const block_ref home = directory_.allocate(bytes);
+            shmem_getmem(home.address(), table_.block.address(), bytes, directory_.pe_of(table_.block));
+            move_to({home, table_.capacity});
         }
     }
 
@@ -186,14 +196,16 @@ private:
         slots<entry_type>& from = copy ? fetched : slots_;
 
         const block_ref block = directory_.allocate(slots<entry_type>::bytes(capacity));
-        slots<entry_type> to(block.address(), capacity);
-        to.mark_all_free();
-        from.for_each([&](const entry_type& moved) {
-            const std::uint64_t place = place_of(moved);
-            to.store(to.free_slot_for(place), place, moved);
+        slots<entry_type>(block.address(), capacity).fill_from(from, [this](const entry_type& moved) {
+            return place_of(moved);
         });
-        slots_ = std::move(to);
-        const block_ref old = std::exchange(table_, {block, capacity}).block;
+        move_to({block, capacity});
+    }
+
+    /// `table` is in this PE's memory, and has all the entries.
+    [[gnu::noinline]] void move_to(const shard_directory::table_ref& table) {
+        slots_ = {table.block.address(), table.capacity};
+        const block_ref old = std::exchange(table_, table).block;
         directory_.set_table(owner_, number_, lock_.state(), table_);
         directory_.release(old);
     }

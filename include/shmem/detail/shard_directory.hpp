@@ -13,7 +13,7 @@ namespace shmem::detail {
 /// So members rarely meet, and growth copies a small part of the whole.
 ///
 /// No PE can allocate another's memory. One that finds a shard full builds the larger table in its own, and
-/// the owner brings it home when it next writes to the shard or looks at its entries.
+/// the owner brings it home when it next works on its entries, or writes to a shard that loads cannot reach.
 class shard_directory {
 public:
     static constexpr std::size_t shards = 32;
@@ -21,6 +21,15 @@ public:
     struct table_ref {
         block_ref block;
         std::size_t capacity = 0;
+    };
+
+    /// What this PE last saw of a shard's table. A generation of 0 has none.
+    struct known_table {
+        table_ref table;
+        std::byte* mapped = nullptr; ///< null if loads cannot reach it
+        int member = -1;
+        std::uint16_t generation = 0;
+        bool lock_is_direct = false;
     };
 
     /// Collective.
@@ -38,26 +47,34 @@ public:
     bool is_here(block_ref block) const noexcept { return block.member == me(); }
     int pe_of(block_ref block) const noexcept { return block_.pe(static_cast<int>(block.member)); }
 
-    shard_lock lock(int member, std::size_t shard, shard_lock::mode how) const {
-        return {block_, &header(member, shard).lock, block_.pe(member), how};
+    /// It may be out of date, unless the lock is held and `refresh` has been called.
+    known_table& known(int member, std::size_t shard) {
+        known_table& slot = known_[(static_cast<std::size_t>(member) * shards + shard) % most_known];
+        if (slot.member != member) [[unlikely]] {
+            const shmemx_route_t route = shmemx_atomic_route(block_.at(member), block_.pe(member));
+            slot = {{}, nullptr, member, 0, route == SHMEMX_ROUTE_DIRECT};
+        }
+        return slot;
+    }
+
+    [[gnu::always_inline]] shard_lock lock(const known_table& known, std::size_t shard,
+                                           shard_lock::mode how) const {
+        return {block_, &header(known.member, shard).lock, block_.pe(known.member), known.lock_is_direct,
+                how};
     }
 
     /// With the lock held. It costs a message only if the table has moved since this PE last saw it.
-    table_ref table(int member, std::size_t shard, const shard_state& state) {
-        known_table& known = known_slot(member, shard);
-        if (known.member != member || known.generation != state.generation) {
-            shmem_getmem(&known.table, &header(member, shard).table, sizeof(table_ref), block_.pe(member));
-            known.member = member;
-            known.generation = state.generation;
+    void refresh(known_table& known, std::size_t shard, const shard_state& state) {
+        if (known.generation != state.generation) [[unlikely]] {
+            fetch(known, shard, state.generation);
         }
-        return known.table;
     }
 
     /// With the lock held for writing. Complete on return, so that no later one can be overtaken by it.
     void set_table(int member, std::size_t shard, shard_state& state, const table_ref& table) {
         shmem_putmem(&header(member, shard).table, &table, sizeof table, block_.pe(member));
         quiet(block_.pe(member));
-        known_slot(member, shard) = {member, ++state.generation, table};
+        note(known(member, shard), table, ++state.generation);
     }
 
     /// This member's own, while nobody changes them.
@@ -123,20 +140,22 @@ private:
         std::uint64_t returned;
     };
 
-    struct known_table {
-        int member = -1;
-        std::uint64_t generation = 0;
-        table_ref table;
-    };
-
     static constexpr std::size_t most_known = 256 * shards;
 
     shard_header& header(int member, std::size_t shard) const noexcept {
         return block_.at<shared>(member)->headers[shard];
     }
 
-    known_table& known_slot(int member, std::size_t shard) noexcept {
-        return known_[(static_cast<std::size_t>(member) * shards + shard) % most_known];
+    [[gnu::noinline]] void fetch(known_table& known, std::size_t shard, std::uint64_t generation) {
+        table_ref table;
+        shmem_getmem(&table, &header(known.member, shard).table, sizeof table, block_.pe(known.member));
+        note(known, table, generation);
+    }
+
+    void note(known_table& known, const table_ref& table, std::uint64_t generation) const {
+        known.table = table;
+        known.mapped = static_cast<std::byte*>(shmem_ptr(table.block.address(), pe_of(table.block)));
+        known.generation = static_cast<std::uint16_t>(generation);
     }
 
     team_block block_;

@@ -31,8 +31,10 @@ class shard_lock {
 public:
     enum class mode { read, write };
 
-    shard_lock(const team_block& block, std::uint64_t* word, int pe, mode how)
-        : word_(word), pe_(pe), held_(how == mode::write ? writer : reader),
+    /// `is_direct` says that atomics reach the word on the direct route.
+    [[gnu::always_inline]] shard_lock(const team_block& block, std::uint64_t* word, int pe, bool is_direct,
+                                      mode how)
+        : word_(word), pe_(pe), is_direct_(is_direct), held_(how == mode::write ? writer : reader),
           state_(shard_state::of(how == mode::write ? await_writing(block) : await_reading(block))) {
         held_ += state_.bits();
     }
@@ -40,10 +42,15 @@ public:
     shard_lock(const shard_lock&) = delete;
     shard_lock& operator=(const shard_lock&) = delete;
 
-    /// A signal leaves at once, where an atomic could wait for a batch to fill.
+    /// On a network a signal leaves at once, where an atomic could wait for a batch to fill. On the direct
+    /// route they do the same, and the atomic is inline.
     ~shard_lock() {
         shmem_fence(); // pairs with the next holder's fetching atomic
-        shmem_signal_add(word_, state_.bits() - held_, pe_);
+        if (is_direct_) {
+            shmem_uint64_atomic_add(word_, state_.bits() - held_, pe_);
+        } else {
+            shmem_signal_add(word_, state_.bits() - held_, pe_);
+        }
     }
 
     /// A writer may change it.
@@ -54,7 +61,8 @@ private:
     static constexpr std::uint64_t writer = std::uint64_t{1} << 63;
     static constexpr std::uint64_t readers = writer - reader;
 
-    std::uint64_t await_clear(const team_block& block, std::uint64_t bits, std::uint64_t word) const {
+    [[gnu::noinline]] std::uint64_t await_clear(const team_block& block, std::uint64_t bits,
+                                                std::uint64_t word) const {
         while ((word & bits) != 0) {
             block.pause();
             word = shmem_uint64_atomic_fetch(word_, pe_);
@@ -66,7 +74,7 @@ private:
         for (;;) {
             const std::uint64_t word = shmem_uint64_atomic_fetch_or(word_, writer, pe_);
             if ((word & writer) == 0) {
-                return await_clear(block, readers, word);
+                return (word & readers) == 0 ? word : await_clear(block, readers, word);
             }
             block.pause();
         }
@@ -85,6 +93,7 @@ private:
 
     std::uint64_t* word_;
     int pe_;
+    bool is_direct_;
     std::uint64_t held_; // what this holder's part of the word was
     shard_state state_;
 };

@@ -11,6 +11,15 @@
 
 namespace shmem::detail {
 
+[[gnu::always_inline]] inline void prefetch_line_to_write(const void* address) noexcept {
+#ifdef __x86_64__
+    // Without -mprfchw the builtin prefetches for reading. A CPU that lacks the instruction ignores it.
+    __asm__ volatile("prefetchw (%0)" : : "r"(address));
+#else
+    __builtin_prefetch(address, 1);
+#endif
+}
+
 /// The entries, followed by a byte for each: 0 if it is free, and otherwise seven bits of its hash. A table
 /// that loads cannot reach is read a window at a time, and written through.
 ///
@@ -37,20 +46,15 @@ public:
         : capacity_(capacity), entries_(reinterpret_cast<Entry*>(table)), tags_(tags_in(table, capacity)),
           visible_(capacity) {}
 
-    /// A table at a symmetric address.
-    slots(std::byte* table, std::size_t capacity, int pe) : slots(table, capacity) {
-        if (void* const mapped = shmem_ptr(table, pe)) {
-            *this = slots(static_cast<std::byte*>(mapped), capacity);
-        } else {
-            remote_ = std::make_unique<remote>(table, pe);
-            entries_ = remote_->entries.data();
-            tags_ = remote_->tags.data();
-            visible_ = 0;
-        }
+    /// Turns to a table that loads cannot reach, at a symmetric address.
+    [[gnu::noinline]] void open_remote(std::byte* table, std::size_t capacity, int pe) {
+        remote_ = std::make_unique<remote>(table, pe);
+        capacity_ = capacity;
+        entries_ = remote_->entries.data();
+        tags_ = remote_->tags.data();
     }
 
     bool is_mapped() const noexcept { return remote_ == nullptr; }
-    void mark_all_free() noexcept { std::fill_n(tags_, capacity_, 0); }
 
     bool is_used(std::size_t index) { return tags_[show(index)] != 0; }
 
@@ -58,10 +62,17 @@ public:
     Entry& operator[](std::size_t index) { return entries_[show(index)]; }
 
     /// For a mapped table.
-    void prefetch(std::uint64_t place) const noexcept {
+    [[gnu::always_inline]] void prefetch(std::uint64_t place) const noexcept {
         __builtin_prefetch(tags_ + home_of(place));
         __builtin_prefetch(entries_ + home_of(place));
         __builtin_prefetch(reinterpret_cast<const std::byte*>(entries_ + home_of(place)) + 64);
+    }
+
+    /// The same for a writer, who would otherwise wait a second time, for other cores to give the lines up.
+    [[gnu::always_inline]] void prefetch_to_write(std::uint64_t place) const noexcept {
+        prefetch_line_to_write(tags_ + home_of(place));
+        prefetch_line_to_write(entries_ + home_of(place));
+        prefetch_line_to_write(reinterpret_cast<const std::byte*>(entries_ + home_of(place)) + 64);
     }
 
     position find(std::uint64_t place, const std::predicate<const Entry&> auto& matches) {
@@ -90,6 +101,24 @@ public:
                 visit(entries_[first + *used]);
             }
         }
+    }
+
+    /// For mapped tables, of which this one is empty. Entries come nearly in the order of their homes, so
+    /// tags are read singly: a load of eight would wait for the store just before it.
+    void fill_from(slots& other, const auto& place_of) {
+        std::uint8_t* const tags = tags_; // copies, which a store of a tag cannot alias
+        Entry* const entries = entries_;
+        const std::size_t capacity = capacity_;
+        std::fill_n(tags, capacity, 0);
+        other.for_each([=](const Entry& entry) {
+            const std::uint64_t place = place_of(entry);
+            std::size_t index = multiply_high(place, capacity);
+            while (tags[index] != 0) {
+                index = index + 1 == capacity ? 0 : index + 1;
+            }
+            tags[index] = tag_of(place);
+            std::construct_at(entries + index, entry);
+        });
     }
 
     std::size_t free_slot_for(std::uint64_t place) {
