@@ -2,6 +2,7 @@
 #pragma once
 
 #include "detail/bulk_access.hpp"
+#include "detail/indexed_access.hpp"
 #include "global_ptr.hpp"
 
 namespace shmem {
@@ -96,6 +97,55 @@ public:
             shmem_putmem_nbi(p.remote, (packed ? packed.get() : values.data()) + p.position,
                              p.count * sizeof(T), p.pe);
         });
+        shmem_quiet();
+    }
+
+    // The indexed operations are one-sided, and complete when they return. Before they touch anything they
+    // throw std::out_of_range for a bad index, and std::invalid_argument if the lengths differ.
+
+    /// values[i] = (*this)[indices[i]].
+    template <index_range Indices>
+        requires std::ranges::forward_range<Indices>
+    void get_indexed(const Indices& indices, std::span<T> values) const {
+        detail::for_each_stretch<T, 1>("shmem::array::get_indexed", block_, layout_, indices, values.size(),
+                                       [&](const std::byte* base, std::size_t position, auto... places) {
+                                           shmemx_getmem_indexed(&values[position], base, sizeof(T),
+                                                                 places...);
+                                       });
+    }
+
+    /// The same, into a new vector.
+    template <index_range Indices>
+        requires std::ranges::forward_range<Indices>
+    [[nodiscard]] std::vector<T> get_indexed(const Indices& indices) const {
+        std::vector<T> values(std::ranges::size(indices));
+        get_indexed(indices, values);
+        return values;
+    }
+
+    /// (*this)[indices[i]] = values[i]. Of two values for one index, either may stay.
+    template <index_range Indices>
+        requires std::ranges::forward_range<Indices>
+    void put_indexed(const Indices& indices, std::span<const T> values) {
+        detail::for_each_stretch<T, 1>("shmem::array::put_indexed", block_, layout_, indices, values.size(),
+                                       [&](std::byte* base, std::size_t position, auto... places) {
+                                           shmemx_putmem_indexed(base, &values[position], sizeof(T),
+                                                                 places...);
+                                       });
+        shmem_quiet();
+    }
+
+    /// Adds values[i] at indices[i], each atomically.
+    template <index_range Indices>
+        requires std::ranges::forward_range<Indices> && atomic_number<T>
+    void add_indexed(const Indices& indices, std::span<const T> values) {
+        using number = detail::library_number<T>;
+        detail::for_each_stretch<T, sizeof(T)>(
+            "shmem::array::add_indexed", block_, layout_, indices, values.size(),
+            [&](std::byte* base, std::size_t position, auto... places) {
+                shmemx_atomic_add_indexed(reinterpret_cast<number*>(base),
+                                          reinterpret_cast<const number*>(&values[position]), places...);
+            });
         shmem_quiet();
     }
 

@@ -16,8 +16,15 @@ inline void quiet(int pe) {
     shmem_pe_quiet(&pe, 1);
 }
 
+/// The type that the library's atomics have for a number of this size and kind.
+template <class T>
+using library_number = std::conditional_t<
+    std::is_floating_point_v<T>, T,
+    std::conditional_t<std::is_signed_v<T>, std::conditional_t<sizeof(T) == 4, std::int32_t, std::int64_t>,
+                       std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>>>;
+
 /// The operations on one element, for a `Self` that has address() and pe(). All are complete when they
-/// return, except add.
+/// return, except add, min and max.
 template <class Self, class T>
 class element_operations {
 public:
@@ -68,17 +75,14 @@ public:
         return found == wanted;
     }
 
-    /// Adds atomically, and gives the old value. A real takes a loop of compare_exchange.
+    /// Adds atomically, and gives the old value.
     value_type fetch_add(value_type amount) const
         requires atomic_number<T>
     {
         if constexpr (std::is_integral_v<T>) {
             return value_of(shmem_atomic_fetch_add(word(), bits_of(amount), self().pe()));
         } else {
-            value_type old = atomic_load();
-            while (!compare_exchange(old, old + amount)) {
-            }
-            return old;
+            return shmemx_atomic_fetch_add(number(), amount, self().pe());
         }
     }
 
@@ -91,6 +95,33 @@ public:
         } else {
             fetch_add(amount);
         }
+    }
+
+    /// These two keep the lesser or the greater of the element and `value` atomically, and give the old
+    /// value. A NaN neither replaces a value nor is replaced.
+    value_type fetch_min(value_type value) const
+        requires atomic_number<T>
+    {
+        return value_of(shmemx_atomic_fetch_min(number(), number_of(value), self().pe()));
+    }
+
+    value_type fetch_max(value_type value) const
+        requires atomic_number<T>
+    {
+        return value_of(shmemx_atomic_fetch_max(number(), number_of(value), self().pe()));
+    }
+
+    /// The same two without the result. They are complete after the next quiet or barrier.
+    void min(value_type value) const
+        requires atomic_number<T>
+    {
+        shmemx_atomic_min(number(), number_of(value), self().pe());
+    }
+
+    void max(value_type value) const
+        requires atomic_number<T>
+    {
+        shmemx_atomic_max(number(), number_of(value), self().pe());
     }
 
     /// These three combine the element with the mask atomically, and give the old value.
@@ -122,6 +153,9 @@ private:
         return std::bit_cast<std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>>(value);
     }
     static value_type value_of(auto bits) { return std::bit_cast<value_type>(bits); }
+
+    static auto number_of(const value_type& value) { return static_cast<library_number<T>>(value); }
+    auto* number() const { return reinterpret_cast<library_number<T>*>(self().address()); }
 
     auto* word() const {
         using bits = decltype(bits_of(std::declval<T>()));

@@ -50,6 +50,17 @@ public:
         return part == SHMEM_TEAM_INVALID ? std::nullopt : std::optional(owning(part));
     }
 
+    /// Collective. The members that pass one color form a team, in the order of their keys and then of their
+    /// numbers here. A negative color gives nothing.
+    std::optional<team> split_color(int color, int key = 0) const {
+        shmem_team_t part = SHMEM_TEAM_INVALID;
+        if (shmemx_team_split_color(handle_, color, key, &part) != 0) {
+            detail::raise<error>(
+                "shmem::team::split_color: cannot make the teams. Each PE must have fewer than 4,096.");
+        }
+        return part == SHMEM_TEAM_INVALID ? std::nullopt : std::optional(owning(part));
+    }
+
     /// Collective. Lays the PEs out in rows of `columns`, and gives this PE's row and its column.
     std::pair<team, team> split_2d(int columns) const {
         shmem_team_t row = SHMEM_TEAM_INVALID;

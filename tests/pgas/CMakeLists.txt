@@ -2,9 +2,9 @@
 
 set(every_route direct-1 direct-2 direct-5 direct-8 am-2on2 am-7on3 rma-3on2 mixed-4on2)
 
-add_executable(pgas_tests aggregator.cpp containers.cpp foundations.cpp hash_tables.cpp)
+add_executable(pgas_tests aggregator.cpp containers.cpp extensions.cpp foundations.cpp hash_tables.cpp)
 target_link_libraries(pgas_tests PRIVATE test_pe_main shmem_local)
-set(tags [foundations],[aggregator],[array],[queue],[bloom],[map],[batch])
+set(tags [foundations],[extensions],[aggregator],[array],[queue],[bloom],[map],[batch])
 add_job_tests(pgas.all LAYOUTS ${every_route} LABELS pgas COMMAND pgas_tests ${tags})
 # Late delivery exposes a missing fence or quiet that the routes here would forgive.
 add_job_tests(pgas.diagnosed LAYOUTS direct-3 LABELS pgas ENVIRONMENT SHMEM_CHECK=1 SHMEM_LATE_DELIVERY=1

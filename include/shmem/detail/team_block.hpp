@@ -43,6 +43,7 @@ public:
         std::swap(name_, other.name_);
         std::swap(header_size_, other.header_size_);
         std::swap(members_, other.members_);
+        std::swap(lowest_, other.lowest_);
         std::swap(block_, other.block_);
         std::swap(dependents_, other.dependents_);
         return *this;
@@ -73,6 +74,9 @@ public:
     T* at(int member) const noexcept {
         return reinterpret_cast<T*>(members_[static_cast<std::size_t>(member)].data);
     }
+
+    /// The lowest of those addresses.
+    std::byte* lowest() const noexcept { return lowest_; }
 
     /// This member's block. Throws after finalize, when a load from it could crash.
     template <class T = std::byte>
@@ -148,6 +152,7 @@ private:
             }
             members_.push_back({static_cast<std::byte*>(shmemx_address_of(other.offset)) + header_size_,
                                 team_.world_pe(member)});
+            lowest_ = member == 0 ? at(0) : std::min(lowest_, at(member));
         }
     }
 
@@ -156,6 +161,7 @@ private:
     const char* name_;
     std::size_t header_size_;
     std::vector<member_block> members_;
+    std::byte* lowest_ = nullptr;
     local_block block_;
     std::shared_ptr<void> dependents_;
 };
