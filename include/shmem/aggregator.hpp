@@ -1,8 +1,8 @@
 // Sends many small items at the price of few large messages.
 #pragma once
 
+#include "detail/encoding.hpp"
 #include "detail/exchange.hpp"
-#include "detail/wire.hpp"
 
 namespace shmem {
 
@@ -36,16 +36,7 @@ public:
 
     /// Copies the item into a buffer for `pe`. Items that the program pushes to one PE are handled in order,
     /// and so are those that handlers push. Throws std::out_of_range if the team has no such PE.
-    void push(int pe, const view_t<T>& item) {
-        const std::size_t size = wire::size(item);
-        detail::links::outlet* const outlet = exchange_.direct_outlet(pe);
-        if (outlet != nullptr && outlet->has_room(size)) [[likely]] {
-            std::byte* out = std::exchange(outlet->next, outlet->next + size);
-            wire::write(out, item);
-        } else {
-            push_by_route(pe, item);
-        }
-    }
+    void push(int pe, const view_t<T>& item) { push_encoded(pe, encoding::encode(item)); }
 
     /// Sends what is buffered and handles what has arrived. For a PE that computes for long, or awaits a
     /// reply.
@@ -66,7 +57,11 @@ public:
     friend void finish(aggregator<First>& first, aggregator<Others>&... others);
 
 private:
-    using wire = detail::wire<T>;
+    friend detail::access;
+
+    using encoding = detail::encoding<T>;
+    using encoded = view_t<typename encoding::type>;
+    using wire = detail::wire<typename encoding::type>;
     using tag = detail::wire_field<std::int32_t, detail::wire_unit<T>>;
 
     template <class Handler>
@@ -76,7 +71,7 @@ private:
 
         void handle(std::span<const std::byte> items, int from) override {
             for (const std::byte* in = items.data(), * const end = in + items.size(); in != end;) {
-                call(wire::read(in), from);
+                call(encoding::decode(wire::read(in)), from);
             }
             end_buffer();
         }
@@ -84,7 +79,7 @@ private:
         void handle_tagged(std::span<const std::byte> items) override {
             for (const std::byte* in = items.data(), * const end = in + items.size(); in != end;) {
                 const int from = tag::read(in);
-                call(wire::read(in), from);
+                call(encoding::decode(wire::read(in)), from);
             }
             end_buffer();
         }
@@ -92,7 +87,7 @@ private:
         void relay(std::span<const std::byte> items, int from, detail::exchange& onward) override {
             for (const std::byte* in = items.data(), * const end = in + items.size(); in != end;) {
                 const int pe = tag::read(in);
-                const view_t<T> item = wire::read(in);
+                const encoded item = wire::read(in);
                 std::byte* out = onward.room_to_forward(pe, tag::size(from) + wire::size(item));
                 tag::write(out, from);
                 wire::write(out, item);
@@ -118,8 +113,19 @@ private:
         Handler handler_;
     };
 
+    void push_encoded(int pe, const encoded& item) {
+        const std::size_t size = wire::size(item);
+        detail::links::outlet* const outlet = exchange_.direct_outlet(pe);
+        if (outlet != nullptr && outlet->has_room(size)) [[likely]] {
+            std::byte* out = std::exchange(outlet->next, outlet->next + size);
+            wire::write(out, item);
+        } else {
+            push_by_route(pe, item);
+        }
+    }
+
     /// By value and out of line, so that the common case keeps its item in registers.
-    [[gnu::noinline]] void push_by_route(int pe, view_t<T> item) {
+    [[gnu::noinline]] void push_by_route(int pe, encoded item) {
         const bool tagged = exchange_.has_relays();
         exchange_.push(pe, (tagged ? tag::size(pe) : 0) + wire::size(item), [&](std::byte* out, int label) {
             if (tagged) {

@@ -3,6 +3,7 @@
 
 #include "detail/bulk_access.hpp"
 #include "detail/indexed_access.hpp"
+#include "detail/visit_fwd.hpp"
 #include "global_ptr.hpp"
 
 namespace shmem {
@@ -14,14 +15,14 @@ concept index_range = std::ranges::sized_range<R> && std::ranges::input_range<R>
 
 /// A fixed number of elements with global indices. Any member reaches any element without its owner's help.
 template <transferable T>
-class array {
+class array : public detail::distributed {
 public:
     using value_type = T;
 
     /// Collective. Throws on all members alike if their arguments differ or one has no room.
     array(const shmem::team& members, std::size_t size, distribution how = distribution::block(),
           const T& value = T())
-        : layout_(size, members.n_pes(), how),
+        : how_(how), layout_(size, members.n_pes(), how),
           block_(members,
                  {"shmem::array",
                   detail::bytes_for(layout_.size_on(members.my_pe()), sizeof(T)),
@@ -36,6 +37,7 @@ public:
                 detail::raise<std::invalid_argument>("shmem::array: the block size is 0.");
             }
         });
+        enroll(block_.id());
     }
 
     /// The same, on the world.
@@ -57,9 +59,11 @@ public:
         return layout_.index_of(team().my_pe(), local_index);
     }
 
-    /// A reference to an element on any member. The index is not checked.
-    global_ref<T> operator[](std::size_t index) noexcept { return element<T>(index); }
-    global_ref<const T> operator[](std::size_t index) const noexcept { return element<const T>(index); }
+    /// A reference to an element on any member. The index is checked only under `oshrun --check`.
+    global_ref<T> operator[](detail::located_index index) noexcept { return element<T>(noted(index)); }
+    global_ref<const T> operator[](detail::located_index index) const noexcept {
+        return element<const T>(noted(index));
+    }
 
     /// The same, and a pointer that other PEs can use too. These throw std::out_of_range.
     global_ref<T> at(std::size_t index) { return element<T>(checked(index)); }
@@ -98,6 +102,18 @@ public:
                              p.count * sizeof(T), p.pe);
         });
         shmem_quiet();
+    }
+
+    /// Runs `f(element, args...)` or `f(index, element, args...)` on the element's owner, through a
+    /// shmem::rpc. If `f` has a result, this gives a future of it. Throws std::out_of_range.
+    template <remote_function F, class... Args>
+    auto visit(std::size_t index, F f, Args&&... args) {
+        return detail::element_calls<array>::visit(*this, layout_.place_of(checked(index)), f, args...);
+    }
+
+    /// A future of the element, through a shmem::rpc. Throws std::out_of_range.
+    future<T> get_async(std::size_t index) const {
+        return detail::element_calls<array>::get(*this, layout_.place_of(checked(index)));
     }
 
     // The indexed operations are one-sided, and complete when they return. Before they touch anything they
@@ -206,6 +222,8 @@ public:
     }
 
 private:
+    friend detail::access;
+
     /// What one PE has of a range of indices. The parts of a range are packed one after another.
     struct part {
         int member;
@@ -219,6 +237,13 @@ private:
     global_ref<Element> element(std::size_t index) const noexcept {
         const auto [member, offset] = layout_.place_of(index);
         return {block_.at<T>(member) + offset, block_.pe(member)};
+    }
+
+    std::span<T> own_elements() { return local(); }
+
+    std::size_t noted(detail::located_index index) const noexcept {
+        detail::check_index("shmem::array: index", index, size());
+        return index.value;
     }
 
     std::size_t checked(std::size_t index) const {
@@ -279,6 +304,7 @@ private:
         }
     }
 
+    distribution how_;
     partition layout_;
     detail::team_block block_;
 };

@@ -1,7 +1,9 @@
 // Collectives on values and ranges in any memory, with any operator. All members make the same calls in the
-// same order. A root is numbered in the team, and one outside it throws std::out_of_range.
+// same order. A root is numbered in the team, and one outside it throws std::out_of_range. The last parameter
+// of each is for `oshrun --check`, which compares the members' types; leave it out.
 #pragma once
 
+#include "detail/checks.hpp"
 #include "detail/snapshot.hpp"
 
 #include <functional>
@@ -44,24 +46,35 @@ void spread_shares(const team& members, const snapshot<T>& shares, std::span<T> 
 
 /// Each member's value, in the team's order.
 template <transferable T>
-std::vector<T> allgather(const team& members, const T& value) {
-    const auto all = detail::values_of_all(members, value);
-    const auto values = all | std::views::transform(&detail::boxed<T>::value);
-    return {values.begin(), values.end()};
+std::vector<T> allgather(const team& members, const T& value,
+                         detail::call_site site = detail::call_site::current()) {
+    detail::check_call<T>(members.handle(), "shmem::allgather", site);
+    std::vector<T> values(static_cast<std::size_t>(members.n_pes()));
+    if constexpr (std::is_same_v<T, bool>) {
+        const auto all = detail::values_of_all(members, value);
+        std::transform(all.begin(), all.end(), values.begin(), [](auto one) { return one.value; });
+    } else {
+        shmemx_allgather(members.handle(), values.data(), std::addressof(value), sizeof(T));
+    }
+    return values;
 }
 
 /// The root's value.
 template <transferable T>
     requires(!buffer<T>)
-[[nodiscard]] T broadcast(const team& members, const T& value, int root) {
+[[nodiscard]] T broadcast(const team& members, const T& value, int root,
+                          detail::call_site site = detail::call_site::current()) {
+    detail::check_call<T>(members.handle(), "shmem::broadcast", site);
     members.require_member("shmem::broadcast", root);
     return detail::values_of_all(members, value)[static_cast<std::size_t>(root)].value;
 }
 
 /// Overwrites `data` with the root's, which has the same length.
 template <writable_buffer R>
-void broadcast(const team& members, R&& range, int root) {
+void broadcast(const team& members, R&& range, int root,
+               detail::call_site site = detail::call_site::current()) {
     using T = std::ranges::range_value_t<R>;
+    detail::check_call<T>(members.handle(), "shmem::broadcast", site);
     members.require_member("shmem::broadcast", root);
     const std::span<T> data(range);
     const auto [first, length] = detail::share_of(data.size(), members, members.my_pe());
@@ -82,7 +95,9 @@ void broadcast(const team& members, R&& range, int root) {
 /// and `op` need not commute.
 template <transferable T, combiner<T> Op = std::plus<>>
     requires(!buffer<T>)
-[[nodiscard]] T reduce(const team& members, const T& value, Op op = {}) {
+[[nodiscard]] T reduce(const team& members, const T& value, Op op = {},
+                       detail::call_site site = detail::call_site::current()) {
+    detail::check_call<T>(members.handle(), "shmem::reduce", site);
     const auto all = detail::values_of_all(members, value);
     T result = all.front().value;
     for (std::size_t member = 1; member < all.size(); ++member) {
@@ -93,8 +108,10 @@ template <transferable T, combiner<T> Op = std::plus<>>
 
 /// The same for each element of ranges of one length, in place.
 template <writable_buffer R, combiner<std::ranges::range_value_t<R>> Op = std::plus<>>
-void reduce(const team& members, R&& range, Op op = {}) {
+void reduce(const team& members, R&& range, Op op = {},
+            detail::call_site site = detail::call_site::current()) {
     using T = std::ranges::range_value_t<R>;
+    detail::check_call<T>(members.handle(), "shmem::reduce", site);
     const std::span<T> data(range);
     const auto [first, length] = detail::share_of(data.size(), members, members.my_pe());
     const detail::snapshot<T> terms(members, "shmem::reduce", data, {data.size_bytes()});
@@ -117,7 +134,8 @@ void reduce(const team& members, R&& range, Op op = {}) {
 /// `initial` combined with the values of the members before this one.
 template <transferable T, combiner<T> Op = std::plus<>>
 [[nodiscard]] T exclusive_scan(const team& members, const T& value, std::type_identity_t<T> initial = T(),
-                               Op op = {}) {
+                               Op op = {}, detail::call_site site = detail::call_site::current()) {
+    detail::check_call<T>(members.handle(), "shmem::exclusive_scan", site);
     const auto all = detail::values_of_all(members, value);
     for (std::size_t member = 0; member < static_cast<std::size_t>(members.my_pe()); ++member) {
         initial = static_cast<T>(op(initial, all[member].value));
@@ -127,8 +145,10 @@ template <transferable T, combiner<T> Op = std::plus<>>
 
 /// The members' ranges, of any lengths, joined in the team's order. With a root, the others get nothing.
 template <buffer R>
-[[nodiscard]] auto collect(const team& members, const R& range, std::optional<int> root = std::nullopt) {
+[[nodiscard]] auto collect(const team& members, const R& range, std::optional<int> root = std::nullopt,
+                           detail::call_site site = detail::call_site::current()) {
     using T = std::ranges::range_value_t<R>;
+    detail::check_call<T>(members.handle(), "shmem::collect", site);
     members.require_member("shmem::collect", root.value_or(0));
     const std::vector<std::size_t> lengths = allgather(members, std::size_t{std::ranges::size(range)});
     const detail::snapshot<T> parts(members, "shmem::collect", range);
@@ -149,8 +169,9 @@ template <buffer R>
 /// Cuts `range`, which has one length everywhere, into a block for each member. Block j of member i changes
 /// places with block i of member j. Throws std::invalid_argument if the blocks cannot be equal.
 template <writable_buffer R>
-void alltoall(const team& members, R&& range) {
+void alltoall(const team& members, R&& range, detail::call_site site = detail::call_site::current()) {
     using T = std::ranges::range_value_t<R>;
+    detail::check_call<T>(members.handle(), "shmem::alltoall", site);
     const std::span<T> data(range);
     const detail::snapshot<T> blocks(members, "shmem::alltoall", data, {data.size_bytes()});
     const auto count = static_cast<std::size_t>(members.n_pes());
@@ -164,6 +185,19 @@ void alltoall(const team& members, R&& range) {
                    static_cast<std::size_t>(members.my_pe()) * length);
     });
     shmem_quiet();
+}
+
+/// The first message in the team's order that is not empty, or else an empty one. With it, all members can
+/// throw what one has found.
+template <std::convertible_to<std::string_view> Text>
+[[nodiscard]] std::string first_error(const team& members, const Text& message) {
+    const std::string_view own = message;
+    const int first = reduce(members, own.empty() ? members.n_pes() : members.my_pe(), std::ranges::min);
+    if (first == members.n_pes()) {
+        return {};
+    }
+    const std::vector<char> text = collect(members, first == members.my_pe() ? own : std::string_view());
+    return {text.begin(), text.end()};
 }
 
 } // namespace shmem

@@ -1,6 +1,8 @@
 // What may travel between PEs. Each concept is one short condition, so that misuse is a short error.
 #pragma once
 
+#include "detail/addresses.hpp"
+
 #include <array>
 #include <concepts>
 #include <ranges>
@@ -13,6 +15,18 @@
 #include <vector>
 
 namespace shmem {
+
+/// Specialise it as true for a struct whose pointer is used only on the PE that it came from, such as a
+/// cookie that returns with a reply. That turns off the warning about it.
+template <class T>
+inline constexpr bool enable_pointer_fields = false;
+
+/// How a type that is more than its bytes travels. <shmem/cereal.hpp> specialises it for all that cereal
+/// knows. A specialisation of your own has `static std::string save(const T&)` and
+/// `static T load(std::string_view)`.
+template <class T>
+struct serializer {};
+
 namespace detail {
 
 template <class T>
@@ -26,11 +40,29 @@ inline constexpr bool holds_address<std::tuple<Fields...>> = (holds_address<Fiel
 template <class A, class B>
 inline constexpr bool holds_address<std::pair<A, B>> = holds_address<std::tuple<A, B>>;
 
+/// Pointers, but for those in a type that the program has vouched for.
+struct stray_pointers : pointers {};
+template <class T>
+    requires enable_pointer_fields<T> && std::is_aggregate_v<T> && (!requires { std::tuple_size<T>::value; })
+inline constexpr bool holds<stray_pointers, T> = false;
+
+template <class T>
+constexpr bool accept_pointers() {
+    if constexpr (holds<stray_pointers, T> && !enable_pointer_fields<T>) {
+        return warn_of_pointer<T>();
+    }
+    return true;
+}
+
+template <class T>
+concept holds_no_view = !holds<views, T>;
+
 // Not std::is_trivially_copyable, which a pair of numbers fails.
 template <class T>
-inline constexpr bool is_plain_bytes =
+concept is_plain_bytes =
     std::is_trivially_copy_constructible_v<T> && std::is_trivially_destructible_v<T> &&
-    std::is_default_constructible_v<T> && !holds_address<T>;
+    std::is_default_constructible_v<T> &&
+    (std::is_arithmetic_v<T> || (!holds_address<T> && holds_no_view<T> && accept_pointers<T>()));
 
 template <class T>
 inline constexpr bool is_sequence = std::is_same_v<T, std::string>;
@@ -38,16 +70,33 @@ template <class T>
 inline constexpr bool is_sequence<std::vector<T>> =
     is_plain_bytes<T> && alignof(T) <= 8 && !std::is_same_v<T, bool>;
 
+/// A pair, tuple or optional, which travels field by field.
 template <class T>
-inline constexpr bool is_bytes_or_sequence = is_plain_bytes<T> || is_sequence<T>;
+inline constexpr bool is_composite = false;
+template <class A, class B>
+inline constexpr bool is_composite<std::pair<A, B>> = true;
+template <class... Fields>
+inline constexpr bool is_composite<std::tuple<Fields...>> = true;
+template <class T>
+inline constexpr bool is_composite<std::optional<T>> = true;
+
+/// Travels through its serializer, since it has no cheaper way.
+template <class T>
+concept serialized = !is_plain_bytes<T> && !is_sequence<T> && !is_composite<T> && !holds_address<T> &&
+                     std::semiregular<T> && requires(const T& value, std::string_view bytes) {
+                         { serializer<T>::save(value) } -> std::same_as<std::string>;
+                         { serializer<T>::load(bytes) } -> std::same_as<T>;
+                     };
 
 template <class T>
-inline constexpr bool can_be_packed = is_bytes_or_sequence<T>;
+inline constexpr bool can_be_packed = is_plain_bytes<T> || is_sequence<T> || serialized<T>;
 template <class... Fields>
 // NOLINTNEXTLINE(misc-redundant-expression): fields may have the same type
 inline constexpr bool can_be_packed<std::tuple<Fields...>> = (can_be_packed<Fields> && ...);
 template <class A, class B>
 inline constexpr bool can_be_packed<std::pair<A, B>> = can_be_packed<std::tuple<A, B>>;
+template <class T>
+inline constexpr bool can_be_packed<std::optional<T>> = is_plain_bytes<std::optional<T>> || can_be_packed<T>;
 
 template <class T>
 struct view_of {
@@ -58,6 +107,7 @@ struct view_of<std::string> {
     using type = std::string_view;
 };
 template <class T>
+    requires is_sequence<std::vector<T>>
 struct view_of<std::vector<T>> {
     using type = std::span<const T>;
 };
@@ -69,6 +119,10 @@ template <class... Fields>
 struct view_of<std::tuple<Fields...>> {
     using type = std::tuple<typename view_of<Fields>::type...>;
 };
+template <class T>
+struct view_of<std::optional<T>> {
+    using type = std::optional<typename view_of<T>::type>;
+};
 
 } // namespace detail
 
@@ -76,13 +130,14 @@ struct view_of<std::tuple<Fields...>> {
 template <class T>
 concept transferable = detail::is_plain_bytes<std::remove_const_t<T>>;
 
-/// A key or value of a hash table: transferable, a std::string, or a std::vector of a transferable type.
-template <class T>
-concept storable = detail::is_bytes_or_sequence<T>;
-
-/// An item of an aggregator: storable, or a pair or tuple of such.
+/// An item of an aggregator, or an argument or result of a remote call: a transferable type, a std::string, a
+/// std::vector of a transferable type, a type with a serializer, or a pair, tuple or optional of those.
 template <class T>
 concept packable = detail::can_be_packed<T>;
+
+/// A key or value of a hash table: the same types.
+template <class T>
+concept storable = detail::is_plain_bytes<T> || packable<T>;
 
 /// How a T is passed without copying: strings become string_view, vectors span, and the rest stays.
 template <class T>
@@ -122,11 +177,17 @@ namespace detail {
 
 /// The T that a view of one shows.
 template <storable T>
-T copy_of(const view_t<T>& view) {
-    if constexpr (is_sequence<T>) {
-        return T(view.begin(), view.end());
-    } else {
+T copy_of(view_t<T> view) {
+    if constexpr (std::is_same_v<T, view_t<T>>) {
         return view;
+    } else if constexpr (is_sequence<T>) {
+        return T(view.begin(), view.end());
+    } else if constexpr (requires { view.has_value(); }) {
+        return view ? T(copy_of<typename T::value_type>(*std::move(view))) : T();
+    } else {
+        return [&]<std::size_t... I>(std::index_sequence<I...>) {
+            return T(copy_of<std::tuple_element_t<I, T>>(std::get<I>(std::move(view)))...);
+        }(std::make_index_sequence<std::tuple_size_v<T>>());
     }
 }
 

@@ -1,6 +1,8 @@
 // The exceptions of the C++ interface, beside the standard ones, and how to end the job.
 #pragma once
 
+#include "detail/standard.hpp"
+
 #include <shmemx.h>
 
 #include <cstdio>
@@ -13,7 +15,7 @@
 
 namespace shmem {
 
-/// The library refused to make a team, context or window.
+/// The library refused to make a team, context or window, or a file failed while its lines were read.
 class error : public std::runtime_error {
 public:
     using std::runtime_error::runtime_error;
@@ -21,6 +23,19 @@ public:
 
 /// A push did not fit, and stored nothing.
 class queue_full : public error {
+public:
+    using error::error;
+};
+
+/// A function that ran on another PE threw. The message names that PE, and has the exception's own.
+class remote_error : public error {
+public:
+    using error::error;
+};
+
+/// A file cannot be read or written, or does not hold what it should. The message starts with its path.
+/// All members of the team throw it together.
+class file_error : public error {
 public:
     using error::error;
 };

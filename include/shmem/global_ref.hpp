@@ -2,6 +2,7 @@
 #pragma once
 
 #include "concepts.hpp"
+#include "detail/compound_assignment.hpp"
 
 #include <shmemx.h>
 
@@ -167,8 +168,13 @@ private:
 
 /// Reads and assigns like a T&, by get and put, and has the atomics that suit T. Unlike a global_ptr it
 /// means nothing on another PE. `auto x = a[i]` copies the reference; `T x = a[i]` reads the element.
+///
+/// On numbers of 4 or 8 bytes it has `+=` and its kin, `++` and `--`, which are atomic and complete on
+/// return.
 template <transferable T>
-class global_ref : public detail::element_operations<global_ref<T>, T> {
+class global_ref
+    : public detail::element_operations<global_ref<T>, T>,
+      public detail::compound_assignment<global_ref<T>, std::remove_const_t<T>, atomic_number<T>> {
 public:
     /// `address` is symmetric, and `pe` is numbered in the world.
     global_ref(T* address, int pe) noexcept : address_(address), pe_(pe) {}
@@ -196,6 +202,31 @@ public:
     }
 
 private:
+    using plain = std::remove_const_t<T>;
+    friend detail::compound_assignment<global_ref, plain, atomic_number<T>>;
+
+    template <class Op>
+    plain fetch_apply(Op op, const plain& operand) const {
+        if constexpr (std::is_same_v<Op, std::plus<>>) {
+            return this->fetch_add(operand);
+        } else if constexpr (std::is_same_v<Op, std::minus<>> && std::is_integral_v<T>) {
+            return this->fetch_add(static_cast<T>(0 - static_cast<std::make_unsigned_t<T>>(operand)));
+        } else if constexpr (std::is_same_v<Op, std::minus<>>) {
+            return this->fetch_add(-operand);
+        } else if constexpr (std::is_same_v<Op, std::bit_and<>>) {
+            return this->fetch_and(operand);
+        } else if constexpr (std::is_same_v<Op, std::bit_or<>>) {
+            return this->fetch_or(operand);
+        } else if constexpr (std::is_same_v<Op, std::bit_xor<>>) {
+            return this->fetch_xor(operand);
+        } else {
+            plain old = this->atomic_load();
+            while (!this->compare_exchange(old, static_cast<T>(op(old, operand)))) {
+            }
+            return old;
+        }
+    }
+
     T* address_;
     int pe_;
 };

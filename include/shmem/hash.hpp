@@ -42,8 +42,18 @@ struct hash {
     }
 };
 
+/// Hashes what the serializer makes of a key that has no std::hash. Equal keys must give equal bytes, which
+/// a key with a std::unordered_set in it does not.
+template <detail::serialized K>
+    requires(!detail::has_std_hash<K>)
+struct hash<K> {
+    /// The hash of a key.
+    std::size_t operator()(const K& key) const { return std::hash<std::string>{}(serializer<K>::save(key)); }
+};
+
 /// Hashes the bytes of the elements.
 template <detail::has_no_padding T>
+    requires detail::is_sequence<std::vector<T>>
 struct hash<std::vector<T>> {
     std::size_t operator()(std::span<const T> key) const noexcept {
         return detail::hash_bytes(key.data(), key.size_bytes());
@@ -53,10 +63,27 @@ struct hash<std::vector<T>> {
 /// Combines the hashes of the two fields.
 template <class A, class B>
 struct hash<std::pair<A, B>> {
-    std::size_t operator()(const view_t<std::pair<A, B>>& key) const noexcept
+    std::size_t operator()(const view_t<std::pair<A, B>>& key) const
         requires std::invocable<hash<A>, view_t<A>> && std::invocable<hash<B>, view_t<B>>
     {
         return std::rotl(hash<A>{}(key.first) * 0x9e3779b97f4a7c15, 32) + hash<B>{}(key.second);
+    }
+};
+
+/// Combines the hashes of the fields.
+template <class... Fields>
+struct hash<std::tuple<Fields...>> {
+    /// The hash of a key.
+    std::size_t operator()(const view_t<std::tuple<Fields...>>& key) const
+        requires(std::invocable<hash<Fields>, view_t<Fields>> && ...)
+    {
+        std::size_t result = 0;
+        std::apply(
+            [&](const auto&... field) {
+                ((result = std::rotl(result * 0x9e3779b97f4a7c15, 32) + hash<Fields>{}(field)), ...);
+            },
+            key);
+        return result;
     }
 };
 

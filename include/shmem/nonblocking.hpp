@@ -19,7 +19,7 @@ namespace detail {
 template <class R>
 using element_t = std::ranges::range_value_t<R>;
 
-request start(const auto& routine, auto... arguments) {
+request start_request(const auto& routine, auto... arguments) {
     shmemx_req_h handle = SHMEMX_REQ_INVALID;
     routine(arguments..., &handle);
     return request(handle);
@@ -37,12 +37,12 @@ inline void require_length(const char* routine, std::size_t length, std::size_t 
 /// called it.
 inline request barrier_nb(const team& members = team::world()) {
     shmem_quiet();
-    return detail::start(shmemx_team_sync_nb, members.handle());
+    return detail::start_request(shmemx_team_sync_nb, members.handle());
 }
 
 /// The same, but it completes no operation.
 inline request sync_nb(const team& members = team::world()) {
-    return detail::start(shmemx_team_sync_nb, members.handle());
+    return detail::start_request(shmemx_team_sync_nb, members.handle());
 }
 
 /// Overwrites `data` with the root's, which has the same length.
@@ -51,8 +51,8 @@ template <lasting_buffer R>
 request broadcast_nb(const team& members, R&& data, int root) {
     members.require_member("shmem::broadcast_nb", root);
     const std::span all(data);
-    return detail::start(shmemx_broadcastmem_nb, members.handle(), all.data(), all.data(), all.size_bytes(),
-                         root);
+    return detail::start_request(shmemx_broadcastmem_nb, members.handle(), all.data(), all.data(),
+                                 all.size_bytes(), root);
 }
 
 /// Combines the members' sources element by element into `dest`, or throws std::length_error if the lengths
@@ -63,9 +63,9 @@ template <lasting_buffer Dest, lasting_buffer Source,
     requires writable_buffer<Dest> && buffer_of<Source, detail::element_t<Dest>>
 request reduce_nb(const team& members, Dest&& dest, Source&& source, Op = {}) {
     detail::require_length("shmem::reduce_nb", std::ranges::size(dest), std::ranges::size(source));
-    return detail::start([](auto... arguments) { detail::reduction<Op>::start(arguments...); },
-                         members.handle(), std::ranges::data(dest), std::ranges::data(source),
-                         std::ranges::size(source));
+    return detail::start_request([](auto... arguments) { detail::reduction<Op>::start(arguments...); },
+                                 members.handle(), std::ranges::data(dest), std::ranges::data(source),
+                                 std::ranges::size(source));
 }
 
 /// The same in place.
@@ -83,8 +83,8 @@ request allgather_nb(const team& members, Dest&& dest, Source&& source) {
     const std::span own(source);
     detail::require_length("shmem::allgather_nb", std::ranges::size(dest),
                            own.size() * static_cast<std::size_t>(members.n_pes()));
-    return detail::start(shmemx_fcollectmem_nb, members.handle(), std::ranges::data(dest), own.data(),
-                         own.size_bytes());
+    return detail::start_request(shmemx_fcollectmem_nb, members.handle(), std::ranges::data(dest), own.data(),
+                                 own.size_bytes());
 }
 
 /// Block j of member i's source becomes block i of member j's dest. Throws std::length_error if the lengths
@@ -99,8 +99,8 @@ request alltoall_nb(const team& members, Dest&& dest, Source&& source) {
         detail::raise<std::invalid_argument>("shmem::alltoall_nb: ", own.size(), " elements do not make ",
                                              blocks, " equal blocks.");
     }
-    return detail::start(shmemx_alltoallmem_nb, members.handle(), std::ranges::data(dest), own.data(),
-                         own.size_bytes() / blocks);
+    return detail::start_request(shmemx_alltoallmem_nb, members.handle(), std::ranges::data(dest), own.data(),
+                                 own.size_bytes() / blocks);
 }
 
 } // namespace shmem

@@ -1,6 +1,8 @@
 // Operators for reductions, beside those of <functional>.
 #pragma once
 
+#include "detail/standard.hpp"
+
 #include <algorithm>
 #include <functional>
 #include <type_traits>

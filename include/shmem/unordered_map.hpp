@@ -1,6 +1,7 @@
 // A hash table that is spread over a team.
 #pragma once
 
+#include "detail/compound_assignment.hpp"
 #include "detail/key_operations.hpp"
 
 namespace shmem {
@@ -18,6 +19,19 @@ struct keep_new {
     template <class V>
     V operator()(const V&, V offered) const {
         return offered;
+    }
+};
+
+/// For a key that is there already, with a string or vector: the new elements are added at its end. A batch
+/// and insert_or_combine do that in place, in a time that depends only on the new elements.
+struct concatenate {
+    /// The two joined.
+    template <class V>
+    V operator()(V old, const V& more) const
+        requires detail::is_sequence<V>
+    {
+        old.insert(old.end(), more.begin(), more.end());
+        return old;
     }
 };
 
@@ -68,6 +82,80 @@ public:
         detail::table_batch<table, V> batch_;
     };
 
+    /// What `map[key]` gives. Reading it inserts `V()` if the key is new, and so do `+=` and its kin, `++`
+    /// and
+    /// `--`. Each is one atomic operation. `auto x = map[key]` copies the reference; `V x = map[key]` reads.
+    class reference : public detail::compound_assignment<reference, V, !detail::is_sequence<V>> {
+        using operators = detail::compound_assignment<reference, V, !detail::is_sequence<V>>;
+
+    public:
+        /// Refers to the same key.
+        reference(const reference&) = default;
+
+        /// A copy of the value.
+        ///@{
+        V load() const {
+            return map_.write(key_, [&](shard& held, position at, std::uint64_t place) {
+                return held.value_at(at.found ? at : held.insert(at, key_, place, V()));
+            });
+        }
+        operator V() const { return load(); }
+        ///@}
+
+        /// As insert_or_assign.
+        ///@{
+        const reference& operator=(const view_t<V>& value) const {
+            keep_new assign;
+            map_.write(key_, [&](shard& held, position at, std::uint64_t place) {
+                merge(held, at, place, key_, value, assign);
+            });
+            return *this;
+        }
+        // NOLINTNEXTLINE(bugprone-unhandled-self-assignment): storing a key's own value is harmless.
+        const reference& operator=(const reference& other) const {
+            *this = view_t<V>(other.load());
+            return *this;
+        }
+        ///@}
+
+        using operators::operator+=;
+
+        /// As append, for a string or vector.
+        ///@{
+        void operator+=(const view_t<V>& elements) const
+            requires detail::is_sequence<V>
+        {
+            map_.write(key_, [&](shard& held, position at, std::uint64_t place) {
+                held.append(at, key_, place, elements);
+            });
+        }
+        template <class Sequence = V>
+        void push_back(const typename Sequence::value_type& element) const
+            requires detail::is_sequence<V>
+        {
+            *this += view_t<V>(std::addressof(element), 1);
+        }
+        ///@}
+
+    private:
+        friend unordered_map;
+        friend operators;
+
+        reference(table& map, const view_t<K>& key) : map_(map), key_(detail::copy_of<K>(key)) {}
+
+        V fetch_apply(auto op, const V& operand) const {
+            return map_.write(key_, [&](shard& held, position at, std::uint64_t place) {
+                V old = at.found ? held.value_at(at) : V();
+                const auto changed = static_cast<V>(op(old, operand));
+                at.found ? held.assign(at, changed) : void(held.insert(at, key_, place, changed));
+                return old;
+            });
+        }
+
+        table& map_;
+        K key_;
+    };
+
     /// Collective, on the world or on a team. Throws on all members alike.
     unordered_map() : unordered_map(shmem::team::world()) {}
     explicit unordered_map(const shmem::team& members, Hash hash = {})
@@ -89,6 +177,9 @@ public:
         return *std::move(value);
     }
 
+    /// A reference to the key's value. Nothing happens until it is used.
+    [[nodiscard]] reference operator[](const view_t<K>& key) { return {*table_, key}; }
+
     /// These three give true if the key is new, and throw out_of_memory if this PE has no room for it. If the
     /// key is there, insert leaves its value alone.
     bool insert(const view_t<K>& key, const view_t<V>& value) { return table_->insert(key, value); }
@@ -107,6 +198,14 @@ public:
         });
     }
 
+    /// For a string or vector: adds elements at the end of the key's value, in a time that on average depends
+    /// only on them. True if the key is new.
+    bool append(const view_t<K>& key, const view_t<V>& elements)
+        requires detail::is_sequence<V>
+    {
+        return insert_or_combine(key, elements, concatenate{});
+    }
+
     /// Calls `change` here, on a copy of the value, and stores the result. False if the key is not there.
     template <std::invocable<V&> Change>
     bool update(const view_t<K>& key, Change change) {
@@ -120,8 +219,31 @@ public:
         });
     }
 
-    /// This member's entries, as pairs of key and value. Strings and vectors appear as views; other values
-    /// can be changed. It is valid until any member next changes the map, so use it between barriers.
+    // The next three travel through a shmem::rpc, whose rules apply.
+
+    /// Runs `f(value, args...)` or `f(key, value, args...)` on the key's owner, atomically, after inserting
+    /// `V()` if the key is new. `value` is a `V&`, or a `sequence_ref<V>&` if `f` takes that. If `f` has a
+    /// result, this gives a future of it. `f` runs under a lock: it may start visits and calls, but must use
+    /// no one-sided operation of a hash table.
+    template <remote_function F, class... Args>
+    auto visit(const view_t<K>& key, F f, Args&&... args) {
+        return detail::key_calls<base>::template visit<true>(*this, key, f, args...);
+    }
+
+    /// The same, but nothing happens if the key is not there. A result comes in a std::optional.
+    template <remote_function F, class... Args>
+    auto visit_if_exists(const view_t<K>& key, F f, Args&&... args) {
+        return detail::key_calls<base>::template visit<false>(*this, key, f, args...);
+    }
+
+    /// As find, but many can be under way at once.
+    future<std::optional<V>> find_async(const view_t<K>& key) const {
+        return detail::key_calls<base>::find(*this, key);
+    }
+
+    /// This member's entries, as pairs of key and value. Strings and vectors appear as views, and serialized
+    /// types as copies; transferable values can be changed. It is valid until any member next changes the
+    /// map, so use it between barriers.
     auto local() { return table_->template local<&present>(); }
     auto local() const { return table_->template local<&present_const>(); }
 
@@ -165,6 +287,8 @@ private:
             held.insert(at, key, place, value);
         } else if constexpr (std::is_same_v<Combine, keep_new>) {
             held.assign(at, value);
+        } else if constexpr (std::is_same_v<Combine, concatenate>) {
+            held.append(at, key, place, value);
         } else if constexpr (!std::is_same_v<Combine, keep_old>) {
             held.assign(at, static_cast<V>(combine(held.value_at(at), detail::copy_of<V>(value))));
         }

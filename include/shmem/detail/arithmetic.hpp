@@ -1,6 +1,8 @@
 // Division, scaling and mixing for the hot paths.
 #pragma once
 
+#include "standard.hpp"
+
 #include <cstdint>
 #include <limits>
 

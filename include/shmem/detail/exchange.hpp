@@ -48,12 +48,14 @@ public:
         }
         *place = next_;
         if (life_.ends_in_step() && unfinished_) {
-            shmem::abort("an aggregator or batch was destroyed with items that it had not delivered. Call "
-                         "finish() on every PE first.");
+            shmem::abort(
+                "an aggregator, batch or rpc was destroyed with items that it had not delivered. Call "
+                "finish() on every PE first.");
         }
     }
 
     const team& members() const noexcept { return links_.block().members(); }
+    std::uint64_t id() const noexcept { return links_.block().id(); }
     bool has_relays() const noexcept { return routes_.has_relays(); }
     std::size_t memory() const noexcept { return links_.memory(); }
     std::uint64_t messages() const noexcept { return links_.traffic().sent; }
@@ -90,6 +92,25 @@ public:
         if (!advance_all()) {
             links_.block().pause();
         }
+    }
+
+    /// Sends and handles for all exchanges of the thread, until a handler has made `done` true.
+    static void serve_until(const bool& done) {
+        exchange* one = this_thread().first;
+        while (one != nullptr && !one->is_live()) {
+            one = one->next_;
+        }
+        if (one == nullptr || this_thread().in_handler) {
+            raise<std::logic_error>(
+                "shmem::future: cannot wait in a handler, a remote function or a continuation, "
+                "or on another thread than its shmem::rpc's. Use then().");
+        }
+        for (one->flush_all(); !done;) {
+            if (!one->advance_all() && !one->flush_all()) {
+                one->wait();
+            }
+        }
+        one->flush_all(); // others may be waiting for the replies that this PE has just made
     }
 
     /// Collective. Returns when none of these, which have one team, has an item left anywhere.

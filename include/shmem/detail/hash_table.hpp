@@ -52,6 +52,8 @@ public:
     }
 
     const team& members() const noexcept { return directory_.members(); }
+    std::uint64_t id() const noexcept { return directory_.block().id(); }
+    const Hash& hash() const noexcept { return placer_.hash; }
     std::size_t size() const { return directory_.count_entries(); }
 
     int owner(const view_t<K>& key) const {
@@ -111,6 +113,13 @@ public:
             }
             return at.found;
         });
+    }
+
+    /// The entries that this member owns. It needs no memory, so it cannot fail on one member alone.
+    std::uint64_t own_size() {
+        std::uint64_t count = 0;
+        for_each_own_shard([&](shard_type& held) { count += held.size(); });
+        return count;
     }
 
     template <auto present>

@@ -2,11 +2,12 @@
 #pragma once
 
 #include "table_batch.hpp"
+#include "visit_fwd.hpp"
 
 namespace shmem::detail {
 
 template <hash_key K, storable V, class Hash>
-class key_operations {
+class key_operations : public distributed {
 public:
     using key_type = K;
 
@@ -20,6 +21,11 @@ public:
 
     /// Whether the key is there.
     bool contains(const view_t<K>& key) const { return table_->contains(key); }
+
+    /// The same through a shmem::rpc, so that many can be under way at once.
+    auto contains_async(const view_t<K>& key) const {
+        return key_calls<key_operations>::contains(*this, key);
+    }
 
     /// False if the key is not there. Of the members that erase one at once, exactly one gets true.
     bool erase(const view_t<K>& key) { return table_->erase(key); }
@@ -39,10 +45,14 @@ public:
     void clear() { table_->clear(); }
 
 protected:
+    friend access;
+
     using table = hash_table<K, V, Hash>;
 
     key_operations(const shmem::team& members, const char* name, Hash hash)
-        : table_(std::make_unique<table>(members, name, std::move(hash))) {}
+        : table_(std::make_unique<table>(members, name, std::move(hash))) {
+        enroll(table_->id());
+    }
 
     std::unique_ptr<table> table_; // apart, so that batches and views survive a move
 };

@@ -4,7 +4,6 @@
 
 #include "slots.hpp"
 #include "stored.hpp"
-#include "wire.hpp"
 
 #include <cmath>
 #include <variant>
@@ -16,8 +15,8 @@ struct entry {
     stored<K> key;
     [[no_unique_address]] stored<V> value;
 
-    /// Kept for a string, whose hash would take a message to work out again.
-    [[no_unique_address]] std::conditional_t<is_sequence<K>, std::uint64_t, std::monostate> place;
+    /// Kept for a key that is not of a fixed size, whose hash would take a message to work out again.
+    [[no_unique_address]] std::conditional_t<!transferable<K>, std::uint64_t, std::monostate> place;
 };
 
 /// `Placer` gives the place of a key. Whatever throws leaves the entries as they were.
@@ -55,7 +54,7 @@ public:
 
     position find(const view_t<K>& key, std::uint64_t place) {
         return slots_.find(place, [&](const entry_type& candidate) {
-            if constexpr (is_sequence<K>) {
+            if constexpr (!transferable<K>) {
                 if (candidate.place != place) {
                     return false;
                 }
@@ -66,8 +65,12 @@ public:
 
     V value_at(position at) { return slots_[at.index].value.load(directory_); }
 
-    /// `at` is where the search for the key ended.
-    void insert(position at, const view_t<K>& key, std::uint64_t place, const view_t<V>& value) {
+    /// Until the next operation. Only the owner may change it, once the table is at home.
+    stored<V>& stored_at(position at) { return slots_[at.index].value; }
+    shard_directory& directory() noexcept { return directory_; }
+
+    /// `at` is where the search for the key ended. Gives where the key is now.
+    position insert(position at, const view_t<K>& key, std::uint64_t place, const view_t<V>& value) {
         if (size() >= room_in(table_.capacity)) [[unlikely]] {
             reserve(size() + 1);
             at.index = slots_.free_slot_for(place);
@@ -79,12 +82,13 @@ public:
             added.key.release(directory_);
             throw;
         }
-        if constexpr (is_sequence<K>) {
+        if constexpr (!transferable<K>) {
             added.place = place;
         }
         slots_.store(at.index, place, added);
         ++lock_.state().count;
         note_written(added);
+        return {at.index, true};
     }
 
     void assign(position at, const view_t<V>& value) {
@@ -93,6 +97,18 @@ public:
         slots_.replace(at.index, changed);
         note_written(changed);
         old.release(directory_);
+    }
+
+    /// For values that are strings or vectors. Inserts the key if the search did not find it.
+    void append(position at, const view_t<K>& key, std::uint64_t place, const view_t<V>& more) {
+        if (!at.found) {
+            insert(at, key, place, more);
+            return;
+        }
+        entry_type changed = slots_[at.index];
+        changed.value.append(more, directory_);
+        slots_.replace(at.index, changed);
+        note_written(changed);
     }
 
     void erase(position at) {
@@ -165,7 +181,7 @@ private:
     }
 
     std::uint64_t place_of(const entry_type& stored_entry) const {
-        if constexpr (is_sequence<K>) {
+        if constexpr (!transferable<K>) {
             return stored_entry.place;
         } else {
             return placer_(stored_entry.key.view());

@@ -1,6 +1,7 @@
 // How a key or a value lies in a table.
 #pragma once
 
+#include "encoding.hpp"
 #include "shard_directory.hpp"
 
 namespace shmem::detail {
@@ -22,20 +23,21 @@ struct stored {
 };
 
 /// A short string or vector is stored in place. A long one has a block, from the pool of whoever wrote it.
+/// Appending doubles the block when it is full, and any PE can then fill the spare room.
 template <storable T>
     requires is_sequence<T>
 struct stored<T> {
     using element = typename T::value_type;
 
     std::size_t size;
-    alignas(block_ref) std::array<std::byte, sizeof(block_ref)> bytes; // the elements, or a block_ref
+    alignas(block_ref) std::array<std::byte, sizeof(block_ref)> bytes; // the elements, or a `spill`
 
     /// Throws out_of_memory.
     static stored make(view_t<T> elements, shard_directory& directory) {
         stored result{elements.size(), {}};
         std::byte* const place =
-            result.is_long() ? result.adopt(directory.allocate(result.size_bytes())) : result.bytes.data();
-        std::ranges::copy(std::as_bytes(std::span(elements)), place);
+            result.is_long() ? result.adopt(directory.allocate(result.size_bytes()), 0) : result.bytes.data();
+        copy_to(place, elements);
         return result;
     }
 
@@ -50,9 +52,39 @@ struct stored<T> {
     void bring_home(shard_directory& directory) {
         if (is_stray(directory.me())) {
             const block_ref stray = block();
-            shmem_getmem(adopt(directory.allocate(size_bytes())), stray.address(), size_bytes(),
+            shmem_getmem(adopt(directory.allocate(room()), spilled().log_room), stray.address(), size_bytes(),
                          directory.pe_of(stray));
             directory.release(stray);
+        }
+    }
+
+    /// Throws out_of_memory, and is then unchanged. `more` may be some of its own elements.
+    void append(view_t<T> more, shard_directory& directory) {
+        const std::size_t total = size_bytes() + more.size() * sizeof(element);
+        if (total > room()) {
+            const auto log_room = static_cast<std::int32_t>(std::countr_zero(std::bit_ceil(total)));
+            const block_ref larger = directory.allocate(std::size_t{1} << log_room);
+            read(larger.address(), directory);
+            copy_to(larger.address() + size_bytes(), more);
+            release(directory);
+            adopt(larger, log_room);
+        } else if (is_stray(directory.me())) {
+            const int pe = directory.pe_of(block());
+            shmem_putmem(block().address() + size_bytes(), more.data(), total - size_bytes(), pe);
+            quiet(pe); // the lock's fence orders only what goes to the lock's own PE
+        } else {
+            copy_to((is_long() ? block().address() : bytes.data()) + size_bytes(), more);
+        }
+        size += more.size();
+    }
+
+    /// For one that is no stray. Keeps the first `count` elements.
+    void truncate(std::size_t count, shard_directory& directory) {
+        const stored before = *this;
+        size = count;
+        if (before.is_long() && !is_long()) {
+            std::memcpy(bytes.data(), before.block().address(), size_bytes());
+            before.release(directory);
         }
     }
 
@@ -61,13 +93,16 @@ struct stored<T> {
             return copy_of<T>(view());
         }
         T copy(size, element());
-        shmem_getmem(copy.data(), block().address(), size_bytes(), directory.pe_of(block()));
+        read(copy.data(), directory);
         return copy;
     }
 
     bool equals(view_t<T> other, const shard_directory& directory) const {
-        return size == other.size() && (is_stray(directory.me()) ? std::ranges::equal(load(directory), other)
-                                                                 : std::ranges::equal(view(), other));
+        const auto is_other = [&](view_t<T> own) {
+            return std::equal(own.begin(), own.end(), other.begin());
+        };
+        return size == other.size() &&
+               (is_stray(directory.me()) ? is_other(load(directory)) : is_other(view()));
     }
 
     /// For one that is no stray.
@@ -75,14 +110,77 @@ struct stored<T> {
         return {reinterpret_cast<const element*>(is_long() ? block().address() : bytes.data()), size};
     }
 
-private:
     std::size_t size_bytes() const noexcept { return size * sizeof(element); }
-    bool is_long() const noexcept { return size_bytes() > bytes.size(); }
-    block_ref block() const noexcept { return std::bit_cast<block_ref>(bytes); }
 
-    std::byte* adopt(block_ref fresh) {
-        bytes = std::bit_cast<decltype(bytes)>(fresh);
+private:
+    struct spill {
+        shmemx_offset_t offset;
+        std::int32_t member;
+        std::int32_t log_room; ///< the block has 2^log_room bytes, or if that is 0, none to spare
+    };
+
+    static void copy_to(std::byte* place, view_t<T> elements) noexcept {
+        if (!elements.empty()) {
+            std::memcpy(place, elements.data(), elements.size() * sizeof(element));
+        }
+    }
+
+    bool is_long() const noexcept { return size_bytes() > bytes.size(); }
+    spill spilled() const noexcept { return std::bit_cast<spill>(bytes); }
+    block_ref block() const noexcept { return {spilled().offset, spilled().member}; }
+
+    std::size_t room() const noexcept {
+        return is_long() ? std::max(size_bytes(), std::size_t{1} << spilled().log_room) : bytes.size();
+    }
+
+    void read(void* dest, const shard_directory& directory) const {
+        if (is_stray(directory.me())) {
+            shmem_getmem(dest, block().address(), size_bytes(), directory.pe_of(block()));
+        } else {
+            copy_to(static_cast<std::byte*>(dest), view());
+        }
+    }
+
+    std::byte* adopt(block_ref fresh, std::int32_t log_room) {
+        bytes = std::bit_cast<decltype(bytes)>(
+            spill{fresh.offset, static_cast<std::int32_t>(fresh.member), log_room});
         return fresh.address();
+    }
+};
+
+/// Any other type is stored as the bytes that it travels in.
+template <storable T>
+    requires(!transferable<T> && !is_sequence<T>)
+struct stored<T> {
+    stored<std::vector<std::byte>> packed;
+
+    static stored make(const view_t<T>& value, shard_directory& directory) {
+        std::vector<std::byte> bytes;
+        pack<T>(bytes, value);
+        return {decltype(packed)::make(bytes, directory)};
+    }
+
+    void release(shard_directory& directory) const { packed.release(directory); }
+    bool is_stray(int owner) const noexcept { return packed.is_stray(owner); }
+    void bring_home(shard_directory& directory) { packed.bring_home(directory); }
+    std::size_t size_bytes() const noexcept { return packed.size_bytes(); }
+
+    T load(const shard_directory& directory) const {
+        return is_stray(directory.me()) ? copy_of<T>(view_in(packed.load(directory)))
+                                        : copy_of<T>(view_in(packed.view()));
+    }
+
+    bool equals(const view_t<T>& other, const shard_directory& directory) const {
+        return load(directory) == copy_of<T>(other);
+    }
+
+    /// For one that is no stray. It is const, because a change to it would not reach the table.
+    const view_t<T> view() const { return view_in(packed.view()); }
+
+private:
+    static view_t<T> view_in(std::span<const std::byte> bytes) {
+        const std::byte* in = bytes.data();
+        return unpack<T>(in);
     }
 };
 

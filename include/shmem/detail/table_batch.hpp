@@ -6,46 +6,45 @@
 
 namespace shmem::detail {
 
-/// The handler for items that are a key and a payload. It calls `act` with the key's shard, the result of
-/// the search, the key's place, the item and its sender.
+/// Carries out items that are a key and a payload. It calls `act` with the key's shard, the result of the
+/// search, the key's place, the item and its sender. For an item that there was no memory for, it calls
+/// `act.fail(item, sender)`. Before it releases the shards, it calls `act.flush()`.
 ///
 /// It locks each shard once for a whole buffer, and works a few items behind so that their slots can be
 /// prefetched. Holding many locks cannot deadlock: everybody else holds one at a time.
 template <class Table, class Payload, class Act>
 class owner_side {
 public:
-    using item = std::pair<typename Table::key_type, Payload>;
+    using item = view_t<std::pair<typename Table::key_type, Payload>>;
 
-    /// Counts in `failures` the items for which there was no memory.
-    owner_side(Table& table, std::size_t& failures, Act act)
-        : table_(table), failures_(failures), act_(std::move(act)), work_(std::make_unique<workspace>()) {}
+    owner_side(Table& table, Act act) : table_(table), act_(std::move(act)) {}
 
-    void operator()(const view_t<item>& arrived, int from) {
-        workspace& work = *work_;
+    void operator()(item arrived, int from) {
         const std::uint64_t place = table_.place_of(arrived.first);
-        auto& held = work.shards[Table::shard_of(place)];
+        auto& held = shards_[Table::shard_of(place)];
         if (!held && !lock(Table::shard_of(place))) [[unlikely]] {
-            ++failures_;
+            act_.fail(arrived, from);
             return;
         }
         held->prefetch(place); // NOLINT(bugprone-unchecked-optional-access): lock has filled it
-        pending& slot = work.delayed[work.count % depth];
-        if (work.count++ >= depth) {
+        pending& slot = delayed_[count_ % depth];
+        if (count_++ >= depth) {
             carry_out(slot);
         }
-        slot = {arrived, place, &*held, from}; // NOLINT(bugprone-unchecked-optional-access): likewise
+        slot = {std::move(arrived), place, &*held,
+                from}; // NOLINT(bugprone-unchecked-optional-access): likewise
     }
 
-    void end_of_buffer() {
-        workspace& work = *work_;
-        for (std::size_t i = work.count - std::min(work.count, depth); i < work.count; ++i) {
-            carry_out(work.delayed[i % depth]);
+    [[gnu::noinline]] void end_of_buffer() {
+        for (std::size_t i = count_ - std::min(count_, depth); i < count_; ++i) {
+            carry_out(delayed_[i % depth]);
         }
-        work.count = 0;
-        for (auto& held : work.shards) {
+        count_ = 0;
+        act_.flush();
+        for (auto& held : shards_) {
             held.reset();
         }
-        work.turn.reset();
+        turn_.reset();
     }
 
 private:
@@ -54,28 +53,21 @@ private:
     static constexpr std::size_t depth = 16;
 
     struct pending {
-        view_t<item> arrived;
+        item arrived;
         std::uint64_t place;
         shard_type* held;
         int from;
     };
 
-    struct workspace {
-        std::optional<typename Table::turn> turn;
-        std::array<std::optional<shard_type>, shard_directory::shards> shards;
-        std::array<pending, depth> delayed;
-        std::size_t count = 0;
-    };
-
     [[gnu::noinline]] bool lock(std::size_t number) {
-        if (!work_->turn) {
-            work_->turn.emplace(table_);
+        if (!turn_) {
+            turn_.emplace(table_);
         }
         try {
-            table_.lock_own(work_->shards[number], number).bring_table_home();
+            table_.lock_own(shards_[number], number).bring_table_home();
             return true;
         } catch (const out_of_memory&) {
-            work_->shards[number].reset();
+            shards_[number].reset();
             return false;
         }
     }
@@ -85,14 +77,16 @@ private:
             act_(*work.held, work.held->find(work.arrived.first, work.place), work.place, work.arrived,
                  work.from);
         } catch (const out_of_memory&) {
-            ++failures_;
+            act_.fail(work.arrived, work.from);
         }
     }
 
     Table& table_;
-    std::size_t& failures_;
     Act act_;
-    std::unique_ptr<workspace> work_;
+    std::optional<typename Table::turn> turn_;
+    std::array<std::optional<shard_type>, shard_directory::shards> shards_;
+    std::array<pending, depth> delayed_;
+    std::size_t count_ = 0;
 };
 
 /// Sends keys with payloads to their owners. Construction and finish are collective.
@@ -102,7 +96,9 @@ public:
     template <class Act>
     table_batch(Table& table, const aggregator_options& options, Act act)
         : table_(table), items_(table.members(),
-                                owner_side<Table, Payload, Act>(table, failures_, std::move(act)), options) {}
+                                handler<Act>{std::make_unique<owner_side<Table, Payload, counting<Act>>>(
+                                    table, counting<Act>{std::move(act), failures_})},
+                                options) {}
 
     void push(const view_t<typename Table::key_type>& key, const view_t<Payload>& payload) {
         items_.push(table_.owner(key), {key, payload});
@@ -117,6 +113,24 @@ public:
     }
 
 private:
+    template <class Act>
+    struct counting : Act {
+        std::size_t& failures;
+
+        void fail(const auto&, int) noexcept { ++failures; }
+        void flush() noexcept {}
+    };
+
+    template <class Act>
+    struct handler {
+        std::unique_ptr<owner_side<Table, Payload, counting<Act>>> side;
+
+        void operator()(view_t<std::pair<typename Table::key_type, Payload>> item, int from) {
+            (*side)(std::move(item), from);
+        }
+        void end_of_buffer() { side->end_of_buffer(); }
+    };
+
     Table& table_;
     std::size_t failures_ = 0;
     aggregator<std::pair<typename Table::key_type, Payload>> items_;

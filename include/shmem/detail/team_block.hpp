@@ -3,6 +3,7 @@
 
 #include "../team.hpp"
 #include "arithmetic.hpp"
+#include "distributed.hpp"
 
 #include <initializer_list>
 
@@ -43,6 +44,7 @@ public:
         std::swap(name_, other.name_);
         std::swap(header_size_, other.header_size_);
         std::swap(members_, other.members_);
+        std::swap(id_, other.id_);
         std::swap(lowest_, other.lowest_);
         std::swap(block_, other.block_);
         std::swap(dependents_, other.dependents_);
@@ -67,6 +69,9 @@ public:
     }
 
     const team& members() const noexcept { return team_; }
+
+    /// The same on all members, and different for every other block.
+    std::uint64_t id() const noexcept { return id_; }
 
     /// A member's number in the world, and the symmetric address of its block.
     int pe(int member) const noexcept { return members_[static_cast<std::size_t>(member)].pe; }
@@ -129,8 +134,9 @@ private:
         struct card {
             shmemx_offset_t offset;
             std::uint64_t signature;
+            std::uint64_t id;
         };
-        card own{offset, std::hash<std::string_view>{}(name_)};
+        card own{offset, std::hash<std::string_view>{}(name_), fresh_id()};
         for (const std::uint64_t argument : wanted.arguments) {
             own.signature = mix(own.signature + argument);
         }
@@ -144,6 +150,7 @@ private:
                     " of the team passed different arguments, or are in different calls.");
             }
         }
+        id_ = cards[0].id;
         members_.reserve(cards.size());
         for (const card& other : cards) {
             const int member = static_cast<int>(members_.size());
@@ -161,6 +168,7 @@ private:
     const char* name_;
     std::size_t header_size_;
     std::vector<member_block> members_;
+    std::uint64_t id_ = 0;
     std::byte* lowest_ = nullptr;
     local_block block_;
     std::shared_ptr<void> dependents_;

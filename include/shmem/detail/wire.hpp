@@ -30,6 +30,13 @@ struct wire_field {
         in += round_up(bytes, Unit);
         return value;
     }
+
+    /// Moves past a field that may be damaged. False if it does not end by `end`.
+    static bool skip(const std::byte*& in, const std::byte* end) noexcept {
+        const bool fits = static_cast<std::size_t>(end - in) >= round_up(bytes, Unit);
+        in += fits ? round_up(bytes, Unit) : 0;
+        return fits;
+    }
 };
 
 /// A length, then the elements, which are read where they lie.
@@ -57,6 +64,45 @@ struct wire_field<T, Unit> {
         in += round_up(count * sizeof(element), Unit);
         return elements;
     }
+
+    static bool skip(const std::byte*& in, const std::byte* end) noexcept {
+        const std::byte* start = in;
+        if (!length::skip(in, end)) {
+            return false;
+        }
+        const std::size_t size = round_up(bytes_for(length::read(start), sizeof(element)), Unit);
+        const bool fits = static_cast<std::size_t>(end - in) >= size;
+        in += fits ? size : 0;
+        return fits;
+    }
+};
+
+/// A flag, and then the value if there is one.
+template <class T, std::size_t Unit>
+    requires(!transferable<std::optional<T>>)
+struct wire_field<std::optional<T>, Unit> {
+    using flag = wire_field<std::uint8_t, Unit>;
+    using view = view_t<std::optional<T>>;
+
+    static std::size_t size(const view& value) noexcept {
+        return flag::size(0) + (value ? wire_field<T, Unit>::size(*value) : 0);
+    }
+
+    static void write(std::byte*& out, const view& value) noexcept {
+        flag::write(out, value ? 1 : 0);
+        if (value) {
+            wire_field<T, Unit>::write(out, *value);
+        }
+    }
+
+    static view read(const std::byte*& in) noexcept {
+        return flag::read(in) != 0 ? view(wire_field<T, Unit>::read(in)) : view();
+    }
+
+    static bool skip(const std::byte*& in, const std::byte* end) noexcept {
+        const std::byte* start = in;
+        return flag::skip(in, end) && (flag::read(start) == 0 || wire_field<T, Unit>::skip(in, end));
+    }
 };
 
 template <class View, std::size_t Unit, class... Fields>
@@ -72,6 +118,10 @@ struct wire_fields {
 
     // Braces evaluate from left to right.
     static View read(const std::byte*& in) noexcept { return View{wire_field<Fields, Unit>::read(in)...}; }
+
+    static bool skip(const std::byte*& in, const std::byte* end) noexcept {
+        return (wire_field<Fields, Unit>::skip(in, end) && ...);
+    }
 };
 
 template <class A, class B, std::size_t Unit>

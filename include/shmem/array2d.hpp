@@ -1,0 +1,307 @@
+// A two-dimensional array whose tiles are spread over a team.
+#pragma once
+
+#include "detail/checks.hpp"
+#include "detail/team_block.hpp"
+#include "detail/tiling.hpp"
+#include "detail/visit_fwd.hpp"
+#include "distribution.hpp"
+#include "global_ptr.hpp"
+#include "tile.hpp"
+
+namespace shmem {
+
+/// Rows and columns of elements, in tiles that may have halos. Any member reaches any element without its
+/// owner's help.
+template <transferable T>
+class array2d : public detail::distributed {
+public:
+    /// The type of an element.
+    using value_type = T;
+
+    /// Collective. Elements and halos start as `value`. Each extent is at most 2^40. Throws on all members
+    /// alike if their arguments differ or are invalid, or one has no room.
+    array2d(const shmem::team& members, std::size_t rows, std::size_t columns, const tiling& how = {},
+            const T& value = T())
+        : how_(how), down_(axis_for(rows, how.tile_rows, grid_rows_for(members, rows, columns, how), how.halo,
+                                    how.periodic_rows)),
+          across_(axis_for(columns, how.tile_columns, static_cast<std::size_t>(members.n_pes()) / down_.pes,
+                           how.halo, how.periodic_columns)),
+          block_(members,
+                 {"shmem::array2d",
+                  is_valid(members) ? detail::bytes_for(room_on(members.my_pe()), sizeof(T)) : 0,
+                  alignof(T),
+                  {rows, columns, down_.tile, across_.tile, static_cast<std::uint64_t>(how.grid_rows),
+                   how.halo, how.periodic_rows, how.periodic_columns, sizeof(T)}},
+                 [&](std::byte* block) {
+                     std::uninitialized_fill_n(reinterpret_cast<T*>(block),
+                                               is_valid(members) ? room_on(members.my_pe()) : 0, value);
+                 }) {
+        block_.validate([&] {
+            if (!is_valid(members)) {
+                detail::raise<std::invalid_argument>(
+                    "shmem::array2d: grid_rows must divide the team's size, ", members.n_pes(),
+                    ", a periodic axis must be as long as the halo, and no extent or halo may be over 2^40.");
+            }
+        });
+        enroll(block_.id());
+    }
+
+    /// The same, on the world.
+    array2d(std::size_t rows, std::size_t columns, const tiling& how = {}, const T& value = T())
+        : array2d(shmem::team::world(), rows, columns, how, value) {}
+
+    /// The members.
+    const shmem::team& team() const noexcept { return block_.members(); }
+
+    /// The extents, and the number of elements in all.
+    ///@{
+    std::size_t rows() const noexcept { return down_.extent; }
+    std::size_t columns() const noexcept { return across_.extent; }
+    std::size_t size() const noexcept { return rows() * columns(); }
+    ///@}
+
+    /// How many tiles there are along each axis.
+    ///@{
+    std::size_t tiles_down() const noexcept { return down_.tiles(); }
+    std::size_t tiles_across() const noexcept { return across_.tiles(); }
+    ///@}
+
+    /// What the tile that is `down` and `across` tiles from the top left covers. Throws std::out_of_range.
+    region tile_region(std::size_t down, std::size_t across) const {
+        if (down >= tiles_down() || across >= tiles_across()) {
+            detail::raise<std::out_of_range>("shmem::array2d: there is no tile (", down, ", ", across,
+                                             ") among ", tiles_down(), " by ", tiles_across(), ".");
+        }
+        return {down * down_.tile, across * across_.tile, down_.length_of(down), across_.length_of(across)};
+    }
+
+    /// The member that has an element. Throws std::out_of_range.
+    int owner(std::size_t row, std::size_t column) const { return checked_place(row, column).pe; }
+
+    /// This member's tiles, row by row. Arrays with the same team, extents and tiling have theirs in one
+    /// order.
+    ///@{
+    std::vector<tile<T>> local_tiles() { return own_tiles<T>(); }
+    std::vector<tile<const T>> local_tiles() const { return own_tiles<const T>(); }
+    ///@}
+
+    /// This member's elements without halos, tile by tile, for shmem::for_each and shmem::reduce.
+    ///@{
+    auto local() { return own_rows<T>() | std::views::join; }
+    auto local() const { return own_rows<const T>() | std::views::join; }
+    ///@}
+
+    /// A reference to an element on any member. The indices are checked only under `oshrun --check`.
+    ///@{
+    global_ref<T> operator()(detail::located_index row, detail::located_index column) noexcept {
+        return element<T>(noted_place(row, column));
+    }
+    global_ref<const T> operator()(detail::located_index row, detail::located_index column) const noexcept {
+        return element<const T>(noted_place(row, column));
+    }
+    ///@}
+
+    /// The same, but these throw std::out_of_range.
+    ///@{
+    global_ref<T> at(std::size_t row, std::size_t column) { return element<T>(checked_place(row, column)); }
+    global_ref<const T> at(std::size_t row, std::size_t column) const {
+        return element<const T>(checked_place(row, column));
+    }
+    ///@}
+
+    /// Reads a region row by row, with one get for each tile that it touches. Throws std::out_of_range, or
+    /// std::length_error unless `values` has the region's size.
+    void get(const region& part, std::span<T> values) const {
+        for_each_piece("get", part, values.size(),
+                       [&](partition::place from, std::size_t position, stretch down, stretch across) {
+                           shmem_ibget8(&values[position], address_of(from), bytes(part.columns),
+                                        bytes(across_.pitch()), across.length * sizeof(T), down.length,
+                                        block_.pe(from.pe));
+                       });
+    }
+
+    /// The same, into a new vector.
+    [[nodiscard]] std::vector<T> get(const region& part) const {
+        check_region("get", part);
+        std::vector<T> values(part.size());
+        get(part, values);
+        return values;
+    }
+
+    /// Writes a region, likewise. It is complete when it returns, and changes no halo.
+    void put(const region& part, std::span<const T> values) {
+        for_each_piece("put", part, values.size(),
+                       [&](partition::place to, std::size_t position, stretch down, stretch across) {
+                           shmem_ibput8(address_of(to), &values[position], bytes(across_.pitch()),
+                                        bytes(part.columns), across.length * sizeof(T), down.length,
+                                        block_.pe(to.pe));
+                       });
+        shmem_quiet();
+    }
+
+    /// Runs `f(element, args...)` on the element's owner, as array::visit does.
+    template <remote_function F, class... Args>
+    auto visit(std::size_t row, std::size_t column, F f, Args&&... args) {
+        return detail::element_calls<array2d>::visit(*this, checked_place(row, column), f, args...);
+    }
+
+    /// A future of the element, through a shmem::rpc. Throws std::out_of_range.
+    future<T> get_async(std::size_t row, std::size_t column) const {
+        return detail::element_calls<array2d>::get(*this, checked_place(row, column));
+    }
+
+    /// Collective, between two barriers. Copies into every halo, corners included, the elements that it
+    /// covers. A halo beyond an edge that is not periodic keeps its values, which makes it a boundary
+    /// condition.
+    void exchange_halos() {
+        team().barrier();
+        for (const tile<T>& own : local_tiles()) {
+            down_.for_each_image(own.first_row / down_.tile, [&](stretch down, bool same_rows) {
+                across_.for_each_image(
+                    own.first_column / across_.tile, [&](stretch across, bool same_columns) {
+                        if (!same_rows || !same_columns) {
+                            const partition::place to = place_of(down, across);
+                            shmem_ibput8(address_of(to), &own(down.position, across.position),
+                                         bytes(own.stride), bytes(own.stride), across.length * sizeof(T),
+                                         down.length, block_.pe(to.pe));
+                        }
+                    });
+            });
+        }
+        team().barrier();
+    }
+
+private:
+    friend detail::access;
+
+    using stretch = detail::axis::stretch;
+
+    static constexpr std::size_t longest = std::size_t{1} << 40;
+
+    static std::size_t grid_rows_for(const shmem::team& members, std::size_t rows, std::size_t columns,
+                                     const tiling& how) {
+        return how.grid_rows > 0 && members.n_pes() % how.grid_rows == 0
+                   ? static_cast<std::size_t>(how.grid_rows)
+                   : detail::best_grid_rows(static_cast<std::size_t>(members.n_pes()), rows, columns);
+    }
+
+    static detail::axis axis_for(std::size_t extent, std::size_t length, std::size_t pes, std::size_t halo,
+                                 bool is_periodic) {
+        const std::size_t wanted = length != 0 ? std::min(length, extent) : detail::divide_up(extent, pes);
+        return {extent, std::max<std::size_t>(wanted, 1), pes, halo, is_periodic};
+    }
+
+    static std::ptrdiff_t bytes(std::size_t elements) noexcept {
+        return static_cast<std::ptrdiff_t>(elements * sizeof(T));
+    }
+
+    bool is_valid(const shmem::team& members) const noexcept {
+        const auto fits = [](const detail::axis& axis) {
+            return std::max(axis.extent, axis.halo) <= longest &&
+                   (!axis.is_periodic || axis.extent == 0 || axis.halo <= axis.extent);
+        };
+        return fits(down_) && fits(across_) &&
+               (how_.grid_rows == 0 || (how_.grid_rows > 0 && members.n_pes() % how_.grid_rows == 0));
+    }
+
+    /// The elements that a member has room for. Every tile takes that of a whole one.
+    std::size_t room_on(int member) const noexcept {
+        const auto number = static_cast<std::size_t>(member);
+        return detail::bytes_for(detail::bytes_for(down_.tiles_on(number / across_.pes), down_.pitch()),
+                                 detail::bytes_for(across_.tiles_on(number % across_.pes), across_.pitch()));
+    }
+
+    std::span<T> own_elements() { return {block_.mine<T>(), room_on(team().my_pe())}; }
+
+    partition::place place_of(stretch down, stretch across) const noexcept {
+        const std::size_t grid_column = across.tile % across_.pes;
+        const std::size_t number =
+            down.tile / down_.pes * across_.tiles_on(grid_column) + across.tile / across_.pes;
+        return {static_cast<int>(down.tile % down_.pes * across_.pes + grid_column),
+                (number * down_.pitch() + down.within) * across_.pitch() + across.within};
+    }
+
+    partition::place place_of(std::size_t row, std::size_t column) const noexcept {
+        return place_of({row / down_.tile, how_.halo + row % down_.tile, 1, 0},
+                        {column / across_.tile, how_.halo + column % across_.tile, 1, 0});
+    }
+
+    partition::place checked_place(std::size_t row, std::size_t column) const {
+        check_region("at", {row, column, 1, 1});
+        return place_of(row, column);
+    }
+
+    partition::place noted_place(detail::located_index row, detail::located_index column) const noexcept {
+        detail::check_index("shmem::array2d: row", row, rows());
+        detail::check_index("shmem::array2d: column", column, columns());
+        return place_of(row.value, column.value);
+    }
+
+    T* address_of(partition::place place) const noexcept { return block_.at<T>(place.pe) + place.offset; }
+
+    template <class Element>
+    global_ref<Element> element(partition::place place) const noexcept {
+        return {address_of(place), block_.pe(place.pe)};
+    }
+
+    template <class Element>
+    std::vector<tile<Element>> own_tiles() const {
+        block_.require_usable();
+        const auto me = static_cast<std::size_t>(team().my_pe());
+        std::vector<tile<Element>> tiles;
+        for (std::size_t down = me / across_.pes; down < tiles_down() && tiles_across() != 0;
+             down += down_.pes) {
+            for (std::size_t across = me % across_.pes; across < tiles_across(); across += across_.pes) {
+                const region part = tile_region(down, across);
+                tiles.push_back(
+                    {part, address_of(place_of(part.first_row, part.first_column)), across_.pitch()});
+            }
+        }
+        return tiles;
+    }
+
+    template <class Element>
+    std::vector<std::span<Element>> own_rows() const {
+        std::vector<std::span<Element>> all;
+        for (const tile<Element>& own : own_tiles<Element>()) {
+            for (std::size_t row = 0; row < own.rows; ++row) {
+                all.push_back(own.row(row));
+            }
+        }
+        return all;
+    }
+
+    void check_region(const char* routine, const region& part) const {
+        if (part.first_row > rows() || part.rows > rows() - part.first_row || part.first_column > columns() ||
+            part.columns > columns() - part.first_column) {
+            detail::raise<std::out_of_range>(
+                "shmem::array2d::", routine, ": ", part.rows, " by ", part.columns, " elements from (",
+                part.first_row, ", ", part.first_column, ") are not within ", rows(), " by ", columns(), ".");
+        }
+    }
+
+    /// Calls `visit` with each tile's piece of a region: its place, its position among the values, and its
+    /// sides.
+    void for_each_piece(const char* routine, const region& part, std::size_t values,
+                        const auto& visit) const {
+        block_.require_usable();
+        check_region(routine, part);
+        if (values != part.size()) {
+            detail::raise<std::length_error>("shmem::array2d::", routine, ": there are ", values,
+                                             " values for ", part.rows, " by ", part.columns, " elements.");
+        }
+        down_.for_each_stretch(part.first_row, values == 0 ? 0 : part.rows, [&](stretch down) {
+            across_.for_each_stretch(part.first_column, part.columns, [&](stretch across) {
+                visit(place_of(down, across), down.position * part.columns + across.position, down, across);
+            });
+        });
+    }
+
+    tiling how_;
+    detail::axis down_;
+    detail::axis across_;
+    detail::team_block block_;
+};
+
+} // namespace shmem

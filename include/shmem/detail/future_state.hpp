@@ -1,0 +1,131 @@
+// What copies of a future share, and how its continuations come to run.
+#pragma once
+
+#include "exchange.hpp"
+#include "wire.hpp"
+
+namespace shmem::detail {
+
+/// Work that waits for a future. It owns itself, and is deleted once it has run.
+struct continuation {
+    continuation* next = nullptr;
+
+    virtual ~continuation() = default;
+    virtual void run() noexcept = 0;
+};
+
+/// First in, first out.
+struct continuation_list {
+    continuation* first = nullptr;
+    continuation* last = nullptr;
+
+    void append(continuation_list others) noexcept {
+        if (others.first != nullptr) {
+            (first == nullptr ? first : last->next) = others.first;
+            last = others.last;
+        }
+    }
+};
+
+class future_base {
+public:
+    future_base() = default;
+    future_base(const future_base&) = delete;
+    future_base& operator=(const future_base&) = delete;
+
+    /// An exception that nobody has looked at would otherwise be lost without a word.
+    ~future_base() {
+        if (error_ && !error_is_known_ && std::uncaught_exceptions() == 0) {
+            try {
+                std::rethrow_exception(error_);
+            } catch (...) {
+                abort_with_exception("exception in a future that was never read");
+            }
+        }
+    }
+
+    bool is_ready() const noexcept { return is_ready_; }
+
+    void wait() const {
+        if (!is_ready_) {
+            exchange::serve_until(is_ready_);
+        }
+    }
+
+    /// The exception, if there is one. The caller now answers for it.
+    const std::exception_ptr& take_error() noexcept {
+        error_is_known_ = true;
+        return error_;
+    }
+
+    void fail(std::exception_ptr error) noexcept {
+        error_ = std::move(error);
+        settle();
+    }
+
+    /// Runs `work`, which must not throw, once the future is ready: at once, if it is.
+    template <class Work>
+    void when_ready(Work work) {
+        struct waiter final : continuation {
+            Work work;
+
+            explicit waiter(Work&& given) : work(std::move(given)) {}
+            void run() noexcept override { work(); }
+        };
+        if (is_ready_) {
+            work();
+        } else {
+            continuation* const added = new waiter(std::move(work));
+            waiting_.append({added, added});
+        }
+    }
+
+protected:
+    /// Continuations go through a queue, so that a chain of any length needs no more stack than one link.
+    void settle() noexcept {
+        static thread_local constinit continuation_list runnable;
+        static thread_local constinit bool is_running = false;
+        is_ready_ = true;
+        runnable.append(std::exchange(waiting_, {}));
+        if (!std::exchange(is_running, true)) {
+            while (continuation* const one = runnable.first) {
+                runnable.first = one->next;
+                one->run();
+                delete one;
+            }
+            is_running = false;
+        }
+    }
+
+private:
+    continuation_list waiting_;
+    std::exception_ptr error_;
+    bool is_ready_ = false;
+    bool error_is_known_ = false;
+};
+
+/// What stands for the result of a function that has none.
+template <class T>
+using result_t = std::conditional_t<std::is_void_v<T>, nothing, T>;
+
+template <class T>
+class future_state : public future_base {
+public:
+    void fulfill(result_t<T> value) {
+        value_.emplace(std::move(value));
+        settle();
+    }
+
+    /// For one that is ready. Throws its exception, if it has one.
+    result_t<T>& value() {
+        if (!value_) {
+            std::rethrow_exception(take_error());
+        }
+        return *value_;
+    }
+
+private:
+    std::optional<result_t<T>> value_;
+};
+
+} // namespace shmem::detail
