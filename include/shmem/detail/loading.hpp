@@ -1,0 +1,151 @@
+// Reads a container's file, and trusts nothing in it.
+#pragma once
+
+#include "file.hpp"
+#include "saved_format.hpp"
+
+namespace shmem::detail {
+
+/// The fields of a chunk, each checked against its end.
+class chunk_reader {
+public:
+    chunk_reader(const file& in, std::span<const std::byte> bytes)
+        : in_(in), next_(bytes.data()), end_(next_ + bytes.size()) {}
+
+    bool empty() const noexcept { return next_ == end_; }
+
+    template <class T>
+    view_t<T> take() {
+        const std::byte* start = next_;
+        require(field<T>::skip(next_, end_));
+        return unpack<T>(start);
+    }
+
+    void require(bool holds) const {
+        if (!holds) {
+            in_.refuse("the file is damaged: a record does not fit.");
+        }
+    }
+
+private:
+    const file& in_;
+    const std::byte* next_;
+    const std::byte* end_;
+};
+
+class saved_file {
+public:
+    /// Collective. Throws file_error on all members unless it is a whole file of this description.
+    saved_file(const team& members, const std::string& path, std::string_view description)
+        : members_(members), path_(path) {
+        throw_first_failure(members, failure_of(path, [&] {
+                                in_ = std::make_unique<file>(path);
+                                read_header();
+                                read_trailer(description);
+                            }));
+        const bool is_same = broadcast(members, header_.checksum, 0) == header_.checksum;
+        throw_first_failure(members, is_same ? ""
+                                             : message(path, ": PE ", shmem_my_pe(),
+                                                       " sees another file than the team's first."));
+    }
+
+    const saved_header& header() const noexcept { return header_; }
+
+    /// For what all members find alike.
+    void require(bool holds) const {
+        if (!holds) {
+            in_->refuse("the file is damaged: it has more or fewer elements than its header says.");
+        }
+    }
+
+    /// Calls `take_record` until this member's chunks are used up. It gives how many elements it has taken.
+    /// A failure is kept for `verdict`.
+    void read_own(const std::function<std::uint64_t(chunk_reader&)>& take_record) {
+        failure_ = failure_of(path_, [&] {
+            std::vector<std::byte> bytes;
+            const auto [first, count] = share_of(entries_.size(), members_, members_.my_pe());
+            for (const chunk_entry& entry : std::span(entries_).subspan(first, count)) {
+                bytes.resize(entry.size);
+                in_->read(bytes.data(), bytes.size(), entry.offset);
+                if (checksum_of(bytes) != entry.checksum) {
+                    in_->refuse("the file is damaged: the ", entry.size, " bytes from offset ", entry.offset,
+                                " fail their checksum.");
+                }
+                for (chunk_reader chunk(*in_, bytes); !chunk.empty();) {
+                    taken_ += take_record(chunk);
+                }
+            }
+        });
+    }
+
+    /// Collective. Throws on all members if one has failed, or if they have not taken this many elements.
+    void verdict(std::uint64_t elements) const {
+        throw_first_failure(members_, failure_);
+        require(reduce(members_, taken_) == elements);
+    }
+
+private:
+    void read_header() {
+        const std::uint64_t size = in_->size();
+        const std::size_t present = std::min<std::uint64_t>(size, sizeof header_);
+        in_->read(&header_, present, 0);
+        if (size == 0 || header_.magic != saved_header::own_magic) {
+            in_->refuse(size == 0 ? "the file is empty." : "this is not a file that shmem::save wrote.");
+        }
+        if (present < sizeof header_) {
+            in_->refuse("the file is truncated: it has only ", size, " bytes.");
+        }
+        if (header_.byte_order != saved_header::own_byte_order) {
+            in_->refuse("the file was saved on a machine with another byte order, or is damaged.");
+        }
+        if (header_.version != saved_header::own_version) {
+            in_->refuse("the file has version ", header_.version,
+                        " of the format, and this library reads version ", saved_header::own_version, ".");
+        }
+        if (size != header_.file_size) {
+            in_->refuse("the file is ", size < header_.file_size ? "truncated" : "damaged", ": it has ", size,
+                        " bytes, and was saved with ", header_.file_size, ".");
+        }
+    }
+
+    void read_trailer(std::string_view description) {
+        const bool fits = header_.trailer_size <= header_.file_size - sizeof header_;
+        const std::uint64_t chunks_end = header_.file_size - header_.trailer_size;
+        std::vector<std::byte> bytes(fits ? header_.trailer_size : 0);
+        in_->read(bytes.data(), bytes.size(), chunks_end);
+        if (!fits || checksum_of(header_, bytes) != header_.checksum) {
+            in_->refuse("the file is damaged: its header and list of chunks fail their checksum.");
+        }
+        chunk_reader trailer(*in_, bytes);
+        while (entries_.size() < header_.chunks) {
+            const chunk_entry& entry = entries_.emplace_back(trailer.take<chunk_entry>());
+            trailer.require(entry.offset <= chunks_end && entry.size <= chunks_end - entry.offset);
+        }
+        if (const std::string_view saved = trailer.take<std::string>(); saved != description) {
+            in_->refuse("the file holds ", saved, ", and cannot be loaded into ", description, ".");
+        }
+    }
+
+    team members_;
+    std::string path_;
+    std::unique_ptr<file> in_;
+    saved_header header_;
+    std::vector<chunk_entry> entries_;
+    std::uint64_t taken_ = 0;
+    std::string failure_;
+};
+
+/// Collective. Fills `fresh` and moves it to `target`, unless `fill` throws, which it does on all members.
+/// `fresh` is gone before the exception travels on, or that would seem to be one PE's.
+template <class Container>
+void replace_if_filled(Container& target, Container&& fresh, const auto& fill) {
+    try {
+        fill(fresh);
+    } catch (...) {
+        static_cast<void>(Container(std::forward<Container>(fresh)));
+        throw;
+    }
+    target = std::forward<Container>(fresh);
+}
+
+} // namespace shmem::detail
