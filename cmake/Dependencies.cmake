@@ -50,6 +50,10 @@ isoshmem_require(CLI11_FOUND CLI11 libcli11-dev)
 if(ISOSHMEM_TESTS)
     find_package(Catch2 QUIET)
     isoshmem_require(Catch2_FOUND "Catch2 2 or 3, unless -DISOSHMEM_TESTS=OFF" catch2)
+
+    # The library itself does without it. Only a program that includes <shmem/cereal.hpp> needs its headers.
+    find_package(cereal QUIET)
+    isoshmem_require(cereal_FOUND "cereal 1.3.1 or later, unless -DISOSHMEM_TESTS=OFF" libcereal-dev)
 endif()
 
 if(missing_packages)

@@ -7,7 +7,7 @@ target_link_libraries(heat_stencil PRIVATE m)
 add_executable(vector_halos vector_halos.cpp)
 target_link_libraries(vector_halos PRIVATE shmem)
 
-foreach(example word_count kmer_count bfs)
+foreach(example word_count kmer_count bfs components inverted_index)
     add_executable(${example} ${example}.cpp)
     target_link_libraries(${example} PRIVATE shmem_local)
 endforeach()

@@ -3,9 +3,8 @@
 //
 //     oshrun -n 4 bfs FILE [SOURCE]
 //
-// A line has two vertex numbers, and perhaps a weight that is ignored. Spaces, tabs or a comma separate them,
-// and # or % starts a comment.
-#include "text_file.hpp"
+// edge_list.hpp describes the file.
+#include "edge_list.hpp"
 
 #include <shmem/aggregator.hpp>
 
@@ -14,11 +13,7 @@
 
 namespace {
 
-using Vertex = std::uint64_t;
-using Edge = std::pair<Vertex, Vertex>;
-
 constexpr long unreached = -1;
-constexpr Characters is_separator(" \t,");
 
 struct Node {
     std::vector<Vertex> neighbours;
@@ -32,36 +27,18 @@ int owner(Vertex vertex) {
     return static_cast<int>((vertex * 0x9e3779b97f4a7c15 >> 32) % static_cast<Vertex>(shmem::n_pes()));
 }
 
-bool is_weight(std::string_view text) {
-    double weight = 0;
-    return std::from_chars(text.begin(), text.end(), weight).ptr == text.end();
-}
-
-std::optional<Edge> parse_edge(std::string_view fields) {
-    const char* const start = fields.begin();
-    const auto from = to_number(take_piece(fields, is_separator));
-    const auto to = to_number(take_piece(fields, is_separator));
-    const bool has_empty_field = std::count(start, fields.begin(), ',') > 1;
-    const bool rest_is_weight =
-        is_weight(take_piece(fields, is_separator)) && take_piece(fields, is_separator).empty();
-    return from && to && !has_empty_field && rest_is_weight ? std::optional(Edge(*from, *to)) : std::nullopt;
-}
-
-Graph read_graph(const TextFile& file) {
+Graph read_graph(const shmem::text_files& files) {
     Graph graph;
-    shmem::aggregator<Edge> edges([&](Edge edge) { graph[edge.first].neighbours.push_back(edge.second); });
     std::string complaint;
-    std::string_view rest = file.my_part(is_line_end);
-    for (std::string_view line; complaint.empty() && !(line = take_piece(rest, is_line_end)).empty();) {
-        const std::string_view fields = line.substr(0, line.find_first_of("#%"));
-        if (const std::optional<Edge> edge = parse_edge(fields)) {
-            edges.push(owner(edge->first), *edge);
-            edges.push(owner(edge->second), {edge->second, edge->first});
-        } else if (!std::ranges::all_of(fields, std::ref(is_separator))) {
-            complaint = file.complaint_about(line, "expected two vertex numbers, or a # before a heading");
-        }
+    {
+        shmem::aggregator<Edge> edges(
+            [&](Edge edge) { graph[edge.first].neighbours.push_back(edge.second); });
+        complaint = for_each_edge(files, [&](Vertex from, Vertex to) {
+            edges.push(owner(from), {from, to});
+            edges.push(owner(to), {to, from});
+        });
+        edges.finish();
     }
-    edges.finish();
     agree_on(complaint);
     return graph;
 }
@@ -132,7 +109,7 @@ void bfs(std::span<char*> arguments) {
     if (arguments.size() != (given ? 2 : 1)) {
         throw BadInput("usage: bfs FILE [SOURCE]\nSOURCE is the number of a vertex (default: the lowest).");
     }
-    Graph graph = read_graph(TextFile(arguments[0]));
+    Graph graph = read_graph(shmem::text_files(arguments[0]));
     const bool is_missing = given && owner(*given) == shmem::my_pe() && !graph.contains(*given);
     agree_on(is_missing ? std::string(arguments[0]) + ": no edge has vertex " + arguments[1] : "");
     search(graph, given ? *given : lowest_vertex(graph));

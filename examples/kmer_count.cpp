@@ -2,7 +2,7 @@
 // counted apart. A k-mer may span lines, but no header, gap or ambiguous base such as N.
 //
 //     oshrun -n 4 kmer_count FILE [K] [LEAST_COUNT]
-#include "text_file.hpp"
+#include "example.hpp"
 
 #include <shmem/algorithm.hpp>
 #include <shmem/unordered_map.hpp>
@@ -45,45 +45,55 @@ bool is_blank_or_comment(std::string_view line) {
 }
 
 // The first complaint about this PE's lines, if it has one.
-std::string check(const TextFile& file) {
-    std::string_view rest = file.text();
-    std::string_view line;
-    while (!(line = take_piece(rest, is_line_end)).empty() && is_blank_or_comment(line)) {
-    }
-    if (!line.empty() && !line.starts_with('>')) {
-        return file.complaint_about(line, "FASTA starts with a '>' header");
-    }
-    for (rest = file.my_part(is_line_end); !(line = take_piece(rest, is_line_end)).empty();) {
-        if (!line.starts_with('>') && !line.starts_with(';') &&
-            !std::ranges::all_of(line, [](char c) { return is_base(c) || is_ambiguous(c) || is_space(c); })) {
-            return file.complaint_about(line, "expected nucleotide codes");
+std::string check(const shmem::text_files& files) {
+    std::string complaint;
+    const auto check_first = [&](const shmem::text_line& line) {
+        if (!is_blank_or_comment(line) && !line.text.starts_with('>')) {
+            complaint = complaint_about(files, line, "FASTA starts with a '>' header");
         }
-    }
-    return {};
+        return is_blank_or_comment(line);
+    };
+    files.for_each_line([&](const shmem::text_line& line) {
+        if (line.offset == 0) {
+            files.for_each_line_from(line.file, 0, check_first);
+        }
+        if (complaint.empty() && !line.text.starts_with('>') && !line.text.starts_with(';') &&
+            !std::ranges::all_of(line.text,
+                                 [](char c) { return is_base(c) || is_ambiguous(c) || is_space(c); })) {
+            complaint = complaint_about(files, line, "expected nucleotide codes");
+        }
+        return complaint.empty();
+    });
+    return complaint;
 }
 
 // Visits the k-mers that start in this PE's lines. To complete them it reads K - 1 bases into the next's.
-void for_each_kmer(const TextFile& file, std::size_t k, const auto& visit) {
-    const std::string_view mine = file.my_part(is_line_end);
-    std::string_view rest(mine.begin(), file.text().end());
+void for_each_kmer(const shmem::text_files& files, std::size_t k, const auto& visit) {
     Window window(k);
-    std::size_t borrowed = 0;
-    for (std::string_view line; !(line = take_piece(rest, is_line_end)).empty();) {
+    std::size_t bases_left = SIZE_MAX;
+    const auto read = [&](std::string_view line) {
         if (line.starts_with('>')) {
             window.clear();
         } else if (!line.starts_with(';')) {
             for (const char c : line) {
-                if (is_space(c)) {
-                    continue;
-                }
-                if (line.begin() >= mine.end() && ++borrowed == k) {
-                    return;
-                }
-                if (window.add(c)) {
-                    visit(window.kmer());
+                if (!is_space(c) && bases_left != 0) {
+                    --bases_left;
+                    if (window.add(c)) {
+                        visit(window.kmer());
+                    }
                 }
             }
         }
+        return bases_left != 0;
+    };
+    shmem::text_line last{};
+    files.for_each_line([&](const shmem::text_line& line) {
+        last = line;
+        read(line);
+    });
+    if (last.end != 0) {
+        bases_left = k - 1;
+        files.for_each_line_from(last.file, last.end, read);
     }
 }
 
@@ -111,13 +121,13 @@ void kmer_count(std::span<char*> arguments) {
             "usage: kmer_count FILE [K] [LEAST_COUNT]\n"
             "K is from 1 to 32 (default 21). K-mers rarer than LEAST_COUNT (default 1) are left out.");
     }
-    const TextFile file(arguments[0]);
-    agree_on(check(file));
+    const shmem::text_files files(arguments[0]);
+    agree_on(check(files));
 
     Counts counts;
     long read = 0;
     auto batch = counts.batch(std::plus{});
-    for_each_kmer(file, k, [&](Kmer kmer) {
+    for_each_kmer(files, k, [&](Kmer kmer) {
         batch.insert(kmer, 1);
         ++read;
     });

@@ -1,8 +1,9 @@
-// Prints "count word" for every word of a file, most frequent first and then in byte order. Words are what
-// white space separates. Each PE reads a part of the file, and a batch adds up the counts at their owners.
+// Prints "count word" for every word of some files, most frequent first and then in byte order. Words are
+// what white space separates. Each PE reads some of the lines, and a batch adds up the counts at their
+// owners.
 //
-//     oshrun -n 4 word_count FILE
-#include "text_file.hpp"
+//     oshrun -n 4 word_count FILE_OR_FOLDER...
+#include "example.hpp"
 
 #include <shmem/unordered_map.hpp>
 
@@ -12,13 +13,14 @@ using Counts = shmem::unordered_map<std::string, long>;
 using Row = std::pair<long, std::string>;
 
 // Returns how many words this PE has read.
-long count_words(const TextFile& file, Counts& counts) {
+long count_words(const shmem::text_files& files, Counts& counts) {
     auto batch = counts.batch(std::plus{});
     long words = 0;
-    std::string_view rest = file.my_part(is_space);
-    for (std::string_view word; !(word = take_piece(rest, is_space)).empty(); ++words) {
-        batch.insert(word, 1);
-    }
+    files.for_each_line([&](std::string_view rest) {
+        for (std::string_view word; !(word = take_piece(rest, is_space)).empty(); ++words) {
+            batch.insert(word, 1);
+        }
+    });
     batch.finish();
     return words;
 }
@@ -38,12 +40,12 @@ std::vector<Row> ranking_of(const Counts& counts) {
 }
 
 void word_count(std::span<char*> arguments) {
-    if (arguments.size() != 1) {
-        throw BadInput("usage: word_count FILE");
+    if (arguments.empty()) {
+        throw BadInput("usage: word_count FILE_OR_FOLDER...");
     }
-    const TextFile file(arguments[0]);
+    const shmem::text_files files(std::vector<std::string>(arguments.begin(), arguments.end()));
     Counts counts;
-    long unaccounted = count_words(file, counts);
+    long unaccounted = count_words(files, counts);
 
     for (const auto& [count, word] : ranking_of(counts)) {
         std::printf("%ld ", count);

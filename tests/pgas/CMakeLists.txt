@@ -12,6 +12,12 @@ add_job_tests(pgas.diagnosed LAYOUTS direct-3 LABELS pgas ENVIRONMENT SHMEM_CHEC
 add_job_tests(pgas.bloom-rate LAYOUTS direct-2 LABELS pgas COMMAND pgas_tests [bloom-rate])
 add_job_tests(pgas.relays LAYOUTS am-37on5 LABELS pgas COMMAND pgas_tests [relays])
 
+add_executable(pgas_owner_tests array2d.cpp files.cpp rpc.cpp values.cpp)
+target_link_libraries(pgas_owner_tests PRIVATE test_pe_main shmem_local cereal::cereal)
+add_job_tests(pgas.owner LAYOUTS ${every_route} LABELS pgas COMMAND pgas_owner_tests)
+add_job_tests(pgas.owner-diagnosed LAYOUTS direct-3 LABELS pgas ENVIRONMENT SHMEM_CHECK=1 SHMEM_LATE_DELIVERY=1
+    COMMAND pgas_owner_tests ~[long])
+
 add_executable(pgas_failures failures.cpp)
 target_link_libraries(pgas_failures PRIVATE test_pe shmem_local)
 target_compile_options(pgas_failures PRIVATE -O0)
@@ -22,6 +28,8 @@ endforeach()
 # The library prints a hint when memory runs out.
 add_job_tests(pgas.exhaustion LAYOUTS ${layouts} LABELS pgas MAY_PRINT ENVIRONMENT SHMEM_LOCAL_SIZE=16M
     COMMAND pgas_failures exhaustion)
+add_job_tests(pgas.visits_without_room LAYOUTS ${layouts} LABELS pgas MAY_PRINT ENVIRONMENT SHMEM_LOCAL_SIZE=16M
+    COMMAND pgas_failures visits_without_room)
 add_job_tests(pgas.table_cannot_grow LAYOUTS ${layouts} LABELS pgas MAY_PRINT ENVIRONMENT SHMEM_LOCAL_SIZE=4M
     COMMAND pgas_failures table_cannot_grow)
 
@@ -47,3 +55,7 @@ add_test(NAME pgas.misuse COMMAND ${CMAKE_COMMAND} -DCOMPILER=${CMAKE_CXX_COMPIL
     -DINCLUDE=${PROJECT_SOURCE_DIR}/include -DSOURCE=${CMAKE_CURRENT_SOURCE_DIR}/misuse.cxx
     -P ${CMAKE_CURRENT_SOURCE_DIR}/misuse.cmake)
 set_tests_properties(pgas.misuse PROPERTIES LABELS pgas TIMEOUT 120)
+
+add_test(NAME pgas.standard COMMAND ${CMAKE_COMMAND} -DCOMPILER=${CMAKE_CXX_COMPILER}
+    -DINCLUDE=${PROJECT_SOURCE_DIR}/include -P ${CMAKE_CURRENT_SOURCE_DIR}/standard.cmake)
+set_tests_properties(pgas.standard PROPERTIES LABELS pgas TIMEOUT 120)

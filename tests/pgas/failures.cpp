@@ -272,6 +272,100 @@ int forgotten_finish() {
     return 0;
 }
 
+int in_remote_function() {
+    const shmem::runtime runtime;
+    shmem::rpc calls;
+    if (shmem::my_pe() == 0) {
+        calls.post(last_pe(), [] { throw std::runtime_error("the flux is negative"); });
+    }
+    calls.finish();
+    return 0;
+}
+
+int in_unread_future() {
+    const shmem::runtime runtime;
+    shmem::rpc calls;
+    if (shmem::my_pe() == 0) {
+        static_cast<void>(calls.call(last_pe(), [] { throw std::runtime_error("the flux is negative"); }));
+    }
+    calls.finish();
+    return 0;
+}
+
+int visit_to_destroyed() {
+    const shmem::runtime runtime;
+    shmem::rpc calls;
+    if (shmem::array<int> numbers(1); shmem::my_pe() == last_pe()) {
+        numbers.visit(0, [](int& number) { ++number; });
+    }
+    calls.finish();
+    return 0;
+}
+
+/// Writes a call whose index is past the table, as a stray store into a buffer might.
+int unknown_function() {
+    const shmem::runtime runtime;
+    shmem::detail::calls calls(shmem::team::world(), {});
+    if (shmem::my_pe() == 0) {
+        calls.channel().push(last_pe(), 8, [](std::byte* out, int) {
+            shmem::detail::field<shmem::detail::call_header>::write(out, {1'000'000, 0});
+        });
+    }
+    shmem::detail::exchange::finish(std::array{&calls.channel()});
+    return 0;
+}
+
+int visits_without_room() {
+    const shmem::runtime runtime;
+    Map map;
+    shmem::rpc calls;
+    const auto grow = [](auto& text, std::size_t size) {
+        text.resize(size, 'x');
+        return text.size();
+    };
+    const auto key = static_cast<Number>(shmem::my_pe());
+    expect(map.visit(key, grow, 100U).get() == 100, "a small value fits");
+    expect(throws<shmem::out_of_memory>([&] { map.visit(key, grow, 20 * MiB).get(); }), "the future says so");
+    calls.finish();
+    if (shmem::my_pe() == 0) {
+        map.visit(key, [](std::string& text) { text.resize(20 * MiB); });
+    }
+    expect(throws<shmem::out_of_memory>([&] { calls.finish(); }), "finish throws on all");
+    expect(map.at(key) == std::string(100, 'x'), "the value is intact");
+    return 0;
+}
+
+int mixed_types() {
+    const shmem::runtime runtime;
+    if (shmem::my_pe() == 0) {
+#line 1001
+        return static_cast<int>(shmem::reduce(shmem::team::world(), 0L));
+    }
+    return static_cast<int>(shmem::reduce(shmem::team::world(), 0.0));
+}
+
+int overrun() {
+    const shmem::runtime runtime;
+    shmem::array<long> table(10, shmem::distribution::cyclic());
+    if (shmem::my_pe() == 0) {
+#line 2001
+        table[10] = 1;
+    }
+    shmem::barrier();
+    return 0;
+}
+
+int overrun_2d() {
+    const shmem::runtime runtime;
+    shmem::array2d<long> table(3, 4);
+    if (shmem::my_pe() == 0) {
+#line 3001
+        table(2, 4) = 1;
+    }
+    shmem::barrier();
+    return 0;
+}
+
 } // namespace
 } // namespace isoshmem::test
 
@@ -289,6 +383,14 @@ int main(int argc, char** argv) { // NOLINT(bugprone-exception-escape): some are
                                                     {"caught_on_all", caught_on_all},
                                                     {"caught_on_a_team", caught_on_a_team},
                                                     {"in_handler", in_handler},
+                                                    {"in_remote_function", in_remote_function},
+                                                    {"in_unread_future", in_unread_future},
+                                                    {"visit_to_destroyed", visit_to_destroyed},
+                                                    {"unknown_function", unknown_function},
+                                                    {"visits_without_room", visits_without_room},
+                                                    {"mixed_types", mixed_types},
+                                                    {"overrun", overrun},
+                                                    {"overrun_2d", overrun_2d},
                                                     {"forgotten_finish", forgotten_finish}};
     return programs.at(argc == 2 ? argv[1] : "")();
 }

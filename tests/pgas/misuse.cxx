@@ -13,6 +13,72 @@ struct incomparable {
     long a;
 };
 
+struct with_view {
+    long id;
+    std::string_view name;
+};
+
+struct with_late_view {
+    char text[100'000];
+    padded inner[2];
+    std::optional<std::span<int>> numbers;
+};
+
+struct with_nested_view {
+    int id;
+    std::array<std::pair<int, with_view>, 2> records;
+};
+
+struct short_text {
+    short_text() = default;
+    short_text(std::string_view) {}
+    char bytes[8];
+};
+
+struct anything {
+    anything() = default;
+    anything(auto) {}
+    int value;
+};
+
+struct harmless_plain_type {
+    short_text text;
+    anything any;
+    std::optional<short_text> maybe;
+    std::ranges::iota_view<int, int> numbers;
+    shmem::global_ptr<harmless_plain_type> next;
+    unsigned bits : 3;
+};
+
+struct warned_cookie_type {
+    long id;
+    void* cookie;
+};
+
+struct warned_nested_type {
+    int ids[3];
+    std::pair<int, const char*> name;
+};
+
+struct vouched_cookie_type {
+    long id;
+    void* cookie;
+};
+template <>
+inline constexpr bool shmem::enable_pointer_fields<vouched_cookie_type> = true;
+
+struct vouched_nested_type {
+    vouched_cookie_type cookie;
+};
+
+static_assert(!shmem::transferable<with_view> && !shmem::transferable<with_late_view>);
+static_assert(!shmem::transferable<with_nested_view> && !shmem::packable<std::vector<with_view>>);
+static_assert(!shmem::packable<std::optional<std::string_view>>);
+static_assert(!shmem::transferable<std::variant<int, std::string_view>>);
+static_assert(shmem::transferable<harmless_plain_type>);
+static_assert(shmem::transferable<warned_cookie_type> && shmem::transferable<warned_nested_type>);
+static_assert(shmem::transferable<vouched_cookie_type> && shmem::transferable<vouched_nested_type>);
+
 static_assert(std::is_trivially_copyable_v<shmem::global_ptr<long>>);
 static_assert(std::ranges::contiguous_range<shmem::symmetric_array<long>>);
 static_assert(std::ranges::forward_range<decltype(shmem::unordered_map<std::string, long>().local())>);
@@ -34,5 +100,14 @@ void misuse(shmem::array<long>& numbers, shmem::global_ptr<short> narrow, shmem:
     shmem::get(std::span<const long>(), symmetric, 0);                  // refused
     numbers.scatter_add(std::vector<double>(), 1);                      // refused
     shmem::sort(numbers, [](long) { return true; });                    // refused
+    shmem::aggregator<with_view>* records;                              // refused
+    shmem::unordered_map<long, with_nested_view>* nested;               // refused
+    numbers.visit(0, [&team](long&) { team.barrier(); });               // refused
+    numbers.visit(0, +[](long&) {});                                    // refused
+    *narrow += 1;                                                       // refused
+    *real |= 1;                                                         // refused
+    *constant += 1;                                                     // refused
+    shmem::reduce_nb(team, std::vector<long>(1));                       // refused
+    shmem::reduce_nb(team, symmetric, std::minus{});                    // refused
     shmem::put(symmetric, std::vector<long>(1), 0);
 }

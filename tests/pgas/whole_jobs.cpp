@@ -9,6 +9,7 @@
 #include <fstream>
 #include <map>
 #include <random>
+#include <set>
 #include <sstream>
 
 namespace isoshmem::test {
@@ -167,11 +168,71 @@ TEST_CASE("bfs agrees with a sequential search", "[examples]") {
     }
 }
 
+TEST_CASE("components agrees with a sequential labelling", "[examples]") {
+    std::mt19937 random(4);
+    std::string text = "\xEF\xBB\xBF# from to\r\n";
+    std::map<std::size_t, std::size_t> labels;
+    for (std::size_t edge = 0; edge < 900; ++edge) { // a long path, and a sparse random graph
+        const std::size_t from = edge < 300 ? 5000 + edge : random() % 1000;
+        const std::size_t to = edge < 300 ? from + 1 : random() % 1000;
+        text += std::to_string(from) + ' ' + std::to_string(to) + "\r\n";
+        const std::size_t one = labels.emplace(from, from).first->second;
+        const std::size_t other = labels.emplace(to, to).first->second;
+        for (auto& [vertex, label] : labels) {
+            label = label == std::max(one, other) ? std::min(one, other) : label;
+        }
+    }
+    std::map<std::size_t, long> sizes;
+    for (const auto& [vertex, label] : labels) {
+        ++sizes[label];
+    }
+    std::set<std::pair<long, std::size_t>> rows;
+    for (const auto& [label, size] : sizes) {
+        rows.emplace(-size, label);
+    }
+    REQUIRE(rows.size() > 20);
+    std::ostringstream expected;
+    for (const auto& [negated_size, label] : rows) {
+        expected << -negated_size << ' ' << label << '\n';
+    }
+    for (const Layout& layout : layouts()) {
+        CAPTURE(layout);
+        CHECK((output_of(layout, "components", text) == expected.str()));
+    }
+    CHECK(output_of(three, "components", "").empty());
+    check_failure(example(three, "components", InputFile("1 2\n3\n").path), ":2: expected");
+}
+
+TEST_CASE("inverted_index is built on some PEs and searched on others", "[examples]") {
+    const InputFile index("an older file");
+    const std::string folder = index.path + ".d";
+    std::filesystem::create_directories(folder + "/sub");
+    std::ofstream(folder + "/a.txt") << "\xEF\xBB\xBFThe cat, the hat.\r\n\r\nA naïve CAT\r\n";
+    std::ofstream(folder + "/sub/b.txt") << "no\nhat on the cat";
+    const std::vector<Layout> all = layouts();
+    const auto command = [&](const Layout& layout, Words words) {
+        words.insert(words.begin(), EXAMPLES "/inverted_index");
+        return job(layout, words);
+    };
+    for (std::size_t i = 0; i < all.size(); ++i) {
+        CAPTURE(all[i]);
+        CHECK(require_success(command(all[i], {"build", index.path, folder})) ==
+              "2 files, 7 words, 11 places\n");
+        CHECK(require_success(command(all[(i + 1) % all.size()], {"find", index.path, "Cat", "hat"})) ==
+              std::string(folder).append("/a.txt:1\n").append(folder).append("/sub/b.txt:2\n"));
+    }
+    CHECK(require_success(command(three, {"find", index.path, "naïve"})) == folder + "/a.txt:3\n");
+    CHECK(require_success(command(three, {"find", index.path, "dog"})).empty());
+    check_failure(command(three, {"find", folder + "/a.txt", "cat"}),
+                  "a.txt: this is not a file that shmem::save wrote");
+    std::filesystem::remove_all(folder);
+}
+
 TEST_CASE("the examples name a file that they cannot read", "[examples]") {
-    for (const std::string name : {"word_count", "kmer_count", "bfs"}) {
+    for (const std::string name : {"word_count", "kmer_count", "bfs", "components"}) {
         check_failure(example(three, name, "/no/such/file"), "/no/such/file: No such file");
     }
-    check_failure(example(three, "word_count", "/"), "/: not a regular file");
+    check_failure(example(three, "word_count", "/dev/null"), "/dev/null: not a regular file");
 }
 
 TEST_CASE("an exception on one PE ends the job with its message", "[exceptions]") {
@@ -185,7 +246,27 @@ TEST_CASE("an exception on one PE ends the job with its message", "[exceptions]"
         check_failure(program("caught_beyond_a_container"), "the flux is negative");
         check_failure(program("caught_and_ignored"), "the flux is negative");
         check_failure(program("forgotten_finish"), "Call finish()");
+        check_failure(program("in_remote_function"),
+                      "PE 2: exception in a remote function: the flux is negative");
+        check_failure(program("in_unread_future"), "never read: on PE 2: the flux is negative");
     }
+    check_failure(job(three, {FAILURES_PROGRAM, "visit_to_destroyed"}), "that this PE has destroyed");
+    check_failure(job(three, {FAILURES_PROGRAM, "unknown_function"}), "a call names function 1000000");
+}
+
+TEST_CASE("the checker names mixed types and an index past the end, with their lines", "[exceptions]") {
+    const auto checked = [](const char* name) {
+        return run(job(three, {FAILURES_PROGRAM, name}, {"SHMEM_CHECK=1"}));
+    };
+    const Outcome mixed = checked("mixed_types");
+    CAPTURE(mixed);
+    CHECK(mixed.status == 1);
+    for (const char* phrase : {"PE 0 calls shmem::reduce on long", "failures.cpp:1001",
+                               "PE 1 calls shmem::reduce on double", "failures.cpp:1003"}) {
+        CHECK(contains(mixed.err, phrase));
+    }
+    require_failure(checked("overrun"), {"index 10 is not below the size, 10", "failures.cpp:2001"});
+    require_failure(checked("overrun_2d"), {"column 4 is not below the size, 4", "failures.cpp:3001"});
 }
 
 } // namespace

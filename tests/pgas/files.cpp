@@ -1,0 +1,281 @@
+// Reading lines, and saving and loading containers.
+#include "pgas/page.hpp"
+
+#include <shmem/storage.hpp>
+#include <shmem/text_files.hpp>
+
+#include <fstream>
+
+namespace isoshmem::test {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::string_literals;
+
+/// A folder that PE 0 makes and removes. Everything about it is collective.
+class Folder {
+public:
+    Folder() {
+        const long id = shmem::broadcast(shmem::team::world(), long{getpid()}, 0);
+        path_ = fs::temp_directory_path() / ("pgas-files-" + std::to_string(id));
+        on_first([&] { fs::create_directories(path_); });
+    }
+    Folder(const Folder&) = delete;
+    Folder& operator=(const Folder&) = delete;
+    ~Folder() { // NOLINT(bugprone-exception-escape): that would fail the test
+        on_first([&] { fs::remove_all(path_); });
+    }
+
+    std::string operator/(const std::string& name) const { return path_ / name; }
+
+    std::string write(const std::string& name, const std::string& content) const {
+        on_first([&] {
+            fs::create_directories((path_ / name).parent_path());
+            std::ofstream(path_ / name, std::ios::binary) << content;
+        });
+        return path_ / name;
+    }
+
+    static void on_first(const std::function<void()>& act) {
+        shmem::barrier();
+        if (shmem::my_pe() == 0) {
+            act();
+        }
+        shmem::barrier();
+    }
+
+private:
+    fs::path path_;
+};
+
+std::string content_of(const std::string& path) {
+    std::ostringstream content;
+    content << std::ifstream(path, std::ios::binary).rdbuf();
+    return content.str();
+}
+
+void check_refusal(const std::function<void()>& act, const std::string& path, const std::string& phrase) {
+    std::string said;
+    try {
+        act();
+    } catch (const shmem::file_error& error) {
+        said = error.what();
+    }
+    CAPTURE(said, phrase);
+    CHECK(said.starts_with(path));
+    CHECK(said.find(phrase) != std::string::npos);
+}
+
+/// All members' lines, as "NAME:NUMBER:TEXT;".
+std::string lines_of(const shmem::text_files& files) {
+    std::string own;
+    files.for_each_line([&](const shmem::text_line& line) {
+        own.append(fs::path(files.where(line)).filename()).append(":").append(line.text).append(";");
+    });
+    const std::vector<char> all = shmem::collect(files.team(), own);
+    return {all.begin(), all.end()};
+}
+
+TEST_CASE("each line is read once, wherever the shares are cut", "[files]") {
+    const Folder folder;
+    folder.write("in/.hidden/x", "no");
+    folder.write("in/empty", "");
+    folder.write("in/mark", "\xEF\xBB\xBF");
+    folder.write("in/sub/c", "\n\rlast");
+    Folder::on_first([&] { fs::create_directory_symlink(folder / "in", folder / "in/sub/cycle"); });
+    for (std::size_t padding = 0; padding < 12; ++padding) {
+        const std::string first(padding, 'p');
+        const std::string a = folder.write("in/a", "\xEF\xBB\xBF" + first + "\r\n\r\nb\rc\n\r\nd\r");
+        on_each_team([&](const shmem::team& team) {
+            CHECK(lines_of(shmem::text_files(team, {folder / "in", a})) ==
+                  "a:1:" + first + ";a:2:;a:3:b;a:4:c;a:5:;a:6:d;c:1:;c:2:;c:3:last;");
+        });
+    }
+    CHECK(lines_of(shmem::text_files(std::vector<std::string>())).empty());
+}
+
+TEST_CASE("a line can be longer than a share and a buffer", "[files][long]") {
+    const Folder folder;
+    const std::string line((256U << 10) - 1, 'x'); // its CRLF lies across the end of the first read
+    const shmem::text_files files(folder.write("long", line + "\r\n" + line + line + "\ny"));
+    CHECK((lines_of(files) == "long:1:" + line + ";long:2:" + line + line + ";long:3:y;"));
+    std::string rest;
+    files.for_each_line_from(0, line.size() + 3, [&](std::string_view text) { rest += text; });
+    CHECK(rest == "y");
+}
+
+TEST_CASE("what is not text is refused by name", "[files]") {
+    const Folder folder;
+    const std::string good = folder.write("good", "a\n");
+    for (const auto& [content, phrase] : std::map<std::string, std::string>{
+             {"\xFF\xFEx\0"s, "UTF-16"}, {"x\0y\0"s, "NUL"}, {"\x1F\x8B\x08", "compressed"}}) {
+        const std::string bad = folder.write("bad", content);
+        check_refusal([&] { const shmem::text_files files({good, bad}); }, bad, phrase);
+    }
+    check_refusal([&] { const shmem::text_files files(folder / "none"); }, folder / "none", "No such file");
+}
+
+/// Saves on the world, loads on a smaller team, saves there, and loads on the world again.
+template <class Container>
+Container after_round_trip(const Container& original,
+                           const std::function<Container(const shmem::team&)>& make) {
+    const Folder folder;
+    shmem::save(original, folder / "one");
+    if (const auto fewer = shmem::team::world().split(0, 1, (shmem::n_pes() + 1) / 2)) {
+        Container between = make(*fewer);
+        shmem::load(between, folder / "one");
+        shmem::save(between, folder / "one");
+    }
+    shmem::barrier();
+    Container loaded = make(shmem::team::world());
+    shmem::load(loaded, folder / "one");
+    CHECK(std::distance(fs::directory_iterator(folder / ""), {}) == 1);
+    return loaded;
+}
+
+TEST_CASE("arrays are loaded on other numbers of PEs, in their own distribution", "[files][long]") {
+    using Numbers = shmem::array<std::size_t>;
+    for (const std::size_t size : {0U, 3U, 300'001U}) {
+        Numbers numbers(size, shmem::distribution::cyclic());
+        shmem::for_each(numbers, [](std::size_t index, std::size_t& number) { number = 3 * index; });
+        Numbers loaded = after_round_trip<Numbers>(numbers, [](const shmem::team& team) {
+            return Numbers(team, 5, shmem::distribution::block_cyclic(2));
+        });
+        bool is_right = loaded.size() == size && loaded.layout().block_size() <= 2;
+        shmem::for_each(loaded, [&](std::size_t index, std::size_t number) {
+            is_right = is_right && number == 3 * index;
+        });
+        CHECK(is_right);
+    }
+
+    using Plane = shmem::array2d<short>;
+    Plane plane(7, 13, {.tile_rows = 3, .halo = 1});
+    std::vector<short> elements(plane.size());
+    std::iota(elements.begin(), elements.end(), short{});
+    Folder::on_first([&] { plane.put({0, 0, 7, 13}, elements); });
+    CHECK(after_round_trip<Plane>(plane, [](const shmem::team& team) {
+              return Plane(team, 1, 1);
+          }).get({0, 0, 7, 13}) == elements);
+}
+
+TEST_CASE("hash tables are loaded on other numbers of PEs", "[files]") {
+    using Pages = shmem::unordered_map<Name, Page>;
+    using Names = shmem::unordered_multimap<int, Name>;
+    using Odd = shmem::unordered_set<long>;
+    Pages pages;
+    Names names;
+    Odd odd;
+    for (auto key = static_cast<std::size_t>(shmem::my_pe()); key < 24;
+         key += static_cast<std::size_t>(shmem::n_pes())) {
+        pages.insert(name_for(key), page_for(key));
+        names.insert(static_cast<int>(key % 2), name_for(key));
+        odd.insert(static_cast<long>(2 * key + 1));
+    }
+    const Pages loaded_pages = after_round_trip<Pages>(pages, [](const shmem::team& team) {
+        Pages old(team);
+        old.insert(name_for(99), {});
+        return old;
+    });
+    CHECK(loaded_pages.size() == 24);
+    CHECK((loaded_pages.at(name_for(23)) == page_for(23)));
+    const Names loaded_names =
+        after_round_trip<Names>(names, [](const shmem::team& team) { return Names(team); });
+    CHECK(loaded_names.value_count() == 24);
+    CHECK((loaded_names.find(1) == names.find(1)));
+    CHECK(shmem::reduce(
+              shmem::team::world(),
+              after_round_trip<Odd>(odd, [](const shmem::team& team) { return Odd(team); }).local().size()) ==
+          24);
+}
+
+TEST_CASE("the format is the documented one", "[files]") {
+    const Folder folder;
+    if (const auto first = shmem::team::world().split(0, 1, 1)) {
+        shmem::save(shmem::array<std::int32_t>(*first, 3, shmem::distribution::block(), 5), folder / "a");
+        const std::string bytes = content_of(folder / "a");
+        REQUIRE(bytes.size() == 144);
+        std::array<std::uint64_t, 18> words{};
+        std::memcpy(words.data(), bytes.data(), bytes.size());
+        const auto checksum = [&](std::size_t from, std::size_t to, std::uint64_t sum) {
+            for (std::size_t i = from; i < to; ++i) {
+                sum += words.at(i) + 1;
+                sum = (sum ^ sum >> 30) * 0xbf58476d1ce4e5b9;
+                sum = (sum ^ sum >> 27) * 0x94d049bb133111eb;
+                sum ^= sum >> 31;
+            }
+            return sum;
+        };
+        CHECK(bytes.starts_with("ISOSHMEM\4\3\2\1\1\0\0\0"s));
+        CHECK(std::vector(words.begin() + 2, words.begin() + 7) ==
+              std::vector<std::uint64_t>{144, 3, 0, 1, 48});
+        CHECK(std::vector(words.begin() + 8, words.begin() + 16) ==
+              std::vector<std::uint64_t>{0, 12, 0x500000005, 5, 64, 32, checksum(8, 12, 0), 10});
+        CHECK(bytes.ends_with("array<i32>\0\0\0\0\0\0"s));
+        CHECK(words[7] == checksum(12, 18, checksum(0, 7, 0)));
+    }
+}
+
+/// A type whose saving fails half way, and whose loading can.
+struct Fragile {
+    std::string text;
+
+    void serialize(auto& archive) {
+        archive(text);
+        if (is_armed && text == "bad") {
+            throw std::runtime_error("it broke");
+        }
+    }
+
+    static inline bool is_armed = false;
+};
+
+TEST_CASE("a bad file is refused by name, and nothing is lost", "[files]") {
+    const Folder folder;
+    const std::string path = folder / "saved";
+    shmem::unordered_map<int, Fragile> map;
+    map.insert(1, {"bad"});
+    map.insert(2, {"good"});
+    shmem::save(map, path);
+    const std::string whole = content_of(path);
+    shmem::barrier();
+    map.insert(3, {"new"});
+
+    const auto check_load = [&](const std::string& content, const std::string& phrase) {
+        const std::string bad = folder.write("bad", content);
+        check_refusal([&] { shmem::load(map, bad); }, bad, phrase);
+    };
+    check_load("", "empty");
+    check_load("1 2\n", "not a file that shmem::save wrote");
+    for (const std::size_t size : {std::size_t{5}, std::size_t{70}, whole.size() - 1}) {
+        check_load(whole.substr(0, size), "truncated");
+    }
+    check_load(whole + "x", "damaged");
+    for (const auto& [offset, phrase] : std::map<std::size_t, std::string>{{8, "byte order"},
+                                                                           {12, "version 65"},
+                                                                           {24, "damaged"},
+                                                                           {55, "damaged"},
+                                                                           {72, "checksum"},
+                                                                           {whole.size() - 9, "damaged"}}) {
+        std::string changed = whole;
+        changed[offset] ^= 0x40;
+        check_load(changed, phrase);
+    }
+    check_refusal([&] { shmem::load(map, folder / "none"); }, folder / "none", "No such file");
+    shmem::unordered_set<long> other;
+    check_refusal([&] { shmem::load(other, path); }, path,
+                  "holds unordered_map<i32,Fragile>, and cannot be loaded into unordered_set<i64>");
+
+    Fragile::is_armed = true;
+    check_refusal([&] { shmem::load(map, path); }, path, "it broke");
+    check_refusal([&] { shmem::save(map, path); }, path, "it broke");
+    Fragile::is_armed = false;
+    check_refusal([&] { shmem::save(map, folder / "none/x"); }, folder / "none/x", "No such file");
+    check_refusal([&] { shmem::save(map, folder / ""); }, folder / "", "not a regular file");
+    CHECK((content_of(path) == whole));
+    CHECK(std::distance(fs::directory_iterator(folder / ""), {}) == 2);
+    CHECK(map.size() == 3);
+    CHECK_FALSE(shmem::detail::may_be_out_of_step);
+}
+
+} // namespace
+} // namespace isoshmem::test

@@ -1,0 +1,15 @@
+# Every C++ header, compiled as C++17, must stop with the one plain message and nothing from the language.
+cmake_minimum_required(VERSION 3.22)
+
+file(GLOB headers ${INCLUDE}/shmem/*.hpp)
+if(NOT headers)
+    message(FATAL_ERROR "there are no headers in ${INCLUDE}/shmem")
+endif()
+foreach(header IN LISTS headers)
+    execute_process(COMMAND ${COMPILER} -std=c++17 -w -fsyntax-only -I${INCLUDE} -x c++ ${header} ERROR_VARIABLE output)
+    string(REGEX MATCHALL "[0-9]: (fatal )?error" errors "${output}")
+    list(LENGTH errors count)
+    if(NOT output MATCHES "needs C\\+\\+20" OR count GREATER 2)
+        message(FATAL_ERROR "${header} gave:\n${output}")
+    endif()
+endforeach()
