@@ -2,6 +2,7 @@
 // "NAME COUNT VALUE UNIT". Times are for one operation of one PE, while all PEs work.
 //
 //     oshrun -n 2 containers [--count N] [--table N] [NAME...]
+#include "at_owner.hpp"
 #include "trial.hpp"
 
 #include <charconv>
@@ -9,20 +10,7 @@
 
 namespace {
 
-using bench::Trial;
-using Word = std::uint64_t;
-
-Word my_pe() {
-    return static_cast<Word>(shmem::my_pe());
-}
-
-Word n_pes() {
-    return static_cast<Word>(shmem::n_pes());
-}
-
-Word key_at(const Trial& trial, Word i) {
-    return bench::random_at(my_pe() * trial.count + i);
-}
+using namespace bench;
 
 // Histogram and index-gather are posed as in bale: random 64-bit indices into a cyclic array of 64-bit words.
 struct Table {
@@ -93,6 +81,12 @@ void gather_by_array(const Trial& trial) {
     });
 }
 
+void gather_one_sided(const Trial& trial) {
+    index_gather(trial, [&](Table& table, std::span<Word> values) {
+        trial.time([&] { table.words.get_indexed(table.indices, values); });
+    });
+}
+
 void gather_by_aggregator(const Trial& trial) {
     index_gather(trial, [&](Table& table, std::span<Word> values) {
         using Item = std::pair<Word, Word>; // a position in `values`, and an offset or the word there
@@ -137,8 +131,10 @@ void map_batched(const Trial& trial) {
     check_map(trial, map);
 }
 
+template <bool reserves>
 void map_one_sided(const Trial& trial) {
     shmem::unordered_map<Word, Word> map;
+    map.reserve(reserves ? trial.count * n_pes() : 0);
     trial.time([&] {
         for (Word i = 0; i < trial.count; ++i) {
             map.insert(key_at(trial, i), my_pe() * trial.count + i);
@@ -185,12 +181,23 @@ struct Measurement {
 
 constexpr std::array measurements{
     Measurement{"map_batched", map_batched, 1'000'000},
-    Measurement{"map_one_sided", map_one_sided, 20'000},
+    Measurement{"map_one_sided", map_one_sided<false>, 20'000},
+    Measurement{"map_one_sided_reserved", map_one_sided<true>, 20'000},
     Measurement{"map_standard", map_standard, 1'000'000},
+    Measurement{"visit", visit, 1'000'000},
+    Measurement{"visit_standard", visit_standard, 1'000'000},
+    Measurement{"find_blocking", find_blocking, 20'000},
+    Measurement{"find_async", find_async, 1'000'000},
+    Measurement{"find_standard", find_standard, 1'000'000},
+    Measurement{"multimap", multimap, 1'000'000},
+    Measurement{"multimap_async", multimap_async, 1'000'000},
+    Measurement{"multimap_standard", multimap_standard, 1'000'000},
+    Measurement{"append_one_key", append_one_key, 1'000'000},
     Measurement{"histogram", histogram_by_array, 5'000'000},
     Measurement{"histogram_aggregator", histogram_by_aggregator, 5'000'000},
     Measurement{"histogram_atomics", histogram_by_atomics, 5'000'000},
     Measurement{"index_gather", gather_by_array, 5'000'000},
+    Measurement{"index_gather_one_sided", gather_one_sided, 5'000'000},
     Measurement{"index_gather_aggregator", gather_by_aggregator, 5'000'000},
     Measurement{"sort", sort_array, 2'000'000},
     Measurement{"sort_standard", sort_standard, 2'000'000},
@@ -200,7 +207,7 @@ int usage() {
     if (shmem::my_pe() == 0) {
         std::fputs("usage: containers [--count N] [--table N] [NAME...]\n"
                    "  --count  operations by each PE\n"
-                   "  --table  array elements on each PE (default 10000)\n"
+                   "  --table  array elements, or keys to visit, on each PE (default 10000)\n"
                    "Names, with their default counts; all run if none is given:\n",
                    stderr);
         for (const Measurement& measurement : measurements) {

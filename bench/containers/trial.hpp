@@ -8,10 +8,12 @@
 
 namespace bench {
 
+using Word = std::uint64_t;
+
 struct Trial {
     std::string name;
     std::size_t count;      ///< operations by each PE
-    std::size_t table_size; ///< elements of an array on each PE
+    std::size_t table_size; ///< elements of an array, or keys to visit, on each PE
 
     /// Collective. Prints the nanoseconds that the slowest PE took for each operation.
     void time(const auto& operations) const {
@@ -44,6 +46,18 @@ inline std::uint64_t random_at(std::uint64_t index) {
     x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9;
     x = (x ^ x >> 27) * 0x94d049bb133111eb;
     return x ^ x >> 31;
+}
+
+inline Word my_pe() {
+    return static_cast<Word>(shmem::my_pe());
+}
+
+inline Word n_pes() {
+    return static_cast<Word>(shmem::n_pes());
+}
+
+inline Word key_at(const Trial& trial, Word i) {
+    return random_at(my_pe() * trial.count + i);
 }
 
 /// The most memory that this process has had resident so far, with the pages of others that it has touched.
