@@ -22,6 +22,7 @@ concept handler_for = std::invocable<F&, view_t<T>> || std::invocable<F&, view_t
 template <packable T>
 class aggregator {
 public:
+    /// The type of an item.
     using value_type = T;
 
     /// Collective. Throws on all members alike.
@@ -44,15 +45,18 @@ public:
 
     /// Collective. Returns when every item has been handled, those that handlers pushed included, and then
     /// acts as a barrier. The aggregator can be used again. Destroying it with items unfinished ends the job.
-    void finish() { detail::exchange::finish(std::array{&exchange_}); }
+    void finish() { detail::exchange::finish({&exchange_}); }
 
     /// The members, among whom PEs are numbered.
     const shmem::team& team() const noexcept { return exchange_.members(); }
 
     /// The bytes of buffer that this PE has now, and the messages of items that it has sent.
+    ///@{
     std::size_t memory() const noexcept { return exchange_.memory(); }
     std::uint64_t messages() const noexcept { return exchange_.messages(); }
+    ///@}
 
+    /// See shmem::finish.
     template <class First, class... Others>
     friend void finish(aggregator<First>& first, aggregator<Others>&... others);
 
@@ -69,23 +73,23 @@ private:
     public:
         explicit unpacker(Handler handler) : handler_(std::move(handler)) {}
 
-        void handle(std::span<const std::byte> items, int from) override {
-            for (const std::byte* in = items.data(), * const end = in + items.size(); in != end;) {
+        void handle(detail::byte_range items, int from) override {
+            for (const std::byte* in = items.first; in != items.end;) {
                 call(encoding::decode(wire::read(in)), from);
             }
             end_buffer();
         }
 
-        void handle_tagged(std::span<const std::byte> items) override {
-            for (const std::byte* in = items.data(), * const end = in + items.size(); in != end;) {
+        void handle_tagged(detail::byte_range items) override {
+            for (const std::byte* in = items.first; in != items.end;) {
                 const int from = tag::read(in);
                 call(encoding::decode(wire::read(in)), from);
             }
             end_buffer();
         }
 
-        void relay(std::span<const std::byte> items, int from, detail::exchange& onward) override {
-            for (const std::byte* in = items.data(), * const end = in + items.size(); in != end;) {
+        void relay(detail::byte_range items, int from, detail::exchange& onward) override {
+            for (const std::byte* in = items.first; in != items.end;) {
                 const int pe = tag::read(in);
                 const encoded item = wire::read(in);
                 std::byte* out = onward.room_to_forward(pe, tag::size(from) + wire::size(item));
@@ -141,7 +145,7 @@ private:
 /// Collective. Finishes aggregators of one team together, for handlers that push to each other's.
 template <class First, class... Others>
 void finish(aggregator<First>& first, aggregator<Others>&... others) {
-    detail::exchange::finish(std::array{&first.exchange_, &others.exchange_...});
+    detail::exchange::finish({&first.exchange_, &others.exchange_...});
 }
 
 } // namespace shmem

@@ -38,7 +38,10 @@ inline int columns_for(const team& members, const aggregator_options& options) {
     for (int local_rank = 0; local_rank < node.n_pes(); ++local_rank) {
         local_members += shmem_team_translate_pe(node.handle(), local_rank, members.handle()) >= 0 ? 1 : 0;
     }
-    const int pes_per_node = shmem::reduce(members, local_members, std::ranges::max);
+    int pes_per_node = 0;
+    for (const auto& [count] : values_of_all(members, local_members)) {
+        pes_per_node = std::max(pes_per_node, count);
+    }
     return options.columns > 0 ? options.columns : grid::best_columns(members.n_pes(), pes_per_node);
 }
 

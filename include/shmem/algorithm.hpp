@@ -112,9 +112,10 @@ std::array<std::unique_ptr<T[]>, 2> room_to_merge(const team& members, std::size
         is_short = true;
     }
     const auto all = values_of_all(members, is_short);
-    if (const auto first = std::ranges::find(all, true, &boxed<bool>::value); first != all.end()) {
-        raise<out_of_memory>("shmem::sort: PE ", first - all.begin(),
-                             " of the team is out of private memory.");
+    for (std::size_t member = 0; member < all.size(); ++member) {
+        if (all[member].value) {
+            raise<out_of_memory>("shmem::sort: PE ", member, " of the team is out of private memory.");
+        }
     }
     return buffers;
 }
@@ -147,7 +148,11 @@ void sort(array<T>& elements, Less less = {}) {
     const std::vector<std::size_t> cuts = detail::cuts_by_sampling<T>(members, mine, less);
 
     // Each member learns which piece of each other's elements is its own.
-    std::vector<std::pair<std::size_t, std::size_t>> pieces(cuts.size() - 1);
+    struct piece {
+        std::size_t first;
+        std::size_t count;
+    };
+    std::vector<piece> pieces(cuts.size() - 1);
     for (std::size_t member = 0; member < pieces.size(); ++member) {
         pieces[member] = {cuts[member], cuts[member + 1] - cuts[member]};
     }
@@ -155,7 +160,7 @@ void sort(array<T>& elements, Less less = {}) {
     std::vector<std::size_t> starts(cuts.size());
     std::size_t first_index = 0;
     for (std::size_t member = 0; member < pieces.size(); ++member) {
-        starts[member + 1] = starts[member] + pieces[member].second;
+        starts[member + 1] = starts[member] + pieces[member].count;
         first_index += pieces[member].first;
     }
 

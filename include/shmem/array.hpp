@@ -17,6 +17,7 @@ concept index_range = std::ranges::sized_range<R> && std::ranges::input_range<R>
 template <transferable T>
 class array : public detail::distributed {
 public:
+    /// The type of an element.
     using value_type = T;
 
     /// Collective. Throws on all members alike if their arguments differ or one has no room.
@@ -45,30 +46,38 @@ public:
         : array(shmem::team::world(), size, how, value) {}
 
     /// The members, where the elements are among them, and the number of elements in all.
+    ///@{
     const shmem::team& team() const noexcept { return block_.members(); }
     const partition& layout() const noexcept { return layout_; }
     std::size_t size() const noexcept { return layout_.size(); }
+    ///@}
 
     /// The member that has an element. Throws std::out_of_range.
     int owner(std::size_t index) const { return layout_.place_of(checked(index)).pe; }
 
     /// This member's elements, in the order of their indices, and the index of one of them.
+    ///@{
     std::span<T> local() { return {block_.mine<T>(), layout_.size_on(team().my_pe())}; }
     std::span<const T> local() const { return {block_.mine<T>(), layout_.size_on(team().my_pe())}; }
     std::size_t global_index(std::size_t local_index) const noexcept {
         return layout_.index_of(team().my_pe(), local_index);
     }
+    ///@}
 
     /// A reference to an element on any member. The index is checked only under `oshrun --check`.
+    ///@{
     global_ref<T> operator[](detail::located_index index) noexcept { return element<T>(noted(index)); }
     global_ref<const T> operator[](detail::located_index index) const noexcept {
         return element<const T>(noted(index));
     }
+    ///@}
 
     /// The same, and a pointer that other PEs can use too. These throw std::out_of_range.
+    ///@{
     global_ref<T> at(std::size_t index) { return element<T>(checked(index)); }
     global_ref<const T> at(std::size_t index) const { return element<const T>(checked(index)); }
     global_ptr<T> pointer_to(std::size_t index) { return {at(index).address(), at(index).pe()}; }
+    ///@}
 
     /// Reads the elements from `first` on, with one get for each PE that has any. Throws std::out_of_range.
     void get(std::size_t first, std::span<T> values) const {

@@ -14,6 +14,7 @@ namespace shmem {
 template <packable T, hash_for<T> Hash = hash<T>>
 class bloom_filter {
 public:
+    /// The type of a key.
     using value_type = T;
 
     /// Collective. With up to `expected_keys` in all, other keys are found at about the rate given, which is
@@ -45,8 +46,10 @@ public:
         : bloom_filter(shmem::team::world(), expected_keys, false_positive_rate) {}
 
     /// The members, and the bits that they have in all.
+    ///@{
     const shmem::team& team() const noexcept { return block_.members(); }
     std::size_t bit_count() const noexcept { return 64 * words_ * static_cast<std::size_t>(team().n_pes()); }
+    ///@}
 
     /// This member's bits.
     std::span<const std::uint64_t> local() const { return {block_.mine<word>(), words_}; }
@@ -134,7 +137,11 @@ private:
             fetch(&found[i], block_.at<word>(member) + index, mask, block_.pe(member));
         }
         detail::quiet(block_.pe(member));
-        return std::ranges::equal(masks, found, [](word mask, word bits) { return (bits & mask) == mask; });
+        word missing = 0;
+        for (std::size_t i = 0; i < masks.size(); ++i) {
+            missing |= masks[i] & ~found[i];
+        }
+        return missing == 0;
     }
 
     [[no_unique_address]] Hash hash_;

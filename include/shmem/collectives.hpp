@@ -150,7 +150,7 @@ template <buffer R>
     using T = std::ranges::range_value_t<R>;
     detail::check_call<T>(members.handle(), "shmem::collect", site);
     members.require_member("shmem::collect", root.value_or(0));
-    const std::vector<std::size_t> lengths = allgather(members, std::size_t{std::ranges::size(range)});
+    const std::vector<std::size_t> lengths = allgather(members, std::size_t{std::ranges::size(range)}, site);
     const detail::snapshot<T> parts(members, "shmem::collect", range);
     std::vector<T> joined;
     if (root.value_or(members.my_pe()) == members.my_pe()) {
@@ -189,15 +189,20 @@ void alltoall(const team& members, R&& range, detail::call_site site = detail::c
 
 /// The first message in the team's order that is not empty, or else an empty one. With it, all members can
 /// throw what one has found.
-template <std::convertible_to<std::string_view> Text>
-[[nodiscard]] std::string first_error(const team& members, const Text& message) {
-    const std::string_view own = message;
-    const int first = reduce(members, own.empty() ? members.n_pes() : members.my_pe(), std::ranges::min);
-    if (first == members.n_pes()) {
-        return {};
+[[nodiscard]] inline std::string first_error(const team& members, std::string_view own) {
+    const auto lengths = detail::values_of_all(members, own.size());
+    for (int member = 0; member < members.n_pes(); ++member) {
+        if (const std::size_t length = lengths[static_cast<std::size_t>(member)].value; length != 0) {
+            std::string first(member == members.my_pe() ? own : "");
+            first.resize(length);
+            shmemx_req_h request = SHMEMX_REQ_INVALID;
+            shmemx_broadcastmem_nb(members.handle(), first.data(), first.data(), length, member,
+                                   &request); // takes private memory
+            shmemx_req_wait(&request);
+            return first;
+        }
     }
-    const std::vector<char> text = collect(members, first == members.my_pe() ? own : std::string_view());
-    return {text.begin(), text.end()};
+    return {};
 }
 
 } // namespace shmem

@@ -55,14 +55,17 @@ constexpr bool accept_pointers() {
 }
 
 template <class T>
-concept holds_no_view = !holds<views, T>;
+inline constexpr bool is_bytes_with_view = std::is_trivially_copy_constructible_v<T> && holds<views, T>;
+
+// Compilers quote the comment when they refuse a type.
+template <class T>
+concept holds_no_view = !is_bytes_with_view<T>; // a string_view or span means nothing on another PE
 
 // Not std::is_trivially_copyable, which a pair of numbers fails.
 template <class T>
 concept is_plain_bytes =
     std::is_trivially_copy_constructible_v<T> && std::is_trivially_destructible_v<T> &&
-    std::is_default_constructible_v<T> &&
-    (std::is_arithmetic_v<T> || (!holds_address<T> && holds_no_view<T> && accept_pointers<T>()));
+    std::is_default_constructible_v<T> && holds_no_view<T> && !holds_address<T> && accept_pointers<T>();
 
 template <class T>
 inline constexpr bool is_sequence = std::is_same_v<T, std::string>;
@@ -92,7 +95,8 @@ template <class T>
 inline constexpr bool can_be_packed = is_plain_bytes<T> || is_sequence<T> || serialized<T>;
 template <class... Fields>
 // NOLINTNEXTLINE(misc-redundant-expression): fields may have the same type
-inline constexpr bool can_be_packed<std::tuple<Fields...>> = (can_be_packed<Fields> && ...);
+inline constexpr bool can_be_packed<std::tuple<Fields...>> =
+    is_plain_bytes<std::tuple<Fields...>> || (can_be_packed<Fields> && ...);
 template <class A, class B>
 inline constexpr bool can_be_packed<std::pair<A, B>> = can_be_packed<std::tuple<A, B>>;
 template <class T>
@@ -126,18 +130,20 @@ struct view_of<std::optional<T>> {
 
 } // namespace detail
 
-/// Its bytes are its value on any PE: numbers, global_ptr and aggregates of those, but no pointer or view.
+/// Its bytes are its value on any PE: numbers, global_ptr and aggregates of those, but no pointer or view. A
+/// struct with a view in it is refused, and one with a pointer gets a warning, if it is an aggregate and the
+/// field is among its first 32.
 template <class T>
 concept transferable = detail::is_plain_bytes<std::remove_const_t<T>>;
 
 /// An item of an aggregator, or an argument or result of a remote call: a transferable type, a std::string, a
 /// std::vector of a transferable type, a type with a serializer, or a pair, tuple or optional of those.
 template <class T>
-concept packable = detail::can_be_packed<T>;
+concept packable = detail::holds_no_view<T> && detail::can_be_packed<T>;
 
 /// A key or value of a hash table: the same types.
 template <class T>
-concept storable = detail::is_plain_bytes<T> || packable<T>;
+concept storable = packable<T>;
 
 /// How a T is passed without copying: strings become string_view, vectors span, and the rest stays.
 template <class T>

@@ -9,10 +9,11 @@ namespace shmem {
 /// as its team does. Nothing about it is collective; the destructor completes its operations.
 class context {
 public:
-    /// On the world, or on a team. `options` are SHMEM_CTX_ flags. Throws shmem::error if the library
+    /// On the world. `options` are SHMEM_CTX_ flags. Throws shmem::error if the library
     /// refuses.
     explicit context(long options = 0) : context(team::world(), options) {}
 
+    /// The same, on a team.
     explicit context(team members, long options = 0) : team_(std::move(members)) {
         shmem_ctx_t handle = SHMEM_CTX_INVALID;
         if (shmem_team_create_ctx(team_.handle(), options, &handle) != 0) {
@@ -33,12 +34,16 @@ public:
     }
 
     /// The handle, which stays this object's to destroy.
+    ///@{
     shmem_ctx_t handle() const noexcept { return handle_.get(); }
     operator shmem_ctx_t() const noexcept { return handle(); }
+    ///@}
 
     /// Order, and complete, the context's operations, as in C.
+    ///@{
     void fence() const { shmem_ctx_fence(handle()); }
     void quiet() const { shmem_ctx_quiet(handle()); }
+    ///@}
 
 private:
     struct deleter {

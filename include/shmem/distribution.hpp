@@ -16,10 +16,12 @@ public:
     static constexpr distribution block() noexcept { return distribution(std::nullopt); }
 
     /// Blocks of one element, or of `block_size`.
+    ///@{
     static constexpr distribution cyclic() noexcept { return distribution(1); }
     static constexpr distribution block_cyclic(std::size_t block_size) noexcept {
         return distribution(block_size);
     }
+    ///@}
 
     /// The length of a block when `size` elements go to `pes` PEs.
     constexpr std::size_t block_size(std::size_t size, int pes) const noexcept {
@@ -39,7 +41,7 @@ class partition {
 public:
     /// Where an element is.
     struct place {
-        int pe;
+        int pe;             ///< numbered in the team
         std::size_t offset; ///< among that PE's elements
     };
 
@@ -51,8 +53,10 @@ public:
           has_one_round_(detail::divide_up(size, block_.value()) <= pes_.value()) {}
 
     /// The elements in all, and in a block.
+    ///@{
     constexpr std::size_t size() const noexcept { return size_; }
     constexpr std::size_t block_size() const noexcept { return block_.value(); }
+    ///@}
 
     /// The place of an element. The index is not checked.
     [[gnu::always_inline]] constexpr place place_of(std::size_t index) const noexcept {

@@ -5,6 +5,7 @@
 
 #include <shmemx.h>
 
+#include <concepts>
 #include <cstdio>
 #include <exception>
 #include <memory>
@@ -43,9 +44,11 @@ public:
 /// The symmetric heap or local memory is exhausted. Whatever was stored is still there.
 class out_of_memory : public std::bad_alloc {
 public:
+    /// With the text that what() gives.
     explicit out_of_memory(std::string message)
         : message_(std::make_shared<std::string>(std::move(message))) {}
 
+    /// What there was no room for, and where.
     const char* what() const noexcept override { return message_->c_str(); }
 
 private:
@@ -61,25 +64,53 @@ private:
 
 namespace detail {
 
+/// A word or a whole number of a message. Erasing the types spares the compiler a function for each message.
+class message_part {
+public:
+    message_part(const char* text) noexcept : text_(text), number_(std::char_traits<char>::length(text)) {}
+    message_part(std::string_view text) noexcept
+        : text_(text.empty() ? "" : text.data()), number_(text.size()) {}
+    message_part(const std::string& text) noexcept : text_(text.data()), number_(text.size()) {}
+
+    template <std::integral Number>
+    message_part(Number number) noexcept
+        : number_(static_cast<unsigned long long>(number)), is_signed_(std::is_signed_v<Number>) {}
+
+    [[gnu::cold, gnu::noinline]] static std::string join(std::initializer_list<message_part> parts) {
+        std::string text;
+        for (const message_part& part : parts) {
+            if (part.text_ != nullptr) {
+                text.append(part.text_, part.number_);
+            } else {
+                char digits[24];
+                std::snprintf(digits, sizeof digits, part.is_signed_ ? "%lld" : "%llu", part.number_);
+                text.append(digits);
+            }
+        }
+        return text;
+    }
+
+private:
+    const char* text_ = nullptr;
+    unsigned long long number_; // or the length of the text
+    bool is_signed_ = false;
+};
+
 /// Joins words and numbers into a message.
 template <class... Parts>
 [[gnu::cold]] std::string message(const Parts&... parts) {
-    std::string text;
-    const auto append = [&]<class Part>(const Part& part) {
-        if constexpr (std::is_arithmetic_v<Part>) {
-            text += std::to_string(part);
-        } else {
-            text += part;
-        }
-    };
-    (append(parts), ...);
-    return text;
+    return message_part::join({parts...});
+}
+
+template <class Exception>
+[[noreturn, gnu::cold, gnu::noinline]] void raise_joined(std::initializer_list<message_part> parts) {
+    throw Exception(message_part::join(parts));
 }
 
 /// Out of line, so that a check costs its caller only a comparison.
 template <class Exception, class... Parts>
 [[noreturn, gnu::cold, gnu::noinline]] void raise(Parts... parts) {
-    throw Exception(message(parts...));
+    raise_joined<Exception>({parts...});
 }
 
 /// Ends the job with the message of the exception that is being handled.

@@ -90,8 +90,8 @@ public:
     auto then(F f) const {
         using returned = decltype(detail::call_with<T>(f, state_->value()));
         using U = typename detail::awaited<returned>::type;
-        auto next = std::make_shared<detail::future_state<U>>();
-        shared()->when_ready([own = state_, next, f = std::move(f)]() mutable {
+        auto step = [own = shared(),
+                     f = std::move(f)](const std::shared_ptr<detail::future_state<U>>& next) mutable {
             try {
                 if constexpr (detail::is_future<returned>) {
                     detail::call_with<T>(f, own->value()).forward_to(next);
@@ -104,8 +104,8 @@ public:
             } catch (...) {
                 next->fail(std::current_exception());
             }
-        });
-        return future<U>(std::move(next));
+        };
+        return future<U>(detail::chained_state<U, decltype(step)>::after(*state_, std::move(step)));
     }
 
     /// For the library: what its copies share.

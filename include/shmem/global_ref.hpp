@@ -29,6 +29,7 @@ using library_number = std::conditional_t<
 template <class Self, class T>
 class element_operations {
 public:
+    /// The type of the element.
     using value_type = std::remove_const_t<T>;
 
     /// A get and a put of the element. They are not atomic.
@@ -178,15 +179,19 @@ class global_ref
 public:
     /// `address` is symmetric, and `pe` is numbered in the world.
     global_ref(T* address, int pe) noexcept : address_(address), pe_(pe) {}
+    /// Refers to the same element.
     global_ref(const global_ref&) = default;
 
     /// What to pass to a routine of the C interface.
+    ///@{
     T* address() const noexcept { return address_; }
     int pe() const noexcept { return pe_; }
+    ///@}
 
-    /// Reading is load(), and assigning is store().
+    /// Reading is load().
     operator std::remove_const_t<T>() const { return this->load(); }
 
+    /// Assigning is store().
     const global_ref& operator=(const std::remove_const_t<T>& value) const
         requires(!std::is_const_v<T>)
     {

@@ -31,6 +31,7 @@ inline std::size_t hash_bytes(const void* bytes, std::size_t size) noexcept {
 /// mix the result, so it need not be random; it must be the same on every PE.
 template <class K>
 struct hash {
+    /// The hash of a key.
     std::size_t operator()(const view_t<K>& key) const noexcept
         requires detail::has_std_hash<view_t<K>> || detail::has_no_padding<K>
     {
@@ -55,6 +56,7 @@ struct hash<K> {
 template <detail::has_no_padding T>
     requires detail::is_sequence<std::vector<T>>
 struct hash<std::vector<T>> {
+    /// The hash of a key.
     std::size_t operator()(std::span<const T> key) const noexcept {
         return detail::hash_bytes(key.data(), key.size_bytes());
     }
@@ -63,6 +65,7 @@ struct hash<std::vector<T>> {
 /// Combines the hashes of the two fields.
 template <class A, class B>
 struct hash<std::pair<A, B>> {
+    /// The hash of a key.
     std::size_t operator()(const view_t<std::pair<A, B>>& key) const
         requires std::invocable<hash<A>, view_t<A>> && std::invocable<hash<B>, view_t<B>>
     {

@@ -28,3 +28,6 @@
 #include "unordered_multimap.hpp"
 #include "unordered_set.hpp"
 #include "window.hpp"
+
+/// The C++ interface of Isoshmem.
+namespace shmem {}

@@ -14,6 +14,7 @@ namespace shmem {
 template <transferable T>
 class queue {
 public:
+    /// The type of an element.
     using value_type = T;
 
     /// Collective. `host` is numbered in the team, and `capacity` is at least 1. Throws on all members alike.
@@ -41,18 +42,23 @@ public:
     queue(int host, std::size_t capacity) : queue(shmem::team::world(), host, capacity) {}
 
     /// What it was constructed with.
+    ///@{
     const shmem::team& team() const noexcept { return block_.members(); }
     int host() const noexcept { return host_; }
     std::size_t capacity() const noexcept { return capacity_; }
+    ///@}
 
     /// Exact while nobody pushes or pops.
+    ///@{
     std::size_t size() const {
         const std::uint64_t popped = fetch(shared().consumers.claimed);
         return std::min<std::size_t>(fetch(shared().producers.done) - popped, capacity_);
     }
     bool empty() const { return size() == 0; }
+    ///@}
 
     /// Appends all of the values, next to each other, or none if they do not fit.
+    ///@{
     [[nodiscard]] bool try_push(std::span<const T> values) {
         const stretch claimed =
             claim(shared().producers, shared().consumers, capacity_, values.size(), values.size());
@@ -63,8 +69,10 @@ public:
         return claimed.count == values.size();
     }
     [[nodiscard]] bool try_push(const T& value) { return try_push(std::span(&value, 1)); }
+    ///@}
 
     /// As try_push, but throws queue_full.
+    ///@{
     void push(std::span<const T> values) {
         if (!try_push(values)) {
             detail::raise<queue_full>("shmem::queue::push: no room for ", values.size(),
@@ -72,6 +80,7 @@ public:
         }
     }
     void push(const T& value) { push(std::span(&value, 1)); }
+    ///@}
 
     /// Removes the oldest elements, as many as there are and as fit in `values`, and returns their number.
     [[nodiscard]] std::size_t pop(std::span<T> values) {

@@ -55,25 +55,28 @@ void get_nbi(Dest&& dest, const Source& source, int pe, shmem_ctx_t ctx = SHMEM_
                          detail::bytes_in(dest), pe);
 }
 
-/// The same four through a global pointer, on the default context.
+/// As put, through a global pointer and on the default context.
 template <class T, buffer_of<T> Source>
     requires(!std::is_const_v<T>)
 void put(global_ptr<T> dest, const Source& source) {
     shmem_putmem(dest.address(), std::ranges::data(source), detail::bytes_in(source), dest.pe());
 }
 
+/// As get, likewise.
 template <writable_buffer Dest, class T>
     requires buffer_of<Dest, T>
 void get(Dest&& dest, global_ptr<T> source) {
     shmem_getmem(std::ranges::data(dest), source.address(), detail::bytes_in(dest), source.pe());
 }
 
+/// As put_nbi, likewise.
 template <class T, buffer_of<T> Source>
     requires(!std::is_const_v<T>) && std::ranges::borrowed_range<Source>
 void put_nbi(global_ptr<T> dest, Source&& source) {
     shmem_putmem_nbi(dest.address(), std::ranges::data(source), detail::bytes_in(source), dest.pe());
 }
 
+/// As get_nbi, likewise.
 template <writable_buffer Dest, class T>
     requires buffer_of<Dest, T> && std::ranges::borrowed_range<Dest>
 void get_nbi(Dest&& dest, global_ptr<T> source) {

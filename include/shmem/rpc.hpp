@@ -21,6 +21,7 @@ namespace shmem {
 class rpc : public detail::distributed {
 public:
     /// Collective. Throws on all members alike, for instance if they run different programs.
+    template <class = void> // so that a program with no rpc need not compile it
     explicit rpc(const shmem::team& members = shmem::team::world(), const aggregator_options& options = {})
         : calls_(members, options) {
         enroll(calls_.channel().id());
@@ -55,7 +56,7 @@ public:
     /// If an owner had no memory for a visit, all members throw out_of_memory.
     template <class... Items>
     void finish(aggregator<Items>&... others) {
-        detail::exchange::finish(std::array{&calls_.channel(), &detail::access::exchange_of(others)...});
+        detail::exchange::finish({&calls_.channel(), &detail::access::exchange_of(others)...});
         const auto all = detail::values_of_all(team(), std::exchange(calls_.failures(), 0));
         for (std::size_t member = 0; member < all.size(); ++member) {
             if (all[member].value != 0) {

@@ -20,8 +20,11 @@ public:
         }
     }
 
+    /// It cannot be copied.
+    ///@{
     runtime(const runtime&) = delete;
     runtime& operator=(const runtime&) = delete;
+    ///@}
 
     /// After an exception the other PEs may never come to finalize. Then it is left to the process's exit,
     /// which ends the job if the status is not 0 or if others still wait for this PE.

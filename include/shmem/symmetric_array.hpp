@@ -13,6 +13,7 @@ namespace shmem {
 template <transferable T>
 class symmetric_array {
 public:
+    /// The type of an element.
     using value_type = T;
 
     /// Returns when every PE's copy is filled. Throws out_of_memory on every PE if the heap has no room.
@@ -30,6 +31,7 @@ public:
     }
 
     /// This PE's copy.
+    ///@{
     T* data() noexcept { return data_.get(); }
     const T* data() const noexcept { return data_.get(); }
     std::size_t size() const noexcept { return data_ ? size_ : 0; }
@@ -37,16 +39,21 @@ public:
     T* end() noexcept { return data() + size(); }
     const T* begin() const noexcept { return data(); }
     const T* end() const noexcept { return data() + size(); }
+    ///@}
 
     /// An element of this PE's copy. `at` throws std::out_of_range.
+    ///@{
     T& operator[](std::size_t index) noexcept { return data()[index]; }
     const T& operator[](std::size_t index) const noexcept { return data()[index]; }
     T& at(std::size_t index) { return data()[checked(index)]; }
     const T& at(std::size_t index) const { return data()[checked(index)]; }
+    ///@}
 
     /// The first element of a PE's copy, or null if there are no elements.
+    ///@{
     global_ptr<T> on(int pe) { return size() == 0 ? nullptr : global_ptr<T>(data(), pe); }
     global_ptr<const T> on(int pe) const { return size() == 0 ? nullptr : global_ptr<const T>(data(), pe); }
+    ///@}
 
 private:
     std::size_t checked(std::size_t index) const {

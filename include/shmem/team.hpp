@@ -28,9 +28,11 @@ public:
     }
 
     /// This PE's number in the team, the team's size, and its handle for the C interface.
+    ///@{
     int my_pe() const noexcept { return my_pe_; }
     int n_pes() const noexcept { return n_pes_; }
     shmem_team_t handle() const noexcept { return handle_; }
+    ///@}
 
     /// The number in the world of this team's `pe`. Throws std::out_of_range.
     int world_pe(int pe) const {

@@ -8,6 +8,7 @@ namespace shmem {
 
 /// For a key that is there already: its value stays.
 struct keep_old {
+    /// The old value.
     template <class V>
     V operator()(V old, const V&) const {
         return old;
@@ -16,6 +17,7 @@ struct keep_old {
 
 /// For a key that is there already: its value is replaced.
 struct keep_new {
+    /// The new value.
     template <class V>
     V operator()(const V&, V offered) const {
         return offered;
@@ -42,8 +44,8 @@ struct concatenate {
 /// PE, one thread at a time may use the map. Callbacks run under a lock, so they must not use it or
 /// communicate.
 ///
-/// It also has the members of detail::key_operations: team, owner, size, empty, contains, erase, erase_all,
-/// reserve and clear.
+/// It also has the members of detail::key_operations: team, owner, size, empty, contains,
+/// contains_async, erase, erase_all, reserve and clear.
 template <hash_key K, storable V, hash_for<K> Hash = hash<K>>
 class unordered_map : public detail::key_operations<K, V, Hash> {
     using base = detail::key_operations<K, V, Hash>;
@@ -53,6 +55,7 @@ class unordered_map : public detail::key_operations<K, V, Hash> {
     using position = typename table::position;
 
 public:
+    /// The type of a value.
     using mapped_type = V;
 
     /// Inserts that travel through an aggregator, whose rules apply. It must not outlive the map.
@@ -157,9 +160,11 @@ public:
     };
 
     /// Collective, on the world or on a team. Throws on all members alike.
+    ///@{
     unordered_map() : unordered_map(shmem::team::world()) {}
     explicit unordered_map(const shmem::team& members, Hash hash = {})
         : base(members, "shmem::unordered_map", std::move(hash)) {}
+    ///@}
 
     /// A copy of the value, or nothing if the key is not there.
     std::optional<V> find(const view_t<K>& key) const {
@@ -244,8 +249,10 @@ public:
     /// This member's entries, as pairs of key and value. Strings and vectors appear as views, and serialized
     /// types as copies; transferable values can be changed. It is valid until any member next changes the
     /// map, so use it between barriers.
+    ///@{
     auto local() { return table_->template local<&present>(); }
     auto local() const { return table_->template local<&present_const>(); }
+    ///@}
 
     // The rest is collective.
 

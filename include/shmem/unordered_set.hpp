@@ -7,8 +7,8 @@ namespace shmem {
 
 /// An unordered_map without values. Its operations have the same guarantees and costs.
 ///
-/// It also has the members of detail::key_operations: team, owner, size, empty, contains, erase, erase_all,
-/// reserve and clear.
+/// It also has the members of detail::key_operations: team, owner, size, empty, contains,
+/// contains_async, erase, erase_all, reserve and clear.
 template <hash_key K, hash_for<K> Hash = hash<K>>
 class unordered_set : public detail::key_operations<K, detail::nothing, Hash> {
     using base = detail::key_operations<K, detail::nothing, Hash>;
@@ -42,9 +42,11 @@ public:
     };
 
     /// Collective, on the world or on a team. Throws on all members alike.
+    ///@{
     unordered_set() : unordered_set(shmem::team::world()) {}
     explicit unordered_set(const shmem::team& members, Hash hash = {})
         : base(members, "shmem::unordered_set", std::move(hash)) {}
+    ///@}
 
     /// Of the members that insert a new key, exactly one gets true. Throws out_of_memory if this PE has no
     /// room for it.

@@ -25,10 +25,12 @@ public:
     }
 
     /// This PE's range.
+    ///@{
     T* data() const noexcept { return memory_.data(); }
     std::size_t size() const noexcept { return memory_.size(); }
     T* begin() const noexcept { return data(); }
     T* end() const noexcept { return data() + size(); }
+    ///@}
 
     /// The first element of a member's range. This PE's own range must not be empty.
     global_ptr<T> on(int pe) const { return {data(), team_.world_pe(pe)}; }
@@ -42,6 +44,7 @@ private:
 /// The element type follows from the range.
 template <writable_buffer R>
 window(R&&) -> window<std::ranges::range_value_t<R>>;
+/// The same, on a team.
 template <writable_buffer R>
 window(team, R&&) -> window<std::ranges::range_value_t<R>>;
 

@@ -311,7 +311,7 @@ int unknown_function() {
             shmem::detail::field<shmem::detail::call_header>::write(out, {1'000'000, 0});
         });
     }
-    shmem::detail::exchange::finish(std::array{&calls.channel()});
+    shmem::detail::exchange::finish({&calls.channel()});
     return 0;
 }
 

@@ -34,7 +34,7 @@ public:
     }
 
     /// At least 8 bytes. Throws out_of_memory.
-    std::byte* allocate(std::size_t size) {
+    [[gnu::noinline]] std::byte* allocate(std::size_t size) {
         free_returned();
         void* block = shmemx_align_local(header_size_, header_size_ + size);
         if (block == nullptr) {
@@ -63,7 +63,7 @@ public:
     }
 
     /// Returns a block to the pool whose stack is `returned` on `pe`.
-    static void give_back(block_ref block, std::uint64_t* returned, int pe) {
+    [[gnu::noinline]] static void give_back(block_ref block, std::uint64_t* returned, int pe) {
         // The owner takes the whole stack at once, so a top that comes back is still the top.
         for (std::uint64_t top = 0;;) {
             shmem_putmem(block.address(), &top, sizeof top, pe);

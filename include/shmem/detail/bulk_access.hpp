@@ -24,11 +24,12 @@ public:
     /// Collective, and a barrier.
     agreement agree(std::size_t indices, std::size_t values) {
         mapped_.reserve(static_cast<std::size_t>(members().n_pes()));
-        const bool one_node = members().n_pes() <= team::node().n_pes();
-        for (int member = 0; one_node && member < members().n_pes(); ++member) {
+        bool all_mapped = members().n_pes() <= team::node().n_pes();
+        for (int member = 0; all_mapped && member < members().n_pes(); ++member) {
             mapped_.push_back(static_cast<const T*>(shmem_ptr(block_.at(member), block_.pe(member))));
+            all_mapped = mapped_.back() != nullptr;
         }
-        const agreement own{indices == values, one_node && std::ranges::count(mapped_, nullptr) == 0,
+        const agreement own{indices == values, all_mapped,
                             std::max(indices, layout_.size_on(0)) <=
                                 std::numeric_limits<std::uint32_t>::max()};
         shmem_quiet();

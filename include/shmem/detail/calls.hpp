@@ -22,8 +22,8 @@ public:
         int from; ///< the tag, if there is one
     };
 
-    arrivals(std::span<const std::byte> items, bool is_tagged, int from) noexcept
-        : next_(items.data()), end_(next_ + items.size()), tag_size_(is_tagged ? 8 : 0), from_(from) {}
+    arrivals(byte_range items, bool is_tagged, int from) noexcept
+        : next_(items.first), end_(items.end), tag_size_(is_tagged ? 8 : 0), from_(from) {}
 
     bool empty() const noexcept { return next_ == end_; }
 
@@ -32,8 +32,8 @@ public:
         return field<call_header>::read(in);
     }
 
-    /// The first field of the next call, which for a call on a container is its id.
-    std::uint64_t object() const noexcept {
+    /// The first field of the next call: the id of its container, or the label of a reply.
+    std::uint64_t first_word() const noexcept {
         const std::byte* in = next_ + tag_size_ + sizeof(call_header);
         return field<std::uint64_t>::read(in);
     }
@@ -50,11 +50,11 @@ public:
     /// `serve` without its id.
     void take_run(const auto& serve) {
         const std::uint32_t function = header().function;
-        const std::uint64_t id = object();
+        const std::uint64_t id = first_word();
         do {
             const call one = take();
             serve(call{one.fields + sizeof id, one.from});
-        } while (!empty() && header().function == function && object() == id);
+        } while (!empty() && header().function == function && first_word() == id);
     }
 
 private:
@@ -64,8 +64,12 @@ private:
     int from_;
 };
 
-/// An exchange whose items are calls.
-class calls {
+/// An exchange whose items are calls. It is a template only so that a program with no calls need not compile
+/// it.
+template <class>
+class basic_calls {
+    using calls = basic_calls;
+
 public:
     /// Where a call goes.
     struct target {
@@ -74,15 +78,15 @@ public:
     };
 
     /// Collective. Throws on all members alike.
-    calls(const team& members, const aggregator_options& options)
+    basic_calls(const team& members, const aggregator_options& options)
         : servers_(agreed_servers(members)),
-          exchange_(members, options, 0, std::make_unique<dispatcher>(*this)),
+          exchange_(members, with_defaults(members, options), 0, std::make_unique<dispatcher>(*this)),
           next_(std::exchange(newest_, this)) {}
 
-    calls(const calls&) = delete;
+    basic_calls(const calls&) = delete;
     calls& operator=(const calls&) = delete;
 
-    ~calls() {
+    ~basic_calls() {
         calls** place = &newest_;
         while (*place != this) {
             place = &(*place)->next_;
@@ -143,6 +147,11 @@ public:
         return number;
     }
 
+    /// Null if nobody waits for that reply.
+    const future_base* awaited(std::uint64_t number) const noexcept {
+        return number < awaited_.size() ? awaited_[number].state.get() : nullptr;
+    }
+
     /// Who waits for that reply. The number is free again.
     std::shared_ptr<future_base> take_awaited(std::uint64_t number, std::uint32_t replier) noexcept {
         if (number >= awaited_.size() || !awaited_[number].state ||
@@ -162,12 +171,10 @@ private:
     struct dispatcher final : exchange::receiver {
         explicit dispatcher(calls& owner) : own(owner) {}
 
-        void handle(std::span<const std::byte> items, int from) override {
-            own.dispatch({items, false, from});
-        }
-        void handle_tagged(std::span<const std::byte> items) override { own.dispatch({items, true, 0}); }
+        void handle(byte_range items, int from) override { own.dispatch({items, false, from}); }
+        void handle_tagged(byte_range items) override { own.dispatch({items, true, 0}); }
 
-        void relay(std::span<const std::byte> items, int from, exchange& onward) override {
+        void relay(byte_range items, int from, exchange& onward) override {
             for (arrivals rest(items, true, 0); !rest.empty();) {
                 const std::size_t size = sizeof(call_header) + 8 * std::size_t{rest.header().words};
                 const auto [fields, pe] = rest.take();
@@ -179,6 +186,14 @@ private:
 
         calls& own;
     };
+
+    /// Buffers are shorter than an aggregator's, so that the futures of the calls in them stay in the cache.
+    static aggregator_options with_defaults(const team& members, aggregator_options options) noexcept {
+        if (options.buffer_size == 0 && members.n_pes() <= grid::longest_single_row) {
+            options.buffer_size = std::size_t{16} << 10;
+        }
+        return options;
+    }
 
     static std::vector<server> agreed_servers(const team& members) {
         function_table table = function_table::snapshot();

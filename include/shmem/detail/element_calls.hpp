@@ -45,7 +45,7 @@ private:
             std::declval<calls&>(), nullptr, std::declval<Array&>(), 0, std::declval<T&>()))>;
 
         static void serve(calls& here, arrivals& rest) {
-            auto& array = static_cast<Array&>(here.object(rest.object()));
+            auto& array = static_cast<Array&>(here.object(rest.first_word()));
             const std::span<T> elements = access::elements_of(array);
             rest.take_run([&](arrivals::call call) {
                 const auto number = unpack<reply_number<result>>(call.fields);

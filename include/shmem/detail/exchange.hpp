@@ -8,6 +8,12 @@
 
 namespace shmem::detail {
 
+/// The items of a buffer. Making a std::span takes long to compile.
+struct byte_range {
+    const std::byte* first;
+    const std::byte* end;
+};
+
 /// Traffic is kept in four lanes: what the program pushed, on its way to a relay and then to its PE, and the
 /// same for what handlers pushed. Handling a buffer feeds only later lanes, so a PE takes from a lane only
 /// while later ones have no backlog. That bounds memory, and cannot deadlock, since it always takes from the
@@ -20,13 +26,13 @@ public:
     /// the last. `from` is the neighbour that sent the buffer.
     struct receiver {
         virtual ~receiver() = default;
-        virtual void handle(std::span<const std::byte> items, int from) = 0;
-        virtual void handle_tagged(std::span<const std::byte> items) = 0;
-        virtual void relay(std::span<const std::byte> items, int from, exchange& onward) = 0;
+        virtual void handle(byte_range items, int from) = 0;
+        virtual void handle_tagged(byte_range items) = 0;
+        virtual void relay(byte_range items, int from, exchange& onward) = 0;
     };
 
-    exchange(const team& members, const aggregator_options& options, std::size_t item_size,
-             std::unique_ptr<receiver> handler)
+    [[gnu::cold, gnu::noinline]] exchange(const team& members, const aggregator_options& options,
+                                          std::size_t item_size, std::unique_ptr<receiver> handler)
         : routes_(members.n_pes(), columns_for(members, options), members.my_pe()),
           lanes_per_origin_(routes_.has_relays() ? 2 : 1),
           links_(members, routes_, 2 * lanes_per_origin_, slot_size_for(routes_, options),
@@ -41,7 +47,7 @@ public:
     exchange(const exchange&) = delete;
     exchange& operator=(const exchange&) = delete;
 
-    ~exchange() {
+    [[gnu::cold, gnu::noinline]] ~exchange() {
         exchange** place = &thread_.first;
         while (*place != this) {
             place = &(*place)->next_;
@@ -114,8 +120,8 @@ public:
     }
 
     /// Collective. Returns when none of these, which have one team, has an item left anywhere.
-    static void finish(std::span<exchange* const> group) {
-        exchange& leader = *group.front();
+    static void finish(std::initializer_list<exchange*> group) {
+        exchange& leader = **group.begin();
         for (const exchange* const one : group) {
             one->require_caller("finish");
             if (one->members() != leader.members()) {
@@ -179,7 +185,7 @@ private:
     }
 
     /// True if a buffer had to be closed for it.
-    bool make_room(std::size_t link, std::size_t size) {
+    [[gnu::noinline]] bool make_room(std::size_t link, std::size_t size) {
         if (links_.outlets()[link].has_room(size)) {
             return false;
         }
@@ -195,7 +201,7 @@ private:
         return std::exchange(next, next + size);
     }
 
-    bool close(std::size_t link) {
+    [[gnu::noinline]] bool close(std::size_t link) {
         const bool had_backlog = links_.has_backlog(link);
         if (!links_.close(link)) {
             return false;
@@ -214,7 +220,7 @@ private:
     }
 
     /// Back-pressure: the program goes on when its buffer has left, and handlers' buffers have too.
-    void hold_back(std::size_t link) {
+    [[gnu::noinline]] void hold_back(std::size_t link) {
         for (;;) {
             const bool advanced = advance_all();
             if (!links_.has_backlog(link) && !has_backlog_after(1)) {
@@ -249,7 +255,7 @@ private:
         return result;
     }
 
-    bool advance_all() {
+    [[gnu::noinline]] bool advance_all() {
         return any_of_all([](exchange& one) { return one.advance(); });
     }
 
@@ -269,7 +275,8 @@ private:
         for (std::size_t link = links_.count(); link-- > 0;) {
             advanced |= send(link);
             while (links_.has_arrival(link) && !has_backlog_after(kind_of(link))) {
-                links_.receive(link, [&](std::span<const std::byte> items) { deliver(link, items); });
+                links_.receive(link,
+                               [&](const std::byte* items, std::size_t size) { deliver(link, items, size); });
                 advanced = true;
             }
         }
@@ -277,7 +284,8 @@ private:
     }
 
     /// An exception cannot go to the caller, whose push has nothing to do with these items.
-    void deliver(std::size_t link, std::span<const std::byte> items) noexcept {
+    void deliver(std::size_t link, const std::byte* first, std::size_t size) noexcept {
+        const byte_range items{first, first + size};
         try {
             if (const std::size_t kind = kind_of(link); kind % 2 == 0) {
                 relaying_for_handlers_ = kind != 0;
@@ -302,7 +310,7 @@ private:
     }
 
     /// With every buffer closed.
-    static termination::news report_if_idle(std::span<exchange* const> group) {
+    static termination::news report_if_idle(std::initializer_list<exchange*> group) {
         termination::counts total;
         for (const exchange* const one : group) {
             if (one->backlogs_ != decltype(backlogs_){}) {
@@ -314,7 +322,7 @@ private:
         for (exchange* const one : group) {
             one->unfinished_ = false;
         }
-        return group.front()->termination_.advance(total);
+        return (*group.begin())->termination_.advance(total);
     }
 
     lifetime life_;

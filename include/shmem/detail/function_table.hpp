@@ -9,7 +9,9 @@
 
 namespace shmem::detail {
 
-class calls;
+template <class>
+class basic_calls;
+using calls = basic_calls<void>;
 class arrivals;
 
 /// Takes the next call from `arrivals` and carries it out. It may take those that follow too.

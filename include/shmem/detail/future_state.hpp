@@ -6,7 +6,7 @@
 
 namespace shmem::detail {
 
-/// Work that waits for a future. It owns itself, and is deleted once it has run.
+/// Work that waits for a future. It keeps itself alive until it has run.
 struct continuation {
     continuation* next = nullptr;
 
@@ -70,14 +70,25 @@ public:
             Work work;
 
             explicit waiter(Work&& given) : work(std::move(given)) {}
-            void run() noexcept override { work(); }
+            void run() noexcept override {
+                work();
+                delete this;
+            }
         };
         if (is_ready_) {
             work();
         } else {
-            continuation* const added = new waiter(std::move(work));
-            waiting_.append({added, added});
+            add(*new waiter(std::move(work)));
         }
+    }
+
+    /// For one that is not ready.
+    void add(continuation& waiter) noexcept { waiting_.append({&waiter, &waiter}); }
+
+    void prefetch_continuation() const noexcept {
+        __builtin_prefetch(waiting_.first);
+        __builtin_prefetch(
+            reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(waiting_.first) + cache_line));
     }
 
 protected:
@@ -91,7 +102,6 @@ protected:
             while (continuation* const one = runnable.first) {
                 runnable.first = one->next;
                 one->run();
-                delete one;
             }
             is_running = false;
         }
@@ -126,6 +136,30 @@ public:
 
 private:
     std::optional<result_t<T>> value_;
+};
+
+/// A future<U> and the continuation that settles it, in one allocation. `Step` is given this state.
+template <class U, class Step>
+class chained_state final : continuation, public future_state<U> {
+public:
+    explicit chained_state(Step&& step) : step_(std::move(step)) {}
+
+    static std::shared_ptr<future_state<U>> after(future_base& source, Step step) {
+        auto state = std::make_shared<chained_state>(std::move(step));
+        state->self_ = state;
+        source.is_ready() ? state->run() : source.add(*state);
+        return state;
+    }
+
+private:
+    void run() noexcept override {
+        const std::shared_ptr<future_state<U>> self = std::move(self_);
+        (*step_)(self); // NOLINT(bugprone-unchecked-optional-access): it runs once
+        step_.reset();
+    }
+
+    std::optional<Step> step_;
+    std::shared_ptr<future_state<U>> self_;
 };
 
 } // namespace shmem::detail

@@ -46,7 +46,7 @@ public:
         bool& busy_;
     };
 
-    hash_table(const team& members, const char* name, Hash hash)
+    [[gnu::cold, gnu::noinline]] hash_table(const team& members, const char* name, Hash hash)
         : directory_(members, name, sizeof(entry_type), alignof(entry_type)), placer_{std::move(hash), 0} {
         choose_salt();
     }
@@ -157,14 +157,15 @@ public:
     }
 
     /// Collective. Throws on all members if any has failed to store `failures` things.
-    void report_shortage(std::size_t failures, const char* what) {
+    [[gnu::cold, gnu::noinline]] void report_shortage(std::size_t failures, const char* what) {
         shmem_quiet();
-        const std::vector<std::size_t> all = allgather(members(), failures);
+        const auto all = values_of_all(members(), failures);
         directory_.free_returned();
-        if (const auto worst = std::ranges::max_element(all); *worst != 0) {
-            raise<out_of_memory>("shmem: PE ", worst - all.begin(),
-                                 " of the team is out of local memory, and ", what,
-                                 ". What the hash table held before is intact.");
+        for (std::size_t member = 0; member < all.size(); ++member) {
+            if (all[member].value != 0) {
+                raise<out_of_memory>("shmem: PE ", member, " of the team is out of local memory, and ", what,
+                                     ". What the hash table held before is intact.");
+            }
         }
     }
 

@@ -130,7 +130,7 @@ private:
 
         static void serve(calls& here, arrivals& rest) {
             owner_side<table, payload, key_server> side(
-                access::table_of(static_cast<keys&>(here.object(rest.object()))), {here});
+                access::table_of(static_cast<keys&>(here.object(rest.first_word()))), {here});
             rest.take_run([&](arrivals::call call) {
                 const auto number = unpack<reply_number<result>>(call.fields);
                 view_t<K> key = unpack<K>(call.fields);

@@ -9,6 +9,7 @@ namespace shmem::detail {
 template <hash_key K, storable V, class Hash>
 class key_operations : public distributed {
 public:
+    /// The type of a key.
     using key_type = K;
 
     /// The members, and the one that owns a key.

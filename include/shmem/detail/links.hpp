@@ -26,8 +26,8 @@ public:
 
     static constexpr std::uint64_t slots = 4;
 
-    links(const team& members, const grid& routes, std::size_t lanes, std::size_t slot_size,
-          std::initializer_list<std::uint64_t> arguments)
+    [[gnu::cold, gnu::noinline]] links(const team& members, const grid& routes, std::size_t lanes,
+                                       std::size_t slot_size, std::initializer_list<std::uint64_t> arguments)
         : routes_(routes), width_(static_cast<std::size_t>(routes.neighbours())), slot_size_(slot_size),
           outlets_(lanes * width_), links_(lanes * width_), seen_(2 * count() + termination::signals),
           block_(members, {"shmem::aggregator", rings_at() + ring_bytes(), cache_line, arguments},
@@ -109,19 +109,20 @@ public:
     /// As of the last refresh.
     bool has_arrival(std::size_t link) const noexcept { return links_[link].received != seen_[link]; }
 
-    /// Takes the link's oldest arrival. If that completes a buffer, calls `handle` with its bytes.
-    void receive(std::size_t link, const std::invocable<std::span<const std::byte>> auto& handle) {
+    /// Takes the link's oldest arrival. If that completes a buffer, calls `handle(bytes, size)`.
+    void receive(std::size_t link, const auto& handle) {
         state& own = links_[link];
         const std::byte* const slot = slot_of(block_.members().my_pe(), link, own.received);
         header head;
         std::memcpy(&head, slot, header_size);
-        const std::span piece(slot + header_size, head.size);
+        const std::byte* const piece = slot + header_size;
         if (head.continues == 0 && own.pieces.empty()) {
-            handle(piece);
+            handle(piece, head.size);
         } else {
-            own.pieces.insert(own.pieces.end(), piece.begin(), piece.end());
+            own.pieces.insert(own.pieces.end(), piece, piece + head.size);
             if (head.continues == 0) {
-                handle(std::exchange(own.pieces, {}));
+                const std::vector<std::byte> whole = std::move(own.pieces);
+                handle(whole.data(), whole.size());
             }
         }
         ++traffic_.handled;

@@ -45,12 +45,13 @@ public:
     }
 
     /// Keeps `block` and `dependents` until `*released`, a word in the block, is not 0.
-    void add(local_block block, std::uint64_t* released, std::shared_ptr<void> dependents) {
+    [[gnu::cold, gnu::noinline]] void add(local_block block, std::uint64_t* released,
+                                          std::shared_ptr<void> dependents) {
         const std::scoped_lock lock(mutex_);
         entries_.push_back({std::move(block), released, std::move(dependents)});
     }
 
-    void free_released() noexcept {
+    [[gnu::noinline]] void free_released() noexcept {
         const std::scoped_lock lock(mutex_);
         std::erase_if(entries_, [](const entry& retired) {
             return retired.block.get_deleter().allocated_in.is_over() || observe(*retired.released) != 0;

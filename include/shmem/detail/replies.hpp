@@ -27,8 +27,29 @@ struct reply {
         return number << 2 | static_cast<std::uint64_t>(how);
     }
 
+    /// Thousands of futures are outstanding, more than the cache holds. So replies are taken in groups, whose
+    /// futures and continuations are prefetched.
     static void serve(calls& here, arrivals& rest) {
-        const std::byte* in = rest.take().fields;
+        constexpr std::size_t most = 16;
+        const std::byte* fields[most];
+        const future_base* states[most];
+        std::size_t count = 0;
+        do {
+            states[count] = here.awaited(rest.first_word() >> 2);
+            __builtin_prefetch(states[count]);
+            fields[count++] = rest.take().fields;
+        } while (count < most && !rest.empty() && rest.header().function == function_index<reply>);
+        for (std::size_t i = 0; i < count; ++i) {
+            if (states[i] != nullptr) {
+                states[i]->prefetch_continuation();
+            }
+        }
+        for (std::size_t i = 0; i < count; ++i) {
+            deliver(here, fields[i]);
+        }
+    }
+
+    static void deliver(calls& here, const std::byte* in) {
         const std::uint64_t labelled = unpack<std::uint64_t>(in);
         const std::shared_ptr<future_base> waiting = here.take_awaited(labelled >> 2, function_index<reply>);
         auto& state = static_cast<future_state<R>&>(*waiting);

@@ -25,7 +25,7 @@ public:
     /// One that is over.
     constexpr session() = default;
 
-    static session current() {
+    [[gnu::cold, gnu::noinline]] static session current() {
         static constinit std::mutex mutex;
         static constinit session latest;
         const std::scoped_lock lock(mutex);
@@ -44,7 +44,7 @@ public:
         return latest;
     }
 
-    bool is_over() const noexcept {
+    [[gnu::noinline]] bool is_over() const noexcept {
         return mark_ == nullptr || !is_initialized() || shmemx_offset_of(mark_) == 0 || *mark_ != stamp_;
     }
 

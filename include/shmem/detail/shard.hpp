@@ -171,7 +171,7 @@ private:
 
     /// Tables grow by half, each shard through sizes of its own. So shards grow in turn and not all at once:
     /// memory follows the count smoothly, and freed tables are neighbours whose space a larger one can use.
-    std::size_t capacity_for(std::size_t count) const noexcept {
+    [[gnu::cold, gnu::noinline]] std::size_t capacity_for(std::size_t count) const noexcept {
         constexpr double growth = 1.5;
         double capacity = 8 * std::pow(growth, static_cast<double>(number_) / shard_directory::shards);
         while (room_in(static_cast<std::size_t>(capacity)) < count) {

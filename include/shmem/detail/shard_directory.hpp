@@ -33,7 +33,8 @@ public:
     };
 
     /// Collective.
-    shard_directory(const team& members, const char* name, std::size_t entry_size, std::size_t alignment)
+    [[gnu::cold, gnu::noinline]] shard_directory(const team& members, const char* name,
+                                                 std::size_t entry_size, std::size_t alignment)
         : block_(members, {name, sizeof(shared), cache_line, {entry_size}},
                  [](std::byte* block) { new (block) shared{}; }),
           pool_(std::make_shared<block_pool>(alignment, &block_.mine<shared>()->returned)),
@@ -71,7 +72,8 @@ public:
     }
 
     /// With the lock held for writing. Complete on return, so that no later one can be overtaken by it.
-    void set_table(int member, std::size_t shard, shard_state& state, const table_ref& table) {
+    [[gnu::noinline]] void set_table(int member, std::size_t shard, shard_state& state,
+                                     const table_ref& table) {
         shmem_putmem(&header(member, shard).table, &table, sizeof table, block_.pe(member));
         quiet(block_.pe(member));
         note(known(member, shard), table, ++state.generation);
@@ -83,7 +85,7 @@ public:
     /// Throws out_of_memory.
     block_ref allocate(std::size_t size) { return {shmemx_offset_of(pool_->allocate(size)), me()}; }
 
-    void release(block_ref block) {
+    [[gnu::noinline]] void release(block_ref block) {
         if (block.offset == 0) {
             return;
         }
@@ -104,15 +106,14 @@ public:
         std::vector<shared> copies(static_cast<std::size_t>(std::min(at_once, members().n_pes())));
         std::size_t count = 0;
         for (int first = 0; first < members().n_pes(); first += at_once) {
-            const auto group = std::span(copies).first(
-                static_cast<std::size_t>(std::min(at_once, members().n_pes() - first)));
-            for (int member = first; shared & copy : group) {
-                shmem_getmem_nbi(&copy, block_.at(member), sizeof copy, block_.pe(member));
-                ++member;
+            shared* const end = copies.data() + std::min(at_once, members().n_pes() - first);
+            int member = first;
+            for (shared* copy = copies.data(); copy != end; ++copy, ++member) {
+                shmem_getmem_nbi(copy, block_.at(member), sizeof *copy, block_.pe(member));
             }
             shmem_quiet();
-            for (const shared& copy : group) {
-                for (const shard_header& shard : copy.headers) {
+            for (const shared* copy = copies.data(); copy != end; ++copy) {
+                for (const shard_header& shard : copy->headers) {
                     count += shard_state::of(shard.lock).count;
                 }
             }
@@ -121,11 +122,11 @@ public:
     }
 
     /// Collective.
-    void clear() {
+    [[gnu::cold, gnu::noinline]] void clear() {
         members().barrier();
         *block_.mine<shared>() = {};
         pool_->free_all();
-        std::ranges::fill(known_, known_table{});
+        std::fill_n(known_.data(), known_.size(), known_table{});
         members().barrier();
     }
 

@@ -99,7 +99,11 @@ struct stored<T> {
 
     bool equals(view_t<T> other, const shard_directory& directory) const {
         const auto is_other = [&](view_t<T> own) {
-            return std::equal(own.begin(), own.end(), other.begin());
+            if constexpr (std::is_same_v<T, std::string>) {
+                return own == other;
+            } else {
+                return std::ranges::equal(own, other);
+            }
         };
         return size == other.size() &&
                (is_stray(directory.me()) ? is_other(load(directory)) : is_other(view()));
@@ -152,12 +156,14 @@ private:
 template <storable T>
     requires(!transferable<T> && !is_sequence<T>)
 struct stored<T> {
-    stored<std::vector<std::byte>> packed;
+    using bytes_type = std::vector<std::conditional_t<true, std::byte, T>>; // compiled only when it is used
+
+    stored<bytes_type> packed;
 
     static stored make(const view_t<T>& value, shard_directory& directory) {
-        std::vector<std::byte> bytes;
+        bytes_type bytes;
         pack<T>(bytes, value);
-        return {decltype(packed)::make(bytes, directory)};
+        return {stored<bytes_type>::make(bytes, directory)};
     }
 
     void release(shard_directory& directory) const { packed.release(directory); }
@@ -178,7 +184,7 @@ struct stored<T> {
     const view_t<T> view() const { return view_in(packed.view()); }
 
 private:
-    static view_t<T> view_in(std::span<const std::byte> bytes) {
+    static view_t<T> view_in(view_t<bytes_type> bytes) {
         const std::byte* in = bytes.data();
         return unpack<T>(in);
     }

@@ -51,7 +51,7 @@ public:
         return *this;
     }
 
-    ~team_block() {
+    [[gnu::cold, gnu::noinline]] ~team_block() {
         if (!is_usable()) {
             return;
         }
@@ -130,7 +130,7 @@ private:
         return reinterpret_cast<header*>(at(member) - header_size_);
     }
 
-    void introduce(shmemx_offset_t offset, const request& wanted) {
+    [[gnu::cold, gnu::noinline]] void introduce(shmemx_offset_t offset, const request& wanted) {
         struct card {
             shmemx_offset_t offset;
             std::uint64_t signature;
