@@ -30,7 +30,7 @@ std::vector<std::string> words_in(std::string_view text) {
     }
     std::erase(words, "");
     std::ranges::sort(words);
-    words.erase(std::unique(words.begin(), words.end()), words.end());
+    words.erase(std::ranges::unique(words).begin(), words.end());
     return words;
 }
 

@@ -1,6 +1,5 @@
 // Prints "count word" for every word of some files, most frequent first and then in byte order. Words are
-// what white space separates. Each PE reads some of the lines, and a batch adds up the counts at their
-// owners.
+// what ASCII white space separates. Each PE reads some of the lines, and a batch adds up the counts.
 //
 //     oshrun -n 4 word_count FILE_OR_FOLDER...
 #include "example.hpp"
