@@ -99,7 +99,7 @@ private:
         }
 
     private:
-        void call(view_t<T> item, int from) {
+        void call(view_t<T>&& item, int from) {
             if constexpr (std::invocable<Handler&, view_t<T>, int>) {
                 std::invoke(handler_, std::move(item), from);
             } else {

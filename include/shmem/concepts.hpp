@@ -43,7 +43,7 @@ inline constexpr bool holds_address<std::pair<A, B>> = holds_address<std::tuple<
 /// Pointers, but for those in a type that the program has vouched for.
 struct stray_pointers : pointers {};
 template <class T>
-    requires enable_pointer_fields<T> && std::is_aggregate_v<T> && (!requires { std::tuple_size<T>::value; })
+    requires enable_pointer_fields<T> && std::is_aggregate_v<T> && (!requires { sizeof(std::tuple_size<T>); })
 inline constexpr bool holds<stray_pointers, T> = false;
 
 template <class T>
@@ -192,7 +192,7 @@ T copy_of(view_t<T> view) {
         return view ? T(copy_of<typename T::value_type>(*std::move(view))) : T();
     } else {
         return [&]<std::size_t... I>(std::index_sequence<I...>) {
-            return T(copy_of<std::tuple_element_t<I, T>>(std::get<I>(std::move(view)))...);
+            return T(copy_of<std::tuple_element_t<I, T>>(std::move(std::get<I>(view)))...);
         }(std::make_index_sequence<std::tuple_size_v<T>>());
     }
 }

@@ -46,6 +46,10 @@ struct element_records {
         });
         in.verdict(array.size());
     }
+
+private:
+    friend Self;
+    element_records() = default;
 };
 
 template <class T>
@@ -129,6 +133,10 @@ struct key_records {
         }
         in.verdict(in.header().extents[0]);
     }
+
+private:
+    friend Self;
+    key_records() = default;
 };
 
 template <class K, class Hash>

@@ -315,6 +315,31 @@ int unknown_function() {
     return 0;
 }
 
+/// PE 0 has one more function, as another program or a further library would.
+int different_functions() {
+    const shmem::runtime runtime;
+    if (shmem::my_pe() == 0) {
+        shmem::detail::function_table::add(nullptr, "another");
+    }
+    expect(throws<std::invalid_argument>([] { const shmem::rpc calls; }), "all PEs refuse");
+    return 0;
+}
+
+/// The others never start the collective, and never leave.
+int unwinds_a_request() {
+    const shmem::runtime runtime;
+    static long never = 0;
+    if (shmem::my_pe() != 0) {
+        shmem_long_wait_until(&never, SHMEM_CMP_NE, 0);
+    }
+    return catching(
+        [] {
+            const shmem::request request = shmem::sync_nb();
+            throw std::runtime_error("the flux is negative");
+        },
+        0);
+}
+
 int visits_without_room() {
     const shmem::runtime runtime;
     Map map;
@@ -383,6 +408,8 @@ int main(int argc, char** argv) { // NOLINT(bugprone-exception-escape): some are
                                                     {"caught_on_all", caught_on_all},
                                                     {"caught_on_a_team", caught_on_a_team},
                                                     {"in_handler", in_handler},
+                                                    {"different_functions", different_functions},
+                                                    {"unwinds_a_request", unwinds_a_request},
                                                     {"in_remote_function", in_remote_function},
                                                     {"in_unread_future", in_unread_future},
                                                     {"visit_to_destroyed", visit_to_destroyed},

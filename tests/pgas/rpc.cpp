@@ -136,8 +136,8 @@ TEST_CASE("visits to a map are atomic, beside one-sided updates", "[rpc]") {
                   .get() == std::tuple(key(5), 6 * pes, 'c'));
         CHECK_FALSE(counts.visit_if_exists(key(300), [](long n) { return n; }).get().has_value());
         CHECK(shmem::when_all(odd.contains_async(1), odd.contains_async(2)).get() == std::tuple(true, false));
-        CHECK_THROWS_AS(moved.find_async("gone"),
-                        std::logic_error); // NOLINT(bugprone-use-after-move): on purpose
+        // NOLINTNEXTLINE(bugprone-use-after-move): on purpose
+        CHECK_THROWS_AS(moved.find_async("gone"), std::logic_error);
         calls.finish();
     });
 }
@@ -163,7 +163,7 @@ TEST_CASE("visitors visit further, and push to aggregators", "[rpc]") {
         numbers.visit(
             7, [](std::size_t index, long& number, long n) { number += n * static_cast<long>(index); }, 2);
         calls.finish();
-        CHECK(numbers.get_async(7).get() == 14 * team.n_pes());
+        CHECK(numbers.get_async(7).get() == 14L * team.n_pes());
         CHECK(numbers.visit(3, [](long& number) { return ++number; }).get() <= team.n_pes());
         CHECK_THROWS_AS(numbers.get_async(10), std::out_of_range);
         calls.finish();

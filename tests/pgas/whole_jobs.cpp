@@ -200,6 +200,8 @@ TEST_CASE("components agrees with a sequential labelling", "[examples]") {
         CHECK((output_of(layout, "components", text) == expected.str()));
     }
     CHECK(output_of(three, "components", "").empty());
+    CHECK(output_of(three, "components", "\"1\",\"2\"\n2;3\n") == "3 1\n");
+    check_failure(example(three, "components", InputFile("1,2\n#N/A,3\n").path), ":2: expected");
     check_failure(example(three, "components", InputFile("1 2\n3\n").path), ":2: expected");
 }
 
@@ -250,6 +252,8 @@ TEST_CASE("an exception on one PE ends the job with its message", "[exceptions]"
                       "PE 2: exception in a remote function: the flux is negative");
         check_failure(program("in_unread_future"), "never read: on PE 2: the flux is negative");
     }
+    check_failure(job(three, {FAILURES_PROGRAM, "unwinds_a_request"}),
+                  "an exception destroyed a shmem::request");
     check_failure(job(three, {FAILURES_PROGRAM, "visit_to_destroyed"}), "that this PE has destroyed");
     check_failure(job(three, {FAILURES_PROGRAM, "unknown_function"}), "a call names function 1000000");
 }

@@ -41,6 +41,7 @@ struct argument {
     using view = view_t<sent>;
     using copy = sent;
 
+    // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): it is used within the call
     static const Given& send(const Given& given) noexcept { return given; }
     static view read(calls&, const std::byte*& in) { return unpack<sent>(in); }
     static copy copy_from(view& arrived) { return copy_of<sent>(std::move(arrived)); }

@@ -77,9 +77,9 @@ std::string_view type_name() noexcept {
     const std::string_view file = site.file;
     constexpr std::size_t longest = 160; // of a type, and of a path, whose end matters more
     account own{hash(routine) * 31 + hash(type), {}};
-    std::snprintf(own.text, sizeof own.text, "%s on %.*s at %s:%d", routine,
-                  static_cast<int>(std::min(type.size(), longest)), type.data(),
-                  site.file + (file.size() - std::min(file.size(), longest)), site.line);
+    message(routine, " on ", type.substr(0, longest), " at ",
+            file.substr(file.size() - std::min(file.size(), longest)), ":", site.line)
+        .copy(own.text, sizeof own.text - 1);
     const int count = shmem_team_n_pes(members);
     const std::unique_ptr<account[]> all(new account[static_cast<std::size_t>(count)]);
     shmemx_allgather(members, all.get(), &own, sizeof own);

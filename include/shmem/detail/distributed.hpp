@@ -36,7 +36,8 @@ protected:
     ~distributed() { withdraw(); }
 
     [[gnu::cold, gnu::noinline]] void enroll(std::uint64_t id) noexcept {
-        if ((id_ = id) != 0) {
+        id_ = id;
+        if (id != 0) {
             const std::lock_guard lock(all_.mutex); // NOLINT(modernize-use-scoped-lock): quicker to compile
             next_ = std::exchange(all_.first, this);
             link_ = &all_.first;

@@ -10,6 +10,7 @@ template <class T>
 struct encoding {
     using type = T;
 
+    // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): callers keep the item
     static const view_t<T>& encode(const view_t<T>& item) noexcept { return item; }
     static view_t<T> decode(const view_t<T>& item) noexcept { return item; }
 };

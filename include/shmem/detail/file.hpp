@@ -26,8 +26,8 @@ public:
     ~file() { ::close(descriptor_); }
 
     template <class... Parts>
-    [[noreturn]] void refuse(Parts... what) const {
-        raise<file_error>(name_, ": ", what...);
+    [[noreturn]] void refuse(const Parts&... what) const {
+        throw file_error(message(name_, ": ", what...));
     }
 
     std::uint64_t size() const {

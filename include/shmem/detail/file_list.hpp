@@ -29,7 +29,7 @@ inline std::vector<std::string> files_under(const std::string& path) {
             static_cast<void>(file(next->path())); // so that the message names a folder that cannot be read
         }
     }
-    std::sort(found.begin(), found.end());
+    std::ranges::sort(found);
     return found;
 }
 

@@ -70,6 +70,7 @@ public:
             Work work;
 
             explicit waiter(Work&& given) : work(std::move(given)) {}
+            // NOLINTNEXTLINE(bugprone-exception-escape): only if memory is gone, and nobody is left to tell
             void run() noexcept override {
                 work();
                 delete this;

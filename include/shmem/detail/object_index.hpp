@@ -24,9 +24,10 @@ public:
         if (changes_ != distributed::all_.changes) [[unlikely]] {
             rebuild();
         }
-        const auto found = std::partition_point(entries_.begin(), entries_.end(),
-                                                [id](const entry& e) { return e.id < id; });
-        if (found == entries_.end() || found->id != id) {
+        entry* const end = entries_.data() + entries_.size();
+        const entry* const found =
+            std::partition_point(entries_.data(), end, [id](const entry& e) { return e.id < id; });
+        if (found == end || found->id != id) {
             shmem::abort(
                 "a remote call names a container or dist_object that this PE has destroyed, or whose team "
                 "it is not in. Call finish() on the shmem::rpc before destroying what its calls use.");
@@ -48,7 +49,7 @@ private:
         for (distributed* object = distributed::all_.first; object != nullptr; object = object->next_) {
             entries_.push_back({object->id_, object});
         }
-        std::sort(entries_.begin(), entries_.end(),
+        std::sort(entries_.data(), entries_.data() + entries_.size(),
                   [](const entry& a, const entry& b) { return a.id < b.id; });
     }
 

@@ -58,7 +58,7 @@ std::string description_of() {
         return "string";
     } else {
         std::string text(bare_name(type_name<T>()));
-        if constexpr (is_composite<T> && requires { std::tuple_size<T>::value; }) {
+        if constexpr (is_composite<T> && requires { sizeof(std::tuple_size<T>); }) {
             [&]<std::size_t... I>(std::index_sequence<I...>) {
                 ((text += message(I == 0 ? "<" : ",",
                                   description_of<std::remove_const_t<std::tuple_element_t<I, T>>>())),

@@ -51,7 +51,7 @@ public:
         : name_(path), target_(std::filesystem::weakly_canonical(std::filesystem::absolute(path))) {
         const std::filesystem::file_status old = std::filesystem::status(target_);
         if (exists(old) && !is_regular_file(old)) {
-            raise<file_error>(path, ": not a regular file, so it cannot be replaced");
+            raise<file_error>(path.c_str(), ": not a regular file, so it cannot be replaced");
         }
         const auto now =
             static_cast<std::uint64_t>(std::chrono::system_clock::now().time_since_epoch().count());

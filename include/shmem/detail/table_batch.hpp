@@ -26,13 +26,13 @@ public:
             act_.fail(arrived, from);
             return;
         }
-        held->prefetch(place); // NOLINT(bugprone-unchecked-optional-access): lock has filled it
+        shard_type& locked = *held; // NOLINT(bugprone-unchecked-optional-access): lock has filled it
+        locked.prefetch(place);
         pending& slot = delayed_[count_ % depth];
         if (count_++ >= depth) {
             carry_out(slot);
         }
-        slot = {std::move(arrived), place, &*held,
-                from}; // NOLINT(bugprone-unchecked-optional-access): likewise
+        slot = {std::move(arrived), place, &locked, from};
     }
 
     [[gnu::noinline]] void end_of_buffer() {
