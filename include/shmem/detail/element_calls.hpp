@@ -14,8 +14,8 @@ struct element_calls {
 
     template <class F, class... Args>
     static auto visit(const Array& array, partition::place place, F, Args&... args) {
-        using server = element_server<bound<F, Args...>>;
-        return send_call<server, typename server::result, std::uint64_t, std::size_t,
+        using visitor = element_server<bound<F, Args...>>;
+        return send_call<visitor, typename visitor::result, std::uint64_t, std::size_t,
                          typename argument<Args>::sent...>(calls::to(array.team(), place.pe),
                                                            object_index::id_of(array), place.offset,
                                                            argument<Args>::send(args)...);
