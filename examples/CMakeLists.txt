@@ -1,8 +1,9 @@
-foreach(example hello gups heat_stencil bucket_sort)
+foreach(example hello gups heat_stencil bucket_sort conjugate_gradient)
     add_executable(${example} ${example}.c)
     target_link_libraries(${example} PRIVATE shmem)
 endforeach()
 target_link_libraries(heat_stencil PRIVATE m)
+target_link_libraries(conjugate_gradient PRIVATE m)
 
 add_executable(vector_halos vector_halos.cpp)
 target_link_libraries(vector_halos PRIVATE shmem)
