@@ -15,13 +15,14 @@ struct AtomicCall {
     static constexpr OperationKind operation = OperationKind::atomic;
 
     template <FastPath path>
-    static bool try_start(Context& context, int pe, void* result, const void* target, Word operand,
-                          Word comparand) {
-        return try_locate<path>(context, target, sizeof(Word), [&](Location at) {
-            return at.offset % sizeof(Word) == 0 &&
-                   try_atomic<path>(context, {pe, at, {kind, sizeof(Word), operand, comparand}, result},
-                                    mode);
-        });
+    [[gnu::always_inline]] static bool try_start(Context& context, int pe, void* result, const void* target,
+                                                 Word operand, Word comparand) {
+        return try_locate<path>(
+            context, target, sizeof(Word), [&](Location at) __attribute__((always_inline)) {
+                return at.offset % sizeof(Word) == 0 &&
+                       try_atomic<path>(context, {pe, at, {kind, sizeof(Word), operand, comparand}, result},
+                                        mode);
+            });
     }
 
     static void check_and_start(Context& context, int pe, void* result, const void* target, Word operand,

@@ -2,6 +2,7 @@
 
 #include "api/strides.hpp"
 #include "collectives/device.hpp"
+#include "collectives/direct.hpp"
 
 namespace isoshmem::api {
 namespace {
@@ -48,9 +49,33 @@ bool is_one_round(const Operands& operands, std::size_t size) {
     return operands.form.is_blocking && operands.group.is_flat() && size - 1 < Post::capacity;
 }
 
+/// True for the heap and its like, which need no further check.
+[[gnu::always_inline]] inline bool is_symmetric(const Operands& operands, const void* buffer,
+                                                std::size_t size) {
+    return operands.group.context().segments().try_locate(buffer, size, [](Location) { return true; });
+}
+
 int perform(const Operands& operands, CollectiveCall& call, Task task) {
     call.flow = task.is_done() ? CollectiveCall::Flow::from_none : call.flow;
     return perform_collective(operands.form, operands.group, call, std::move(task));
+}
+
+/// The same, but a blocking call within a node first tries `directly`, if all members know it to be
+/// `short_enough`.
+int perform(const Operands& operands, CollectiveCall& call, bool short_enough, const auto& directly,
+            const auto& make_task) {
+    if (!operands.form.is_blocking || !operands.group.is_flat() || !short_enough) {
+        return perform(operands, call, make_task());
+    }
+    announce(operands.group, call);
+    if (!directly()) {
+        operands.group.run(make_task());
+    }
+    return 0;
+}
+
+bool is_short(std::size_t block_size) {
+    return block_size != 0 && block_size <= longest_direct_block;
 }
 
 /// Checks one side of an alltoall, and gives the bytes from its first element on.
@@ -98,13 +123,10 @@ int checked_broadcast(const Operands& operands, int root, RootsDest roots_dest) 
                            buffers.segments.locate_data("source", buffers.source, size, Access::read), size,
                            root, dest != nullptr));
     }
-    if (is_one_round(operands, size)) {
-        announce(group, buffers.call);
-        broadcast_flat(group, dest, buffers.source, size, root);
-        return 0;
-    }
-    return perform(operands, buffers.call,
-                   size != 0 ? broadcast(group, dest, buffers.source, size, root) : Task());
+    return perform(
+        operands, buffers.call, is_short(size),
+        [&] { return broadcast_directly(group, dest, buffers.source, size, root); },
+        [&] { return size != 0 ? broadcast(group, dest, buffers.source, size, root) : Task(); });
 }
 
 int checked_collect(const Operands& operands, Shares shares) {
@@ -113,16 +135,22 @@ int checked_collect(const Operands& operands, Shares shares) {
     CheckedBuffers buffers(operands, shares == Shares::equal ? for_all_members(operands, size) : size, size,
                            DeviceMemory::accepted);
     buffers.call.shares_differ = shares == Shares::unequal;
-    Task task;
-    if (shares == Shares::unequal) {
-        task = collect(operands.group, buffers.dest, buffers.source, size);
-    } else if (buffers.on_device) {
-        task = collect_on_device(operands.group, buffers.dest, buffers.source,
-                                 [size](int rank) { return static_cast<std::size_t>(rank) * size; });
-    } else if (size != 0) {
-        task = allgather(operands.group, Signature::Kind::collect, buffers.dest, buffers.source, size);
-    }
-    return perform(operands, buffers.call, std::move(task));
+    Group& group = operands.group;
+    const auto make_task = [&] {
+        if (shares == Shares::unequal) {
+            return collect(group, buffers.dest, buffers.source, size);
+        }
+        if (buffers.on_device) {
+            return collect_on_device(group, buffers.dest, buffers.source,
+                                     [size](int rank) { return static_cast<std::size_t>(rank) * size; });
+        }
+        return size != 0 ? allgather(group, Signature::Kind::collect, buffers.dest, buffers.source, size)
+                         : Task();
+    };
+    return perform(
+        operands, buffers.call, shares == Shares::unequal || (is_short(size) && !buffers.on_device),
+        [&] { return collect_directly(group, buffers.dest, buffers.source, size, shares == Shares::equal); },
+        make_task);
 }
 
 int checked_alltoall(const Operands& operands, std::ptrdiff_t dst, std::ptrdiff_t sst) {
@@ -147,23 +175,38 @@ int checked_alltoall(const Operands& operands, std::ptrdiff_t dst, std::ptrdiff_
         return perform(operands, buffers.call,
                        alltoall_on_device(group, dest, source, {element, operands.count}));
     }
-    return perform(operands, buffers.call,
-                   alltoall(group, dest, {buffers.source, sst * static_cast<std::ptrdiff_t>(element)},
-                            {element, operands.count}));
+    const std::size_t block_size = size_of(operands);
+    return perform(
+        operands, buffers.call, is_short(block_size) && dst == 1 && sst == 1,
+        [&] { return alltoall_directly(group, buffers.dest, buffers.source, block_size); },
+        [&] {
+            return alltoall(group, dest, {buffers.source, sst * static_cast<std::ptrdiff_t>(element)},
+                            {element, operands.count});
+        });
 }
 
 int checked_reduce(const Operands& operands, const Reduction& reduction) {
     const std::size_t size = size_of(operands);
-    CheckedBuffers buffers(operands, size, size, DeviceMemory::refused);
     if (is_one_round(operands, size)) {
-        announce(operands.group, buffers.call);
-        reduce_now(operands.group, Signature::of(Signature::Kind::reduce, size), buffers.dest, buffers.source,
-                   operands.count, reduction);
+        // A short sum takes little more than a barrier, so it is spared the description that nobody reads.
+        if (Diagnostics::instance() != nullptr || !is_symmetric(operands, operands.dest, size) ||
+            !is_symmetric(operands, operands.source, size)) [[unlikely]] {
+            announce(operands.group, CheckedBuffers(operands, size, size, DeviceMemory::refused).call);
+        }
+        reduce_now(operands.group, Signature::of(Signature::Kind::reduce, size), operands.dest,
+                   operands.source, operands.count, reduction);
         return 0;
     }
-    return perform(operands, buffers.call,
-                   size != 0 ? reduce(operands.group, buffers.dest, buffers.source, operands.count, reduction)
-                             : Task());
+    CheckedBuffers buffers(operands, size, size, DeviceMemory::refused);
+    Group& group = operands.group;
+    return perform(
+        operands, buffers.call,
+        group.size() > 1 && is_short(size) && is_short(for_all_members(operands, size)),
+        [&] { return reduce_directly(group, buffers.dest, buffers.source, operands.count, reduction); },
+        [&] {
+            return size != 0 ? reduce(group, buffers.dest, buffers.source, operands.count, reduction)
+                             : Task();
+        });
 }
 
 int checked_scan(const Operands& operands, const Reduction& reduction, Scan kind) {

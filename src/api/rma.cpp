@@ -21,9 +21,10 @@ struct TransferCall {
     static constexpr OperationKind operation = kind == Kind::put ? OperationKind::put : OperationKind::get;
 
     template <FastPath path>
-    static bool try_start(Context& context, int pe, const void* remote, const void* local, std::size_t size) {
+    [[gnu::always_inline]] static bool try_start(Context& context, int pe, const void* remote,
+                                                 const void* local, std::size_t size) {
         return size != 0 && (is_value || (local != nullptr && !device::is_recognising())) &&
-               try_locate<path>(context, remote, size, [&](Location at) {
+               try_locate<path>(context, remote, size, [&](Location at) __attribute__((always_inline)) {
                    Transfer transfer{pe, at, static_cast<std::byte*>(const_cast<void*>(local)), size};
                    return kind == Kind::put ? try_put<path>(context, transfer, mode)
                                             : try_get<path>(context, transfer, mode);
@@ -55,7 +56,8 @@ struct ValueCall : TransferCall<kind, Mode::blocking, true> {
     static const void* buffer(void* result) { return result; }
 
     template <FastPath path>
-    static bool try_start(Context& context, int pe, const void* remote, const auto& value) {
+    [[gnu::always_inline]] static bool try_start(Context& context, int pe, const void* remote,
+                                                 const auto& value) {
         return Base::template try_start<path>(context, pe, remote, buffer(value), size);
     }
 

@@ -21,11 +21,13 @@ template <class Call>
 
 template <class Call, FastPath path>
 [[gnu::noinline, gnu::flatten]] void start_fast(Context& context, int pe, auto... arguments) noexcept {
-    const bool started = aborting_on_error([&] {
-        return path == FastPath::rma_heap
-                   ? Call::template try_start<path>(context, pe, arguments...)
-                   : context.has_fast_path_to(pe) &&
-                         Call::template try_start<path>(context, context.pes().terms().at(pe), arguments...);
+    const bool started = aborting_on_error([&]() __attribute__((always_inline)) {
+        if constexpr (path != FastPath::any) {
+            return Call::template try_start<path>(context, pe, arguments...);
+        } else {
+            return context.has_fast_path_to(pe) &&
+                   Call::template try_start<path>(context, context.pes().terms().at(pe), arguments...);
+        }
     });
     if (started) [[likely]] {
         current_call.site = nullptr;
@@ -41,6 +43,8 @@ template <class Call>
     Context& context = *aborting_on_error([&] { return &context_of(ctx); });
     if (context.may_take_rma(Call::operation, pe)) {
         start_fast<Call, FastPath::rma_heap>(context, pe, arguments...);
+    } else if (context.takes_am(Call::operation, pe)) {
+        start_fast<Call, FastPath::am_heap>(context, pe, arguments...);
     } else {
         start_fast<Call, FastPath::any>(context, pe, arguments...);
     }

@@ -19,6 +19,16 @@ inline void cpu_relax() {
 #endif
 }
 
+/// Takes the cache line away from other cores. GCC's built-in does so only for a -march that has the
+/// instruction.
+inline void prefetch_for_writing(const std::byte* address) {
+#if defined(__x86_64__)
+    __asm__ volatile("prefetchw %0" : : "m"(*address));
+#else
+    __builtin_prefetch(address, 1);
+#endif
+}
+
 class Backoff {
 public:
     /// Whether a poll is a load, or takes a system call.

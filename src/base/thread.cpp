@@ -4,7 +4,10 @@
 #include "base/exiting.hpp"
 
 #include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
+#include <array>
 #include <atomic>
 
 namespace isoshmem {
@@ -14,6 +17,23 @@ namespace {
 std::atomic<int> running = 0;
 
 } // namespace
+
+void ask_for_short_time_slices() {
+    struct { // the kernel's sched_attr, which glibc declares only from 2.41 on
+        std::uint32_t size;
+        std::uint32_t policy;
+        std::uint64_t flags;
+        std::int32_t nice;
+        std::uint32_t priority;
+        std::uint64_t runtime_ns;
+        std::array<std::uint64_t, 2> for_deadlines;
+    } attributes{};
+    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) == 0 &&
+        attributes.policy == SCHED_OTHER) {
+        attributes.runtime_ns = 100'000;
+        syscall(SYS_sched_setattr, 0, &attributes, 0);
+    }
+}
 
 int own_thread_count() {
     return running;

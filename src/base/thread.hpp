@@ -37,6 +37,10 @@ private:
     std::thread thread_;
 };
 
+/// From Linux 6.12 on, a thread with short slices preempts one with longer ones as soon as it wakes. It gets
+/// no more time for that.
+void ask_for_short_time_slices();
+
 /// How many of those are running.
 int own_thread_count();
 

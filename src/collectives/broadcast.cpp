@@ -58,12 +58,6 @@ private:
 
 } // namespace
 
-void broadcast_flat(Group& group, std::byte* dest, const std::byte* source, std::size_t size, int root) {
-    group.exchange_now(Signature::of(Signature::Kind::broadcast, size),
-                       {source, group.rank() == root ? size : 0});
-    copy_bytes(dest, group.posted_by(root), dest != nullptr ? size : 0);
-}
-
 Task broadcast(Group& group, std::byte* dest, const std::byte* source, std::size_t size, int root) {
     group.begin(Signature::of(Signature::Kind::broadcast, size));
     if (size > Post::capacity) {
@@ -71,7 +65,7 @@ Task broadcast(Group& group, std::byte* dest, const std::byte* source, std::size
         co_await pipeline.run();
     } else if (group.is_flat()) {
         co_await group.exchange({source, group.rank() == root ? size : 0});
-        copy_bytes(dest, group.posted_by(root), dest != nullptr ? size : 0);
+        copy_bytes(dest, group.rank() == root ? source : group.posted_by(root), dest != nullptr ? size : 0);
     } else {
         co_await broadcast_short(group, dest, source, size, root);
     }

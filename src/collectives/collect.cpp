@@ -7,8 +7,8 @@
 namespace isoshmem {
 namespace {
 
-/// Copies the local peers' shares to `place_of(peer)`, which may be null. The first round calls `prepare`,
-/// when Offer::of gives each share's size. If that returns false, nothing is copied.
+/// Copies the local peers' shares to `place_of(peer, size)`, which may be null. The first round calls
+/// `prepare(offerer)`. If that returns false, nothing is copied.
 Task gather_in_node(Group& group, std::span<const std::byte> share, auto prepare, auto place_of) {
     Offerer offerer(group, group.resources().staging.shared_place(share.data(), share.size()), 1,
                     share.size(), 1);
@@ -20,14 +20,14 @@ Task gather_in_node(Group& group, std::span<const std::byte> share, auto prepare
         co_await group.exchange();
         if (round == 0) {
             offerer.survey();
-            if (!prepare()) {
+            if (!prepare(offerer)) {
                 co_return;
             }
         }
         for (int peer = 0; peer < group.local_size(); ++peer) {
-            const Offer offer = Offer::of(group, peer);
+            const Offer offer = offerer.offer_of(peer);
             const ByteRange part = offer.part(round, offer.longest);
-            if (std::byte* const place = place_of(peer)) {
+            if (std::byte* const place = place_of(peer, offer.longest)) {
                 copy_bytes(place + part.offset,
                            peer == group.local_rank() ? share.data() + part.offset : offer.data(group, peer),
                            part.size);
@@ -82,8 +82,8 @@ public:
             std::partial_sum(starts.begin(), starts.end(), starts.begin());
         }
         co_await gather_in_node(
-            group_, {part, part_of(group_.rank()).size}, [] { return true; },
-            [&](int peer) { return places[static_cast<std::size_t>(peer)]; });
+            group_, {part, part_of(group_.rank()).size}, [](const Offerer&) { return true; },
+            [&](int peer, std::size_t) { return places[static_cast<std::size_t>(peer)]; });
         for (int lane = group_.local_rank(); const std::vector<std::size_t>& starts : blocks) {
             Task among_nodes = run_schedule(
                 group_, lane, allgather_schedule(group_.my_node_group(), group_.n_node_groups()),
@@ -145,19 +145,20 @@ Task allgather_between_nodes(Group& group, std::byte* dest, const std::byte* sou
 /// Does nothing but set `on_device` if some member's buffers are there.
 Task collect_in_node(Group& group, std::byte* dest, const std::byte* source, std::size_t size,
                      bool& on_device) {
-    const auto check_dest = [&group, &on_device, dest] {
+    const auto check_dest = [&group, &on_device, dest](const Offerer& offerer) {
         std::size_t total = 0;
         for (int peer = 0; peer < group.size(); ++peer) {
-            total += Offer::of(group, peer).longest;
-            on_device = on_device || Offer::of(group, peer).kind == Offer::Kind::on_device;
+            total += offerer.offer_of(peer).longest;
+            on_device = on_device || offerer.offer_of(peer).kind == Offer::Kind::declined;
         }
         check_buffer(group.context().segments(), "dest", dest, total, Access::write);
         return !on_device;
     };
-    return gather_in_node(group, {source, size}, check_dest, [&group, dest, next = dest](int peer) mutable {
-        next = peer == 0 ? dest : next;
-        return std::exchange(next, next + Offer::of(group, peer).longest);
-    });
+    return gather_in_node(group, {source, size}, check_dest,
+                          [dest, next = dest](int peer, std::size_t share) mutable {
+                              next = peer == 0 ? dest : next;
+                              return std::exchange(next, next + share);
+                          });
 }
 
 /// What each member tells all others before a collect of unequal shares.
@@ -173,8 +174,8 @@ Task allgather(Group& group, Signature::Kind kind, std::byte* dest, const std::b
     group.begin(Signature::of(kind, size));
     if (group.n_node_groups() == 1) {
         co_await gather_in_node(
-            group, {source, size}, [] { return true; },
-            [=](int peer) { return dest + static_cast<std::size_t>(peer) * size; });
+            group, {source, size}, [](const Offerer&) { return true; },
+            [=](int peer, std::size_t) { return dest + static_cast<std::size_t>(peer) * size; });
     } else {
         Task between_nodes = allgather_between_nodes(
             group, dest, source, [size](int rank) { return static_cast<std::size_t>(rank) * size; }, size);
@@ -187,7 +188,7 @@ Task collect(Group& group, std::byte* dest, const std::byte* source, std::size_t
     bool on_device = covers(segments.device_heap(), dest) || covers(segments.device_heap(), source, size);
     if (group.n_node_groups() == 1) {
         group.begin({Signature::Kind::collect});
-        if (const Offer refusal{Offer::Kind::on_device, {}, 0, 0, 0}; on_device) {
+        if (const Offer refusal{Offer::Kind::declined, {}, 0, 0, 0}; on_device) {
             co_await group.exchange(std::as_bytes(std::span(&refusal, 1)));
         } else {
             co_await collect_in_node(group, dest, source, size, on_device);

@@ -26,9 +26,6 @@ Task sync_node_group(Group& group);
 /// `dest` may be null on the root.
 Task broadcast(Group& group, std::byte* dest, const std::byte* source, std::size_t size, int root);
 
-/// The same, blocking, for at most Post::capacity bytes in a flat group.
-void broadcast_flat(Group& group, std::byte* dest, const std::byte* source, std::size_t size, int root);
-
 /// A collect of equal shares. `source` may be this PE's place in `dest`.
 Task allgather(Group& group, Signature::Kind kind, std::byte* dest, const std::byte* source,
                std::size_t size);
@@ -78,21 +75,28 @@ Task reduce(Group& group, std::byte* dest, const std::byte* source, std::size_t 
 Task reduce_short(Group& group, Signature signature, void* dest, const void* source, std::size_t count,
                   Reduction reduction);
 
-/// Combines the payloads of the round, in the order of the local peers. With only one it does nothing.
-inline void combine_posts(const Group& group, void* result, std::size_t count, const Reduction& reduction) {
+/// Combines the payloads of the round, in the order of the local peers. With only one it does nothing. `own`
+/// has the same as this PE's post, whose cache line a peer may have taken.
+inline void combine_posts(const Group& group, void* result, const void* own, std::size_t count,
+                          const Reduction& reduction) {
+    const auto operand = [&](int peer) {
+        // From the third on, the result may have overwritten it.
+        return peer == group.local_rank() && peer < 2 ? own : group.posted_by(peer);
+    };
     for (int peer = 1; peer < group.local_size(); ++peer) {
-        reduction.combine(result, peer == 1 ? group.posted_by(0) : result, group.posted_by(peer), count);
+        reduction.combine(result, peer == 1 ? operand(0) : result, operand(peer), count);
     }
 }
 
 /// As reduce_short, blocking.
-inline void reduce_now(Group& group, Signature signature, void* dest, const void* source, std::size_t count,
-                       const Reduction& reduction) {
+[[gnu::always_inline]] inline void reduce_now(Group& group, Signature signature, void* dest,
+                                              const void* source, std::size_t count,
+                                              const Reduction& reduction) {
     if (!group.is_flat() || group.size() == 1) {
         return group.run(reduce_short(group, signature, dest, source, count, reduction));
     }
     group.exchange_now(signature, {static_cast<const std::byte*>(source), count * reduction.element_size});
-    combine_posts(group, dest, count, reduction);
+    combine_posts(group, dest, source, count, reduction);
 }
 
 /// Member i gets the reduction of the `counts[i]` elements that follow those of the members before it.

@@ -59,7 +59,7 @@ int Group::peer_of(int rank) const {
 void Group::run(Task task) {
     await_requests();
     while (!task.advance()) {
-        context().progress().wait_until([&] { return task.can_resume(); }, awaited_);
+        context().progress().wait_until(task.innermost_condition(), awaited_);
     }
 }
 

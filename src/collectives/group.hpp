@@ -110,11 +110,25 @@ public:
 
     // For a blocking collective, which first waits for the non-blocking ones that were started before it.
     void run(Task task);
-    void exchange_now(Signature signature, std::span<const std::byte> payload = {}) {
+    [[gnu::always_inline]] void exchange_now(Signature signature, std::span<const std::byte> payload = {}) {
+        exchange_now(signature, payload, [] {});
+    }
+
+    /// Calls `meanwhile` while its post is on the way.
+    [[gnu::always_inline]] void exchange_now(Signature signature, std::span<const std::byte> payload,
+                                             const auto& meanwhile) {
         await_requests();
         begin(signature);
         HavePosted all = exchange(payload).holds;
+        meanwhile();
         context().progress().wait_until([&] { return all(); }, awaited_);
+        prefetch_for_writing(next_payload()); // the peers have read it for the last time
+    }
+
+    /// Comes before a blocking collective writes its payload. The acquire pairs with the engine's release.
+    void await_requests() {
+        context().progress().wait_until(
+            [&] { return unfinished_requests.load(std::memory_order_acquire) == 0; }, Awaited::some_pe);
     }
 
     /// Counts a collective that some PEs can finish before others start it. True every so often, when the
@@ -135,12 +149,6 @@ public:
 private:
     int start_of(int node_group) const { return starts_[static_cast<std::size_t>(node_group)]; }
     const SyncSlotView& slot_of(int peer) const { return slots_[static_cast<std::size_t>(peer)]; }
-
-    // The acquire pairs with the engine's release.
-    void await_requests() {
-        context().progress().wait_until(
-            [&] { return unfinished_requests.load(std::memory_order_acquire) == 0; }, Awaited::some_pe);
-    }
 
     // A sync slot is looked up only if it will be read, since in a large node group most PEs read only their
     // leader's. That happens before this PE posts, because afterwards its owner may be through and give it

@@ -7,12 +7,8 @@ namespace isoshmem {
 
 /// The start of a post. Short data follows it there.
 struct Offer {
-    enum class Kind : std::uint16_t {
-        enclosed,
-        in_place,
-        staged,
-        on_device /* so all must take another way */
-    };
+    /// If a member declines, all take another way.
+    enum class Kind : std::uint16_t { enclosed, in_place, staged, declined };
 
     static constexpr std::size_t capacity = Post::capacity - 24;
 
@@ -64,6 +60,9 @@ public:
 
     const Offer& offer() const { return offer_; }
 
+    /// This PE's own comes from here, since a peer may have taken the cache line of its post.
+    Offer offer_of(int peer) const { return peer == group_.local_rank() ? offer_ : Offer::of(group_, peer); }
+
     /// Writes the offer into the next post. Gives where to pack the round's parts, `step` apart, or null.
     std::byte* prepare(std::size_t round) {
         std::byte* packed =
@@ -81,7 +80,7 @@ public:
     /// `needs_last_sync` whether some buffer is in use beyond its round.
     void survey() {
         for (int peer = 0; peer < group_.local_size(); ++peer) {
-            const Offer theirs = Offer::of(group_, peer);
+            const Offer theirs = offer_of(peer);
             rounds = std::max(rounds, theirs.rounds());
             needs_last_sync = needs_last_sync || theirs.kind != Offer::Kind::enclosed;
         }

@@ -49,15 +49,18 @@ private:
 
     void reduce_chunk(const Piece& piece, std::size_t offset, std::size_t size) const {
         alignas(cache_line) std::array<std::byte, chunk_size> partial;
+        std::byte* const own = piece.dest_of(group.local_rank()) + offset;
         const std::byte* result = piece.source_of(0) + offset;
         for (int peer = 1; peer < group.local_size(); ++peer) {
-            reduction_.combine(partial.data(), result, piece.source_of(peer) + offset,
-                               size / reduction_.element_size);
-            result = partial.data();
+            std::byte* const next =
+                peer + 1 < group.local_size() ? partial.data() : own; // own may be a source
+            reduction_.combine(next, result, piece.source_of(peer) + offset, size / reduction_.element_size);
+            result = next;
         }
         for (int peer = 0; peer < group.local_size(); ++peer) {
-            if (group.n_node_groups() == 1 || peer == group.local_rank()) {
-                std::memmove(piece.dest_of(peer) + offset, result, size);
+            std::byte* const dest = group.n_node_groups() == 1 ? piece.dest_of(peer) + offset : own;
+            if (dest != result) {
+                std::memcpy(dest, result, size);
             }
         }
     }
@@ -87,12 +90,12 @@ Task reduce_short(Group& group, Signature signature, void* dest, const void* sou
     const std::span payload(static_cast<const std::byte*>(source), count * reduction.element_size);
     if (group.is_flat() && group.size() > 1) {
         co_await group.exchange(payload);
-        combine_posts(group, dest, count, reduction);
+        combine_posts(group, dest, source, count, reduction);
         co_return;
     }
     co_await group.meet_leader(payload);
     if (group.is_leader()) {
-        combine_posts(group, group.posted_by(0), count, reduction);
+        combine_posts(group, group.posted_by(0), group.posted_by(0), count, reduction);
         if (group.n_node_groups() > 1) {
             co_await reduce_in_lane(group, 0, group.posted_by(0), payload.size(), reduction, nullptr);
         }

@@ -43,6 +43,10 @@ template <Operator op, class T>
 template <Operator op, class T>
 [[gnu::always_inline]] inline void combine(void* result, const void* left, const void* right,
                                            std::size_t count) {
+    if (count == 1) { // the commonest case, which is spared the set-up of the vector loop
+        *static_cast<T*>(result) = apply<op>(*static_cast<const T*>(left), *static_cast<const T*>(right));
+        return;
+    }
     // The arrays are the same or disjoint, which the vectoriser's own overlap test would not accept.
 #pragma omp simd
     for (std::size_t i = 0; i < count; ++i) {

@@ -1,38 +1,40 @@
+#include "base/scratch.hpp"
 #include "collectives/collectives.hpp"
 #include "collectives/pipeline.hpp"
 
 namespace isoshmem {
 namespace {
 
-/// The combination of the operands so far.
-class Prefix {
-public:
-    Prefix(std::size_t size, const Reduction& reduction)
-        : reduction_(reduction), without_(size), with_(size) {}
+/// Where an operand is, and where its result goes unless that is null. They may be the same.
+struct Term {
+    const std::byte* operand;
+    std::byte* result = nullptr;
+};
 
-    /// Takes the next rank's operand, and writes that rank's result unless `dest` is null. They may be the
-    /// same.
-    void add(const std::byte* operand, std::byte* dest = nullptr, Scan kind = Scan::inclusive) {
-        std::swap(with_, without_); // before the first, zeros, which is what an exclusive scan gives there
-        if (std::exchange(is_empty_, false)) {
-            std::copy_n(operand, with_.size(), with_.data());
-        } else {
-            reduction_.combine(with_.data(), without_.data(), operand,
-                               with_.size() / reduction_.element_size);
-        }
-        if (dest != nullptr) {
-            std::ranges::copy(kind == Scan::inclusive ? with_ : without_, dest);
+/// Scans `term(0)` to `term(terms - 1)`, a chunk at a time so that the running result stays in the cache.
+void scan_terms(int terms, const auto& term, std::size_t size, const Reduction& reduction, Scan kind) {
+    constexpr std::size_t chunk_size = 4 * kib;
+    alignas(cache_line) std::array<std::byte, 2 * chunk_size> prefixes;
+    for (std::size_t done = 0; done < size; done += chunk_size) {
+        const std::size_t bytes = std::min(chunk_size, size - done);
+        std::byte* with = prefixes.data();
+        std::byte* without = with + chunk_size;
+        for (int index = 0; index < terms; ++index) {
+            const auto [operand, result] = term(index);
+            std::swap(with, without);
+            if (index == 0) {
+                std::memcpy(with, operand + done, bytes);
+            } else {
+                reduction.combine(with, without, operand + done, bytes / reduction.element_size);
+            }
+            if (result != nullptr && index == 0 && kind == Scan::exclusive) {
+                std::memset(result + done, 0, bytes);
+            } else if (result != nullptr) {
+                std::memcpy(result + done, kind == Scan::inclusive ? with : without, bytes);
+            }
         }
     }
-
-    std::byte* data() { return with_.data(); }
-
-private:
-    Reduction reduction_;
-    std::vector<std::byte> without_;
-    std::vector<std::byte> with_;
-    bool is_empty_ = true;
-};
+}
 
 /// Each lane scans the nodes' totals of its slice, and then writes that slice for all its local peers.
 class ScanByNodes final : public Pipeline {
@@ -50,31 +52,44 @@ private:
 
     Task between_nodes(const Piece& piece, int lane) override {
         const ByteRange slice = piece.slice(lane);
-        Prefix total(slice.size, reduction_);
-        for (int peer = 0; peer < group.local_size(); ++peer) {
-            total.add(piece.source_of(peer) + slice.offset);
-        }
+        std::byte* const total = total_.at_least(slice.size);
+        const auto term = [&](int peer) {
+            return Term{piece.source_of(peer) + slice.offset,
+                        peer + 1 == group.local_size() ? total : nullptr};
+        };
+        scan_terms(group.local_size(), term, slice.size, reduction_, Scan::inclusive);
         const std::size_t element = reduction_.element_size;
         Task among_nodes =
             run_schedule(group, lane, exclusive_scan_schedule(group.my_node_group(), group.n_node_groups()),
-                         {total.data(), even_blocks(group, slice.size / element, element), reduction_});
+                         {total, even_blocks(group, slice.size / element, element), reduction_});
         co_await among_nodes;
-        write_results(piece, slice, group.my_node_group() != 0 ? total.data() : nullptr);
+        write_results(piece, slice, group.my_node_group() != 0 ? total : nullptr);
     }
 
     void write_results(const Piece& piece, ByteRange slice, const std::byte* of_earlier_nodes) const {
-        Prefix prefix(slice.size, reduction_);
-        if (of_earlier_nodes != nullptr) {
-            prefix.add(of_earlier_nodes);
-        }
-        for (int peer = 0; peer < group.local_size(); ++peer) {
-            prefix.add(piece.source_of(peer) + slice.offset, piece.dest_of(peer) + slice.offset, kind_);
-        }
+        const int earlier = of_earlier_nodes != nullptr ? 1 : 0;
+        const auto term = [&](int index) {
+            const int peer = index - earlier;
+            return peer < 0 ? Term{of_earlier_nodes}
+                            : Term{piece.source_of(peer) + slice.offset, piece.dest_of(peer) + slice.offset};
+        };
+        scan_terms(earlier + group.local_size(), term, slice.size, reduction_, kind_);
     }
 
     Reduction reduction_;
     Scan kind_;
+    Scratch total_;
 };
+
+/// One round, in which each member scans the posts up to its own.
+Task scan_short(Group& group, std::byte* dest, const std::byte* source, std::size_t size, Reduction reduction,
+                Scan kind) {
+    co_await group.exchange({source, size});
+    const auto term = [&](int peer) {
+        return peer == group.rank() ? Term{source, dest} : Term{group.posted_by(peer)};
+    };
+    scan_terms(group.rank() + 1, term, size, reduction, kind);
+}
 
 // Where the nodes' ranks interleave, a node's total is of no use. Each member gathers all operands instead.
 Task scan_by_gathering(Group& group, std::byte* dest, const std::byte* source, std::size_t size,
@@ -85,11 +100,11 @@ Task scan_by_gathering(Group& group, std::byte* dest, const std::byte* source, s
     for (std::size_t done = 0; done < size; done += step) {
         const std::size_t bytes = std::min(step, size - done);
         co_await allgather(group, Signature::Kind::scan, operands.data(), source + done, bytes);
-        Prefix prefix(bytes, reduction);
-        for (int rank = 0; rank <= group.rank(); ++rank) {
-            prefix.add(&operands[static_cast<std::size_t>(rank) * bytes],
-                       rank == group.rank() ? dest + done : nullptr, kind);
-        }
+        const auto term = [&](int rank) {
+            return Term{&operands[static_cast<std::size_t>(rank) * bytes],
+                        rank == group.rank() ? dest + done : nullptr};
+        };
+        scan_terms(group.rank() + 1, term, bytes, reduction, kind);
     }
 }
 
@@ -103,6 +118,10 @@ Task scan(Group& group, std::byte* dest, const std::byte* source, std::size_t co
         co_return;
     }
     group.begin(Signature::of(Signature::Kind::scan, size));
+    if (group.is_flat() && size <= Post::capacity) {
+        co_await scan_short(group, dest, source, size, reduction, kind);
+        co_return;
+    }
     ScanByNodes pipeline(group, dest, source, size, reduction, kind);
     co_await pipeline.run();
     if (group.is_leader() && group.n_node_groups() > 1) {

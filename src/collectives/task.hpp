@@ -68,6 +68,18 @@ public:
                                       : state.holds == nullptr || state.holds(state.condition);
     }
 
+    /// The same as a function, which is quicker to poll. Only for one that is not done, and until the next
+    /// advance.
+    auto innermost_condition() const {
+        const promise_type* state = &handle_.promise();
+        while (state->child != nullptr && !state->child->is_done()) {
+            state = &state->child->handle_.promise();
+        }
+        return [holds = state->holds, condition = state->condition] {
+            return holds == nullptr || holds(condition);
+        };
+    }
+
     /// Runs it as far as it goes without waiting, and returns whether it is done.
     bool advance() { // NOLINT(misc-no-recursion): as above
         if (is_done()) {

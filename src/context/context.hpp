@@ -84,6 +84,13 @@ public:
                rma_ranks_[static_cast<std::size_t>(operation)].load(std::memory_order_relaxed);
     }
 
+    /// The same for the am route, and this very PE. It holds whatever the operation's size.
+    bool takes_am(OperationKind operation, int pe) const {
+        return static_cast<unsigned>(pe) <
+                   am_ranks_[static_cast<std::size_t>(operation)].load(std::memory_order_relaxed) &&
+               known_peer_kind(pe) == PeerKind::remote;
+    }
+
     TrafficCounts counts() const;
 
     // The senders. The last two are the channel's.
@@ -107,7 +114,10 @@ private:
     const std::atomic<PeerKind>* peers_;
     RoutePolicy policy_;
     unsigned fast_ranks_ = 0;
-    std::array<std::atomic<unsigned>, static_cast<std::size_t>(OperationKind::atomic) + 1> rma_ranks_{};
+    using RanksByOperation =
+        std::array<std::atomic<unsigned>, static_cast<std::size_t>(OperationKind::atomic) + 1>;
+    RanksByOperation rma_ranks_{};
+    RanksByOperation am_ranks_{};
     PeRange pes_;
     Channel* channel_;
     ContextObserver* observer_ = nullptr;

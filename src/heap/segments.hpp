@@ -58,13 +58,15 @@ public:
     void note_other_executable(int pe) { other_executable_ = pe; }
 
     /// Empty for a number that is no segment's.
-    std::span<std::byte> local(Segment segment) const {
+    [[gnu::always_inline]] std::span<std::byte> local(Segment segment) const {
         if (segment < Segment::first_image_range) [[likely]] {
             return local_[index_of(segment)];
         }
         return is_window(segment) ? windows_->local(segment) : image_range(segment).pages;
     }
-    std::byte* local(Location location) const { return local(location.segment).data() + location.offset; }
+    [[gnu::always_inline]] std::byte* local(Location location) const {
+        return local(location.segment).data() + location.offset;
+    }
 
     /// Whether other PEs may write to it with the CPU.
     bool is_writable(Segment segment) const {
@@ -84,7 +86,7 @@ public:
     }
 
     /// Where pe's copy is mapped here, or null.
-    std::byte* mapped(Location location, int pe) const {
+    [[gnu::always_inline]] std::byte* mapped(Location location, int pe) const {
         if (location.segment >= Segment::first_image_range) [[unlikely]] {
             if (is_own_copy(location.segment, pe)) {
                 return local(location);

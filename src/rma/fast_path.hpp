@@ -9,17 +9,15 @@
 
 namespace isoshmem {
 
-enum class FastPath {
-    any,
-    rma_heap ///< the link remembers what select_route has said, since on an RDMA network even a few branches
-             ///< count
-};
+/// For the heap of a PE on another node, the context remembers what select_route has said, since in a stream
+/// even a few branches count.
+enum class FastPath { any, rma_heap, am_heap };
 
 /// Calls `use` with the place, if the path serves its segment.
 template <FastPath path>
 [[gnu::always_inline]] inline bool try_locate(const Context& context, const void* address, std::size_t bytes,
                                               const auto& use) {
-    if constexpr (path == FastPath::rma_heap) {
+    if constexpr (path != FastPath::any) {
         const std::span<std::byte> heap = context.segments().local(Segment::heap);
         return covers(heap, address, bytes) && use(Location{Segment::heap, offset_in(heap, address)});
     } else {
@@ -43,8 +41,9 @@ template <FastPath path>
 template <FastPath path>
 [[gnu::always_inline]] inline bool try_perform(Context& context, OperationKind kind, auto& operation,
                                                std::size_t size, Mode mode, const auto& start) {
-    const Route route = path == FastPath::rma_heap
-                            ? Route::rma
+    const Route route = path == FastPath::rma_heap ? Route::rma
+                        : path == FastPath::am_heap
+                            ? Route::am
                             : fast_route(context, kind, operation.pe, operation.remote.segment, size);
     Completion done;
     operation.done = mode == Mode::blocking ? &done : nullptr;

@@ -108,8 +108,9 @@ void* SymmetricHeap::reallocate(void* block, std::size_t size) {
 void SymmetricHeap::free(void* block) {
     if (block != nullptr) {
         const std::size_t offset = offset_of(block);
-        agree(Request::of(Request::Action::free, offset, 0));
-        release(offset, placement_.free(offset));
+        std::size_t size = 0;
+        agree(Request::of(Request::Action::free, offset, 0), [&] { size = placement_.free(offset); });
+        release(offset, size);
     }
 }
 
@@ -135,25 +136,33 @@ std::optional<std::size_t> SymmetricHeap::place(std::size_t size, std::size_t al
 }
 
 // A barrier whose posts carry the request, and with it the first PE that asks for something else.
-void SymmetricHeap::agree(const Request& request) {
+template <class Work>
+void SymmetricHeap::agree(const Request& request, const Work& meanwhile) {
     world_.context().complete_indirect_operations();
     if (world_.is_flat()) {
         // A bare exchange is quicker than a poll. If any two requests differ, every PE sees one that differs
         // from its own, so all go on to the poll.
-        world_.exchange_now({names().kind}, std::as_bytes(std::span(&request, 1)));
+        world_.exchange_now({names().kind}, std::as_bytes(std::span(&request, 1)), meanwhile);
         bool alike = true;
         for (int local_rank = 0; local_rank < world_.local_size(); ++local_rank) {
-            alike = alike && std::memcmp(world_.posted_by(local_rank), &request, sizeof request) == 0;
+            alike = alike && (local_rank == world_.local_rank() ||
+                              std::memcmp(world_.posted_by(local_rank), &request, sizeof request) == 0);
         }
         if (alike) {
             return;
         }
+    } else {
+        meanwhile();
     }
     const Poll poll = reduce_value(world_, names().kind, Poll<Request>::of(world_, request));
     if (!poll.is_unanimous()) {
         fail("PE {} {}, but PE {} {}. All PEs must pass the same arguments; use the largest size on all.",
              poll.first_pe, poll.first.describe(), poll.dissenting_pe, poll.dissent.describe());
     }
+}
+
+void SymmetricHeap::agree(const Request& request) {
+    agree(request, [] {});
 }
 
 std::size_t SymmetricHeap::offset_of(const void* block) const {

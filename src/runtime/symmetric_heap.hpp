@@ -34,6 +34,8 @@ private:
     void prepare(std::size_t offset, std::size_t size, BlockUse use);
     void release(std::size_t offset, std::size_t size);
     std::optional<std::size_t> place(std::size_t size, std::size_t alignment);
+    template <class Work>
+    void agree(const Request& request, const Work& meanwhile);
     void agree(const Request& request);
     std::size_t offset_of(const void* block) const;
     void hint_at_exhaustion(std::size_t size);

@@ -103,19 +103,17 @@ public:
     std::size_t count_entries() const {
         constexpr int at_once = 64;
         shmem_quiet(); // this PE's own releases
-        std::vector<shared> copies(static_cast<std::size_t>(std::min(at_once, members().n_pes())));
+        std::vector<std::uint64_t> locks;
         std::size_t count = 0;
         for (int first = 0; first < members().n_pes(); first += at_once) {
-            shared* const end = copies.data() + std::min(at_once, members().n_pes() - first);
-            int member = first;
-            for (shared* copy = copies.data(); copy != end; ++copy, ++member) {
-                shmem_getmem_nbi(copy, block_.at(member), sizeof *copy, block_.pe(member));
+            locks.resize(shards * static_cast<std::size_t>(std::min(at_once, members().n_pes() - first)));
+            for (std::size_t i = 0; i < locks.size(); ++i) {
+                const int member = first + static_cast<int>(i / shards);
+                shmem_uint64_atomic_fetch_nbi(&locks[i], &header(member, i % shards).lock, block_.pe(member));
             }
             shmem_quiet();
-            for (const shared* copy = copies.data(); copy != end; ++copy) {
-                for (const shard_header& shard : copy->headers) {
-                    count += shard_state::of(shard.lock).count;
-                }
+            for (const std::uint64_t lock : locks) {
+                count += shard_state::of(lock).count;
             }
         }
         return count;

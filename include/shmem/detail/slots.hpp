@@ -192,6 +192,7 @@ private:
     }
 
     [[gnu::noinline]] void fetch_window(std::size_t first) {
+        shmem_fence(); // an erase may wrap around to slots that it has just written
         first_visible_ = first;
         visible_ = std::min(window, capacity_ - first);
         shmem_getmem_nbi(entries_, remote_->table + first * sizeof(Entry), visible_ * sizeof(Entry),

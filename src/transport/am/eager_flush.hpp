@@ -23,6 +23,7 @@ public:
 
     /// It is not allowed in a batching session. The rest of the budget is kept for afterwards.
     void allow(bool allowed) { allowed_ = allowed; }
+    bool is_allowed() const { return allowed_; }
 
     /// A batch has been opened, by the channel's `operations`-th. Returns whether to send it now.
     bool opened(Clock::time_point now, std::uint64_t operations) {

@@ -82,13 +82,13 @@ public:
         return size == 8 || size == 4 || size == 2 || size == 1;
     }
 
-    void put_word(Location at, const void* source, std::size_t size) {
+    [[gnu::always_inline]] void put_word(Location at, const void* source, std::size_t size) {
         std::uint64_t word = 0;
         std::memcpy(&word, source, size);
         write(Descriptor::of(Opcode::put_word, at, size).bits, word);
     }
 
-    void put(Location at, const void* source, std::size_t size) {
+    [[gnu::always_inline]] void put(Location at, const void* source, std::size_t size) {
         if (is_word(size) && at.segment != Segment::device) {
             return put_word(at, source, size);
         }
@@ -111,7 +111,7 @@ public:
         write(Descriptor::of(Opcode::get_strided, at).bits, blocks.size, blocks.count, stride);
     }
 
-    void atomic(Location at, const AtomicOp& op, bool fetches) {
+    [[gnu::always_inline]] void atomic(Location at, const AtomicOp& op, bool fetches) {
         const auto opcode = static_cast<Opcode>(int(Opcode::first_atomic) + int(op.kind));
         write(Descriptor::of(opcode, at, op.width, fetches).bits, op.operand);
         if (has_comparand(op.kind)) {
@@ -120,7 +120,7 @@ public:
     }
 
 private:
-    void write(auto... values) {
+    [[gnu::always_inline]] void write(auto... values) {
         std::byte* next = cursor_;
         for (const std::uint64_t word : {static_cast<std::uint64_t>(values)...}) {
             std::memcpy(next, &word, sizeof word);

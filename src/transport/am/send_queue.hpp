@@ -37,6 +37,8 @@ struct SendQueue {
     // The open batch.
     Encoder encoder;
     Message* batch = nullptr;
+    bool expects_flag =
+        false; ///< a long put and a fence came last, so the next operation probably tells the target
     std::size_t result_size = 0;
     std::vector<Result> results;
 

@@ -22,7 +22,7 @@ bool is_reply_due(const SendQueue& queue) {
 } // namespace
 
 Sender::Sender(Transport& transport, Channel& channel)
-    : channel_(channel),
+    : channel_(channel), links_(channel.links().view()),
       protocols_(Route::am, transport.settings, transport.packets, transport.network->registry()),
       batch_size_(transport.settings.am_batch_size), job_(transport.network->job()),
       my_pe_(transport.layout.my_pe()), n_pes_(transport.layout.n_pes()),
@@ -42,7 +42,7 @@ void Sender::issue(int pe, bool urgent, const auto& post) {
         const bool had_batch = link.am.batch != nullptr;
         post(link);
         incomplete_.add(link);
-        if (urgent) {
+        if (std::exchange(link.am.expects_flag, false) || urgent) {
             send_batch(link, false);
         } else if (link.am.batch != nullptr && !had_batch) {
             open_.add(link);
@@ -55,12 +55,23 @@ void Sender::issue(int pe, bool urgent, const auto& post) {
     });
 }
 
+// Put, fence and flag are a put with a signal in older words, and the target may be waiting for it.
+void Sender::order_links() {
+    const std::scoped_lock lock(channel_.worker());
+    channel_.count_fence();
+    if (Link* const link = std::exchange(last_long_put_, nullptr)) {
+        link->am.expects_flag = eager_flush_.is_allowed();
+    }
+}
+
 void Sender::put_by_protocol(Transfer put, const Atomic* signal) {
     put.for_each_piece(longest_network_piece, [&](const Transfer& piece) {
         const Atomic* const then = piece.local + piece.size == put.local + put.size ? signal : nullptr;
         issue(put.pe, then != nullptr && then->urgent, [&](Link& link) {
             protocols_.send(piece, [&](const Transfer& payload, Protocol protocol) {
                 ++puts_.at(static_cast<std::size_t>(protocol));
+                last_long_put_ =
+                    payload.size >= shortest_announced_put && then == nullptr ? &link : last_long_put_;
                 if (protocol != Protocol::in_line) {
                     return send_bulk_put(link, payload, then);
                 }

@@ -17,7 +17,8 @@ public:
             batch.put(put.remote, put.local, put.size);
             ++puts_[static_cast<std::size_t>(Protocol::in_line)];
         };
-        return protocols_.goes_inline(put) && try_append<locking>(put.pe, put.size, record);
+        return put.size < shortest_announced_put && protocols_.goes_inline(put) &&
+               try_append<locking>(put.pe, put.size, record);
     }
 
     template <Locking locking = Locking::only_biased>
@@ -38,7 +39,7 @@ public:
 
     void fence() {
         if (!incomplete_.is_empty()) {
-            channel_.fence();
+            order_links();
         }
     }
 
@@ -70,15 +71,19 @@ public:
     void add_to(TrafficCounts& counts) const;
 
 private:
+    /// Next to a put of this size, a message costs little.
+    static constexpr std::size_t shortest_announced_put = 2 * kib;
+
     /// The fast path, which nearly all operations of a stream take: into a batch that is open already.
     template <Locking locking>
     [[gnu::always_inline]] bool try_append(int pe, std::size_t payload, const auto& record) {
-        Link* const link = channel_.links().find(pe);
+        Link* const link = links_.find(pe);
         Worker& worker = channel_.worker();
         if (link == nullptr || !worker.try_lock_for_operation<locking>()) [[unlikely]] {
             return false;
         }
-        const bool fits = payload + Encoder::overhead <= link->am.encoder.room() && !worker.has_tasks() &&
+        const bool fits = payload + Encoder::overhead <= link->am.encoder.room() && !link->am.expects_flag &&
+                          !worker.has_tasks() &&
                           (link->order.has_passed(channel_.fences()) ||
                            link->order.admits_am(channel_.fences(), link->rma.is_complete()));
         if (fits) [[likely]] {
@@ -88,6 +93,7 @@ private:
         return fits;
     }
 
+    void order_links();
     void issue(int pe, bool urgent, const auto& post);
     void put_by_protocol(Transfer put, const Atomic* signal);
     void send_bulk_put(Link& link, const Transfer& put, const Atomic* signal);
@@ -102,6 +108,7 @@ private:
     std::uint64_t operations() const { return other_operations_ + puts_[0] + puts_[1] + puts_[2]; }
 
     Channel& channel_;
+    LinkTable::View links_;
     PutProtocols protocols_;
     ProtocolCounts puts_{};
     std::uint64_t other_operations_ = 0;
@@ -112,6 +119,7 @@ private:
     int n_pes_;
     LinkList<&Link::in_am_open> open_;             ///< holds every link that has an open batch
     LinkList<&Link::in_am_incomplete> incomplete_; ///< holds every link that is not complete
+    Link* last_long_put_ = nullptr;                ///< since the last fence
     EagerFlush eager_flush_;
     MessagePool messages_;
 };

@@ -57,12 +57,8 @@ public:
     }
 
     /// Orders later operations to each PE after earlier ones. Links pay for it when they are next used.
-    void fence() {
-        const std::scoped_lock lock(worker_);
-        ++fences_;
-    }
-
-    /// With the lock.
+    /// Both need the lock.
+    void count_fence() { ++fences_; }
     std::uint64_t fences() const { return fences_; }
 
     /// Starts completing the operations of both routes.

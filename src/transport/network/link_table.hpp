@@ -12,8 +12,16 @@ class LinkTable {
 public:
     LinkTable(Transport& transport, Worker& worker);
 
-    /// Null if there is none yet. Needs no lock: the acquire pairs with the release in connect.
-    Link* find(int pe) const { return by_pe_[static_cast<std::size_t>(pe)].load(std::memory_order_acquire); }
+    /// A copy of this saves a stream one load in each operation's chain.
+    struct View {
+        const std::atomic<Link*>* by_pe;
+
+        /// Null if there is none yet. Needs no lock: the acquire pairs with the release in connect.
+        Link* find(int pe) const { return by_pe[pe].load(std::memory_order_acquire); }
+    };
+
+    View view() const { return {by_pe_.data()}; }
+    Link* find(int pe) const { return view().find(pe); }
 
     /// The worker's lock must not be held.
     Link& link_to(int pe) {

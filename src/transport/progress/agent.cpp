@@ -63,6 +63,7 @@ void Agent::stop() {
 }
 
 void Agent::run() {
+    ask_for_short_time_slices();
     for (AgentSchedule schedule(Clock::now()); !stopping_;) {
         tend_mailbox();
         if (network_ != nullptr) {

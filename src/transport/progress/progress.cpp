@@ -14,12 +14,14 @@ constexpr std::uint64_t sleeps_per_report = 64;
 void Progress::after_failed_test() {
     register_thread();
     if (Network* const network = agent_.network()) {
+        agent_.program_starts_polling(); // so that the agent is not woken for what the next test will serve
         for (Channel* const channel : {&network->channels().service(), other_channel_in_use()}) {
             if (channel != nullptr) {
                 channel->am().send_open_batches();
                 channel->worker().poll();
             }
         }
+        agent_.program_stops_polling();
     }
     if (MailboxServer* const mailbox = agent_.mailbox()) {
         mailbox->serve();

@@ -16,7 +16,8 @@ constexpr std::size_t longest_fenced_transfer = 256;
 } // namespace
 
 Sender::Sender(Transport& transport, Channel& channel)
-    : channel_(channel), transport_(transport), registry_(transport.network->ucx_context().registry()),
+    : channel_(channel), links_(channel.links().view()), transport_(transport),
+      registry_(transport.network->ucx_context().registry()),
       protocols_(Route::rma, transport.settings, transport.packets, &registry_) {
     spare_ = &take_request(nullptr);
     spare_flush_ = &take_request(nullptr);
@@ -300,10 +301,10 @@ void Sender::flush_link(Completion& done, int pe) {
 // Under the nic policy, atomics reach local peers by this route. A later store to one of those passes through
 // nothing that could hold it back, so the fence must complete them.
 void Sender::order_links() {
-    channel_.fence();
+    std::unique_lock lock(channel_.worker());
+    channel_.count_fence();
     if (transport_.policy.atomics_by_nic) {
         Completion done;
-        std::unique_lock lock(channel_.worker());
         for (Link* const link : incomplete_) {
             if (transport_.layout.on_my_node(link->pe())) {
                 flush(*link, &done);

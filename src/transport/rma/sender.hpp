@@ -109,7 +109,7 @@ private:
     [[gnu::always_inline]] bool try_post(int pe, Location remote, Completion* done, const auto& post,
                                          bool is_atomic = false) {
         const std::size_t segment = index_of(remote.segment);
-        Link* const link = channel_.links().find(pe);
+        Link* const link = links_.find(pe);
         Worker& worker = channel_.worker();
         if (link == nullptr || segment >= SendQueue::common_segments ||
             !worker.try_lock_for_operation<locking>()) [[unlikely]] {
@@ -186,6 +186,7 @@ private:
     void order_links();
 
     Channel& channel_;
+    LinkTable::View links_;
     // Most calls complete at once, so these are replaced only when one does not.
     Request* spare_ = nullptr;
     Request* spare_flush_ = nullptr;

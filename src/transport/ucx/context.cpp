@@ -24,13 +24,15 @@ bool ucx_is_before(int minor) {
     return version.starts_with("1.") && std::stoi(std::string(version.substr(2))) < minor;
 }
 
-// A transport's setting has the transport's prefix in some versions of UCX, and lacks it in others.
+// A transport's setting has the transport's prefix in some versions of UCX, and lacks it in others. Newer
+// ones refuse the wrong name.
 void set_transport_default(ucp_config_t* config, const char* prefix, const char* name, const char* value) {
     if (const std::string whole = fmt::format("{}_{}", prefix, name);
         std::getenv(fmt::format("UCX_{}", whole).c_str()) == nullptr &&
         std::getenv(fmt::format("UCX_{}", name).c_str()) == nullptr) {
-        set_default(config, name, value);
-        set_default(config, whole.c_str(), value);
+        const ucs_status_t without_prefix = ucx().config_modify(config, name, value);
+        const ucs_status_t with_prefix = ucx().config_modify(config, whole.c_str(), value);
+        check(without_prefix == UCS_OK ? UCS_OK : with_prefix, fmt::format("set {}", whole));
     }
 }
 
