@@ -1,9 +1,12 @@
 #include "device/pointers.hpp"
 
 #include "base/bytes.hpp"
+#include "base/descriptor.hpp"
 #include "device/cuda.hpp"
 
+#include <fcntl.h>
 #include <link.h>
+#include <sys/mman.h>
 
 #include <cstring>
 #include <span>
@@ -14,14 +17,20 @@ namespace {
 // The static runtime leaves no symbol, but it has the names of its errors.
 int find_static_runtime(dl_phdr_info* executable, std::size_t, void* found) {
     constexpr std::size_t longest_search = 64 * mib;
+    // In two parts, since a test program contains this very file.
+    const std::string name = fmt::format("cudaError{}", "InsufficientDriver");
+    // From the file, since a sanitizer objects to a search across the program's constants.
+    const Descriptor file(open("/proc/self/exe", O_RDONLY | O_CLOEXEC));
     for (const ElfW(Phdr) & part : std::span(executable->dlpi_phdr, executable->dlpi_phnum)) {
+        const std::size_t start = round_down(part.p_offset, static_cast<std::size_t>(getpagesize()));
+        const std::size_t size = std::min<std::size_t>(part.p_offset + part.p_filesz - start, longest_search);
         if (part.p_type == PT_LOAD && (part.p_flags & (PF_R | PF_W)) == PF_R) {
-            const std::string_view bytes(reinterpret_cast<const char*>(executable->dlpi_addr + part.p_vaddr),
-                                         std::min<std::size_t>(part.p_filesz, longest_search));
-            // In two parts, since a test program contains this very file.
-            const std::string name = fmt::format("cudaError{}", "InsufficientDriver");
-            *static_cast<bool*>(found) |=
-                memmem(bytes.data(), bytes.size(), name.data(), name.size()) != nullptr;
+            if (void* const bytes =
+                    mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.number(), static_cast<off_t>(start));
+                bytes != MAP_FAILED) {
+                *static_cast<bool*>(found) |= memmem(bytes, size, name.data(), name.size()) != nullptr;
+                munmap(bytes, size);
+            }
         }
     }
     return 1; // the executable comes first

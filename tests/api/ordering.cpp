@@ -89,6 +89,21 @@ TEST_CASE("Long puts overlap, but a fence keeps the later ones on top", "[orderi
     }
 }
 
+TEST_CASE("A flag that follows a long put and a fence leaves at once", "[batching]") {
+    const Symmetric<long> words(1025);
+    if (shmem_my_pe() == 0) {
+        const Context ctx;
+        const std::vector<long> data(1024);
+        shmem_ctx_long_put(ctx, words, data.data(), data.size(), last_pe());
+        shmem_ctx_fence(ctx);
+        shmem_ctx_long_p(ctx, words + 1024, 1, last_pe());
+        const std::uint64_t at_once = shmemx_ctx_counter(ctx, SHMEMX_COUNTER_AM_MESSAGES);
+        shmem_ctx_quiet(ctx);
+        CHECK(at_once != 0);
+        CHECK(shmemx_ctx_counter(ctx, SHMEMX_COUNTER_AM_MESSAGES) == at_once);
+    }
+}
+
 TEST_CASE("A signal implies its own payload", "[ordering]") {
     require_flag_implies_payload([](void* dest, void* source, auto size, auto* flag, auto round) {
         shmem_putmem_signal(dest, source, size, flag, round, SHMEM_SIGNAL_SET, next_pe());

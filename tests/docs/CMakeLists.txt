@@ -1,17 +1,21 @@
 # The manual: its programs run, its links lead somewhere, and its names are those of the product.
 
 find_package(Python3 3.10 QUIET COMPONENTS Interpreter)
-foreach(part programs links names)
+set(compiler_for_programs oshcc)
+set(compiler_for_programs-c++ oshc++)
+foreach(part programs programs-c++ links names)
+    string(REPLACE -c++ "" module test_${part})
     if(Python3_FOUND)
-        add_test(NAME docs.${part} COMMAND ${Python3_EXECUTABLE} -B -m unittest test_${part}
+        add_test(NAME docs.${part} COMMAND ${Python3_EXECUTABLE} -B -m unittest ${module}
             WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
     else()
         add_test(NAME docs.${part} COMMAND ${CMAKE_COMMAND} -E echo "Skipped: Python 3.10 or later is not installed.")
         set_tests_properties(docs.${part} PROPERTIES SKIP_REGULAR_EXPRESSION "Skipped: ")
     endif()
     set_tests_properties(docs.${part} PROPERTIES LABELS docs TIMEOUT 600
-        ENVIRONMENT "TEST_BIN=${ISOSHMEM_BIN_DIR};TEST_SANITIZE=${ISOSHMEM_SANITIZE}")
+        ENVIRONMENT "TEST_BIN=${ISOSHMEM_BIN_DIR};TEST_SANITIZE=${ISOSHMEM_SANITIZE};TEST_COMPILER=${compiler_for_${part}}")
 endforeach()
+set_property(TEST docs.programs-c++ APPEND PROPERTY LABELS slow)
 
 if(TARGET reference)
     # The commands of that target, since a test must not start the build tool.

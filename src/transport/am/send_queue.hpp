@@ -45,8 +45,8 @@ struct SendQueue {
     std::uint64_t sent = 0;
     std::uint64_t acknowledged = 0;
     std::uint64_t last_operation = 0; ///< the last request that was not empty
-    std::uint64_t last_bulk_put = 0;
-    std::uint64_t fences_at_bulk_put = 0;
+    std::uint64_t overlaps_until_fence =
+        0; ///< if the last request was a bulk put, the number of the next fence
     std::list<AwaitedReply> awaited;
 };
 

@@ -96,14 +96,13 @@ void Sender::send_bulk_put(Link& link, const Transfer& put, const Atomic* signal
     message.bulk_records_size = records.written().size();
     // Next to this payload a reply costs little, and it saves a later quiet its round trip.
     const bool wants_reply = !put.more_follows || is_reply_due(link.am);
-    const bool follows_fence =
-        std::exchange(link.am.fences_at_bulk_put, channel_.fences()) != channel_.fences();
-    const bool overlaps = link.am.last_bulk_put == link.am.sent && !follows_fence;
+    const bool overlaps = channel_.fences() < link.am.overlaps_until_fence;
     const auto to =
         number_request(link, message,
                        static_cast<std::uint16_t>(Header::bulk | (wants_reply ? Header::wants_reply : 0) |
                                                   (overlaps ? Header::overlaps : 0)));
-    link.am.last_operation = link.am.last_bulk_put = link.am.sent;
+    link.am.last_operation = link.am.sent;
+    link.am.overlaps_until_fence = channel_.fences() + 1;
     ++messages_sent_;
     messages_.send_in_place(to, message, {put.local, put.size}, channel_.source_completion_of(put));
 }
@@ -198,6 +197,7 @@ void Sender::send_batch(Link& link, bool wants_reply) {
 
 MessagePool::Destination Sender::number_request(Link& link, Message& message, std::uint16_t flags) {
     SendQueue& queue = link.am;
+    queue.overlaps_until_fence = 0;
     message.header = {job_, ++queue.sent, my_pe_, channel_.number(), flags};
     if ((flags & Header::wants_reply) != 0) {
         queue.awaited.push_back(

@@ -41,7 +41,7 @@ bool Server::receive(const Arrival& arrival) {
     }
     const bool bulk = (header->flags & Header::bulk) != 0;
     const std::uint64_t key = static_cast<std::uint64_t>(header->pe) << 16 | header->channel;
-    ReceiveQueue& queue = queues_.try_emplace(key, this).first->second;
+    ReceiveQueue& queue = queues_[key];
     if (arrival.reply_to == nullptr || (arrival.rendezvous && !bulk) || header->sequence < queue.next) {
         refuse(*header);
     }
@@ -69,9 +69,9 @@ bool Server::ReceiveQueue::can_start(const Request& request) const {
 // Finishes and starts what can be. UCX may call back into it from a start.
 void Server::go_on(ReceiveQueue& queue) {
     for (; !queue.started.empty() && queue.started.front().has_payload; queue.started.pop_front()) {
-        const KeptRequest& first = queue.started.front();
+        KeptRequest& first = queue.started.front();
         if (first.plan.needs_gpu) {
-            if (!std::exchange(queue.waits_for_gpu, true)) {
+            if (!std::exchange(first.waits_for_gpu, true)) {
                 worker_.defer([this, &queue] { finish_with_gpu(queue); });
                 doorbell_.ring(); // this thread may not poll again
             }
@@ -100,6 +100,7 @@ void Server::start(ReceiveQueue& queue, const Request& request) {
     }
     KeptRequest& kept = queue.started.emplace_back(request);
     kept.plan = *plan;
+    kept.server = this;
     kept.queue = &queue;
     if (!request.rendezvous) {
         return kept.received(UCS_OK);
@@ -116,7 +117,7 @@ void Server::start(ReceiveQueue& queue, const Request& request) {
 void Server::KeptRequest::received(ucs_status_t status) {
     check_traffic(status, request.header.pe);
     has_payload = true;
-    queue->server->go_on(*queue);
+    server->go_on(*queue);
 }
 
 Message& Server::start_reply(const Request& request) {
@@ -173,7 +174,6 @@ void Server::finish_with_gpu(ReceiveQueue& queue) {
         }
     }
     queue.started.pop_front();
-    queue.waits_for_gpu = false;
     go_on(queue);
 }
 

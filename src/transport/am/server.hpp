@@ -40,18 +40,18 @@ private:
         Request request;
         Plan plan{};
         RequestStaging::Buffer buffer{}; ///< receives a payload that is meant for the device heap
+        Server* server = nullptr;
         ReceiveQueue* queue = nullptr;
         bool has_payload = false;
+        bool waits_for_gpu = false;
     };
 
     /// The requests of one channel of one PE. UCX promises no order, and a rendezvous takes its time.
     struct ReceiveQueue {
-        Server* server = nullptr;
         std::uint64_t next = 1;
         std::map<std::uint64_t, KeptRequest> early{};
         std::list<KeptRequest>
-            started{};              ///< they wait for their payloads, or for the GPU, and finish in order
-        bool waits_for_gpu = false; ///< the first of those does
+            started{}; ///< they wait for their payloads, or for the GPU, and finish in order
 
         bool can_start(const Request& request) const;
     };
