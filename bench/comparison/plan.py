@@ -71,11 +71,21 @@ def _one_node() -> tuple[Row, ...]:
         _row("`iput` of 1,024 longs", probe("rate", "iput", "iput"), BeatPeers(10)),
         _row("random adds over 64 MiB", probe("rate", "random_add", "random_add"), BeatPeers(10)),
         _row("`barrier_all`", barrier, BeatPeers(3)),
-        _row("sum of one long", probe("collectives", "sum_one"), BeatPeers(3), NearOwn(barrier, 1.2, "a barrier")),
+        _row(
+            "sum of one long",
+            probe("collectives", "sum_one"),
+            BeatPeers(3),
+            NearOwn(barrier, 1.2, "a barrier"),
+        ),
         _row("sum of 1 MiB", probe("collectives", "sum_large"), BeatPeers(2)),
         _row("alltoall, 4 KiB a PE", probe("collectives", "alltoall"), BeatPeers(4)),
         _row("contended lock and unlock", probe("collectives", "lock"), BeatPeers(3)),
-        _row("`shmem_malloc` + `shmem_free`", probe("collectives", "malloc_free"), BeatPeers(2), NearOwn(barrier, 2.5, "a barrier")),
+        _row(
+            "`shmem_malloc` + `shmem_free`",
+            probe("collectives", "malloc_free"),
+            BeatPeers(2),
+            NearOwn(barrier, 2.5, "a barrier"),
+        ),
         _row("`barrier_all`, 16 PEs on 2 cores", oversubscribed_barrier, BeatPeers(2)),
         _row("start to exit", probe("footprint", START_TO_EXIT), BeatPeers(2)),
         _row("add, one thread", one_thread),
@@ -105,7 +115,11 @@ def _two_nodes() -> tuple[Row, ...]:
         _row("`barrier_all`", probe("collectives", "barrier", "barrier"), *like_sockets),
         _row("1 MiB put", _transfer("put", TWO_NODES, MIB), MatchPeersOnSameUcx()),
         *(
-            _row(f"stream of `put_nbi`, {units.size(size)}", _transfer("put_stream", TWO_NODES, size), MatchPeersOnSameUcx())
+            _row(
+                f"stream of `put_nbi`, {units.size(size)}",
+                _transfer("put_stream", TWO_NODES, size),
+                MatchPeersOnSameUcx(),
+            )
             for size in (128 * KIB, MIB, 32 * MIB)
         ),
         _row("sum of 1 MiB", probe("collectives", "sum_large"), MatchPeersOnSameUcx()),
@@ -115,7 +129,9 @@ def _two_nodes() -> tuple[Row, ...]:
 
 def _in_both_layouts(rows: Callable[[Layout], list[Row]]) -> tuple[Row, ...]:
     layouts = ((ONE_NODE, "one node"), (TWO_NODES, "TCP"))
-    return tuple(replace(row, label=f"{row.label}, {name}") for layout, name in layouts for row in rows(layout))
+    return tuple(
+        replace(row, label=f"{row.label}, {name}") for layout, name in layouts for row in rows(layout)
+    )
 
 
 def _overlap(layout: Layout) -> list[Row]:
@@ -140,7 +156,11 @@ def _indexed() -> tuple[Row, ...]:
         _row("a loop of `g`, TCP", gets),
         _row("indexed gets, TCP", replace(gets, name="get_indexed"), BeatOwn(gets, 100, "the loop")),
         _row("a loop of adds over 1 GiB, one node", adds, NearFloor(1.2)),
-        _row("indexed adds, one node", replace(adds, name="add_indexed", floor=None), BeatOwn(adds, 1.5, "the loop")),
+        _row(
+            "indexed adds, one node",
+            replace(adds, name="add_indexed", floor=None),
+            BeatOwn(adds, 1.5, "the loop"),
+        ),
     )
 
 

@@ -1,8 +1,8 @@
 """usage: expand_headers.py C_COMPILER INCLUDE_DIRECTORY OUTPUT_DIRECTORY
 
-Writes the C headers as Doxygen can read them. The real ones stamp their routines out of tables, and have one
-plain comment for a paragraph. Here each name has its own declaration and comment, and the routines that differ
-only in their type are one, with TYPE and TYPENAME as in the specification.
+Writes the C headers as Doxygen can read them. The real ones stamp their routines out of tables, and have
+one plain comment for a paragraph. Here each name has its own declaration and comment, and routines that
+differ only in their type are one, with TYPE and TYPENAME as in the specification.
 """
 
 import re
@@ -70,7 +70,11 @@ def routines(compiler: str, include: Path) -> Iterator[Paragraph]:
             origins.append(paragraphs[int(begin[1])])
         elif statement == "END":
             origins.pop()
-        elif origins and statement.startswith("extern") and not re.search(r"\b(p_?(sh|start|my|num)|isoshmem_)\w+ ?\(", statement):
+        elif (
+            origins
+            and statement.startswith("extern")
+            and not re.search(r"\b(p_?(sh|start|my|num)|isoshmem_)\w+ ?\(", statement)
+        ):
             comment = "\n\n".join(dict.fromkeys(each.comment for each in origins if each.comment))
             prototype = re.sub(r"extern |__attribute__\(\(.*?\)\)+ ", "", statement)
             yield Paragraph(origins[0].header, comment, prototype)
@@ -87,7 +91,9 @@ def merge_types(prototypes: Iterator[Paragraph], typenames: set[str]) -> Iterato
     for members in families.values():
         typename = next(name for name in DISTINCTIVE if name in members)
         model = members[typename]
-        code = re.sub(rf"\b{DISTINCTIVE[typename]}\b", "TYPE", model.code.replace(f"_{typename}_", "_TYPENAME_"))
+        code = re.sub(
+            rf"\b{DISTINCTIVE[typename]}\b", "TYPE", model.code.replace(f"_{typename}_", "_TYPENAME_")
+        )
         yield Paragraph(model.header, f"{model.comment}\n\nTYPENAME is one of {', '.join(members)}.", code)
 
 
@@ -96,12 +102,20 @@ def other_names(paragraph: Paragraph) -> Iterator[str]:
     for name, rest in re.findall(r"^#define (_?SHMEMX?_\w+|shmemx?_\w+)(.*)", paragraph.code, re.MULTILINE):
         if rest.startswith("("):
             family = name.replace("_", "_TYPENAME_", 1)
-            yield documented(paragraph.comment or f"The type-generic form of {family}().", f"#define {name}(...)")
+            yield documented(
+                paragraph.comment or f"The type-generic form of {family}().", f"#define {name}(...)"
+            )
         elif rest:
             yield documented(paragraph.comment, f"#define {name}")
-    for definition in re.findall(r"^(?:typedef [^{\n]*;|(?:typedef |enum )[^;]*?\{.*?^\}.*?;)", paragraph.code, re.MULTILINE | re.DOTALL):
+    for definition in re.findall(
+        r"^(?:typedef [^{\n]*;|(?:typedef |enum )[^;]*?\{.*?^\}.*?;)",
+        paragraph.code,
+        re.MULTILINE | re.DOTALL,
+    ):
         yield documented(paragraph.comment, definition.replace("/*", "/**<"))
-    for prototype in re.findall(r"^(?:static inline )?(\w+ shmemx_\w+\(.*\)) \{", paragraph.code, re.MULTILINE):
+    for prototype in re.findall(
+        r"^(?:static inline )?(\w+ shmemx_\w+\(.*\)) \{", paragraph.code, re.MULTILINE
+    ):
         yield documented(paragraph.comment, f"{prototype};")
 
 
@@ -115,7 +129,9 @@ def main(compiler: str, include: Path, output: Path) -> None:
             introduction, *rest = paragraphs_of(path)
             parts = [documented(f"@file\n{introduction.comment}", "")]
             parts += [name for paragraph in rest for name in other_names(paragraph)]
-            parts += [documented(each.comment, f"{each.code};") for each in declared if each.header == path.name]
+            parts += [
+                documented(each.comment, f"{each.code};") for each in declared if each.header == path.name
+            ]
             (output / path.name).write_text("\n".join(parts), "utf-8")
 
 

@@ -45,7 +45,9 @@ class Programs(unittest.TestCase):
                     self.assertLessEqual(block.notes.keys(), {"given", "not run"})
 
     def test_code_compiles_and_programs_run(self) -> None:
-        languages = {name for name, (compiler, _, _) in COMPILERS.items() if compiler == os.environ["TEST_COMPILER"]}
+        languages = {
+            name for name, (compiler, _, _) in COMPILERS.items() if compiler == os.environ["TEST_COMPILER"]
+        }
         blocks = [(page, block) for page in pages() for block in page.blocks() if block.language in languages]
         self.assertTrue(any(is_program(block) and block.output for _, block in blocks))
         for page, block in blocks:

@@ -16,10 +16,16 @@ class Reference(unittest.TestCase):
             self.assertEqual(result.returncode, 0, result.stderr)
         documented = set()
         for header in (BUILD / "docs/reference/c").iterdir():
-            for comment, name in re.findall(r"/\*\*(.*?)\*/\n[^(\n]*?(\w+) ?\(", header.read_text("utf-8"), re.DOTALL):
+            for comment, name in re.findall(
+                r"/\*\*(.*?)\*/\n[^(\n]*?(\w+) ?\(", header.read_text("utf-8"), re.DOTALL
+            ):
                 types = re.search(r"TYPENAME is one of (.*)\.", comment)
-                documented |= {name.replace("TYPENAME", each) for each in (types[1].split(", ") if types else [""])}
-        symbols = subprocess.check_output(["nm", "-D", "--defined-only", next(BUILD.glob("lib*/libshmem.so"))], text=True)
+                documented |= {
+                    name.replace("TYPENAME", each) for each in (types[1].split(", ") if types else [""])
+                }
+        symbols = subprocess.check_output(
+            ["nm", "-D", "--defined-only", next(BUILD.glob("lib*/libshmem.so"))], text=True
+        )
         exported = set(re.findall(r" [TW] (shmemx?_\w+)", symbols))
         self.assertIn("shmem_long_put", exported)
         self.assertEqual(exported - documented, set())

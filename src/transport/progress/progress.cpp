@@ -88,12 +88,17 @@ void Progress::Wait::set_polls_service(bool polls) {
     }
 }
 
+void Progress::Wait::note_traffic() {
+    ++traffic_;
+    backoff_.restart();
+    register_thread(); // with steady traffic, it never gets to sleep
+}
+
 bool Progress::Wait::advance_work() {
     if (!work_->advance()) {
         return false;
     }
-    ++traffic_;
-    backoff_.restart();
+    note_traffic();
     return true;
 }
 
@@ -103,8 +108,7 @@ bool Progress::Wait::serve_mailbox() {
     if (!mailbox_->serve()) {
         return false;
     }
-    ++traffic_;
-    backoff_.restart();
+    note_traffic();
     if (channel_ != nullptr) {
         serve_network();
     }
@@ -119,8 +123,7 @@ bool Progress::Wait::serve_network() {
     }
     const Worker::Poll found = channel_->worker().poll();
     if (found == Worker::Poll::progressed) {
-        ++traffic_;
-        backoff_.restart();
+        note_traffic();
     } else if (found == Worker::Poll::locked) {
         sched_yield(); // the holder may have been preempted by this very thread
     }

@@ -98,6 +98,7 @@ private:
 
         void set_polls_mailbox(bool polls);
         void set_polls_service(bool polls);
+        void note_traffic();
         bool advance_work();
         bool serve_mailbox();
         bool serve_network();
