@@ -108,7 +108,7 @@ Task exchange_between_nodes(Group& group, const Exchange& exchange) {
     const BlockBuffer& dest = exchange.dest;
     const BlockBuffer& source = exchange.source;
     for (int first = 1; first < group.size(); first += window) {
-        Messages<2 * window> messages(group);
+        Messages<std::size_t{2} * window> messages(group);
         std::vector<std::pair<int, std::vector<std::byte>>>
             packed; // with the rank that it comes from, or nobody
         for (int step = first; step < std::min(first + window, group.size()); ++step) {

@@ -16,8 +16,8 @@ public:
     int lanes = 1;
 
     // Where a local peer's part of the piece starts: in its buffer, or staged. The two may be the same.
-    const std::byte* source_of(int peer) const { return buffers_[2 * peer]; }
-    std::byte* dest_of(int peer) const { return buffers_[2 * peer + 1]; }
+    const std::byte* source_of(int peer) const { return buffers_[std::ptrdiff_t{2} * peer]; }
+    std::byte* dest_of(int peer) const { return buffers_[std::ptrdiff_t{2} * peer + 1]; }
 
     /// Slices start on cache lines.
     ByteRange slice(int lane) const {

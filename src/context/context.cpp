@@ -6,7 +6,7 @@ Context::Context(Transport& transport, PeRange pes, Channel* channel)
     : direct(transport.segments), mailbox(transport), cma(transport, mailbox), cuda(transport, direct),
       am(channel != nullptr ? &channel->am() : nullptr), rma(channel != nullptr ? &channel->rma() : nullptr),
       transport_(transport), segments_(transport.segments), peers_(transport.peers.data()),
-      policy_(transport.policy), pes_(pes), channel_(channel) {
+      policy_(transport.policy), pes_(std::move(pes)), channel_(channel) {
     set_observer(nullptr);
     if (channel != nullptr) {
         earlier_counts_ = channel->counts();

@@ -34,8 +34,8 @@ void real16_to_all(const auto& combine, Real16* dest, const Real16* source, int 
     std::ranges::copy(result, dest);
 }
 
-constexpr auto real16_sum = std::plus<Real16>();
-constexpr auto real16_prod = std::multiplies<Real16>();
+constexpr auto real16_sum = std::plus<>();
+constexpr auto real16_prod = std::multiplies<>();
 constexpr auto real16_max = [](Real16 left, Real16 right) { return std::max(left, right); };
 constexpr auto real16_min = [](Real16 left, Real16 right) { return std::min(left, right); };
 

@@ -90,7 +90,8 @@ void JobOutcome::exited(int pe, int status) {
                   .status = status,
                   .message = fmt::format("oshrun: PE {} exited with status {}.", pe, status)});
     } else if (stage(pe) != Stage::connected) {
-        if (!first_absent_ || programs_of(pe) < programs_of(*first_absent_)) {
+        if (const int first = first_absent_.value_or(pe);
+            first == pe || programs_of(pe) < programs_of(first)) {
             first_absent_ = pe;
         }
         check_absence();
@@ -161,14 +162,13 @@ void JobOutcome::consider(Ending ending) {
 }
 
 void JobOutcome::check_absence() {
-    if (first_absent_ && programs_of(*first_absent_) < most_programs_) {
-        consider(
-            {.cause = Cause::absence,
-             .status = status_failed,
-             .message = fmt::format(
-                 "oshrun: PE {} exited with status 0 without joining the job{}, so the other PEs "
-                 "would wait for ever. Call shmem_init on every PE.",
-                 *first_absent_, programs_of(*first_absent_) != 0 ? " of the script's next program" : "")});
+    if (const int pe = first_absent_.value_or(-1); pe >= 0 && programs_of(pe) < most_programs_) {
+        consider({.cause = Cause::absence,
+                  .status = status_failed,
+                  .message = fmt::format(
+                      "oshrun: PE {} exited with status 0 without joining the job{}, so the other PEs "
+                      "would wait for ever. Call shmem_init on every PE.",
+                      pe, programs_of(pe) != 0 ? " of the script's next program" : "")});
     }
 }
 
