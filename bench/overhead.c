@@ -28,6 +28,7 @@ static void* real(void** cached, const char* name) {
 // A progress thread may complete what the origin has started, so flushes are stood in for on every thread.
 static _Atomic bool flushes_complete;
 
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define STAND_IN(name, is_on, counts, parameters, arguments)                                                 \
     void* name parameters {                                                                                  \
         static void* cached;                                                                                 \
@@ -38,7 +39,6 @@ static _Atomic bool flushes_complete;
         return ((__typeof__(&name))real(&cached, #name))arguments;                                           \
     }
 
-// NOLINTBEGIN(bugprone-macro-parentheses)
 STAND_IN(ucp_put_nbx, standing_in, ++calls, (void* a, void* b, size_t c, uint64_t d, void* e, void* f),
          (a, b, c, d, e, f))
 STAND_IN(ucp_get_nbx, standing_in, ++calls, (void* a, void* b, size_t c, uint64_t d, void* e, void* f),

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
 
 using namespace isoshmem::test;
 
@@ -97,12 +98,10 @@ TEST_CASE("Indexed puts of any size follow a team's numbers, and a fence", "[ind
             CAPTURE(segment, size);
             const Symmetric<std::byte> slots(size * pes, segment);
             const Context ctx(0, reversed);
-            std::vector<int> ranks;
+            std::vector<int> ranks(pes);
             const std::vector<std::size_t> offsets(pes, size * static_cast<std::size_t>(shmem_my_pe()));
             std::vector<std::byte> data(size * pes);
-            for (std::size_t rank = 0; rank < pes; ++rank) {
-                ranks.push_back(static_cast<int>(rank));
-            }
+            std::iota(ranks.begin(), ranks.end(), 0);
             shmemx_ctx_putmem_indexed(ctx, slots, data.data(), size, ranks.data(), offsets.data(), pes);
             shmem_ctx_fence(ctx);
             for (std::size_t rank = 0; rank < pes; ++rank) {

@@ -14,7 +14,7 @@ namespace {
 std::atomic<std::size_t> tagged_bytes = 0;
 
 // More pieces than the pipeline is deep, and a last one that is short.
-constexpr std::size_t many_pieces = 6 * 512 * KiB / sizeof(Word) + 1001;
+constexpr std::size_t many_pieces = 3 * MiB / sizeof(Word) + 1001;
 
 Group whole_world(Word* dest, Word* source) {
     return {SHMEM_TEAM_WORLD, members_of(SHMEM_TEAM_WORLD), static_cast<std::size_t>(shmem_my_pe()), dest,

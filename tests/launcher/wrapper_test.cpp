@@ -77,13 +77,13 @@ TEST_CASE("The wrappers answer to Open MPI's names, variables and queries", "[wr
 
 TEST_CASE("Other libraries' names are there for a program that does not define them", "[wrappers]") {
     const Scratch scratch;
+    const char* const source = FIXTURES "/old_names.c";
+    const char* const launcher = BUILD_DIR "/bin/oshrun";
     const auto first_line = [&](const char* wrapper, const char* language, const char* level,
                                 const char* macro) {
-        succeed({wrapper, "-Wall", "-Wextra", "-Werror", level, macro, "-x", language,
-                 FIXTURES "/old_names.c", "-o", scratch / "a"});
-        return sorted_lines(
-                   succeed({BUILD_DIR "/bin/oshrun", "--launcher", "local", "-n", "2", scratch / "a"}))
-            .at(0);
+        succeed({wrapper, "-Wall", "-Wextra", "-Werror", level, macro, "-x", language, source, "-o",
+                 scratch / "a"});
+        return sorted_lines(succeed({launcher, "--launcher", "local", "-n", "2", scratch / "a"})).at(0);
     };
     for (const auto& [wrapper, language] : {std::pair{oshcc, "c"}, std::pair{oshcxx, "c++"}}) {
         for (const char* const level : {"-O0", "-O2"}) {

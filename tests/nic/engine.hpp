@@ -47,10 +47,10 @@ public:
     enum class Outcome { complete, under_way, refused };
 
     /// With `at_once`, it refuses an operation that would not be complete on return.
-    Outcome submit(ucp_ep_h endpoint, Operation operation, bool at_once);
+    Outcome submit(ucp_ep_h handle, Operation operation, bool at_once);
 
     /// False if there is nothing to wait for, and then there is no callback.
-    bool flush(ucp_ep_h endpoint, std::function<void()> callback);
+    bool flush(ucp_ep_h handle, std::function<void()> callback);
 
     void fence(ucp_worker_h worker);
 

@@ -87,7 +87,7 @@ SCENARIO(start_up_is_not_linear) {
         expect(pmix_gets <= 3 * steps + 5, "look-ups grow with the logarithm of the PEs");
     } else {
         expect(collecting_fences == 0, "no fence collects data on one host");
-        expect(pmix_gets <= 2 * 16 * ((steps + 3) / 4) && pmix_gets < shmem_n_pes(),
+        expect(pmix_gets <= 2L * 16 * ((steps + 3) / 4) && pmix_gets < shmem_n_pes(),
                "so do they on one node");
     }
     shmem_finalize();

@@ -189,7 +189,7 @@ ucs_status_t ucp_ep_create(ucp_worker_h worker, const ucp_ep_params_t* given, uc
     nic().engine.connect(*endpoint, worker, peer.process);
     const std::scoped_lock lock(nic().mutex);
     nic().links[*endpoint] = {does_rdma,
-                              does_rdma && !has_trait("efa") && !(has_trait("emulating-link") && me == 1)};
+                              does_rdma && !has_trait("efa") && (!has_trait("emulating-link") || me != 1)};
     return status;
 }
 

@@ -21,6 +21,7 @@ Route route_of(const RoutePolicy& policy, Op operation, PeerKind peer, std::size
 }
 
 struct SenderWithoutStridedGet : DirectSender {
+    // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): hiding it is the point
     void get_strided(const StridedTransfer&) = delete;
 };
 
