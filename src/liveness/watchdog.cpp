@@ -33,12 +33,6 @@ void Watchdog::check() {
                         "runs, or raise SHMEM_PEER_TIMEOUT.",
                         limit));
     }
-    if (const auto pe = network_.awaited_at_start(); starting_.sample(pe) >= peer_timeout_ && pe) {
-        abort_job(
-            fmt::format("PE {} has not answered during start-up for {} s. Check UCX_NET_DEVICES and any "
-                        "firewall, or raise SHMEM_PEER_TIMEOUT.",
-                        *pe, peer_timeout_));
-    }
     if (closing_.sample(network_.closing_step()) >= peer_timeout_) {
         abort_job(fmt::format(
             "some PE has not closed its connections for {} s: it has died, is stopped or is cut off. "

@@ -2,7 +2,7 @@
 //
 // They need a worker's lock, and under it TCP's connect to a host that is cut off can wait for minutes.
 // UCX_TCP_CONN_NB is no way out, since with it a connection that a busy listener resets is not tried again.
-// Nor are there heartbeats with the launcher, during start-up, or while the network closes.
+// Nor are there heartbeats with the launcher, or while the network closes.
 #pragma once
 
 #include "base/thread.hpp"
@@ -36,7 +36,6 @@ private:
     Network& network_;
     int peer_timeout_;
     StuckCount look_up_;
-    StuckCount starting_;
     StuckCount closing_;
     std::vector<StuckCount> locks_; ///< by channel
     PeriodicThread thread_;

@@ -152,6 +152,7 @@ Job join_job(bool multithreaded) {
         // Not earlier, where the thread's stack would use up the memory that UCX needs to start.
         if (job.settings.peer_timeout != 0) {
             job.watchdog = std::make_unique<Watchdog>(network, job.settings.peer_timeout);
+            start_heartbeats(transport);
         }
     };
     const PeInfos all = exchange_pe_info(launcher, transport, multithreaded, start_network);
@@ -160,7 +161,6 @@ Job join_job(bool multithreaded) {
     const std::vector<MemoryLimits> limits = gather_from_all(launcher, transport, mine);
     const std::optional<std::size_t> limit = job.settings.huge_pages;
     job.huge_pages = limit ? HugePageLimits{*limit, *limit, *limit} : mine.huge_pages;
-    job.id = all.front().random;
     *job.layout = lay_out(launcher.my_pe(), all, limits);
     job.some_pe_has_threads = std::ranges::any_of(all, &PeInfo::multithreaded);
 
@@ -212,9 +212,9 @@ Job join_job(bool multithreaded) {
         if (job.registry() != nullptr && job.registry()->pins()) {
             prepare_for_pinning(job);
         }
-        network->open(job.id);
+        network->open();
         if (job.watchdog) {
-            start_heartbeats(transport);
+            connect_for_heartbeats(transport);
         }
         transport.progress.agent().serve(*network, topology);
     }

@@ -10,7 +10,6 @@ namespace isoshmem {
 
 struct Job {
     Settings settings;
-    std::uint64_t id = 0; ///< random, and new at each init
     std::unique_ptr<Layout> layout;
     std::unique_ptr<NodeMemory> memory;
     std::unique_ptr<Transport> transport;

@@ -31,15 +31,19 @@ SharedSettings shared_settings(const Settings& settings) {
             settings.races_size};
 }
 
+/// What PE 0 tells the others through the launcher.
+struct JobInfo {
+    std::uint64_t id;
+    SharedSettings settings;
+};
+
 } // namespace
 
 PeInfos exchange_pe_info(Launcher& launcher, Transport& transport, bool multithreaded,
                          const std::function<void(bool loopback_only)>& start_network) {
     const Settings& settings = transport.settings;
     const int virtual_node = virtual_node_of(launcher.my_pe(), launcher.n_pes(), settings.virtual_nodes);
-    std::random_device entropy;
     const PeInfo mine{
-        .random = std::uniform_int_distribution<std::uint64_t>()(entropy),
         .machine = machine_key(),
         .loopback = loopback_key(),
         .node = mix_hash(sharing_key(), static_cast<std::uint64_t>(virtual_node)),
@@ -50,8 +54,10 @@ PeInfos exchange_pe_info(Launcher& launcher, Transport& transport, bool multithr
         .allocates_locally = local_allocator() != nullptr,
     };
     const SharedSettings my_settings = shared_settings(settings);
-    const Launcher::Round settings_round = launcher.put(
-        std::as_bytes(std::span(my_settings)).first(launcher.my_pe() == 0 ? sizeof my_settings : 0));
+    std::random_device entropy;
+    JobInfo job{std::uniform_int_distribution<std::uint64_t>()(entropy), my_settings};
+    const std::span job_bytes = std::as_writable_bytes(std::span(&job, 1));
+    const Launcher::Round job_round = launcher.put(job_bytes.first(launcher.my_pe() == 0 ? sizeof job : 0));
     const bool spans_hosts = launcher.pes_on_host().value_or(launcher.n_pes()) < launcher.n_pes();
     std::optional<Launcher::Round> info_round;
     if (spans_hosts || (settings.virtual_nodes > 1 && launcher.n_pes() > 1)) {
@@ -62,11 +68,11 @@ PeInfos exchange_pe_info(Launcher& launcher, Transport& transport, bool multithr
     launcher.fence();
 
     // First, since the settings decide how the PEs go on.
-    SharedSettings first_settings = my_settings;
     if (launcher.my_pe() != 0) {
-        launcher.look_up(settings_round, 0, std::as_writable_bytes(std::span(first_settings)));
+        launcher.look_up(job_round, 0, job_bytes);
     }
-    if (const auto* const other = std::ranges::mismatch(my_settings, first_settings).in1;
+    transport.job_id = job.id;
+    if (const auto* const other = std::ranges::mismatch(my_settings, job.settings).in1;
         other != my_settings.end()) {
         abort_job(
             fmt::format("{} differs between PE 0 and PE {}. Give every PE the same value, with oshrun -x.",

@@ -6,7 +6,6 @@
 namespace isoshmem {
 
 struct PeInfo {
-    std::uint64_t random;
     std::uint64_t machine;
     std::uint64_t loopback;
     std::uint64_t node;
@@ -20,8 +19,9 @@ struct PeInfo {
 
 using PeInfos = std::vector<PeInfo>;
 
-/// Collective, and the first exchange. If the job is sure to need the network, this calls `start_network`.
-/// Throws an Error if a setting that all PEs must share differs from PE 0's.
+/// Collective, and the first exchange, which also sets the transport's job_id. If the job is sure to need the
+/// network, this calls `start_network`. Throws an Error if a setting that all PEs must share differs from PE
+/// 0's.
 PeInfos exchange_pe_info(Launcher& launcher, Transport& transport, bool multithreaded,
                          const std::function<void(bool loopback_only)>& start_network);
 

@@ -53,7 +53,8 @@ Runtime::Runtime(bool multithreaded)
       staging_(*job_.memory, job_.statics_mapped), engine_(progress()),
       world_(teams_.insert_predefined(make_team(all_pes(), mix_hash(0, "world")))),
       last_barrier_(make_team(all_pes(), mix_hash(0, "finalize"))),
-      active_sets_({default_context_, sync_slots_, staging_}, job_.id, job_.some_pe_has_threads),
+      active_sets_({default_context_, sync_slots_, staging_}, job_.transport->job_id,
+                   job_.some_pe_has_threads),
       heap_(job_.segments().local(Segment::heap), job_.heap_size,
             HeapPages{*job_.memory, job_.pages_are_fixed(), job_.huge_pages, prefaulter_for(job_)},
             world_.group()),
@@ -72,7 +73,7 @@ Runtime::Runtime(bool multithreaded)
 }
 
 std::unique_ptr<Team> Runtime::make_team(PeRange members, std::uint64_t name) {
-    const std::uint64_t key = mix_hash(job_.id, name) | 1;
+    const std::uint64_t key = mix_hash(job_.transport->job_id, name) | 1;
     return std::make_unique<Team>(GroupResources{default_context_, sync_slots_, staging_}, std::move(members),
                                   key, sync_slots_.claim(key));
 }

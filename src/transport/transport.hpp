@@ -32,6 +32,7 @@ struct Transport {
     const Layout& layout;
     const NodeMemory& memory;
     const Segments& segments;
+    std::uint64_t job_id = 0; ///< random, shared by the PEs, and new at each init
     RoutePolicy policy{settings.transport};
     bool nic_offloads_atomics = false; ///< see AtomicPolicy
     std::vector<std::atomic<PeerKind>> peers;

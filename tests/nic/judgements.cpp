@@ -4,6 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include <regex>
+
 using namespace isoshmem::test;
 
 namespace {
@@ -47,10 +49,13 @@ TEST_CASE("With different NICs the CPUs perform the atomics", "[links]") {
     CHECK(contains(outcome.out, "Atomic policy: cpu, because the PEs' NICs differ"));
 }
 
-TEST_CASE("A PE that does not answer during start-up is named", "[start-up]") {
-    require_failure(run(job(Layout::named("am-2on2"), {SCALE_PROGRAM, "pe_1_falls_silent_in_start_up"},
-                            {"SHMEM_PEER_TIMEOUT=2"})),
-                    {"PE 1 has not answered during start-up"});
+TEST_CASE("A PE that does not answer during start-up is named, and none that waits for it", "[start-up]") {
+    const std::string silent = GENERATE("0", "3");
+    const Outcome outcome =
+        run(job(Layout::named("am-6on2"), {SCALE_PROGRAM, "one_pe_falls_silent_in_start_up"},
+                {"SHMEM_PEER_TIMEOUT=2", "SILENT_PE=" + silent}));
+    require_failure(outcome, {"PE " + silent + " has not answered", "UCX_NET_DEVICES"});
+    CHECK_FALSE(std::regex_search(outcome.err, std::regex("PE [^" + silent + "] has not answered")));
 }
 
 TEST_CASE("PEs that disagree on the virtual nodes say so", "[start-up]") {

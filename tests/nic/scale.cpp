@@ -93,9 +93,10 @@ SCENARIO(start_up_is_not_linear) {
     shmem_finalize();
 }
 
-SCENARIO(pe_1_falls_silent_in_start_up) {
+SCENARIO(one_pe_falls_silent_in_start_up) {
     const char* const rank = std::getenv("PMIX_RANK");
-    falls_silent = rank != nullptr && std::string_view(rank) == "1";
+    const char* const silent = std::getenv("SILENT_PE");
+    falls_silent = rank != nullptr && silent != nullptr && std::string_view(rank) == silent;
     shmem_init();
 }
 

@@ -11,7 +11,7 @@ namespace {
 struct Loopback {
     Loopback() {
         memory.map_own(layout, mib, 0, 0);
-        transport.network->open(1);
+        transport.network->open();
     }
 
     std::uint64_t& word(std::size_t index) const {

@@ -24,9 +24,8 @@ bool is_reply_due(const SendQueue& queue) {
 Sender::Sender(Transport& transport, Channel& channel)
     : channel_(channel), links_(channel.links().view()),
       protocols_(Route::am, transport.settings, transport.packets, transport.network->registry()),
-      batch_size_(transport.settings.am_batch_size), job_(transport.network->job()),
-      my_pe_(transport.layout.my_pe()), n_pes_(transport.layout.n_pes()),
-      messages_(transport.network->ucx_context().has_rdma_device()) {
+      batch_size_(transport.settings.am_batch_size), job_(transport.job_id), my_pe_(transport.layout.my_pe()),
+      n_pes_(transport.layout.n_pes()), messages_(transport.network->ucx_context().has_rdma_device()) {
     listen<&Sender::receive_reply>(channel.worker().handle(), reply_id, this);
 }
 

@@ -28,14 +28,13 @@ Server::KeptRequest::KeptRequest(const Request& original)
 
 Server::Server(Transport& transport, Channel& service)
     : worker_(service.worker()), messages_(service.am().messages()),
-      doorbell_(transport.progress.agent().doorbell()), segments_(transport.segments),
-      identity_{transport.network->job(), 0, transport.layout.my_pe(), 0, 0},
-      n_pes_(transport.layout.n_pes()) {
+      doorbell_(transport.progress.agent().doorbell()), segments_(transport.segments), job_(transport.job_id),
+      my_pe_(transport.layout.my_pe()), n_pes_(transport.layout.n_pes()) {
     listen<&Server::receive>(worker_.handle(), request_id, this);
 }
 
 bool Server::receive(const Arrival& arrival) {
-    const std::optional<Header> header = read_header(arrival.header, identity_.job, n_pes_);
+    const std::optional<Header> header = read_header(arrival.header, job_, n_pes_);
     if (!header) {
         return false;
     }
@@ -122,8 +121,7 @@ void Server::KeptRequest::received(ucs_status_t status) {
 
 Message& Server::start_reply(const Request& request) {
     Message& reply = messages_.take();
-    reply.header = identity_;
-    reply.header.sequence = request.header.sequence;
+    reply.header = {job_, request.header.sequence, my_pe_, 0, 0};
     return reply;
 }
 

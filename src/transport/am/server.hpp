@@ -67,7 +67,8 @@ private:
     MessagePool& messages_;
     const Doorbell& doorbell_;
     const Segments& segments_;
-    Header identity_;
+    const std::uint64_t& job_;
+    int my_pe_;
     int n_pes_;
     RequestStaging* staging_ = nullptr;
     std::unordered_map<std::uint64_t, ReceiveQueue> queues_;

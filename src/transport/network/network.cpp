@@ -14,7 +14,9 @@ Network::Network(Transport& transport, Launcher& launcher, bool loopback_only)
 Network& Network::start(Transport& transport, Launcher& launcher, bool loopback_only) {
     transport.network.reset(new Network(transport, launcher, loopback_only));
     Network& network = *transport.network;
-    network.addresses_.put(network.channels_.take().worker().address()); // the service channel's
+    Channel& service = network.channels_.take();
+    network.server_ = std::make_unique<am::Server>(transport, service);
+    network.addresses_.put(service.worker().address());
     return network;
 }
 
@@ -22,16 +24,25 @@ NicReport Network::examine() {
     return registers_memory_ ? context_.examine(channels_.service().worker().handle()) : NicReport{};
 }
 
+// There is no agent yet, so this thread runs the heartbeats. The awaited PE may itself be waiting for
+// another, and its answers to pings show that.
 void Network::allgather(std::span<std::byte> values, std::size_t value_size) {
-    tree_allgather(channels_.service(), launcher_.my_pe(), values, value_size, awaited_at_start_);
+    Channel& service = channels_.service();
+    AgentSchedule schedule(Clock::now());
+    Backoff backoff(true);
+    tree_allgather(service, launcher_.my_pe(), values, value_size, [&](int awaited_pe) {
+        if (heartbeat && schedule.take_heartbeat(Clock::now())) {
+            service.links().link_to(awaited_pe).needs_ping = true;
+            service.worker().request(Worker::heartbeat);
+        }
+        poll_all(backoff);
+    });
 }
 
-void Network::open(std::uint64_t job) {
-    job_ = job;
+void Network::open() {
     if (registers_memory_) {
         context_.registry().add_for_good(transport_.packets.bytes(), true);
     }
-    server_ = std::make_unique<am::Server>(transport_, channels_.service());
     Backoff backoff(true);
     addresses_.publish(channels_.service().worker().address(), transport_.segments, registry(),
                        [&] { poll_all(backoff); });

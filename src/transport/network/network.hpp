@@ -12,7 +12,7 @@ namespace isoshmem {
 class Network {
 public:
     /// Starts UCX, makes the result the transport's network, and puts its address. After the launcher's next
-    /// fence it can carry tagged messages.
+    /// fence it can carry tagged messages and pings.
     static Network& start(Transport& transport, Launcher& launcher, bool loopback_only);
 
     NicReport examine();
@@ -20,15 +20,8 @@ public:
     /// Collective, for start-up. `values` has a place for each PE, and this PE's is filled.
     void allgather(std::span<std::byte> values, std::size_t value_size);
 
-    /// For the watchdog: the PE that allgather is waiting for, if any. There are no heartbeats yet.
-    std::optional<std::uint64_t> awaited_at_start() const {
-        const int pe = awaited_at_start_;
-        return pe >= 0 ? std::optional<std::uint64_t>(pe) : std::nullopt;
-    }
-
-    /// Collective. Registers the segments and the packets, and exchanges keys. `job` is a random number that
-    /// the PEs share.
-    void open(std::uint64_t job);
+    /// Collective. Registers the segments and the packets, and exchanges keys.
+    void open();
 
     /// Collective. The agent must have stopped, and no other thread may issue operations.
     void close();
@@ -46,9 +39,6 @@ public:
     /// In place of close, at an exit that completes nothing. Waits until no other thread is in UCX.
     void abandon();
 
-    /// Known from open on.
-    const std::uint64_t& job() const { return job_; }
-
     UcxContext& ucx_context() { return context_; }
     PeerAddresses& addresses() { return addresses_; }
     ChannelPool& channels() { return channels_; }
@@ -57,7 +47,8 @@ public:
     /// Null if no transfer can use a registration.
     Registry* registry() { return registers_memory_ ? &context_.registry() : nullptr; }
 
-    /// If set before the agent starts, it is called once a second for each channel, under the worker's lock.
+    /// If set before the first allgather, it is called once a second for each channel, under the worker's
+    /// lock.
     std::function<void(Channel&)> heartbeat;
 
 private:
@@ -68,9 +59,7 @@ private:
 
     Transport& transport_;
     Launcher& launcher_;
-    std::uint64_t job_ = 0;
     bool registers_memory_;
-    std::atomic<int> awaited_at_start_ = -1;
     std::atomic<std::uint64_t> closing_step_ = 0;
     Completion closed_; ///< of the links, which may report it as late as their worker's destruction
     UcxContext context_;

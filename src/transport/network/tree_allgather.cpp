@@ -50,17 +50,12 @@ void up_and_down(Channel& service, int my_pe, std::size_t n_pes, const Subtree& 
 } // namespace
 
 void tree_allgather(Channel& service, int my_pe, std::span<std::byte> values, std::size_t value_size,
-                    std::atomic<int>& awaited_pe) {
+                    const std::function<void(int awaited_pe)>& poll) {
     const std::size_t n_pes = values.size() / value_size;
     const auto subtree = [&](std::size_t root, std::size_t size) {
         return values.subspan(root * value_size, std::min(size, n_pes - root) * value_size);
     };
-    Backoff backoff(true);
-    up_and_down(service, my_pe, n_pes, subtree, [&](int pe) {
-        awaited_pe = pe;
-        service.worker().poll() == Worker::Poll::progressed ? backoff.restart() : backoff.pause();
-    });
-    awaited_pe = -1;
+    up_and_down(service, my_pe, n_pes, subtree, poll);
 }
 
 void tree_barrier(Channel& service, int my_pe, int n_pes, const std::function<void()>& progress) {

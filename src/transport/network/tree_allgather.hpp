@@ -7,11 +7,11 @@ namespace isoshmem {
 
 /// Collective. `values` has one of `value_size` bytes for each PE, and this PE's is filled in. They go up a
 /// binomial tree and down again, so a PE makes two connections on average, and none more than log2 of the
-/// PEs.
+/// PEs. `poll` must poll the channel.
 void tree_allgather(Channel& service, int my_pe, std::span<std::byte> values, std::size_t value_size,
-                    std::atomic<int>& awaited_pe);
+                    const std::function<void(int awaited_pe)>& poll);
 
-/// The same walk with no values, for a job whose launcher has no barrier. `progress` must poll the channel.
+/// The same walk with no values, for a job whose launcher has no barrier.
 void tree_barrier(Channel& service, int my_pe, int n_pes, const std::function<void()>& progress);
 
 /// Whether either of these sends to the other.
