@@ -31,8 +31,7 @@ void Context::update_fast_paths() {
             select_route(policy_, {.operation = operation, .peer = best, .batching = is_batching()});
         rma_ranks_[static_cast<std::size_t>(operation)].store(path.route == Route::rma ? fast_ranks_ : 0,
                                                               std::memory_order_relaxed);
-        const Path without_rdma =
-            select_route(policy_, {.operation = operation, .peer = PeerKind::remote, .block_size = SIZE_MAX});
+        const Path without_rdma = select_route(policy_, {.operation = operation, .peer = PeerKind::remote});
         am_ranks_[static_cast<std::size_t>(operation)].store(
             without_rdma.route == Route::am ? fast_ranks_ : 0, std::memory_order_relaxed);
     }

@@ -84,7 +84,7 @@ public:
                rma_ranks_[static_cast<std::size_t>(operation)].load(std::memory_order_relaxed);
     }
 
-    /// The same for the am route, and this very PE. It holds whatever the operation's size.
+    /// The same for the am route, and this very PE. It holds for all that fits in a batch.
     bool takes_am(OperationKind operation, int pe) const {
         return static_cast<unsigned>(pe) <
                    am_ranks_[static_cast<std::size_t>(operation)].load(std::memory_order_relaxed) &&

@@ -176,6 +176,7 @@ Job join_job(bool multithreaded) {
         const std::vector<NicReport> reports = gather_from_all(launcher, transport, network->examine());
         job.atomics = choose_atomic_policy(job.settings, reports);
         transport.policy.atomics_by_nic = job.atomics.by_nic;
+        transport.policy.tcp_puts_in_place = ucx_version() >= std::array{1U, 16U};
         transport.nic_offloads_atomics = job.atomics.offloaded;
         pinned = std::ranges::any_of(reports, &NicReport::pins);
     }

@@ -38,7 +38,8 @@ enum class OperationKind : std::uint8_t {
 struct RoutePolicy {
     TransportChoice transport = TransportChoice::automatic;
     bool atomics_by_nic = false;
-    bool cma_tears_words = false; ///< the kernel may write 2 or 4 bytes one at a time
+    bool cma_tears_words = false;   ///< the kernel may write 2 or 4 bytes one at a time
+    bool tcp_puts_in_place = false; ///< without RDMA too, UCX receives a long put straight into its target
 };
 
 struct RouteQuery {
@@ -62,6 +63,9 @@ struct Path {
 
 /// Longer transfers go in pieces, so that a peer that is receiving one still answers heartbeats.
 constexpr std::size_t longest_network_piece = 64 * mib;
+
+/// Over TCP, a shorter put is copied at its target for less than a rendezvous, or UCX's own put, would cost.
+constexpr std::size_t shortest_tcp_put_in_place = 128 * kib;
 
 [[gnu::always_inline]] constexpr Path select_route(const RoutePolicy& policy, const RouteQuery& query) {
     using enum OperationKind;
@@ -92,10 +96,13 @@ constexpr std::size_t longest_network_piece = 64 * mib;
         return {by_kernel ? Route::cma : Route::mailbox, touches_device};
     }
 
-    bool by_rma =
-        policy.transport == TransportChoice::rma ||
-        (policy.transport == TransportChoice::automatic && query.peer == PeerKind::remote_with_rdma &&
-         (operation != strided || query.block_size >= shortest_unpacked_block));
+    // The am route has to ask the target where a long put goes, and UCX's put does not.
+    const bool suits_rma = query.peer == PeerKind::remote_with_rdma
+                               ? operation != strided || query.block_size >= shortest_unpacked_block
+                               : policy.tcp_puts_in_place && operation == put && !touches_device &&
+                                     query.block_size >= shortest_tcp_put_in_place;
+    bool by_rma = policy.transport == TransportChoice::rma ||
+                  (policy.transport == TransportChoice::automatic && suits_rma);
     if (operation == atomic || (((query.batching && operation == put) || operation == indexed) &&
                                 query.block_size <= longest_batched_put && !touches_device)) {
         by_rma = false;

@@ -38,6 +38,18 @@ TEST_CASE("Mapped memory takes loads and stores, except for atomics under the ni
     CHECK(select_route(nic_atomics, {Op::atomic, PeerKind::local, true, false}) == Path{Route::direct});
 }
 
+TEST_CASE("Over TCP, long puts take the rma route where UCX receives them in place", "[policy]") {
+    constexpr RoutePolicy in_place{.tcp_puts_in_place = true};
+    CHECK(route_of(in_place, Op::put, PeerKind::remote, 128 * kib) == Route::rma);
+    CHECK(route_of(in_place, Op::put, PeerKind::remote, 128 * kib - 1) == Route::am);
+    for (const Op operation : {Op::get, Op::strided, Op::put_with_cpu_signal}) {
+        CHECK(route_of(in_place, operation, PeerKind::remote, mib) == Route::am);
+    }
+    CHECK(route_of(by_default, Op::put, PeerKind::remote, mib) == Route::am);
+    CHECK(route_of({.transport = TransportChoice::am, .tcp_puts_in_place = true}, Op::put, PeerKind::remote,
+                   mib) == Route::am);
+}
+
 TEST_CASE("Within a node, the mailbox takes what the kernel cannot copy", "[policy]") {
     CHECK(route_of(by_default, Op::put, PeerKind::local) == Route::cma);
     CHECK(route_of(only_rma, Op::strided, PeerKind::local) == Route::cma);

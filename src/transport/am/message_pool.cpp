@@ -1,14 +1,10 @@
 #include "transport/am/message_pool.hpp"
 
+#include "transport/select_route.hpp"
+
 #include <utility>
 
 namespace isoshmem::am {
-namespace {
-
-// Over TCP, UCX starts a rendezvous at sizes at which its round trip costs more than the copy it saves.
-constexpr std::size_t shortest_tcp_rendezvous = 128 * kib;
-
-} // namespace
 
 void Message::sent(ucs_status_t status) {
     check_traffic(status, destination_);
@@ -34,7 +30,7 @@ void MessagePool::send_in_place(const Destination& to, Message& message, Bytes d
     }
     message.completion_ = reusable;
     post(to, message, data,
-         !has_rdma_ && data.size() < shortest_tcp_rendezvous ? unsigned{UCP_AM_SEND_FLAG_EAGER} : 0);
+         !has_rdma_ && data.size() < shortest_tcp_put_in_place ? unsigned{UCP_AM_SEND_FLAG_EAGER} : 0);
 }
 
 void MessagePool::post(const Destination& to, Message& message, Bytes data, unsigned flags) {

@@ -54,13 +54,9 @@ void Sender::issue(int pe, bool urgent, const auto& post) {
     });
 }
 
-// Put, fence and flag are a put with a signal in older words, and the target may be waiting for it.
 void Sender::order_links() {
     const std::scoped_lock lock(channel_.worker());
     channel_.count_fence();
-    if (Link* const link = std::exchange(last_long_put_, nullptr)) {
-        link->am.expects_flag = eager_flush_.is_allowed();
-    }
 }
 
 void Sender::put_by_protocol(Transfer put, const Atomic* signal) {
@@ -69,8 +65,7 @@ void Sender::put_by_protocol(Transfer put, const Atomic* signal) {
         issue(put.pe, then != nullptr && then->urgent, [&](Link& link) {
             protocols_.send(piece, [&](const Transfer& payload, Protocol protocol) {
                 ++puts_.at(static_cast<std::size_t>(protocol));
-                last_long_put_ =
-                    payload.size >= shortest_announced_put && then == nullptr ? &link : last_long_put_;
+                channel_.note_put(link, then == nullptr ? payload.size : 0);
                 if (protocol != Protocol::in_line) {
                     return send_bulk_put(link, payload, then);
                 }

@@ -17,7 +17,7 @@ public:
             batch.put(put.remote, put.local, put.size);
             ++puts_[static_cast<std::size_t>(Protocol::in_line)];
         };
-        return put.size < shortest_announced_put && protocols_.goes_inline(put) &&
+        return put.size < Channel::shortest_announced_put && protocols_.goes_inline(put) &&
                try_append<locking>(put.pe, put.size, record);
     }
 
@@ -60,6 +60,9 @@ public:
     // These need the worker's lock.
     void flush(Link& link, Completion* done);
 
+    /// Has the link's next operation sent at once.
+    void expect_flag(Link& link) const { link.am.expects_flag = eager_flush_.is_allowed(); }
+
     /// Asks for a reply that no operation depends on. All that was sent before has arrived when it comes.
     void ping(Link& link, Completion* done);
 
@@ -71,9 +74,6 @@ public:
     void add_to(TrafficCounts& counts) const;
 
 private:
-    /// Next to a put of this size, a message costs little.
-    static constexpr std::size_t shortest_announced_put = 2 * kib;
-
     /// The fast path, which nearly all operations of a stream take: into a batch that is open already.
     template <Locking locking>
     [[gnu::always_inline]] bool try_append(int pe, std::size_t payload, const auto& record) {
@@ -119,7 +119,6 @@ private:
     int n_pes_;
     LinkList<&Link::in_am_open> open_;             ///< holds every link that has an open batch
     LinkList<&Link::in_am_incomplete> incomplete_; ///< holds every link that is not complete
-    Link* last_long_put_ = nullptr;                ///< since the last fence
     EagerFlush eager_flush_;
     MessagePool messages_;
 };

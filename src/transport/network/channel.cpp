@@ -31,6 +31,14 @@ bool Channel::admits(Link& link, Route route, bool is_short) {
     return false;
 }
 
+// Put, fence and flag are a put with a signal in older words, and the target may be waiting for it.
+void Channel::count_fence() {
+    ++fences_;
+    if (Link* const link = std::exchange(last_long_put_, nullptr)) {
+        am_->expect_flag(*link);
+    }
+}
+
 void Channel::call_agent() {
     needs_agent_.store(true);
     progress_.agent().doorbell().ring_if_asleep();

@@ -58,8 +58,16 @@ public:
 
     /// Orders later operations to each PE after earlier ones. Links pay for it when they are next used.
     /// Both need the lock.
-    void count_fence() { ++fences_; }
+    void count_fence();
     std::uint64_t fences() const { return fences_; }
+
+    /// Next to a put of this size, a message costs little.
+    static constexpr std::size_t shortest_announced_put = 2 * kib;
+
+    /// With the lock, for a put that has no signal.
+    void note_put(Link& link, std::size_t size) {
+        last_long_put_ = size >= shortest_announced_put ? &link : last_long_put_;
+    }
 
     /// Starts completing the operations of both routes.
     void flush(Completion& done);
@@ -102,6 +110,7 @@ private:
     std::unique_ptr<rma::Sender> rma_;
     Progress& progress_;
     std::uint64_t fences_ = 0;
+    Link* last_long_put_ = nullptr; ///< since the last fence
     std::uint16_t number_;
     std::atomic<bool> needs_agent_ = false;
     std::atomic<bool> has_deferred_signals_ = false;

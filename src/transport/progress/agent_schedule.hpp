@@ -66,10 +66,20 @@ public:
         return plan;
     }
 
+    /// How long to sleep on finding that the program holds the worker. One that holds it again and again is
+    /// streaming, and serves at each tick itself. Interrupting it more often would only slow it.
+    Clock::duration after_finding_worker_held(Clock::time_point now) {
+        retry_ = now - last_found_held_ < 2 * linger ? std::min(2 * retry_, tick) : first_retry;
+        last_found_held_ = now;
+        return retry_;
+    }
+
     /// Whatever batch has ended a long sleep gets a whole tick to fill.
     void woke_from_long_sleep(Clock::time_point now) { next_tick_ = now + tick; }
 
 private:
+    static constexpr Clock::duration first_retry = tick / 8;
+
     static bool take(Clock::time_point& next, Clock::time_point now, Clock::duration interval) {
         const bool is_due = now >= next;
         next = is_due ? now + interval : next;
@@ -78,6 +88,8 @@ private:
 
     Clock::time_point last_busy_;
     Clock::time_point last_served_;
+    Clock::time_point last_found_held_;
+    Clock::duration retry_ = first_retry;
     Clock::time_point next_tick_;
     Clock::time_point next_heartbeat_;
 };

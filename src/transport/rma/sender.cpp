@@ -71,8 +71,8 @@ void Sender::put_by_protocol(Transfer put, const Atomic* signal) {
             protocols_.send(piece, [&](const Transfer& payload, Protocol protocol) {
                 is_accepted = post_put(link, payload, protocol);
             });
-            if (is_accepted && signal != nullptr && piece.local + piece.size == put.local + put.size) {
-                post_signal(link, *signal);
+            if (is_accepted && piece.local + piece.size == put.local + put.size) {
+                signal != nullptr ? post_signal(link, *signal) : channel_.note_put(link, put.size);
             }
             return is_accepted;
         });
