@@ -31,7 +31,7 @@ template <class Call, FastPath path>
     });
     if (started) [[likely]] {
         current_call.site = nullptr;
-    } else if constexpr (path == FastPath::rma_heap) {
+    } else if constexpr (path != FastPath::any) {
         start_fast<Call, FastPath::any>(context, pe, arguments...);
     } else {
         start_in_general<Call>(context, pe, arguments...);
@@ -41,9 +41,9 @@ template <class Call, FastPath path>
 template <class Call>
 [[gnu::noinline]] void start(shmem_ctx_t ctx, int pe, auto... arguments) noexcept {
     Context& context = *aborting_on_error([&] { return &context_of(ctx); });
-    if (context.may_take_rma(Call::operation, pe)) {
+    if (context.may_take(Route::rma, Call::operation, pe)) {
         start_fast<Call, FastPath::rma_heap>(context, pe, arguments...);
-    } else if (context.takes_am(Call::operation, pe)) {
+    } else if (context.may_take(Route::am, Call::operation, pe)) {
         start_fast<Call, FastPath::am_heap>(context, pe, arguments...);
     } else {
         start_fast<Call, FastPath::any>(context, pe, arguments...);

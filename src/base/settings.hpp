@@ -38,7 +38,7 @@ struct Settings {
     bool cross_memory = true;
     TransportChoice transport = TransportChoice::automatic;
     AtomicsChoice atomics = AtomicsChoice::automatic;
-    std::size_t am_batch_size = 32 * kib;
+    std::size_t am_batch_size = 60 * kib; ///< with its headers, it fits one of UCX's TCP segments
     std::optional<std::size_t> inline_limit;
     std::optional<std::size_t> packet_limit;
     std::size_t packet_size = 32 * kib;

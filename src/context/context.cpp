@@ -27,13 +27,16 @@ void Context::update_fast_paths() {
     const PeerKind best =
         transport_.network->ucx_context().has_rdma_device() ? PeerKind::remote_with_rdma : PeerKind::remote;
     for (const OperationKind operation : {OperationKind::put, OperationKind::get, OperationKind::atomic}) {
-        const Path path =
-            select_route(policy_, {.operation = operation, .peer = best, .batching = is_batching()});
-        rma_ranks_[static_cast<std::size_t>(operation)].store(path.route == Route::rma ? fast_ranks_ : 0,
-                                                              std::memory_order_relaxed);
-        const Path without_rdma = select_route(policy_, {.operation = operation, .peer = PeerKind::remote});
-        am_ranks_[static_cast<std::size_t>(operation)].store(
-            without_rdma.route == Route::am ? fast_ranks_ : 0, std::memory_order_relaxed);
+        const auto ranks_for = [&](Route route, std::size_t size) {
+            const RouteQuery query{
+                .operation = operation, .peer = best, .block_size = size, .batching = is_batching()};
+            return select_route(policy_, query).route == route ? fast_ranks_ : 0;
+        };
+        // The am route's share only shrinks with the size.
+        const auto index = static_cast<std::size_t>(operation);
+        rma_ranks_[index].store(ranks_for(Route::rma, 0), std::memory_order_relaxed);
+        am_ranks_[index].store(ranks_for(Route::am, Channel::shortest_announced_put),
+                               std::memory_order_relaxed);
     }
 }
 

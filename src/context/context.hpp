@@ -77,18 +77,12 @@ public:
     /// Whether the PE argument is valid, pes().terms() translates it, and there is no observer.
     bool has_fast_path_to(int pe) const { return static_cast<unsigned>(pe) < fast_ranks_; }
 
-    /// Whether, besides, the argument needs no translation, and some PE is reached by rma. For a put, get or
-    /// atomic.
-    bool may_take_rma(OperationKind operation, int pe) const {
+    /// Whether, besides, the argument needs no translation, and this is the route of a short put, get or
+    /// atomic to the best-connected PEs. The route's sender finds out whether this PE is one of them.
+    bool may_take(Route route, OperationKind operation, int pe) const {
+        const RanksByOperation& ranks = route == Route::rma ? rma_ranks_ : am_ranks_;
         return static_cast<unsigned>(pe) <
-               rma_ranks_[static_cast<std::size_t>(operation)].load(std::memory_order_relaxed);
-    }
-
-    /// The same for the am route, and this very PE. It holds for all that fits in a batch.
-    bool takes_am(OperationKind operation, int pe) const {
-        return static_cast<unsigned>(pe) <
-                   am_ranks_[static_cast<std::size_t>(operation)].load(std::memory_order_relaxed) &&
-               known_peer_kind(pe) == PeerKind::remote;
+               ranks[static_cast<std::size_t>(operation)].load(std::memory_order_relaxed);
     }
 
     TrafficCounts counts() const;

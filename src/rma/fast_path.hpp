@@ -19,7 +19,14 @@ template <FastPath path>
                                               const auto& use) {
     if constexpr (path != FastPath::any) {
         const std::span<std::byte> heap = context.segments().local(Segment::heap);
-        return covers(heap, address, bytes) && use(Location{Segment::heap, offset_in(heap, address)});
+        const std::size_t offset = offset_in(heap, address);
+        if (offset >= heap.size()) [[unlikely]] {
+            return false;
+        }
+        if (bytes > heap.size() - offset) [[unlikely]] {
+            return false;
+        }
+        return use(Location{Segment::heap, offset});
     } else {
         return context.segments().try_locate(address, bytes, use);
     }
@@ -45,8 +52,9 @@ template <FastPath path>
                         : path == FastPath::am_heap
                             ? Route::am
                             : fast_route(context, kind, operation.pe, operation.remote.segment, size);
+    const bool waits = mode == Mode::blocking && path != FastPath::am_heap; // a batch holds a copy
     Completion done;
-    operation.done = mode == Mode::blocking ? &done : nullptr;
+    operation.done = waits ? &done : nullptr;
     bool started = false;
     with_sender(
         context, route, ISOSHMEM_ON_SENDER {
@@ -54,7 +62,7 @@ template <FastPath path>
                 started = start(sender);
             }
         });
-    if (mode == Mode::blocking && started) {
+    if (waits && started) {
         context.await(done);
     }
     return started;

@@ -59,6 +59,8 @@ private:
     void apply(am::Descriptor descriptor, bool first) {
         const Location at = descriptor.location();
         switch (const Opcode opcode = descriptor.opcode()) {
+        case Opcode::immediate:
+            return immediate(descriptor);
         case Opcode::put_word:
             return transfer(at, descriptor.width(), 1, 0, true);
         case Opcode::put:
@@ -81,6 +83,20 @@ private:
         default:
             return atomic(descriptor);
         }
+    }
+
+    void immediate(am::Descriptor word) {
+        const Location at{Segment::heap, word.bits >> 32};
+        const std::size_t width = word.width();
+        const bool adds = word.fetches();
+        const std::span<std::byte> bytes = reach(at, 0, width, true);
+        if (!need(!adds || (width >= 4 && (segment_of(at).address + at.offset) % width == 0))) {
+            return;
+        }
+        std::uint64_t value = 0;
+        std::memcpy(&value, bytes.data(), adds ? width : 0);
+        value += (word.bits >> 7 & 0xffffff) - (word.bits >> 7 & 0x1000000);
+        std::memcpy(bytes.data(), &value, width);
     }
 
     void transfer(Location at, Wide size, Wide count, Wide stride, bool puts) {

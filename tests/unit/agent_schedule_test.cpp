@@ -67,3 +67,16 @@ TEST_CASE("Without wake-up events the agent polls: closely after traffic, and ot
     CHECK(schedule.plan(now + 3ms, {.has_events = false}).sleep == AgentSchedule::tick);
     CHECK(schedule.plan(now + 3ms, {.program_polls = true, .has_events = false}).sleep > AgentSchedule::tick);
 }
+
+TEST_CASE("The agent backs off from a program that streams, but not from one that may be waiting",
+          "[policy]") {
+    AgentSchedule schedule(agent_start);
+    Clock::time_point now = agent_start;
+    for (const Clock::duration expected : {100us, 200us, 400us, 800us, 800us}) {
+        CHECK(schedule.after_finding_worker_held(now, false) == expected);
+        now += expected;
+    }
+    CHECK(schedule.after_finding_worker_held(now, true) == 100us);
+    CHECK(schedule.after_finding_worker_held(now + 100us, false) == 200us);
+    CHECK(schedule.after_finding_worker_held(now + 10ms, false) == 100us);
+}

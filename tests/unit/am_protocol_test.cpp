@@ -189,6 +189,45 @@ TEST_CASE("a damaged batch stays within the segments, or touches nothing", "[am_
     CHECK(refused < batches - batches / 10);
 }
 
+TEST_CASE("a small value takes one word, and every value arrives whole", "[am_protocol]") {
+    constexpr std::int64_t limit = 1 << 24;
+    const std::int64_t value =
+        GENERATE_COPY(values<std::int64_t>({0, 1, -1, limit - 1, limit, -limit, -limit - 1, INT64_MIN}));
+    CAPTURE(value);
+    const Target target;
+    Buffer buffer(kib);
+    Encoder encoder(buffer);
+    const auto low_half = static_cast<std::uint32_t>(value);
+    encoder.put({Segment::heap, 0}, &value, 8);
+    CHECK(encoder.written().size() == (value >= -limit && value < limit ? 8 : 16));
+    encoder.put({Segment::heap, 8}, &low_half, 4);
+    for (int times = 0; times < 3; ++times) {
+        encoder.atomic({Segment::heap, 16}, {AtomicKind::add, 8, static_cast<std::uint64_t>(value)}, false);
+    }
+    encoder.atomic({Segment::heap, 24}, {AtomicKind::add, 4, low_half}, false);
+    REQUIRE(target.serve(encoder.written()));
+
+    std::array<std::uint64_t, 4> words{};
+    std::memcpy(&words, target.segments.local(Segment::heap).data(), sizeof words);
+    const auto whole = static_cast<std::uint64_t>(value);
+    CHECK(words == std::array<std::uint64_t, 4>{whole, low_half, 3 * whole, low_half});
+}
+
+TEST_CASE("one bad record spoils a run of like ones", "[am_protocol]") {
+    const std::uint64_t operand = GENERATE(1UL, 1UL << 40);
+    const auto run_with = [&](std::size_t offset) {
+        return accepts([&](Encoder& to) {
+            for (const std::size_t each : {std::size_t{0}, offset, std::size_t{8}}) {
+                to.atomic({Segment::heap, each}, {AtomicKind::add, 8, operand}, false);
+            }
+        });
+    };
+    CHECK(run_with(Target::size - 8));
+    CHECK_FALSE(run_with(Target::size));
+    CHECK_FALSE(run_with(4));
+    CHECK_FALSE(run_with(std::size_t{1} << 32));
+}
+
 TEST_CASE("the edges of a segment are exact", "[am_protocol]") {
     constexpr std::size_t size = Target::size;
     const auto get = [](Location at, std::size_t bytes) {

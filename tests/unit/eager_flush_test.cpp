@@ -97,3 +97,15 @@ TEST_CASE("A stream or a quiet after each put ends the eager_flush, and data wit
         REQUIRE(program.put(50us));
     }
 }
+
+TEST_CASE("A long put waits for its flag only while flags follow such puts", "[policy]") {
+    Program program;
+    program.leave(1, 800us);
+    EagerFlush& eager_flush = program.eager_flush;
+    CHECK(eager_flush.opened(program.now, 2, true));
+    eager_flush.note_flag(true);
+    CHECK(eager_flush.opened(program.now, 3, false));
+    CHECK_FALSE(eager_flush.opened(program.now, 4, true));
+    eager_flush.left_to_tick(program.now + 800us, 4);
+    CHECK(eager_flush.opened(program.now + 900us, 5, true));
+}

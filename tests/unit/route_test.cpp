@@ -150,6 +150,7 @@ TEST_CASE("No operation is given to a route that cannot reach its memory", "[pol
 
 TEST_CASE("A put's protocol follows its size, within what batches and packets hold", "[policy]") {
     Settings settings;
+    settings.am_batch_size = 32 * kib;
     settings.inline_limit = 20 * kib;
     settings.packet_limit = mib;
     PacketPool packets(settings.packet_size, 0);

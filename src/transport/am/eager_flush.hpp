@@ -25,12 +25,16 @@ public:
     void allow(bool allowed) { allowed_ = allowed; }
     bool is_allowed() const { return allowed_; }
 
+    /// An urgent operation has been sent. If it was the flag of a long put, the next such put can wait for
+    /// its own.
+    void note_flag(bool follows_long_put) { flags_follow_ = follows_long_put; }
+
     /// A batch has been opened, by the channel's `operations`-th. Returns whether to send it now.
-    bool opened(Clock::time_point now, std::uint64_t operations) {
+    bool opened(Clock::time_point now, std::uint64_t operations, bool by_long_put = false) {
         opened_at_ = now;
         operations_at_opening_ = operations;
         review_last_send(now);
-        return allowed_ && left_ > 0;
+        return allowed_ && left_ > 0 && !(by_long_put && flags_follow_);
     }
 
     /// It has been sent, as `opened` advised.
@@ -54,6 +58,7 @@ public:
         if (allowed_ && now - opened_at_ >= stall && operations - operations_at_opening_ < few) {
             left_ = budget;
             needless_ = 0;
+            flags_follow_ = false;
         }
     }
 
@@ -63,6 +68,7 @@ private:
     static constexpr Clock::duration at_once = std::chrono::microseconds(2); // less than a send takes
 
     bool allowed_ = true;
+    bool flags_follow_ = false;
     int left_ = 0;
     int needless_ = 0;
     Clock::time_point opened_at_;

@@ -13,7 +13,7 @@ constexpr std::size_t word_size = sizeof(std::uint64_t);
 constexpr std::size_t shortest_result_in_place = 4 * kib;
 
 constexpr unsigned bit_of(AtomicKind kind) {
-    return 1U << (int(Opcode::first_atomic) + int(kind));
+    return 1U << int(opcode_of(kind));
 }
 
 constexpr unsigned short_opcodes = 1U << int(Opcode::put_word) | bit_of(AtomicKind::swap) |
@@ -40,31 +40,24 @@ public:
 
     bool finished() const { return rest_.empty(); }
 
-    /// Streams consist of records of two words that give no result. This takes the next record if it is one.
-    [[gnu::always_inline]] bool next_short(Descriptor& descriptor, std::uint64_t& value) {
-        if (rest_.size() < 2 * word_size) {
-            return false;
+    /// Streams consist of records of one or two words that give no result. If the next is one, its
+    /// descriptor.
+    [[gnu::always_inline]] std::optional<Descriptor> peek_short() const {
+        const Descriptor next{rest_.size() >= word_size ? word_at(rest_.data()) : 0};
+        if (next.opcode() == Opcode::immediate) {
+            return Immediate{next.bits}.expanded();
         }
-        std::memcpy(&descriptor.bits, rest_.data(), word_size);
-        if ((short_opcodes >> int(descriptor.opcode()) & 1) == 0 || descriptor.fetches()) {
-            return false;
-        }
-        std::memcpy(&value, rest_.data() + word_size, word_size);
-        rest_ = rest_.subspan(2 * word_size);
-        return true;
+        return rest_.size() >= 2 * word_size && (short_opcodes >> int(next.opcode()) & 1) != 0 &&
+                       !next.fetches()
+                   ? std::optional(next)
+                   : std::nullopt;
     }
 
-    /// Overlaps the cache misses of random updates. It guesses that the records in between are short too, and
-    /// a wrong guess does no harm.
-    [[gnu::always_inline]] void prefetch_ahead(const Segments& segments) const {
-        constexpr std::size_t distance = 2 * word_size * 24;
-        if (Descriptor ahead{}; rest_.size() >= distance + word_size) {
-            std::memcpy(&ahead.bits, rest_.data() + distance, word_size);
-            const Location at = ahead.location();
-            const std::byte* const base = segments.local(at.segment).data();
-            __builtin_prefetch(
-                reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(base) + at.offset), 1);
-        }
+    /// Takes that record and those that follow and differ from it only in offset and value. It calls `visit`
+    /// with these two, and with a guess at a later record's offset.
+    [[gnu::always_inline]] void take_run(const auto& visit) {
+        Descriptor{word_at(rest_.data())}.opcode() == Opcode::immediate ? take_run_of<true>(visit)
+                                                                        : take_run_of<false>(visit);
     }
 
     /// False if the record is truncated or has no meaning.
@@ -96,6 +89,31 @@ public:
     }
 
 private:
+    template <bool immediates>
+    [[gnu::always_inline]] void take_run_of(const auto& visit) {
+        constexpr std::size_t size = immediates ? word_size : 2 * word_size;
+        constexpr std::size_t distance = size * 24;
+        constexpr std::uint64_t common_bits = immediates ? 0x7f : 0xfffff;
+        const auto offset_at = [](const std::byte* record) __attribute__((always_inline)) {
+            const std::uint64_t bits = word_at(record);
+            return immediates ? Immediate{bits}.offset() : Descriptor{bits}.location().offset;
+        };
+        const std::byte* next = rest_.data();
+        const std::byte* const last = next + rest_.size() - size;
+        for (const std::uint64_t first = word_at(next);
+             next <= last && ((word_at(next) ^ first) & common_bits) == 0; next += size) {
+            visit(offset_at(next), immediates ? Immediate{word_at(next)}.value() : word_at(next + word_size),
+                  offset_at(std::size_t(last - next) >= distance ? next + distance : next));
+        }
+        rest_ = rest_.subspan(static_cast<std::size_t>(next - rest_.data()));
+    }
+
+    static std::uint64_t word_at(const std::byte* bytes) {
+        std::uint64_t word = 0;
+        std::memcpy(&word, bytes, word_size);
+        return word;
+    }
+
     bool read(auto& word) {
         static_assert(sizeof word == word_size);
         if (rest_.size() < word_size) {
@@ -127,9 +145,8 @@ private:
 };
 
 // By its address, since a window may start anywhere.
-[[gnu::always_inline]] inline bool suits_atomic(Location at, std::size_t width, const Segments& segments) {
-    const auto base = reinterpret_cast<std::uintptr_t>(segments.local(at.segment).data());
-    return width >= sizeof(std::uint32_t) && ((base + at.offset) & (width - 1)) == 0;
+bool suits_atomic(std::uintptr_t address, std::size_t width) {
+    return width >= sizeof(std::uint32_t) && (address & (width - 1)) == 0;
 }
 
 [[gnu::always_inline]] inline bool in_range(const Record& record, const Segments& segments) {
@@ -140,7 +157,9 @@ private:
             : !(record.is_get() ? segments.is_readable(at.segment) : segments.is_writable(at.segment))) {
         return false;
     }
-    if (record.is_atomic() && !suits_atomic(at, record.blocks.size, segments)) {
+    if (record.is_atomic() &&
+        !suits_atomic(reinterpret_cast<std::uintptr_t>(segments.local(at.segment).data()) + at.offset,
+                      record.blocks.size)) {
         return false;
     }
     const std::size_t size = (on_device ? segments.device_heap() : segments.local(at.segment)).size();
@@ -152,22 +171,38 @@ private:
            at.offset - extent->before <= size - extent->size;
 }
 
-[[gnu::always_inline]] inline bool short_record_in_range(Descriptor descriptor, const Segments& segments) {
-    const Location at = descriptor.location();
-    const std::size_t width = descriptor.width();
-    return segments.is_writable(at.segment) && at.offset + width <= segments.local(at.segment).size() &&
-           (descriptor.opcode() == Opcode::put_word || suits_atomic(at, width, segments));
+bool take_run_in_range(Decoder& decoder, Descriptor first, const Segments& segments) {
+    const Segment segment = first.location().segment;
+    const std::span<std::byte> bytes = segments.local(segment);
+    const auto base = reinterpret_cast<std::uintptr_t>(bytes.data());
+    std::uint64_t highest = 0;
+    std::uintptr_t address_bits = 0;
+    decoder.take_run([&](std::uint64_t offset, std::uint64_t, std::uint64_t) {
+        highest = std::max(highest, offset);
+        address_bits |= base + offset;
+    });
+    return segments.is_writable(segment) && highest + first.width() <= bytes.size() &&
+           (first.opcode() == Opcode::put_word || suits_atomic(address_bits, first.width()));
 }
 
-[[gnu::always_inline]] inline void execute_short(Descriptor descriptor, std::uint64_t value,
-                                                 const Segments& segments) {
-    std::byte* const target = segments.local(descriptor.location());
-    const auto width = static_cast<std::uint8_t>(descriptor.width());
-    keep_order();
-    if (descriptor.opcode() == Opcode::put_word) {
-        copy_bytes(target, &value, width);
+[[gnu::flatten]] void execute_run(Decoder& decoder, Descriptor first, const Segments& segments) {
+    std::byte* const base = segments.local(first.location().segment).data();
+    const auto for_each_word = [&](const auto& write) {
+        decoder.take_run([&](std::uint64_t offset, std::uint64_t value, std::uint64_t later_offset) {
+            // It overlaps the cache misses of random updates, and a wrong guess does no harm.
+            __builtin_prefetch(
+                reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(base) + later_offset), 1);
+            keep_order();
+            write(base + offset, value);
+        });
+    };
+    const auto width = static_cast<std::uint8_t>(first.width());
+    if (first.opcode() == Opcode::put_word) {
+        for_each_word([&](std::byte* target, std::uint64_t value) { copy_bytes(target, &value, width); });
     } else {
-        apply_atomic({descriptor.atomic_kind(), width, value}, target, nullptr);
+        for_each_word([&](std::byte* target, std::uint64_t value) {
+            apply_atomic({first.atomic_kind(), width, value}, target, nullptr);
+        });
     }
 }
 
@@ -208,9 +243,8 @@ std::optional<Plan> inspect(Bytes records, std::optional<std::size_t> bulk_size,
     Plan plan;
     bool first = true;
     for (Decoder decoder(records); !decoder.finished(); first = false) {
-        Descriptor descriptor{};
-        if (std::uint64_t value = 0; decoder.next_short(descriptor, value)) {
-            if (!short_record_in_range(descriptor, segments)) {
+        if (const std::optional<Descriptor> run = decoder.peek_short()) {
+            if (!take_run_in_range(decoder, *run, segments)) {
                 return std::nullopt;
             }
             continue;
@@ -243,10 +277,8 @@ std::optional<Plan> inspect(Bytes records, std::optional<std::size_t> bulk_size,
 
 void execute(Bytes records, const Segments& segments, std::byte* results) {
     for (Decoder decoder(records); !decoder.finished();) {
-        Descriptor descriptor{};
-        if (std::uint64_t value = 0; decoder.next_short(descriptor, value)) {
-            decoder.prefetch_ahead(segments);
-            execute_short(descriptor, value, segments);
+        if (const std::optional<Descriptor> run = decoder.peek_short()) {
+            execute_run(decoder, *run, segments);
         } else if (Record record; decoder.next(record)) {
             execute_long(record, segments, results);
         }

@@ -2,6 +2,7 @@
 //
 // A request is a header and a series of records, each a whole number of 64-bit words:
 //
+//     immediate     one word: a put_word or an add, of a small value to the heap
 //     put_word      descriptor, value
 //     put           descriptor, size, payload
 //     put_strided   descriptor, size, count, stride, payload
@@ -43,7 +44,20 @@ struct Header {
 /// Empty if the message is too short, or not from a PE of this job.
 std::optional<Header> read_header(Bytes bytes, std::uint64_t job, int n_pes);
 
-enum class Opcode : std::uint8_t { put_word, put, put_strided, bulk_put, get, get_strided, first_atomic = 7 };
+enum class Opcode : std::uint8_t {
+    put_word,
+    put,
+    put_strided,
+    bulk_put,
+    get,
+    get_strided,
+    immediate,
+    first_atomic
+};
+
+constexpr Opcode opcode_of(AtomicKind kind) {
+    return static_cast<Opcode>(int(Opcode::first_atomic) + int(kind));
+}
 
 /// The first word of a record. From the low end: opcode (4 bits), log2 of the width (2), whether an atomic
 /// fetches (1), segment (13), offset (44).
@@ -63,6 +77,33 @@ struct Descriptor {
     std::size_t width() const { return std::size_t{1} << (bits >> 4 & 3); }
     bool fetches() const { return (bits >> 6 & 1) != 0; }
     Location location() const { return {static_cast<Segment>(bits >> 7 & 0x1fff), bits >> 20}; }
+};
+
+/// Counters and indices are what streams mostly carry, and this halves their bytes. From the low end: opcode
+/// and width as in a descriptor, whether it adds (1), signed value (25), offset (32).
+struct Immediate {
+    static constexpr std::uint64_t value_bias = 1 << 24;
+
+    std::uint64_t bits;
+
+    static bool fits(Location at, std::uint64_t value) {
+        return at.segment == Segment::heap && at.offset <= UINT32_MAX && value + value_bias < 2 * value_bias;
+    }
+
+    static Immediate of(bool adds, Location at, std::size_t width, std::uint64_t value) {
+        return {Descriptor::of(Opcode::immediate, {}, width, adds).bits |
+                static_cast<std::uint32_t>(value << 7) | at.offset << 32};
+    }
+
+    std::size_t offset() const { return bits >> 32; }
+    std::uint64_t value() const { return static_cast<std::uint64_t>(static_cast<std::int32_t>(bits) >> 7); }
+
+    /// That of the record of two words which means the same.
+    Descriptor expanded() const {
+        const Descriptor low{bits};
+        return Descriptor::of(low.fetches() ? opcode_of(AtomicKind::add) : Opcode::put_word,
+                              {Segment::heap, offset()}, low.width());
+    }
 };
 
 /// Writes records into a buffer that the caller has found large enough.
@@ -85,6 +126,9 @@ public:
     [[gnu::always_inline]] void put_word(Location at, const void* source, std::size_t size) {
         std::uint64_t word = 0;
         std::memcpy(&word, source, size);
+        if (Immediate::fits(at, word)) [[likely]] {
+            return write(Immediate::of(false, at, size, word).bits);
+        }
         write(Descriptor::of(Opcode::put_word, at, size).bits, word);
     }
 
@@ -112,8 +156,10 @@ public:
     }
 
     [[gnu::always_inline]] void atomic(Location at, const AtomicOp& op, bool fetches) {
-        const auto opcode = static_cast<Opcode>(int(Opcode::first_atomic) + int(op.kind));
-        write(Descriptor::of(opcode, at, op.width, fetches).bits, op.operand);
+        if (op.kind == AtomicKind::add && !fetches && Immediate::fits(at, op.operand)) [[likely]] {
+            return write(Immediate::of(true, at, op.width, op.operand).bits);
+        }
+        write(Descriptor::of(opcode_of(op.kind), at, op.width, fetches).bits, op.operand);
         if (has_comparand(op.kind)) {
             write(op.comparand);
         }

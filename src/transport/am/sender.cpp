@@ -11,7 +11,7 @@ constexpr std::uint64_t request_window = 32;
 constexpr std::uint64_t reply_interval = 8;
 
 // Bounds the buffers of a channel however many peers it has.
-constexpr std::size_t most_messages = 1024;
+constexpr std::size_t most_messages = 512;
 
 bool is_reply_due(const SendQueue& queue) {
     const std::uint64_t last_asked =
@@ -41,12 +41,17 @@ void Sender::issue(int pe, bool urgent, const auto& post) {
         const bool had_batch = link.am.batch != nullptr;
         post(link);
         incomplete_.add(link);
-        if (std::exchange(link.am.expects_flag, false) || urgent) {
+        const bool is_flag = std::exchange(link.am.expects_flag, false);
+        if (is_flag || urgent) {
             send_batch(link, false);
+            channel_.note_urgent_send();
+            eager_flush_.note_flag(is_flag);
         } else if (link.am.batch != nullptr && !had_batch) {
             open_.add(link);
-            if (eager_flush_.opened(Clock::now(), operations())) {
+            const bool is_long = link.am.encoder.written().size() >= Channel::shortest_announced_put;
+            if (eager_flush_.opened(Clock::now(), operations(), is_long)) {
                 send_batches();
+                channel_.note_urgent_send();
                 eager_flush_.sent(Clock::now());
             }
         }

@@ -78,14 +78,17 @@ private:
     template <Locking locking>
     [[gnu::always_inline]] bool try_append(int pe, std::size_t payload, const auto& record) {
         Link* const link = links_.find(pe);
-        Worker& worker = channel_.worker();
+        Channel& channel = channel_; // which the lock's fence would have loaded again
+        Worker& worker = channel.worker();
         if (link == nullptr || !worker.try_lock_for_operation<locking>()) [[unlikely]] {
             return false;
         }
-        const bool fits = payload + Encoder::overhead <= link->am.encoder.room() && !link->am.expects_flag &&
-                          !worker.has_tasks() &&
-                          (link->order.has_passed(channel_.fences()) ||
-                           link->order.admits_am(channel_.fences(), link->rma.is_complete()));
+        // The agent takes the bias away when it leaves a task.
+        const bool fits =
+            payload + Encoder::overhead <= link->am.encoder.room() &&
+            (locking == Locking::only_biased || !worker.has_tasks()) &&
+            (link->order.has_passed(channel.fences()) ||
+             (!link->am.expects_flag && link->order.admits_am(channel.fences(), link->rma.is_complete())));
         if (fits) [[likely]] {
             record(link->am.encoder);
         }

@@ -82,6 +82,16 @@ public:
     void note_deferred_signal();
     bool has_deferred_signals() const { return has_deferred_signals_.load(); }
 
+    /// With the lock, after a message that the target may be waiting for. The program may wait for the answer
+    /// by plain loads, and the agent could not serve what came during the send.
+    void note_urgent_send() {
+        has_sent_urgently_.store(true, std::memory_order_relaxed);
+        worker_.progress();
+    }
+
+    /// For the agent: whether there has been one since it last asked.
+    bool take_urgent_send() { return has_sent_urgently_.exchange(false, std::memory_order_relaxed); }
+
     TrafficCounts counts();
 
     /// Whether nothing is under way that needs progress at this end.
@@ -114,6 +124,7 @@ private:
     std::uint16_t number_;
     std::atomic<bool> needs_agent_ = false;
     std::atomic<bool> has_deferred_signals_ = false;
+    std::atomic<bool> has_sent_urgently_ = false;
     Worker worker_;
     LinkTable links_;
     Transport& transport_;

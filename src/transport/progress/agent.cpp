@@ -140,7 +140,7 @@ void Agent::tend_network(AgentSchedule& schedule) {
     situation.connecting = service.links().connecting_to().has_value();
     const AgentSchedule::Plan plan = schedule.plan(now, situation);
     if (plan.serves && !serve_network()) {
-        sleep(schedule.after_finding_worker_held(now), false);
+        sleep(schedule.after_finding_worker_held(now, service.take_urgent_send()), false);
     } else if (plan.serves && situation.has_events && !service.worker().try_arm()) {
         sched_yield();
     } else if (!plan.is_long) {

@@ -66,10 +66,11 @@ public:
         return plan;
     }
 
-    /// How long to sleep on finding that the program holds the worker. One that holds it again and again is
-    /// streaming, and serves at each tick itself. Interrupting it more often would only slow it.
-    Clock::duration after_finding_worker_held(Clock::time_point now) {
-        retry_ = now - last_found_held_ < 2 * linger ? std::min(2 * retry_, tick) : first_retry;
+    /// How long to sleep on finding that the program holds the worker. One that holds it again and again with
+    /// no urgent sends is streaming. It serves at each tick itself, and interruptions would only slow it.
+    Clock::duration after_finding_worker_held(Clock::time_point now, bool has_sent_urgently) {
+        const bool streams = !has_sent_urgently && now - last_found_held_ < 2 * linger;
+        retry_ = streams ? std::min(2 * retry_, tick) : first_retry;
         last_found_held_ = now;
         return retry_;
     }
