@@ -23,21 +23,27 @@ std::optional<std::size_t> Allocator::allocate(std::size_t size, std::size_t ali
     if (size > capacity_) {
         return std::nullopt;
     }
+    record_newest();
     size = round_up(size, granule);
     const Gaps& gaps = gaps_for(std::max(alignment, granule));
     const auto gap = gaps.lower_bound({size, 0});
     if (gap == gaps.end()) {
         return std::nullopt;
     }
-    const std::size_t offset = gap->second;
-    const auto next = blocks_.upper_bound(offset);
-    const std::size_t begin = gap_start(next);
-    const std::size_t end = gap_end(next);
-    replace_gap({begin, end}, {offset + size, end});
-    replace_gap({}, {begin, offset});
-    blocks_.emplace_hint(next, offset, size);
+    newest_ = {gap->second, gap->second + size};
     in_use_ += size;
-    return offset;
+    return newest_.begin;
+}
+
+void Allocator::record_newest() {
+    if (const auto [offset, block_end] = std::exchange(newest_, {}); block_end != 0) {
+        const auto next = blocks_.upper_bound(offset);
+        const std::size_t begin = gap_start(next);
+        const std::size_t end = gap_end(next);
+        replace_gap({begin, end}, {block_end, end});
+        replace_gap({}, {begin, offset});
+        blocks_.emplace_hint(next, offset, block_end - offset);
+    }
 }
 
 const Allocator::Gaps& Allocator::gaps_for(std::size_t alignment) {
@@ -58,11 +64,14 @@ const Allocator::Gaps& Allocator::gaps_for(std::size_t alignment) {
 }
 
 std::size_t Allocator::largest_free() const {
-    const Gaps& gaps = gaps_.front().second;
+    Allocator recorded = *this; // it is asked only for a message
+    recorded.record_newest();
+    const Gaps& gaps = recorded.gaps_.front().second;
     return gaps.empty() ? 0 : gaps.rbegin()->first;
 }
 
 bool Allocator::resize(std::size_t offset, std::size_t size) {
+    record_newest();
     const auto block = blocks_.find(offset);
     const std::size_t limit = gap_end(std::next(block));
     if (size > limit - offset) {
@@ -76,6 +85,12 @@ bool Allocator::resize(std::size_t offset, std::size_t size) {
 }
 
 std::size_t Allocator::free(std::size_t offset) {
+    if (newest_.contains(offset)) {
+        const std::size_t size = std::exchange(newest_, {}).end - offset;
+        in_use_ -= size;
+        return size;
+    }
+    record_newest();
     const auto block = blocks_.find(offset);
     const std::size_t begin = gap_start(block);
     const std::size_t end = gap_end(std::next(block));
@@ -87,11 +102,17 @@ std::size_t Allocator::free(std::size_t offset) {
 }
 
 std::optional<std::size_t> Allocator::size_of(std::size_t offset) const {
+    if (newest_.contains(offset) && offset == newest_.begin) {
+        return newest_.end - offset;
+    }
     const auto block = blocks_.find(offset);
     return block != blocks_.end() ? std::optional(block->second) : std::nullopt;
 }
 
 std::optional<std::size_t> Allocator::block_around(std::size_t offset) const {
+    if (newest_.contains(offset)) {
+        return newest_.begin;
+    }
     const auto next = blocks_.upper_bound(offset);
     return offset < gap_start(next) ? std::optional(std::prev(next)->first) : std::nullopt;
 }

@@ -2,6 +2,7 @@
 // is outside the range, so one block can take all of it and no stray put can corrupt it.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <map>
 #include <optional>
@@ -40,7 +41,7 @@ public:
     std::size_t largest_free() const;
 
     /// Where the last block ends.
-    std::size_t top() const { return gap_start(blocks_.end()); }
+    std::size_t top() const { return std::max(gap_start(blocks_.end()), newest_.end); }
 
 private:
     using Blocks = std::map<std::size_t, std::size_t>;
@@ -52,15 +53,21 @@ private:
     std::size_t gap_start(Blocks::const_iterator next) const;
     std::size_t gap_end(Blocks::const_iterator next) const;
 
-    /// A gap, which may be empty.
+    /// It may be empty.
     struct Range {
-        std::size_t begin;
-        std::size_t end;
+        std::size_t begin = 0;
+        std::size_t end = 0;
+
+        bool contains(std::size_t offset) const { return offset >= begin && offset < end; }
     };
     void replace_gap(Range before, Range after);
+    void record_newest();
 
     std::size_t capacity_;
     std::size_t in_use_ = 0;
+
+    /// The last block enters the trees only with the next change, so a temporary one never does.
+    Range newest_;
     Blocks blocks_;                                  ///< offset to size
     std::vector<std::pair<std::size_t, Gaps>> gaps_; ///< for each alignment that has been asked for
 };

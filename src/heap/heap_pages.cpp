@@ -19,10 +19,15 @@ constexpr std::size_t smallest_lazily_zeroed_block = mib;
 // memory are switched off.
 constexpr int madv_collapse = 25;
 
-// False if this kernel cannot, or has none left; small pages do as well.
-bool make_huge(std::byte* page) {
+/// A page is busy while, for one, a transfer has pinned it. After a refusal, small pages do as well.
+enum class Collapse { done, busy, refused };
+
+Collapse make_huge(std::byte* page) {
     // The kernel collapses only a range that has a page.
-    return (touch_pages({page, 1}) && madvise(page, huge_page_size, madv_collapse) == 0) || errno == EAGAIN;
+    if (touch_pages({page, 1}) && madvise(page, huge_page_size, madv_collapse) == 0) {
+        return Collapse::done;
+    }
+    return errno == EAGAIN ? Collapse::busy : Collapse::refused;
 }
 
 // A few nanoseconds, where the exact clock would cost a good part of a barrier.
@@ -42,7 +47,7 @@ bool is_mostly_resident(std::byte* huge_page) {
 } // namespace
 
 void put_on_huge_pages(std::span<std::byte> range) {
-    while (range.size() >= huge_page_size && make_huge(range.data())) {
+    while (range.size() >= huge_page_size && make_huge(range.data()) != Collapse::refused) {
         range = range.subspan(huge_page_size);
     }
 }
@@ -72,23 +77,28 @@ void HeapPages::prepare(std::size_t offset, std::size_t size, BlockUse use) {
 bool HeapPages::use_huge_pages(std::size_t offset, std::size_t size, std::size_t limit) {
     const std::size_t first = offset / huge_page_size;
     const std::size_t end = std::min(round_up(offset + size, huge_page_size), heap_.size()) / huge_page_size;
-    const auto already =
-        static_cast<std::size_t>(std::distance(huge_pages_.lower_bound(first), huge_pages_.lower_bound(end)));
-    bool fits = huge_pages_.size() + (end - first - already) <= limit / huge_page_size;
-    for (std::size_t number = first; fits && number < end; ++number) {
-        fits = collapse(number);
+    const auto count_huge = [&] {
+        return static_cast<std::size_t>(
+            std::distance(huge_pages_.lower_bound(first), huge_pages_.lower_bound(end)));
+    };
+    bool goes_on = huge_pages_.size() + (end - first - count_huge()) <= limit / huge_page_size;
+    for (std::size_t number = first; goes_on && number < end; ++number) {
+        goes_on = collapse(number);
     }
-    return fits;
+    return count_huge() == end - first;
 }
 
-// After a failure it never tries again.
+// False after a refusal, and then it never tries again. A busy page is left to a later search.
 bool HeapPages::collapse(std::size_t number) {
-    if (huge_pages_.insert(number).second && !make_huge(heap_.data() + number * huge_page_size)) {
+    const Collapse outcome =
+        huge_pages_.contains(number) ? Collapse::done : make_huge(heap_.data() + number * huge_page_size);
+    if (outcome == Collapse::done) {
+        huge_pages_.insert(number);
+    } else if (outcome == Collapse::refused) {
         limits_ = {};
         sparse_blocks_.clear();
-        return false;
     }
-    return true;
+    return outcome != Collapse::refused;
 }
 
 // Searching takes at most a fiftieth of the time, and only while the heap's memory grows.

@@ -73,15 +73,13 @@ void SegmentFile::set_capacity(std::size_t capacity) {
 
 std::size_t SegmentFile::committed() const {
     struct stat status{};
-    const bool is_ours = fstat(file_.number(), &status) == 0 && status.st_ino == shared_.inode;
-    return is_ours ? static_cast<std::size_t>(status.st_blocks) * S_BLKSIZE : 0;
+    return is_open() && fstat(file_.number(), &status) == 0
+               ? static_cast<std::size_t>(status.st_blocks) * S_BLKSIZE
+               : 0;
 }
 
 std::size_t SegmentFile::next_data(std::size_t offset) const {
-    // Seeking would disturb a file of the program's that has come to have the number.
-    const off_t found = describe_file(file_).inode == shared_.inode
-                            ? lseek(file_.number(), static_cast<off_t>(offset), SEEK_DATA)
-                            : -1;
+    const off_t found = is_open() ? lseek(file_.number(), static_cast<off_t>(offset), SEEK_DATA) : -1;
     return found >= 0 ? static_cast<std::size_t>(found) : SIZE_MAX;
 }
 
@@ -110,8 +108,12 @@ void SegmentFile::purge(std::size_t offset, std::size_t size) const {
 }
 
 // The number could mean one of the program's files by now.
+bool SegmentFile::is_open() const {
+    return describe_file(file_).inode == shared_.inode;
+}
+
 void SegmentFile::require_open() const {
-    if (describe_file(file_).inode != shared_.inode) {
+    if (!is_open()) {
         fail(
             "the program has closed descriptor {}, which holds symmetric memory. Close only descriptors that "
             "the program opened.",

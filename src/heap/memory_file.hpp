@@ -68,6 +68,7 @@ public:
     void purge(std::size_t offset, std::size_t size) const;
 
 private:
+    bool is_open() const;
     void require_open() const;
 
     Descriptor file_;
