@@ -53,6 +53,7 @@ public:
             worker_.run_tasks();
             return true;
         };
+        progress_.agent().offer_to_tick();
         progress_.wait_until(attempt, Awaited::transfer, this);
     }
 

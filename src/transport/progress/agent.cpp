@@ -26,6 +26,7 @@ bool needs_ticks(const std::unique_ptr<Channel>& channel) {
 
 void Agent::serve(Network& network, const Topology& topology) {
     network_ = &network;
+    tick_timer_.emplace();
     if (network.ucx_context().has_events()) {
         network_events_ = network.channels().service().worker().event_descriptor();
     }
@@ -70,7 +71,7 @@ void Agent::run() {
             tend_network(schedule);
         } else {
             doorbell_.set_asleep(true);
-            sleep(std::nullopt, false);
+            sleep(std::nullopt);
             doorbell_.set_asleep(false);
         }
     }
@@ -123,33 +124,34 @@ void Agent::tend_network(AgentSchedule& schedule) {
         .has_events = network_events_ >= 0,
         .has_served = std::exchange(activity_before_, activity()) != activity()};
 
-    const bool tick_is_due = schedule.take_tick(now);
+    situation.has_work = std::ranges::any_of(channels.all(), needs_ticks);
+    if (schedule.take_tick(now)) {
+        tick_channels();
+    }
     const bool heartbeat_is_due = schedule.take_heartbeat(now) && network_->heartbeat;
     for (const auto& channel : channels.all()) {
-        const bool has_work = needs_ticks(channel);
-        if (heartbeat_is_due || (tick_is_due && has_work)) {
-            channel->worker().request(heartbeat_is_due ? Worker::heartbeat : Worker::tick);
+        if (heartbeat_is_due) {
+            channel->worker().request(Worker::heartbeat);
         }
-        if (has_work && channel->has_deferred_signals()) {
+        if (channel->has_deferred_signals() && needs_ticks(channel)) {
             situation.has_deferred_signals = true;
             channel->worker().poll();
         }
-        situation.has_work = situation.has_work || has_work;
     }
 
     situation.connecting = service.links().connecting_to().has_value();
     const AgentSchedule::Plan plan = schedule.plan(now, situation);
     if (plan.serves && !serve_network()) {
-        sleep(schedule.after_finding_worker_held(now, service.take_urgent_send()), false);
+        rest(schedule, schedule.after_finding_worker_held(now, service.take_urgent_send()), false);
     } else if (plan.serves && situation.has_events && !service.worker().try_arm()) {
         sched_yield();
     } else if (!plan.is_long) {
-        sleep(plan.sleep, plan.serves);
+        rest(schedule, plan.sleep, plan.serves);
     } else {
         doorbell_.set_asleep(true);
         if (pollers_ == pollers && service.links().connecting_to().has_value() == situation.connecting &&
             std::ranges::none_of(channels.all(), needs_ticks)) {
-            sleep(plan.sleep, plan.serves);
+            sleep(plan.sleep, plan.serves ? network_events_ : -1);
         }
         doorbell_.set_asleep(false);
         schedule.woke_from_long_sleep(Clock::now());
@@ -179,14 +181,32 @@ bool Agent::serve_network() {
     return true;
 }
 
-void Agent::sleep(std::optional<Clock::duration> longest, bool until_traffic) {
+void Agent::tick_channels() const {
+    for (const auto& channel : network_->channels().all()) {
+        if (needs_ticks(channel)) {
+            channel->worker().request(Worker::tick);
+        }
+    }
+}
+
+// If it leaves the network to the program for a whole tick, the program may as well take that tick too.
+void Agent::rest(const AgentSchedule& schedule, Clock::duration longest, bool until_traffic) {
+    if (until_traffic || longest != AgentSchedule::tick || has_own_core_) {
+        return sleep(longest, until_traffic ? network_events_ : -1);
+    }
+    const Clock::time_point now = Clock::now();
+    tick_timer_->start(now);
+    sleep(schedule.next_heartbeat() - now, tick_timer_->descriptor());
+    tick_timer_->stop();
+}
+
+void Agent::sleep(std::optional<Clock::duration> longest, int until_readable) {
     if (const std::optional<Clock::duration> soon = tend_work()) {
         longest = std::min(longest.value_or(*soon), *soon);
     }
-    const auto nanoseconds = std::max(std::chrono::nanoseconds(longest.value_or(0ns)), 0ns).count();
-    const timespec timeout{nanoseconds / 1'000'000'000, nanoseconds % 1'000'000'000};
-    std::array<pollfd, 2> sources{{{doorbell_.descriptor(), POLLIN, 0}, {network_events_, POLLIN, 0}}};
-    ppoll(sources.data(), until_traffic ? 2 : 1, longest ? &timeout : nullptr, nullptr); // ignores a -1
+    const timespec timeout = to_timespec(std::max(longest.value_or(0ns), Clock::duration()));
+    std::array<pollfd, 2> sources{{{doorbell_.descriptor(), POLLIN, 0}, {until_readable, POLLIN, 0}}};
+    ppoll(sources.data(), sources.size(), longest ? &timeout : nullptr, nullptr); // ignores a -1
     if (sources[0].revents != 0) {
         doorbell_.silence();
     }

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "job/topology.hpp"
-#include "transport/progress/agent_schedule.hpp"
 #include "transport/progress/background_work.hpp"
+#include "transport/progress/tick_timer.hpp"
 #include "transport/shm/mailbox.hpp"
 
 #include <thread>
@@ -43,6 +43,14 @@ public:
     void program_stops_polling() {
         pollers_.fetch_sub(1);
         doorbell_.ring_if_asleep();
+        offer_to_tick();
+    }
+
+    /// For a thread of the program that holds no worker. It may do a tick's work in the agent's place.
+    void offer_to_tick() {
+        if (tick_timer_ && tick_timer_->try_postpone()) [[unlikely]] {
+            tick_channels();
+        }
     }
 
     /// Grows whenever the agent has served something from the network.
@@ -66,12 +74,15 @@ private:
     void tend_network(AgentSchedule& schedule);
     void tend_mailbox() const;
     bool serve_network();
-    void sleep(std::optional<Clock::duration> longest, bool until_traffic);
+    void tick_channels() const;
+    void rest(const AgentSchedule& schedule, Clock::duration longest, bool until_traffic);
+    void sleep(std::optional<Clock::duration> longest, int until_readable = -1);
 
     Doorbell doorbell_;
     Network* network_ = nullptr;
     int network_events_ =
         -1; ///< the service worker's descriptor, which the worker owns, or -1 if it has none
+    std::optional<TickTimer> tick_timer_; ///< with a network
     std::once_flag thread_started_;
     std::once_flag mailbox_started_;
     std::optional<MailboxServer> mailbox_server_;
