@@ -178,9 +178,10 @@ constexpr std::array table = {
     toggle<&Settings::cross_memory>(
         "SHMEM_CROSS_MEMORY",
         "Let the kernel copy to and from windows within a node. Otherwise the target's agent does."),
-    choice<&Settings::transport, transport_words>(
-        "SHMEM_TRANSPORT", "auto, rma or am",
-        "The route between nodes. auto takes rma where the NIC does RDMA, and am elsewhere."),
+    choice<&Settings::transport, transport_words>("SHMEM_TRANSPORT", "auto, rma or am",
+                                                  "The route between nodes. auto takes rma where the NIC "
+                                                  "does RDMA, and am elsewhere, except that from\n"
+                                                  "    UCX 1.16 on, puts of 128K or more always take rma."),
     choice<&Settings::atomics, atomics_words>(
         "SHMEM_ATOMICS", "auto, cpu or nic",
         "Who performs atomics in a job of several nodes: the CPUs, or UCX for every one of them. auto takes\n"

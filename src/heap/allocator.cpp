@@ -63,11 +63,18 @@ const Allocator::Gaps& Allocator::gaps_for(std::size_t alignment) {
     }
 }
 
+// The trees still have the whole of the gap that the newest block is in.
 std::size_t Allocator::largest_free() const {
-    Allocator recorded = *this; // it is asked only for a message
-    recorded.record_newest();
-    const Gaps& gaps = recorded.gaps_.front().second;
-    return gaps.empty() ? 0 : gaps.rbegin()->first;
+    const Gaps& gaps = gaps_.front().second;
+    if (gaps.empty()) {
+        return 0;
+    }
+    const auto [size, offset] = *gaps.rbegin();
+    if (newest_.end == 0 || !Range{offset, offset + size}.contains(newest_.begin)) {
+        return size;
+    }
+    return std::max({newest_.begin - offset, offset + size - newest_.end,
+                     gaps.size() > 1 ? std::next(gaps.rbegin())->first : 0});
 }
 
 bool Allocator::resize(std::size_t offset, std::size_t size) {

@@ -42,6 +42,9 @@ add_job_tests(scenario.target_makes_no_call LAYOUTS direct-2 ${networks} COMMAND
 add_job_tests(scenario.target_makes_no_call LAYOUTS am-3on2rr ENVIRONMENT SHMEM_CROSS_MEMORY=off
     COMMAND scenario target_makes_no_call)
 add_job_tests(scenario.lone_put_arrives LAYOUTS ${networks} COMMAND scenario lone_put_arrives)
+add_job_tests(scenario.lone_put_leaves_a_busy_pe LAYOUTS am-3on3 rma-3on3 COMMAND scenario lone_put_leaves_a_busy_pe)
+add_job_tests(scenario.busy_context_holds_up_no_request LAYOUTS am-2on2 rma-2on2
+    COMMAND scenario busy_context_holds_up_no_request)
 add_job_tests(scenario.back_pressure LAYOUTS am-2on2 COMMAND scenario back_pressure 20000000)
 add_job_tests(scenario.back_pressure LAYOUTS rma-2on2 COMMAND scenario back_pressure 100000)
 add_job_tests(scenario.one_node_needs_no_network LAYOUTS direct-2 NEVER_LATE COMMAND scenario one_node_needs_no_network)

@@ -1,6 +1,8 @@
 // When the agent serves and sleeps, on a clock that the tests turn.
 #include "harness/catch.hpp"
-#include "transport/progress/agent_schedule.hpp"
+#include "transport/progress/tick_timer.hpp"
+
+#include <poll.h>
 
 using namespace std::chrono_literals;
 using namespace isoshmem;
@@ -79,4 +81,22 @@ TEST_CASE("The agent backs off from a program that streams, but not from one tha
     CHECK(schedule.after_finding_worker_held(now, true) == 100us);
     CHECK(schedule.after_finding_worker_held(now + 100us, false) == 200us);
     CHECK(schedule.after_finding_worker_held(now + 10ms, false) == 100us);
+}
+
+TEST_CASE("A tick can be put off once half of it has run, and only while the agent waits for it",
+          "[policy]") {
+    TickTimer timer;
+    CHECK_FALSE(timer.try_postpone());
+    timer.start(Clock::now() + 1h);
+    CHECK_FALSE(timer.try_postpone());
+
+    const Clock::time_point before = Clock::now();
+    timer.start(before - AgentSchedule::tick / 2);
+    CHECK(timer.try_postpone());
+    pollfd due{timer.descriptor(), POLLIN, 0};
+    REQUIRE(poll(&due, 1, 60'000) == 1);
+    CHECK(Clock::now() - before >= AgentSchedule::tick);
+
+    timer.stop();
+    CHECK_FALSE(timer.try_postpone());
 }

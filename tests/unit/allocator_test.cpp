@@ -118,6 +118,9 @@ TEST_CASE("random calls agree with a model, and with a second allocator", "[allo
             }
         }
         REQUIRE(allocator.in_use() == model.in_use());
+        const std::size_t largest = allocator.largest_free();
+        REQUIRE((largest == 0 || model.has_room(largest, granule)));
+        REQUIRE_FALSE(model.has_room(largest + granule, granule));
     }
     for (const auto& block : blocks) {
         allocator.free(block.first);

@@ -7,6 +7,16 @@
 
 namespace isoshmem::races {
 
+/// Calls `visit(offset, size)` for each run of bytes.
+void for_each_block(Blocks blocks, std::ptrdiff_t stride, const auto& visit) {
+    if (stride == static_cast<std::ptrdiff_t>(blocks.size)) {
+        return visit(0, blocks.bytes());
+    }
+    for (std::size_t i = 0; i < (stride != 0 ? blocks.count : 1); ++i) {
+        visit(static_cast<std::ptrdiff_t>(i) * stride, blocks.size);
+    }
+}
+
 /// The flag that these bytes make, or none if they are not within one word.
 Flag flag_at(Place place, std::size_t size);
 

@@ -53,7 +53,9 @@ public:
             worker_.run_tasks();
             return true;
         };
-        progress_.agent().offer_to_tick();
+        if (number_ == service_number) {
+            progress_.agent().program_sends();
+        }
         progress_.wait_until(attempt, Awaited::transfer, this);
     }
 

@@ -17,6 +17,9 @@ constexpr Clock::duration network_polling_time = 100us;
 // A local peer's next request follows within a round trip, and waking up again would cost more than this.
 constexpr Clock::duration mailbox_polling_time = 10us;
 
+// However often the program takes its ticks, the agent looks for itself after this long.
+constexpr Clock::duration longest_rest = 8 * AgentSchedule::tick;
+
 // With more PEs than cores, agents that kept trying a lock during connection set-up would slow that down.
 bool needs_ticks(const std::unique_ptr<Channel>& channel) {
     return channel->needs_agent() && !channel->links().connecting_to();
@@ -124,29 +127,30 @@ void Agent::tend_network(AgentSchedule& schedule) {
         .has_events = network_events_ >= 0,
         .has_served = std::exchange(activity_before_, activity()) != activity()};
 
-    situation.has_work = std::ranges::any_of(channels.all(), needs_ticks);
-    if (schedule.take_tick(now)) {
-        tick_channels();
-    }
+    const bool tick_is_due = schedule.take_tick(now);
     const bool heartbeat_is_due = schedule.take_heartbeat(now) && network_->heartbeat;
     for (const auto& channel : channels.all()) {
-        if (heartbeat_is_due) {
-            channel->worker().request(Worker::heartbeat);
+        const bool has_work = needs_ticks(channel);
+        if (heartbeat_is_due || (tick_is_due && has_work)) {
+            channel->worker().request(heartbeat_is_due ? Worker::heartbeat : Worker::tick);
         }
-        if (channel->has_deferred_signals() && needs_ticks(channel)) {
+        if (has_work && channel->has_deferred_signals()) {
             situation.has_deferred_signals = true;
             channel->worker().poll();
         }
+        situation.has_work = situation.has_work || has_work;
     }
 
     situation.connecting = service.links().connecting_to().has_value();
     const AgentSchedule::Plan plan = schedule.plan(now, situation);
     if (plan.serves && !serve_network()) {
-        rest(schedule, schedule.after_finding_worker_held(now, service.take_urgent_send()), false);
+        rests_for_stream_.store(true, std::memory_order_relaxed);
+        rest(schedule.after_finding_worker_held(now, service.take_urgent_send()));
+        rests_for_stream_.store(false, std::memory_order_relaxed);
     } else if (plan.serves && situation.has_events && !service.worker().try_arm()) {
         sched_yield();
     } else if (!plan.is_long) {
-        rest(schedule, plan.sleep, plan.serves);
+        plan.serves ? sleep(plan.sleep, network_events_) : rest(plan.sleep);
     } else {
         doorbell_.set_asleep(true);
         if (pollers_ == pollers && service.links().connecting_to().has_value() == situation.connecting &&
@@ -181,22 +185,27 @@ bool Agent::serve_network() {
     return true;
 }
 
-void Agent::tick_channels() const {
+// For a thread of the program that holds no worker. Collectives are left to the agent's own ticks.
+void Agent::offer_to_tick() {
+    const BackgroundWork* const work = work_;
+    if ((work != nullptr && work->is_pending()) || !tick_timer_->try_postpone()) {
+        return;
+    }
     for (const auto& channel : network_->channels().all()) {
-        if (needs_ticks(channel)) {
+        if (needs_ticks(channel) || channel->number() == Channel::service_number) {
             channel->worker().request(Worker::tick);
         }
     }
 }
 
-// If it leaves the network to the program for a whole tick, the program may as well take that tick too.
-void Agent::rest(const AgentSchedule& schedule, Clock::duration longest, bool until_traffic) {
-    if (until_traffic || longest != AgentSchedule::tick || has_own_core_) {
-        return sleep(longest, until_traffic ? network_events_ : -1);
+// Sleeps, and leaves the network to the program. If that is for a whole tick, the program may take a few
+// more.
+void Agent::rest(Clock::duration longest) {
+    if (longest != AgentSchedule::tick || has_own_core_) {
+        return sleep(longest);
     }
-    const Clock::time_point now = Clock::now();
-    tick_timer_->start(now);
-    sleep(schedule.next_heartbeat() - now, tick_timer_->descriptor());
+    tick_timer_->start(Clock::now());
+    sleep(longest_rest, tick_timer_->descriptor());
     tick_timer_->stop();
 }
 

@@ -46,10 +46,10 @@ public:
         offer_to_tick();
     }
 
-    /// For a thread of the program that holds no worker. It may do a tick's work in the agent's place.
-    void offer_to_tick() {
-        if (tick_timer_ && tick_timer_->try_postpone()) [[unlikely]] {
-            tick_channels();
+    /// Comes before a thread takes the service worker to start a message.
+    void program_sends() {
+        if (rests_for_stream_.load(std::memory_order_relaxed)) [[unlikely]] {
+            offer_to_tick();
         }
     }
 
@@ -74,8 +74,8 @@ private:
     void tend_network(AgentSchedule& schedule);
     void tend_mailbox() const;
     bool serve_network();
-    void tick_channels() const;
-    void rest(const AgentSchedule& schedule, Clock::duration longest, bool until_traffic);
+    void offer_to_tick();
+    void rest(Clock::duration longest);
     void sleep(std::optional<Clock::duration> longest, int until_readable = -1);
 
     Doorbell doorbell_;
@@ -95,6 +95,7 @@ private:
     std::atomic<std::uint64_t> pollers_ = 0;
     std::uint64_t pollers_before_ = 0;
     std::uint64_t activity_before_ = 0;
+    std::atomic<bool> rests_for_stream_ = false;
     std::atomic<bool> stopping_ = false;
     std::atomic<bool> has_own_core_ = false;
     std::atomic<std::uint64_t> activity_ = 0;

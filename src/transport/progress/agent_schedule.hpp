@@ -29,8 +29,6 @@ public:
     bool take_tick(Clock::time_point now) { return take(next_tick_, now, tick); }
     bool take_heartbeat(Clock::time_point now) { return take(next_heartbeat_, now, heartbeat_interval); }
 
-    Clock::time_point next_heartbeat() const { return next_heartbeat_; }
-
     struct Situation {
         bool has_work = false;             ///< some channel needs ticks
         bool program_polled = false;       ///< a thread of the program has begun to serve since the last plan

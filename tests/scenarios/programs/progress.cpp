@@ -83,6 +83,55 @@ SCENARIO(lone_put_arrives) {
     expect(std::chrono::steady_clock::now() - begin < 2 * rounds * 100ms, "lone operations leave promptly");
 }
 
+// The thread that waits for the gets takes the agent's ticks. It must send the batches of both contexts, and
+// leave the agent to go on once it makes no more calls.
+SCENARIO(lone_put_leaves_a_busy_pe) {
+    const Job job;
+    constexpr long rounds = 20;
+    const Symmetric<long> flags(2 * rounds);
+    const Context other;
+    const int neighbour = 1;
+    for (long round = 0; round < rounds; ++round) {
+        long* const flag = flags + 2 * round;
+        if (shmem_my_pe() == 0) {
+            shmem_ctx_long_p(round % 2 == 0 ? SHMEM_CTX_DEFAULT : shmem_ctx_t(other), flag, 1, last_pe());
+            while (std::atomic_ref(*flag).load(std::memory_order_acquire) == 0) {
+                shmem_long_g(flag, neighbour);
+            }
+            await_outside_library(flag[1], false);
+        } else if (shmem_my_pe() == last_pe()) {
+            shmem_long_wait_until(flag, SHMEM_CMP_NE, 0);
+            shmem_long_atomic_swap(flag, 1, 0);
+            expect(shmem_long_atomic_swap(flag + 1, 1, 0) == 0, "a PE that has stopped calling is served");
+        }
+    }
+}
+
+// PE 0 is in the library all the time, but on a context whose worker no request reaches.
+SCENARIO(busy_context_holds_up_no_request) {
+    const Job job;
+    constexpr long rounds = 20;
+    const Symmetric<long> flags(rounds);
+    const Context own;
+    const auto begin = std::chrono::steady_clock::now();
+    for (long round = 0; round < rounds; ++round) {
+        if (shmem_my_pe() == 0) {
+            for (int gets = 0; gets < 200; ++gets) {
+                shmem_long_g(flags, last_pe()); // so that the agent leaves the network to this thread
+            }
+            shmem_long_atomic_swap(flags + round, 1, last_pe());
+            while (std::atomic_ref(flags[round]).load(std::memory_order_acquire) == 0) {
+                shmem_ctx_long_atomic_fetch(own, flags, last_pe());
+            }
+        } else if (shmem_my_pe() == last_pe()) {
+            shmem_long_wait_until(flags + round, SHMEM_CMP_NE, 0);
+            shmem_long_g(flags, 0);
+            shmem_long_atomic_swap(flags + round, 1, 0);
+        }
+    }
+    expect(std::chrono::steady_clock::now() - begin < rounds * 300ms, "no request waits for a heartbeat");
+}
+
 SCENARIO(idle_pes_rest) {
     const Job job;
     auto before = cpu_time();
