@@ -8,6 +8,7 @@
 
 #include <atomic>
 #include <functional>
+#include <sstream>
 
 using namespace isoshmem::test;
 
@@ -90,5 +91,28 @@ TEST_CASE("Every operation takes the route that the queries name", "[routes]") {
                                                 pe);
                   }) == (is_remote(pe) ? atomic : each_its_own_way));
         }
+    }
+}
+
+TEST_CASE("Over TCP, a long put is UCX's own from its version 1.16 on", "[routes]") {
+    constexpr std::size_t size = 128 * KiB;
+    const Symmetric<std::byte> block(size);
+    const std::vector<std::byte> data(size);
+    for (int pe = 0; pe < shmem_n_pes() && shmem_my_pe() == 0; ++pe) {
+        shmemx_network_info_t info;
+        shmemx_network_info(pe, &info);
+        std::array<int, 2> version{};
+        char dot = 0;
+        std::istringstream(info.ucx_version) >> version[0] >> dot >> version[1];
+        const bool takes_rma =
+            is_remote(pe) && layout().network == Network::automatic && version >= std::array{1, 16};
+        const auto traces_of_put = [&](std::size_t length) {
+            return traces_left_by(
+                [&](auto ctx) { shmem_ctx_putmem_nbi(ctx, block, data.data(), length, pe); });
+        };
+        const shmemx_route_t usual = shmemx_data_route(block, pe);
+        CAPTURE(pe, info.ucx_version);
+        CHECK(traces_of_put(size - 1) == traces_of(usual, pe));
+        CHECK(traces_of_put(size) == traces_of(takes_rma ? SHMEMX_ROUTE_RMA : usual, pe));
     }
 }
