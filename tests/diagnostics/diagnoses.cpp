@@ -112,10 +112,12 @@ TEST_CASE("A deadlock is explained, with PEs that are alike on one line", "[dead
 TEST_CASE("A slow PE, or a thread that can still act, is no deadlock", "[deadlock]") {
     const Layout layout = Layout::named(GENERATE("direct-4", "am-4on2"));
     RunningCommand slow_pe(wrong(layout, {"--check"}, {"slow_pe"}));
+    RunningCommand slow_collective(wrong(layout, {"--check"}, {"slow_collective"}));
     require_success(wrong(layout, {"--check"}, {"slow_thread"}));
-    const Outcome outcome = slow_pe.finish();
-    CAPTURE(layout, outcome);
-    REQUIRE(outcome.status == 0);
+    for (const Outcome& outcome : {slow_pe.finish(), slow_collective.finish()}) {
+        CAPTURE(layout, outcome);
+        REQUIRE(outcome.status == 0);
+    }
 }
 
 TEST_CASE("Late delivery exposes a missing fence or quiet, and passes the mended program", "[late]") {

@@ -1,13 +1,14 @@
 /* Small wrong programs, one for each diagnosis, and right ones that look wrong. The argument names one.
  *
  * A comment such as "at: put" marks a line that the message must name. Jobs have 4 PEs. */
-#include <shmem.h>
+#include <shmemx.h>
 
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 static long data[8];
@@ -184,6 +185,30 @@ static void slow_thread(void) {
     }
 }
 
+static long* slow_page;
+
+static void open_page_later(int unused) {
+    (void)unused;
+    sleep(3);
+    mprotect(slow_page, sizeof *slow_page, PROT_READ | PROT_WRITE);
+}
+
+/* The progress thread of PE 2 takes seconds to store a sum, while the program waits for it. */
+static void slow_collective(void) {
+    const size_t page_size = (size_t)sysconf(_SC_PAGESIZE);
+    slow_page = shmem_align(page_size, page_size);
+    if (me == 2) {
+        signal(SIGSEGV, open_page_later);
+        mprotect(slow_page, sizeof *slow_page, PROT_NONE);
+    } else {
+        usleep(100000);
+    }
+    shmemx_req_h request = SHMEMX_REQ_INVALID;
+    shmemx_long_sum_reduce_nb(SHMEM_TEAM_WORLD, slow_page, data, 1, &request);
+    usleep(400000);
+    shmemx_req_wait(&request);
+}
+
 static void stuck(void) {
     if (me == 2) {
         puts("ready");
@@ -331,6 +356,7 @@ static const struct {
                 PROGRAM(joins_blocked_thread),
                 PROGRAM(slow_pe),
                 PROGRAM(slow_thread),
+                PROGRAM(slow_collective),
                 PROGRAM(stuck),
                 PROGRAM(missing_fence),
                 PROGRAM(fence_for_quiet),
