@@ -50,10 +50,10 @@ public:
     future() = default;
 
     /// For the library.
-    explicit future(std::shared_ptr<state> shared) noexcept : state_(std::move(shared)) {}
+    explicit future(detail::intrusive_ptr<state> shared) noexcept : state_(std::move(shared)) {}
 
     /// Whether it has a result to come, or has one already.
-    bool valid() const noexcept { return state_ != nullptr; }
+    bool valid() const noexcept { return static_cast<bool>(state_); }
 
     /// Whether the result has come. It sends and handles nothing; rpc::poll does.
     bool ready() const { return shared()->is_ready(); }
@@ -73,10 +73,10 @@ public:
     }
     T get() && {
         wait();
-        const std::shared_ptr<state> own = std::move(state_);
+        const detail::intrusive_ptr<state> own = std::move(state_);
         [[maybe_unused]] auto& value = own->value();
         if constexpr (std::is_copy_constructible_v<T>) {
-            return own.use_count() == 1 ? T(std::move(value)) : T(value);
+            return own.is_unique() ? T(std::move(value)) : T(value);
         } else if constexpr (!std::is_void_v<T>) {
             return std::move(value);
         }
@@ -91,7 +91,7 @@ public:
         using returned = decltype(detail::call_with<T>(f, state_->value()));
         using U = typename detail::awaited<returned>::type;
         auto step = [own = shared(),
-                     f = std::move(f)](const std::shared_ptr<detail::future_state<U>>& next) mutable {
+                     f = std::move(f)](const detail::intrusive_ptr<detail::future_state<U>>& next) mutable {
             try {
                 if constexpr (detail::is_future<returned>) {
                     detail::call_with<T>(f, own->value()).forward_to(next);
@@ -109,7 +109,7 @@ public:
     }
 
     /// For the library: what its copies share.
-    const std::shared_ptr<state>& shared() const {
+    const detail::intrusive_ptr<state>& shared() const {
         if (!valid()) {
             detail::raise<std::logic_error>("shmem::future: it is empty, or was moved from.");
         }
@@ -120,7 +120,7 @@ private:
     template <class>
     friend class future;
 
-    void forward_to(std::shared_ptr<state> next) const {
+    void forward_to(detail::intrusive_ptr<state> next) const {
         shared()->when_ready([own = state_, next = std::move(next)] {
             try {
                 next->fulfill(own->value());
@@ -130,13 +130,13 @@ private:
         });
     }
 
-    std::shared_ptr<state> state_;
+    detail::intrusive_ptr<state> state_;
 };
 
 /// A future that has its value already.
 template <class T>
 future<T> make_future(T value) {
-    auto ready = std::make_shared<detail::future_state<T>>();
+    auto ready = detail::future_state<T>::make();
     ready->fulfill(std::move(value));
     return future<T>(std::move(ready));
 }
@@ -144,7 +144,7 @@ future<T> make_future(T value) {
 /// The same with no value.
 template <std::same_as<void> T = void>
 future<T> make_future() {
-    auto ready = std::make_shared<detail::future_state<T>>();
+    auto ready = detail::future_state<T>::make();
     ready->fulfill({});
     return future<T>(std::move(ready));
 }
@@ -158,10 +158,9 @@ future<T> future_of_all(Parts parts, auto for_each, auto gather) {
     struct joint {
         Parts parts;
         std::size_t missing;
-        std::shared_ptr<future_state<T>> all;
+        intrusive_ptr<future_state<T>> all;
     };
-    const auto shared =
-        std::make_shared<joint>(joint{std::move(parts), 1, std::make_shared<future_state<T>>()});
+    const auto shared = std::make_shared<joint>(joint{std::move(parts), 1, future_state<T>::make()});
     const auto arrive = [shared, for_each, gather] {
         if (--shared->missing != 0) {
             return;

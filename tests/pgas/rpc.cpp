@@ -101,6 +101,33 @@ TEST_CASE("futures compose, and carry exceptions", "[rpc]") {
     calls.finish();
 }
 
+TEST_CASE("futures of any size and alignment reuse memory, and outlive their rpc", "[rpc]") {
+    struct alignas(128) Aligned {
+        long value;
+    };
+    using Long = std::array<long, 100>;
+    std::vector<shmem::future<long>> kept;
+    for (long round = 0; round < 2; ++round) {
+        shmem::rpc calls;
+        for (long i = 0; i < 300; ++i) {
+            const auto echo = calls.call(next_pe(), [](long n) { return n; }, i);
+            const auto aligned = echo.then([](long n) { return Aligned{n}; });
+            const auto address = aligned.then([](const Aligned& one) { return std::bit_cast<long>(&one); });
+            const auto filled = echo.then([](long n) { return Long{n, n}; });
+            kept.push_back(shmem::when_all(address, filled).then([](long at, const Long& all) {
+                return at % 128 + all[0] + all[1];
+            }));
+            if (i % 100 == 0) {
+                calls.finish();
+            }
+        }
+        calls.finish();
+    }
+    for (long i = 0; const shmem::future<long>& one : kept) {
+        CHECK(one.get() == 2 * (i++ % 300));
+    }
+}
+
 TEST_CASE("visits to a map are atomic, beside one-sided updates", "[rpc]") {
     with_each_rpc([](shmem::rpc& calls) {
         Counts moved(calls.team());

@@ -138,12 +138,12 @@ public:
     }
 
     /// Gives the number that the reply must quote. It will be a call of the function `replier`.
-    std::uint64_t await_reply(std::shared_ptr<future_base> state, std::uint32_t replier) {
+    std::uint64_t await_reply(future_base& state, std::uint32_t replier) {
         if (first_free_ == awaited_.size()) {
-            awaited_.push_back({nullptr, first_free_ + 1});
+            awaited_.push_back({{}, first_free_ + 1});
         }
         const std::size_t number = first_free_;
-        first_free_ = std::exchange(awaited_[number], {std::move(state), replier}).replier_or_next;
+        first_free_ = std::exchange(awaited_[number], {intrusive_ptr(&state), replier}).replier_or_next;
         return number;
     }
 
@@ -153,18 +153,18 @@ public:
     }
 
     /// Who waits for that reply. The number is free again.
-    std::shared_ptr<future_base> take_awaited(std::uint64_t number, std::uint32_t replier) noexcept {
+    intrusive_ptr<future_base> take_awaited(std::uint64_t number, std::uint32_t replier) noexcept {
         if (number >= awaited_.size() || !awaited_[number].state ||
             awaited_[number].replier_or_next != replier) {
             shmem::abort(message("shmem::rpc: reply ", number,
                                  " answers no call of this PE's. Memory has been overwritten."));
         }
-        return std::exchange(awaited_[number], {nullptr, std::exchange(first_free_, number)}).state;
+        return std::exchange(awaited_[number], {{}, std::exchange(first_free_, number)}).state;
     }
 
 private:
     struct awaited_reply {
-        std::shared_ptr<future_base> state;
+        intrusive_ptr<future_base> state;
         std::size_t replier_or_next; ///< with no state, the next free number
     };
 
@@ -259,6 +259,7 @@ private:
 
     static inline thread_local constinit calls* newest_ = nullptr;
 
+    free_lists for_futures_;
     std::vector<server> servers_;
     exchange exchange_;
     object_index objects_;

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "exchange.hpp"
+#include "free_lists.hpp"
+#include "intrusive_ptr.hpp"
 #include "wire.hpp"
 
 namespace shmem::detail {
@@ -34,7 +36,7 @@ public:
     future_base& operator=(const future_base&) = delete;
 
     /// An exception that nobody has looked at would otherwise be lost without a word.
-    ~future_base() {
+    virtual ~future_base() {
         if (error_ && !error_is_known_ && std::uncaught_exceptions() == 0) {
             try {
                 std::rethrow_exception(error_);
@@ -42,6 +44,20 @@ public:
                 abort_with_exception("exception in a future that was never read");
             }
         }
+    }
+
+    // NOLINTNEXTLINE(misc-new-delete-overloads): it is matched by the sized delete
+    static void* operator new(std::size_t size) { return free_lists::allocate(size); }
+    static void operator delete(void* memory, std::size_t size) noexcept {
+        free_lists::deallocate(memory, size);
+    }
+
+    // For a value or a capture with an extended alignment.
+    static void* operator new(std::size_t size, std::align_val_t alignment) {
+        return ::operator new(size, alignment);
+    }
+    static void operator delete(void* memory, std::align_val_t alignment) noexcept {
+        ::operator delete(memory, alignment);
     }
 
     bool is_ready() const noexcept { return is_ready_; }
@@ -109,6 +125,10 @@ protected:
     }
 
 private:
+    template <class>
+    friend class intrusive_ptr;
+
+    std::size_t references_ = 0;
     continuation_list waiting_;
     std::exception_ptr error_;
     bool is_ready_ = false;
@@ -122,6 +142,8 @@ using result_t = std::conditional_t<std::is_void_v<T>, nothing, T>;
 template <class T>
 class future_state : public future_base {
 public:
+    static intrusive_ptr<future_state> make() { return intrusive_ptr(new future_state); }
+
     void fulfill(result_t<T> value) {
         value_.emplace(std::move(value));
         settle();
@@ -145,22 +167,23 @@ class chained_state final : continuation, public future_state<U> {
 public:
     explicit chained_state(Step&& step) : step_(std::move(step)) {}
 
-    static std::shared_ptr<future_state<U>> after(future_base& source, Step step) {
-        auto state = std::make_shared<chained_state>(std::move(step));
-        state->self_ = state;
+    static intrusive_ptr<future_state<U>> after(future_base& source, Step step) {
+        auto* const state = new chained_state(std::move(step));
+        intrusive_ptr<future_state<U>> result(state);
+        state->self_ = result;
         source.is_ready() ? state->run() : source.add(*state);
-        return state;
+        return result;
     }
 
 private:
     void run() noexcept override {
-        const std::shared_ptr<future_state<U>> self = std::move(self_);
+        const intrusive_ptr<future_state<U>> self = std::move(self_);
         (*step_)(self); // NOLINT(bugprone-unchecked-optional-access): it runs once
         step_.reset();
     }
 
     std::optional<Step> step_;
-    std::shared_ptr<future_state<U>> self_;
+    intrusive_ptr<future_state<U>> self_;
 };
 
 } // namespace shmem::detail

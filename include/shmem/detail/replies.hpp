@@ -51,7 +51,7 @@ struct reply {
 
     static void deliver(calls& here, const std::byte* in) {
         const std::uint64_t labelled = unpack<std::uint64_t>(in);
-        const std::shared_ptr<future_base> waiting = here.take_awaited(labelled >> 2, function_index<reply>);
+        const intrusive_ptr<future_base> waiting = here.take_awaited(labelled >> 2, function_index<reply>);
         auto& state = static_cast<future_state<R>&>(*waiting);
         if (const auto how = static_cast<outcome>(labelled & 3); how == outcome::value) {
             state.fulfill(copy_of<result_t<R>>(unpack<result_t<R>>(in)));
@@ -126,8 +126,8 @@ auto send_call(calls::target to, const view_t<First>& first, const view_t<Fields
     if constexpr (std::is_same_v<R, no_reply>) {
         to.through.send<Server, First, Fields...>(to.pe, first, fields...);
     } else {
-        auto state = std::make_shared<future_state<R>>();
-        const std::uint64_t number = to.through.await_reply(state, function_index<reply<R>>);
+        auto state = future_state<R>::make();
+        const std::uint64_t number = to.through.await_reply(*state, function_index<reply<R>>);
         try {
             to.through.send<Server, First, std::uint64_t, Fields...>(to.pe, first, number, fields...);
         } catch (...) {
