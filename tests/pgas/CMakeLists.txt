@@ -14,6 +14,7 @@ add_job_tests(pgas.relays LAYOUTS am-37on5 LABELS pgas COMMAND pgas_tests [relay
 
 add_executable(pgas_owner_tests array2d.cpp files.cpp rpc.cpp values.cpp)
 target_link_libraries(pgas_owner_tests PRIVATE test_pe_main shmem_local cereal::cereal)
+target_compile_options(pgas_owner_tests PRIVATE -Wno-psabi) # a future holds an over-aligned value
 add_job_tests(pgas.owner LAYOUTS ${every_route} LABELS pgas COMMAND pgas_owner_tests)
 add_job_tests(pgas.owner-diagnosed LAYOUTS direct-3 LABELS pgas ENVIRONMENT SHMEM_CHECK=1 SHMEM_LATE_DELIVERY=1
     COMMAND pgas_owner_tests ~[long])
