@@ -29,7 +29,7 @@ bool needs_ticks(const std::unique_ptr<Channel>& channel) {
 
 void Agent::serve(Network& network, const Topology& topology) {
     network_ = &network;
-    tick_timer_.emplace();
+    tick_timer_ = std::make_unique<TickTimer>();
     if (network.ucx_context().has_events()) {
         network_events_ = network.channels().service().worker().event_descriptor();
     }
