@@ -190,6 +190,7 @@ static long* slow_page;
 static void open_page_later(int unused) {
     (void)unused;
     sleep(3);
+    // NOLINTNEXTLINE(bugprone-signal-handler): it is a plain system call
     mprotect(slow_page, sizeof *slow_page, PROT_READ | PROT_WRITE);
 }
 

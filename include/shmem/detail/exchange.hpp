@@ -111,7 +111,8 @@ public:
                 "shmem::future: cannot wait in a handler, a remote function or a continuation, "
                 "or on another thread than its shmem::rpc's. Use then().");
         }
-        for (one->flush_all(); !done;) {
+        one->flush_all();
+        while (!done) {
             if (!one->advance_all() && !one->flush_all()) {
                 one->wait();
             }
