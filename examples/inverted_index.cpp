@@ -21,8 +21,8 @@ using Index = shmem::unordered_multimap<std::string, Place>;
 // Each once.
 std::vector<std::string> words_in(std::string_view text) {
     std::vector<std::string> words(1);
-    for (const unsigned char c : text) {
-        if (c >= 0x80 || std::isalnum(c) != 0) {
+    for (const char byte : text) {
+        if (const auto c = static_cast<unsigned char>(byte); c >= 0x80 || std::isalnum(c) != 0) {
             words.back() += static_cast<char>(std::tolower(c));
         } else if (!words.back().empty()) {
             words.emplace_back();

@@ -187,7 +187,8 @@ TEST_CASE("compound assignments are atomic on references and on map[key]", "[val
     for (const std::string& key : keys) {
         counts.insert(key, 1);
     }
-    CHECK(shmem::reduce(numbers.team(), change([&](int i) { return numbers[i]; })) == pes * (pes + 1) / 2);
+    CHECK(shmem::reduce(numbers.team(), change([&](std::size_t i) { return numbers[i]; })) ==
+          pes * (pes + 1) / 2);
     CHECK(shmem::reduce(numbers.team(), change([&](std::size_t i) { return counts[keys.at(i)]; })) ==
           pes * (pes + 1) / 2);
     real[0] -= 0.5F;
