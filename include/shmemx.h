@@ -5,6 +5,7 @@
 #include "shmem.h"
 
 #include "shmem/bootstrap.h"
+#include "shmem/call_site.h"
 #include "shmem/clock.h"
 #include "shmem/device.h"
 #include "shmem/errors.h"

@@ -43,9 +43,8 @@ void for_each(array<T>& elements, Visit visit) {
 /// combine their own elements first, so `op` should commute, except on an array distributed by block.
 template <container C, transferable T, combiner<T> Op = std::plus<>, class Projection = std::identity>
     requires std::is_invocable_r_v<T, Projection&, local_reference_t<C>>
-[[nodiscard]] T reduce(C& elements, T initial, Op op = {}, Projection project = {},
-                       detail::call_site site = detail::call_site::current()) {
-    detail::check_call<T>(elements.team().handle(), "shmem::reduce", site);
+[[nodiscard]] T reduce(C& elements, T initial, Op op = {}, Projection project = {}) {
+    detail::check_call<T>(elements.team().handle(), "shmem::reduce");
     elements.team().barrier();
     std::optional<T> own;
     auto&& mine = elements.local();

@@ -66,8 +66,8 @@ public:
 
     /// A reference to an element on any member. The index is checked only under `oshrun --check`.
     ///@{
-    global_ref<T> operator[](detail::located_index index) noexcept { return element<T>(noted(index)); }
-    global_ref<const T> operator[](detail::located_index index) const noexcept {
+    global_ref<T> operator[](std::size_t index) noexcept { return element<T>(noted(index)); }
+    global_ref<const T> operator[](std::size_t index) const noexcept {
         return element<const T>(noted(index));
     }
     ///@}
@@ -250,9 +250,9 @@ private:
 
     std::span<T> own_elements() { return local(); }
 
-    std::size_t noted(detail::located_index index) const noexcept {
+    std::size_t noted(std::size_t index) const noexcept {
         detail::check_index("shmem::array: index", index, size());
-        return index.value;
+        return index;
     }
 
     std::size_t checked(std::size_t index) const {

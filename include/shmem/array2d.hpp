@@ -94,10 +94,10 @@ public:
 
     /// A reference to an element on any member. The indices are checked only under `oshrun --check`.
     ///@{
-    global_ref<T> operator()(detail::located_index row, detail::located_index column) noexcept {
+    global_ref<T> operator()(std::size_t row, std::size_t column) noexcept {
         return element<T>(noted_place(row, column));
     }
-    global_ref<const T> operator()(detail::located_index row, detail::located_index column) const noexcept {
+    global_ref<const T> operator()(std::size_t row, std::size_t column) const noexcept {
         return element<const T>(noted_place(row, column));
     }
     ///@}
@@ -232,10 +232,10 @@ private:
         return place_of(row, column);
     }
 
-    partition::place noted_place(detail::located_index row, detail::located_index column) const noexcept {
+    partition::place noted_place(std::size_t row, std::size_t column) const noexcept {
         detail::check_index("shmem::array2d: row", row, rows());
         detail::check_index("shmem::array2d: column", column, columns());
-        return place_of(row.value, column.value);
+        return place_of(row, column);
     }
 
     T* address_of(partition::place place) const noexcept { return block_.at<T>(place.pe) + place.offset; }

@@ -1,6 +1,5 @@
 // Collectives on values and ranges in any memory, with any operator. All members make the same calls in the
-// same order. A root is numbered in the team, and one outside it throws std::out_of_range. The last parameter
-// of each is for `oshrun --check`, which compares the members' types; leave it out.
+// same order. A root is numbered in the team, and one outside it throws std::out_of_range.
 #pragma once
 
 #include "detail/checks.hpp"
@@ -46,9 +45,8 @@ void spread_shares(const team& members, const snapshot<T>& shares, std::span<T> 
 
 /// Each member's value, in the team's order.
 template <transferable T>
-std::vector<T> allgather(const team& members, const T& value,
-                         detail::call_site site = detail::call_site::current()) {
-    detail::check_call<T>(members.handle(), "shmem::allgather", site);
+std::vector<T> allgather(const team& members, const T& value) {
+    detail::check_call<T>(members.handle(), "shmem::allgather");
     std::vector<T> values(static_cast<std::size_t>(members.n_pes()));
     if constexpr (std::is_same_v<T, bool>) {
         const auto all = detail::values_of_all(members, value);
@@ -62,19 +60,17 @@ std::vector<T> allgather(const team& members, const T& value,
 /// The root's value.
 template <transferable T>
     requires(!buffer<T>)
-[[nodiscard]] T broadcast(const team& members, const T& value, int root,
-                          detail::call_site site = detail::call_site::current()) {
-    detail::check_call<T>(members.handle(), "shmem::broadcast", site);
+[[nodiscard]] T broadcast(const team& members, const T& value, int root) {
+    detail::check_call<T>(members.handle(), "shmem::broadcast");
     members.require_member("shmem::broadcast", root);
     return detail::values_of_all(members, value)[static_cast<std::size_t>(root)].value;
 }
 
 /// Overwrites `data` with the root's, which has the same length.
 template <writable_buffer R>
-void broadcast(const team& members, R&& range, int root,
-               detail::call_site site = detail::call_site::current()) {
+void broadcast(const team& members, R&& range, int root) {
     using T = std::ranges::range_value_t<R>;
-    detail::check_call<T>(members.handle(), "shmem::broadcast", site);
+    detail::check_call<T>(members.handle(), "shmem::broadcast");
     members.require_member("shmem::broadcast", root);
     const std::span<T> data(range);
     const auto [first, length] = detail::share_of(data.size(), members, members.my_pe());
@@ -95,9 +91,8 @@ void broadcast(const team& members, R&& range, int root,
 /// and `op` need not commute.
 template <transferable T, combiner<T> Op = std::plus<>>
     requires(!buffer<T>)
-[[nodiscard]] T reduce(const team& members, const T& value, Op op = {},
-                       detail::call_site site = detail::call_site::current()) {
-    detail::check_call<T>(members.handle(), "shmem::reduce", site);
+[[nodiscard]] T reduce(const team& members, const T& value, Op op = {}) {
+    detail::check_call<T>(members.handle(), "shmem::reduce");
     const auto all = detail::values_of_all(members, value);
     T result = all.front().value;
     for (std::size_t member = 1; member < all.size(); ++member) {
@@ -108,10 +103,9 @@ template <transferable T, combiner<T> Op = std::plus<>>
 
 /// The same for each element of ranges of one length, in place.
 template <writable_buffer R, combiner<std::ranges::range_value_t<R>> Op = std::plus<>>
-void reduce(const team& members, R&& range, Op op = {},
-            detail::call_site site = detail::call_site::current()) {
+void reduce(const team& members, R&& range, Op op = {}) {
     using T = std::ranges::range_value_t<R>;
-    detail::check_call<T>(members.handle(), "shmem::reduce", site);
+    detail::check_call<T>(members.handle(), "shmem::reduce");
     const std::span<T> data(range);
     const auto [first, length] = detail::share_of(data.size(), members, members.my_pe());
     const detail::snapshot<T> terms(members, "shmem::reduce", data, {data.size_bytes()});
@@ -134,8 +128,8 @@ void reduce(const team& members, R&& range, Op op = {},
 /// `initial` combined with the values of the members before this one.
 template <transferable T, combiner<T> Op = std::plus<>>
 [[nodiscard]] T exclusive_scan(const team& members, const T& value, std::type_identity_t<T> initial = T(),
-                               Op op = {}, detail::call_site site = detail::call_site::current()) {
-    detail::check_call<T>(members.handle(), "shmem::exclusive_scan", site);
+                               Op op = {}) {
+    detail::check_call<T>(members.handle(), "shmem::exclusive_scan");
     const auto all = detail::values_of_all(members, value);
     for (std::size_t member = 0; member < static_cast<std::size_t>(members.my_pe()); ++member) {
         initial = static_cast<T>(op(initial, all[member].value));
@@ -145,12 +139,11 @@ template <transferable T, combiner<T> Op = std::plus<>>
 
 /// The members' ranges, of any lengths, joined in the team's order. With a root, the others get nothing.
 template <buffer R>
-[[nodiscard]] auto collect(const team& members, const R& range, std::optional<int> root = std::nullopt,
-                           detail::call_site site = detail::call_site::current()) {
+[[nodiscard]] auto collect(const team& members, const R& range, std::optional<int> root = std::nullopt) {
     using T = std::ranges::range_value_t<R>;
-    detail::check_call<T>(members.handle(), "shmem::collect", site);
+    detail::check_call<T>(members.handle(), "shmem::collect");
     members.require_member("shmem::collect", root.value_or(0));
-    const std::vector<std::size_t> lengths = allgather(members, std::size_t{std::ranges::size(range)}, site);
+    const std::vector<std::size_t> lengths = allgather(members, std::size_t{std::ranges::size(range)});
     const detail::snapshot<T> parts(members, "shmem::collect", range);
     std::vector<T> joined;
     if (root.value_or(members.my_pe()) == members.my_pe()) {
@@ -169,9 +162,9 @@ template <buffer R>
 /// Cuts `range`, which has one length everywhere, into a block for each member. Block j of member i changes
 /// places with block i of member j. Throws std::invalid_argument if the blocks cannot be equal.
 template <writable_buffer R>
-void alltoall(const team& members, R&& range, detail::call_site site = detail::call_site::current()) {
+void alltoall(const team& members, R&& range) {
     using T = std::ranges::range_value_t<R>;
-    detail::check_call<T>(members.handle(), "shmem::alltoall", site);
+    detail::check_call<T>(members.handle(), "shmem::alltoall");
     const std::span<T> data(range);
     const detail::snapshot<T> blocks(members, "shmem::alltoall", data, {data.size_bytes()});
     const auto count = static_cast<std::size_t>(members.n_pes());

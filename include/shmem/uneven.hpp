@@ -40,11 +40,10 @@ struct received {
 /// Sends the first counts[0] elements of `source` to member 0, the next counts[1] to member 1, and so on.
 /// Throws std::invalid_argument, before it communicates, unless the counts cover the source.
 template <buffer R>
-[[nodiscard]] received<detail::element_t<R>>
-alltoallv(const team& members, const R& source, std::span<const std::size_t> counts,
-          detail::call_site site = detail::call_site::current()) {
+[[nodiscard]] received<detail::element_t<R>> alltoallv(const team& members, const R& source,
+                                                       std::span<const std::size_t> counts) {
     using T = detail::element_t<R>;
-    detail::check_call<T>(members.handle(), "shmem::alltoallv", site);
+    detail::check_call<T>(members.handle(), "shmem::alltoallv");
     detail::check_counts("shmem::alltoallv", members, counts, std::ranges::size(source));
     const std::size_t pes = counts.size();
     received<T> result{{}, std::vector<std::size_t>(pes)};

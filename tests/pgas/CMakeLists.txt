@@ -21,7 +21,7 @@ add_job_tests(pgas.owner-diagnosed LAYOUTS direct-3 LABELS pgas ENVIRONMENT SHME
 
 add_executable(pgas_failures failures.cpp)
 target_link_libraries(pgas_failures PRIVATE test_pe shmem_local)
-target_compile_options(pgas_failures PRIVATE -O0)
+target_compile_options(pgas_failures PRIVATE -O0 -g1)
 set(layouts direct-3 am-2on2 rma-2on2 mixed-2on2)
 foreach(name outlive_finalize caught_on_all caught_on_a_team sort_without_room different_functions)
     add_job_tests(pgas.${name} LAYOUTS ${layouts} LABELS pgas COMMAND pgas_failures ${name})

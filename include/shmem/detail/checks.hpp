@@ -16,46 +16,24 @@ inline bool is_checked() noexcept {
     return checked;
 }
 
-/// As a default argument, the line of the call. It needs no debug information.
-struct call_site {
-    const char* file;
-    int line;
+/// The program's function and line.
+inline std::string call_site() {
+    char text[200];
+    shmemx_call_site(text, sizeof text);
+    return text;
+}
 
-    static constexpr call_site current(const char* file = __builtin_FILE(),
-                                       int line = __builtin_LINE()) noexcept {
-        return {file, line};
-    }
-};
-
-/// An index with the line that passed it, for operator[], which can have no default argument.
-struct located_index {
-    std::size_t value;
-    call_site site;
-
-    located_index(std::size_t index = 0, call_site where = call_site::current()) noexcept
-        : value(index), site(where) {}
-
-    /// From a class that converts to an index, such as a global_ref.
-    template <class Index>
-        requires std::is_class_v<std::remove_cvref_t<Index>> &&
-                     (!std::is_same_v<std::remove_cvref_t<Index>, located_index>) &&
-                     std::is_convertible_v<Index, std::size_t>
-    located_index(Index&& index, call_site where = call_site::current())
-        : value(static_cast<std::size_t>(std::forward<Index>(index))), site(where) {}
-};
-
-[[gnu::cold, gnu::noinline]] inline void report_overrun(const char* what, std::size_t index, std::size_t size,
-                                                        call_site site) noexcept {
+[[gnu::cold, gnu::noinline]] inline void report_overrun(const char* what, std::size_t index,
+                                                        std::size_t size) noexcept {
     if (is_checked()) {
-        shmem::abort(message(what, " ", index, " is not below the size, ", size, ", at ", site.file, ":",
-                             site.line, "."));
+        shmem::abort(message(what, " ", index, " is not below the size, ", size, ", in ", call_site(), "."));
     }
 }
 
 /// Under --check, ends the job if the index is out of range.
-inline void check_index(const char* what, located_index index, std::size_t size) noexcept {
-    if (index.value >= size) [[unlikely]] {
-        report_overrun(what, index.value, size, index.site);
+inline void check_index(const char* what, std::size_t index, std::size_t size) noexcept {
+    if (index >= size) [[unlikely]] {
+        report_overrun(what, index, size);
     }
 }
 
@@ -68,17 +46,15 @@ std::string_view type_name() noexcept {
 }
 
 [[gnu::cold, gnu::noinline]] inline void compare_calls(shmem_team_t members, const char* routine,
-                                                       std::string_view type, call_site site) {
+                                                       std::string_view type) {
     struct account {
         std::size_t signature;
-        char text[376];
+        char text[392];
     };
     constexpr std::hash<std::string_view> hash;
-    const std::string_view file = site.file;
-    constexpr std::size_t longest = 160; // of a type, and of a path, whose end matters more
+    constexpr std::size_t longest = 160; // of a type
     account own{hash(routine) * 31 + hash(type), {}};
-    message(routine, " on ", type.substr(0, longest), " at ",
-            file.substr(file.size() - std::min(file.size(), longest)), ":", site.line)
+    message(routine, " on ", type.substr(0, longest), " in ", call_site())
         .copy(own.text, sizeof own.text - 1);
     const int count = shmem_team_n_pes(members);
     const std::unique_ptr<account[]> all(new account[static_cast<std::size_t>(count)]);
@@ -96,9 +72,9 @@ std::string_view type_name() noexcept {
 
 /// Collective. Under --check, ends the job unless all members are in this routine with this type.
 template <class T>
-void check_call(shmem_team_t members, const char* routine, call_site site) {
+void check_call(shmem_team_t members, const char* routine) {
     if (is_checked()) {
-        compare_calls(members, routine, type_name<T>(), site);
+        compare_calls(members, routine, type_name<T>());
     }
 }
 
