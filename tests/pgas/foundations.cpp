@@ -233,6 +233,9 @@ TEST_CASE("the functions of release 0.1 keep their types, so that programs can p
     long (*const sum)(Array&, long, std::plus<>, std::identity) = shmem::reduce;
     Array numbers(3, shmem::distribution::cyclic(), 7);
     CHECK(sum(numbers, (numbers.*element)(2), {}, {}) == 28);
+
+    using Pair = std::pair<int, long>;
+    STATIC_REQUIRE(std::is_nothrow_invocable_v<shmem::hash<Pair>, Pair>);
 }
 
 TEST_CASE("a call site is cut to fit", "[foundations]") {
