@@ -188,7 +188,7 @@ bool Agent::serve_network() {
 // For a thread of the program that holds no worker. Collectives are left to the agent's own ticks.
 void Agent::offer_to_tick() {
     const BackgroundWork* const work = work_;
-    if ((work != nullptr && work->is_pending()) || !tick_timer_->try_postpone()) {
+    if (!tick_timer_ || (work != nullptr && work->is_pending()) || !tick_timer_->try_postpone()) {
         return;
     }
     for (const auto& channel : network_->channels().all()) {

@@ -82,7 +82,7 @@ private:
     Network* network_ = nullptr;
     int network_events_ =
         -1; ///< the service worker's descriptor, which the worker owns, or -1 if it has none
-    std::unique_ptr<TickTimer> tick_timer_; ///< with a network
+    std::unique_ptr<TickTimer> tick_timer_; ///< null until it serves a network; a wait may come before that
     std::once_flag thread_started_;
     std::once_flag mailbox_started_;
     std::optional<MailboxServer> mailbox_server_;
