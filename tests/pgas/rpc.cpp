@@ -101,7 +101,7 @@ TEST_CASE("futures compose, and carry exceptions", "[rpc]") {
     calls.finish();
 }
 
-TEST_CASE("futures of any size and alignment reuse memory, and outlive their rpc", "[rpc]") {
+TEST_CASE("futures of any size and alignment keep their values, and outlive their rpc", "[rpc]") {
     struct alignas(128) Aligned {
         long value;
     };

@@ -1,5 +1,5 @@
-// Shared ownership within one thread. The atomic counts of std::shared_ptr would cost a future more than its
-// remote call does.
+// Shared ownership within one thread. With std::shared_ptr, each future would take several atomic
+// instructions.
 #pragma once
 
 #include <utility>
