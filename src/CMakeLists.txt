@@ -12,7 +12,7 @@ target_compile_definitions(isoshmem_base PUBLIC ISOSHMEM_VERSION="${PROJECT_VERS
 target_link_libraries(isoshmem_base PUBLIC fmt::fmt Threads::Threads)
 
 # A library of its own, so that unit tests can reach what libshmem.so hides.
-isoshmem_sources(sources job device heap transport context rma sync collectives liveness diagnostics)
+isoshmem_sources(sources job device heap progress fabric routes context atomics rma sync collectives liveness diagnostics)
 add_library(isoshmem_core STATIC ${sources})
 include(diagnostics/profile/page.cmake)
 target_link_libraries(isoshmem_core PRIVATE nlohmann_json::nlohmann_json)

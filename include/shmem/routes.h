@@ -10,7 +10,7 @@
 typedef enum {
     SHMEMX_ROUTE_NONE,   /* the address is not symmetric, or there is no such PE */
     SHMEMX_ROUTE_DIRECT, /* loads and stores */
-    SHMEMX_ROUTE_RMA,    /* UCX's one-sided operations */
+    SHMEMX_ROUTE_RMA,    /* the network's one-sided operations */
     SHMEMX_ROUTE_AM,     /* our own requests, which the target executes */
     SHMEMX_ROUTE_CMA     /* cross-memory attach: the kernel copies between two PEs of a node */
 } shmemx_route_t;
@@ -23,10 +23,12 @@ ISOSHMEM_EXPORT shmemx_route_t shmemx_atomic_route(const void* addr, int pe);
 typedef enum {
     SHMEMX_COUNTER_AM_OPERATIONS,  /* operations issued on the am route */
     SHMEMX_COUNTER_AM_MESSAGES,    /* the messages that have carried them */
-    SHMEMX_COUNTER_RMA_OPERATIONS, /* operations handed to UCX on the rma route */
+    SHMEMX_COUNTER_RMA_OPERATIONS, /* operations handed to the network on the rma route */
     SHMEMX_COUNTER_INLINE_PUTS,    /* contiguous puts to other nodes, by their protocol */
     SHMEMX_COUNTER_PACKET_PUTS,
-    SHMEMX_COUNTER_ZERO_COPY_PUTS
+    SHMEMX_COUNTER_ZERO_COPY_PUTS,
+    SHMEMX_COUNTER_SLOW_OPERATIONS, /* contiguous puts and gets, and atomics, that missed the hot path */
+    SHMEMX_COUNTER_COLLECTIVE_BYTES /* what collectives have sent to other nodes, on the default context */
 } shmemx_counter_t;
 
 /* A count of the context's traffic over the network since it was created. */

@@ -34,7 +34,7 @@ shmemx_route_t route_to(const void* address, int pe, OperationKind operation) {
         return SHMEMX_ROUTE_NONE;
     }
     constexpr std::array routes{SHMEMX_ROUTE_DIRECT, SHMEMX_ROUTE_RMA, SHMEMX_ROUTE_AM, SHMEMX_ROUTE_CMA};
-    return routes.at(static_cast<std::size_t>(reported_route(context, operation, pe, *at)));
+    return routes.at(static_cast<std::size_t>(context.reported_route(operation, pe, *at)));
 }
 
 // An offset is a location, with the segment's number plus one above the bits that the largest segment needs.

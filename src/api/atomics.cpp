@@ -9,30 +9,31 @@
 namespace isoshmem::api {
 namespace {
 
-/// For start.
+/// One atomic call.
 template <AtomicKind kind, class Word, Mode mode>
 struct AtomicCall {
     static constexpr OperationKind operation = OperationKind::atomic;
 
-    template <FastPath path>
+    template <Route route>
     [[gnu::always_inline]] static bool try_start(Context& context, int pe, void* result, const void* target,
                                                  Word operand, Word comparand) {
-        return try_locate<path>(
-            context, target, sizeof(Word), [&](Location at) __attribute__((always_inline)) {
+        return context.segments().try_locate(
+            target, sizeof(Word), [&](Location at) __attribute__((always_inline)) {
                 return at.offset % sizeof(Word) == 0 &&
-                       try_atomic<path>(context, {pe, at, {kind, sizeof(Word), operand, comparand}, result},
-                                        mode);
+                       try_atomic<route>(context, {pe, at, {kind, sizeof(Word), operand, comparand}, result},
+                                         mode);
             });
     }
 
-    static void check_and_start(Context& context, int pe, void* result, const void* target, Word operand,
-                                Word comparand) {
+    static Segment check_and_start(Context& context, int pe, void* result, const void* target, Word operand,
+                                   Word comparand) {
         const Location at = context.segments().locate_word(kind == AtomicKind::fetch ? "source" : "dest",
                                                            target, sizeof(Word), pe);
         const Atomic described{pe, at, {kind, sizeof(Word), operand, comparand}, result};
         if (!is_put_off(context, [&] { return Operation::of(mode, described); })) {
             atomic(context, described, mode);
         }
+        return at.segment;
     }
 };
 

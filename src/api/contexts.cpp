@@ -79,20 +79,30 @@ void quiet_some(shmem_ctx_t ctx, const int* pes, std::size_t count) {
 }
 
 std::uint64_t read_counter(shmem_ctx_t ctx, shmemx_counter_t counter) {
-    const TrafficCounts counts = context_of(ctx).counts();
-    switch (counter) {
-    case SHMEMX_COUNTER_AM_OPERATIONS:
-        return counts.am_operations;
-    case SHMEMX_COUNTER_AM_MESSAGES:
-        return counts.am_messages;
-    case SHMEMX_COUNTER_RMA_OPERATIONS:
-        return counts.rma_operations;
-    case SHMEMX_COUNTER_INLINE_PUTS:
-    case SHMEMX_COUNTER_PACKET_PUTS:
-    case SHMEMX_COUNTER_ZERO_COPY_PUTS:
-        return counts.puts.at(static_cast<std::size_t>(counter - SHMEMX_COUNTER_INLINE_PUTS));
-    }
-    fail("counter {} does not exist. Use one of the SHMEMX_COUNTER_ constants.", static_cast<int>(counter));
+    const Context& context = context_of(ctx);
+    const auto read = [&](const TrafficCounts& counts) {
+        const auto protocol = static_cast<std::size_t>(counter - SHMEMX_COUNTER_INLINE_PUTS);
+        switch (counter) {
+        case SHMEMX_COUNTER_AM_OPERATIONS:
+            return counts.am.total();
+        case SHMEMX_COUNTER_AM_MESSAGES:
+            return counts.am_messages;
+        case SHMEMX_COUNTER_RMA_OPERATIONS:
+            return counts.rma.total();
+        case SHMEMX_COUNTER_INLINE_PUTS:
+        case SHMEMX_COUNTER_PACKET_PUTS:
+        case SHMEMX_COUNTER_ZERO_COPY_PUTS:
+            return counts.am.puts.at(protocol) + counts.rma.puts.at(protocol);
+        case SHMEMX_COUNTER_COLLECTIVE_BYTES:
+            return counts.collective_bytes;
+        default:
+            fail("counter {} does not exist. Use one of the SHMEMX_COUNTER_ constants.",
+                 static_cast<int>(counter));
+        }
+    };
+    return counter == SHMEMX_COUNTER_SLOW_OPERATIONS
+               ? context.slow_operations()
+               : read(context.counts()) - read(context.earlier_counts());
 }
 
 } // namespace

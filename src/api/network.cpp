@@ -21,18 +21,15 @@ shmemx_network_info_t describe_network(int pe) {
               fmt::format("{}, because {}", job.atomics.by_nic ? "nic" : "cpu", job.atomics.reason));
     std::set<std::string> devices = rdma_devices();
     if (Network* const network = job.network()) {
-        fill_text(info.ucx_version, ucx().version());
-        for (const std::string& resource : with_rdma(network->ucx_context().resources())) {
-            const std::string device_and_port = resource.substr(resource.find('/') + 1);
-            devices.insert(device_and_port.substr(0, device_and_port.find(':')));
-        }
+        const fabric::Capabilities& capabilities = network->fabric().capabilities;
+        fill_text(info.ucx_version, capabilities.name == "UCX" ? capabilities.version : "");
+        devices.insert(capabilities.nics.begin(), capabilities.nics.end());
         if (!job.layout->on_my_node(pe)) {
-            Channel& service = network->channels().service();
-            const Link& link = service.links().link_to(pe);
-            const std::scoped_lock lock(service.worker());
-            const Resources lanes = link.lanes();
-            fill_text(info.link, fmt::format("{}", fmt::join(lanes, ", ")));
-            info.link_does_rdma = with_rdma(lanes).empty() ? 0 : 1;
+            Worker& service = network->service().worker;
+            const fabric::Endpoint& endpoint = service.link_to(pe).endpoint;
+            const std::scoped_lock lock(service);
+            fill_text(info.link, endpoint.describe());
+            info.link_does_rdma = endpoint.does_rdma ? 1 : 0;
         }
     }
     fill_text(info.rdma_devices, fmt::format("{}", fmt::join(devices, ", ")));

@@ -14,8 +14,8 @@ int start_request(Form form, Group* group, Task task, bool is_long = false) {
     return 0;
 }
 
-Task await_quiet(std::unique_ptr<PendingQuiet> quiet) {
-    co_await until([&] { return quiet->is_done(); });
+Task await_quiet(Flush flush) {
+    co_await until([&] { return flush.is_done(); });
 }
 
 Task start_quiet(Context& context) {
@@ -23,7 +23,7 @@ Task start_quiet(Context& context) {
         diagnostics->check_thread();
         context.observer()->before_completion(std::nullopt);
     }
-    return await_quiet(std::make_unique<PendingQuiet>(context));
+    return await_quiet(context.start_quiet());
 }
 
 int quiet_nb(shmem_ctx_t ctx, Form form) {

@@ -15,27 +15,27 @@ struct Arguments {
     static constexpr Access access = kind == Kind::put ? Access::write : Access::read;
 };
 
-/// For start. `is_value` says that the local buffer is the library's own.
+/// One put or get call. With `is_value`, the local buffer holds the value of a p or g, so it needs no check.
 template <Kind kind, Mode mode, bool is_value = false>
 struct TransferCall {
     static constexpr OperationKind operation = kind == Kind::put ? OperationKind::put : OperationKind::get;
 
-    template <FastPath path>
+    template <Route route>
     [[gnu::always_inline]] static bool try_start(Context& context, int pe, const void* remote,
                                                  const void* local, std::size_t size) {
         return size != 0 && (is_value || (local != nullptr && !device::is_recognising())) &&
-               try_locate<path>(context, remote, size, [&](Location at) __attribute__((always_inline)) {
+               context.segments().try_locate(remote, size, [&](Location at) __attribute__((always_inline)) {
                    Transfer transfer{pe, at, static_cast<std::byte*>(const_cast<void*>(local)), size};
-                   return kind == Kind::put ? try_put<path>(context, transfer, mode)
-                                            : try_get<path>(context, transfer, mode);
+                   return kind == Kind::put ? try_put<route>(context, transfer, mode)
+                                            : try_get<route>(context, transfer, mode);
                });
     }
 
-    static void check_and_start(Context& context, int pe, const void* remote, const void* local,
-                                std::size_t size) {
+    static Segment check_and_start(Context& context, int pe, const void* remote, const void* local,
+                                   std::size_t size) {
         using Names = Arguments<kind>;
         if (size == 0) {
-            return;
+            return Segment::control;
         }
         const Transfer transfer{
             pe, context.segments().locate_data(Names::remote, remote, size, Names::access, pe),
@@ -44,6 +44,7 @@ struct TransferCall {
         if (!is_put_off(context, [&] { return Operation::of(kind, mode, transfer); })) {
             kind == Kind::put ? put(context, transfer, mode) : get(context, transfer, mode);
         }
+        return transfer.remote.segment;
     }
 };
 
@@ -55,14 +56,14 @@ struct ValueCall : TransferCall<kind, Mode::blocking, true> {
     static const void* buffer(const std::array<std::byte, size>& value) { return &value; }
     static const void* buffer(void* result) { return result; }
 
-    template <FastPath path>
+    template <Route route>
     [[gnu::always_inline]] static bool try_start(Context& context, int pe, const void* remote,
                                                  const auto& value) {
-        return Base::template try_start<path>(context, pe, remote, buffer(value), size);
+        return Base::template try_start<route>(context, pe, remote, buffer(value), size);
     }
 
-    static void check_and_start(Context& context, int pe, const void* remote, const auto& value) {
-        Base::check_and_start(context, pe, remote, buffer(value), size);
+    static Segment check_and_start(Context& context, int pe, const void* remote, const auto& value) {
+        return Base::check_and_start(context, pe, remote, buffer(value), size);
     }
 };
 

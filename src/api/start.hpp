@@ -1,52 +1,57 @@
-// Starts a put, get or atomic by the quickest path that accepts it.
+// Starts a put, get or atomic: one look-up in the route table, and one attempt on that route's hot path.
 //
 // A Call has the operation's kind, and two functions that take the context, the world's number of the PE and
 // the routine's other arguments:
-//   try_start<FastPath>  reports no errors, and returns false if it has done nothing
-//   check_and_start      is the general path
+//   try_start<Route>  reports no errors, and returns false if it has done nothing
+//   check_and_start   is the slow path, and returns the segment
 //
 // Each step is a function of its own. It then saves only the registers that it needs, and each of the many
 // typed routines is little more than a jump.
 #pragma once
 
 #include "api/define.hpp"
-#include "rma/fast_path.hpp"
+#include "rma/hot_path.hpp"
 
 namespace isoshmem::api {
 
 template <class Call>
-[[gnu::noinline]] void start_in_general(Context& context, int pe, auto... arguments) noexcept {
-    scoped([&] { Call::check_and_start(context, context.world_pe(pe), arguments...); });
+[[gnu::noinline]] void start_slowly(Context& context, int pe, auto... arguments) noexcept {
+    scoped([&] {
+        context.note_slow_path(Call::operation, pe, Call::check_and_start(context, pe, arguments...));
+    });
 }
 
-template <class Call, FastPath path>
-[[gnu::noinline, gnu::flatten]] void start_fast(Context& context, int pe, auto... arguments) noexcept {
-    const bool started = aborting_on_error([&]() __attribute__((always_inline)) {
-        if constexpr (path != FastPath::any) {
-            return Call::template try_start<path>(context, pe, arguments...);
-        } else {
-            return context.has_fast_path_to(pe) &&
-                   Call::template try_start<path>(context, context.pes().terms().at(pe), arguments...);
-        }
-    });
-    if (started) [[likely]] {
+template <class Call, Route route>
+[[gnu::noinline, gnu::flatten]] void start_on(Context& context, int pe, auto... arguments) noexcept {
+    if (aborting_on_error([&] { return Call::template try_start<route>(context, pe, arguments...); }))
+        [[likely]] {
         current_call.site = nullptr;
-    } else if constexpr (path != FastPath::any) {
-        start_fast<Call, FastPath::any>(context, pe, arguments...);
     } else {
-        start_in_general<Call>(context, pe, arguments...);
+        start_slowly<Call>(context, pe, arguments...);
     }
 }
 
+[[noreturn, gnu::noinline]] inline void reject_pe(const Context& context, int pe) noexcept {
+    scoped([&] { context.world_pe(pe); });
+    __builtin_unreachable();
+}
+
 template <class Call>
-[[gnu::noinline]] void start(shmem_ctx_t ctx, int pe, auto... arguments) noexcept {
+[[gnu::noinline]] void start(shmem_ctx_t ctx, int rank, auto... arguments) noexcept {
     Context& context = *aborting_on_error([&] { return &context_of(ctx); });
-    if (context.may_take(Route::rma, Call::operation, pe)) {
-        start_fast<Call, FastPath::rma_heap>(context, pe, arguments...);
-    } else if (context.may_take(Route::am, Call::operation, pe)) {
-        start_fast<Call, FastPath::am_heap>(context, pe, arguments...);
+    if (!context.pes().has_rank(rank)) [[unlikely]] {
+        reject_pe(context, rank);
+    }
+    const int pe = context.pes().pe(rank);
+    const Route route = context.known_route(Call::operation, pe);
+    if (route == Route::rma) {
+        start_on<Call, Route::rma>(context, pe, arguments...);
+    } else if (route == Route::am) {
+        start_on<Call, Route::am>(context, pe, arguments...);
+    } else if (route == Route::direct) {
+        start_on<Call, Route::direct>(context, pe, arguments...);
     } else {
-        start_fast<Call, FastPath::any>(context, pe, arguments...);
+        start_slowly<Call>(context, pe, arguments...);
     }
 }
 

@@ -46,7 +46,7 @@ void deregister(const void* base) {
 shmemx_registrations_t count_registrations() {
     const Job& job = runtime().job();
     return {job.registry() != nullptr ? job.registry()->registrations_made() : 0,
-            job.network() != nullptr ? cached_registrations() : 0};
+            job.registry() != nullptr ? job.registry()->cached_registrations() : 0};
 }
 
 } // namespace

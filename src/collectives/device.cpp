@@ -21,7 +21,7 @@ void fetch(const Group& group, Location dest, Location source, std::size_t size,
 }
 
 Task all_fetched(const Group& group) {
-    const PendingQuiet quiet(group.context());
+    Flush quiet = group.context().start_quiet();
     co_await until([&] { return quiet.is_done(); });
 }
 

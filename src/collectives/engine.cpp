@@ -6,7 +6,7 @@ Handle Engine::start(Group* group, Task task, bool is_long) {
     if (requests_ == nullptr) {
         std::call_once(first_use_, [&] {
             table_ = std::make_unique<Requests>();
-            progress_.agent().serve(*this);
+            progress_.add_shared(*this);
             requests_ = table_.get();
         });
     }
@@ -21,17 +21,18 @@ Handle Engine::start(Group* group, Task task, bool is_long) {
     if (group != nullptr) {
         group->unfinished_requests.fetch_add(1, std::memory_order_relaxed);
     }
-    note_started();
+    ++started_;
     {
         const std::scoped_lock lock(arrivals_lock_);
         arrivals_.push_back(request);
         has_arrivals_.store(true, std::memory_order_relaxed);
     }
-    if (is_long) {
-        progress_.agent().doorbell().ring();
-    } else {
-        advance();
-        progress_.agent().doorbell().ring_if_asleep();
+    if (!is_long) {
+        poll();
+    }
+    if (is_long || deadline_.load() == never) {
+        deadline_ = Clock::now();
+        progress_.agent().wake_by(deadline_);
     }
     return handle;
 }
@@ -73,11 +74,32 @@ void Engine::require_none_outstanding() {
     }
 }
 
-bool Engine::advance() {
+// A peer's store raises no event, so unfinished requests take polling. While new ones keep coming, the agent
+// keeps ticking, so that starting one needs no system call.
+bool Engine::serve(Clock::time_point now, bool) {
+    const bool has_progressed = poll();
+    const std::uint64_t started = started_;
+    const bool is_in_use = std::exchange(started_at_last_serve_, started) != started;
+    last_activity_ = has_progressed || is_in_use ? now : last_activity_;
+    deadline_ = never; // start either sees this, or is seen below
+    if (is_pending()) {
+        const bool spins = progress_.agent().has_own_core() && now - last_activity_ < tick / 8;
+        deadline_ = spins ? now : next_poll(Clock::now(), last_activity_);
+    } else if (now - last_activity_ < tick) {
+        deadline_ = now + tick;
+    }
+    return has_progressed;
+}
+
+bool Engine::poll() {
+    if (!is_pending()) {
+        return false;
+    }
     const std::unique_lock lock(advancing_, std::try_to_lock);
     if (!lock) {
         sched_yield(); // the holder may have been preempted by this very thread
-        return false;
+        return is_taking_step_.load(
+            std::memory_order_relaxed); // however long that takes, this PE is not blocked
     }
     if (has_arrivals_.load(std::memory_order_relaxed)) {
         take_arrivals();
@@ -87,9 +109,9 @@ bool Engine::advance() {
         while (request != nullptr && request->task.can_resume()) {
             has_progressed = true;
             const Call own_call = std::exchange(current_call, request->call); // for its errors
-            is_taking_step.store(true, std::memory_order_relaxed);
+            is_taking_step_.store(true, std::memory_order_relaxed);
             const bool is_done = request->task.advance();
-            is_taking_step.store(false, std::memory_order_relaxed);
+            is_taking_step_.store(false, std::memory_order_relaxed);
             current_call = own_call;
             request = is_done ? finish(*request) : request;
         }
@@ -123,7 +145,7 @@ Request* Engine::finish(Request& request) {
         group->last_request = next != nullptr ? group->last_request : nullptr;
         group->unfinished_requests.fetch_sub(1, std::memory_order_release);
     }
-    note_finished();
+    finished_.store(finished_.load(std::memory_order_relaxed) + 1, std::memory_order_release);
     request.is_finished.store(true, std::memory_order_release);
     return next;
 }

@@ -16,7 +16,7 @@ struct Request {
 };
 
 /// Thread-safe. A function that takes a handle throws an Error if that is not an outstanding request's.
-class Engine final : public BackgroundWork {
+class Engine final : public Source {
 public:
     static constexpr std::size_t max_requests = 65535;
 
@@ -33,7 +33,9 @@ public:
     /// Throws an Error if some request has not been ended.
     void require_none_outstanding();
 
-    bool advance() override;
+    bool poll() override;
+    bool serve(Clock::time_point now, bool is_readable) override;
+    Clock::time_point deadline() const override { return deadline_; }
 
 private:
     using Requests = HandleTable<Request, max_requests + 1>;
@@ -41,6 +43,7 @@ private:
     Request& find(Handle handle) const;
     void take_arrivals();
     Request* finish(Request& request);
+    bool is_pending() const { return finished_.load() != started_.load(); }
 
     Progress& progress_;
     std::once_flag first_use_;
@@ -50,6 +53,13 @@ private:
     SpinLock arrivals_lock_;
     std::vector<Request*> arrivals_;
     std::atomic<bool> has_arrivals_ = false;
+
+    std::atomic<std::uint64_t> started_ = 0;
+    std::atomic<std::uint64_t> finished_ = 0;
+    std::atomic<bool> is_taking_step_ = false;
+    std::atomic<Clock::time_point> deadline_ = never;
+    std::uint64_t started_at_last_serve_ = 0;
+    Clock::time_point last_activity_;
 
     SpinLock advancing_;           ///< only ever tried
     std::vector<Request*> active_; ///< the first of each group

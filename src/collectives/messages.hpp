@@ -7,7 +7,7 @@
 #include "collectives/group.hpp"
 #include "collectives/reduction.hpp"
 #include "collectives/schedule.hpp"
-#include "transport/network/tagged_message.hpp"
+#include "routes/network/tagged_message.hpp"
 
 #include <functional>
 
@@ -17,15 +17,14 @@ namespace isoshmem {
 template <std::size_t capacity>
 class Messages {
 public:
-    explicit Messages(Group& group) : group_(group), channel_(*group.context().channel()) {}
+    explicit Messages(Group& group) : group_(group), tagged_(group.context().routes().network->tagged()) {}
 
     void send(int rank, std::span<const std::byte> data) {
-        messages_.at(count_++).send(channel_, group_.key(), group_.context().layout().my_pe(),
-                                    group_.members().pe(rank), data);
+        tagged_.send(messages_.at(count_++), group_.key(), group_.members().pe(rank), data);
     }
 
     void receive(int rank, std::span<std::byte> buffer) {
-        messages_.at(count_++).receive(channel_, group_.key(), group_.members().pe(rank), buffer);
+        tagged_.receive(messages_.at(count_++), group_.key(), group_.members().pe(rank), buffer);
     }
 
     auto all_done() {
@@ -41,7 +40,7 @@ public:
 
 private:
     Group& group_;
-    Channel& channel_;
+    TagMatcher& tagged_;
     std::array<TaggedMessage, capacity> messages_;
     std::size_t count_ = 0;
     std::size_t done_ = 0;

@@ -81,7 +81,7 @@ Task Pipeline::run_lanes(const Piece& ready) {
 
 void Pipeline::tend_network() {
     if (!network_.advance()) {
-        group.context().channel()->worker().poll();
+        group.context().table().channel->worker.poll();
     }
 }
 

@@ -5,8 +5,8 @@
 
 #include "base/bytes.hpp"
 #include "heap/node_memory.hpp"
-#include "transport/progress/progress.hpp"
-#include "transport/shm/mailbox.hpp"
+#include "progress/progress.hpp"
+#include "routes/shm/mailbox.hpp"
 
 #include <memory>
 

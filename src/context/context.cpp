@@ -2,42 +2,63 @@
 
 namespace isoshmem {
 
-Context::Context(Transport& transport, PeRange pes, Channel* channel)
-    : direct(transport.segments), mailbox(transport), cma(transport, mailbox), cuda(transport, direct),
-      am(channel != nullptr ? &channel->am() : nullptr), rma(channel != nullptr ? &channel->rma() : nullptr),
-      transport_(transport), segments_(transport.segments), peers_(transport.peers.data()),
-      policy_(transport.policy), pes_(std::move(pes)), channel_(channel) {
-    set_observer(nullptr);
-    if (channel != nullptr) {
-        earlier_counts_ = channel->counts();
-        am->reset_eager_flush();
+Context::Context(Routes& routes, PeRange pes, RouteTable& table)
+    : segments_(routes.transport.segments), entries_(table.entries()), pes_(std::move(pes)),
+      senders_(table.asynchronous_senders()), routes_(routes), table_(table), earlier_counts_(counts()) {
+    if (table.channel != nullptr) {
+        own_source_ = table.channel->worker.own_source();
+        table.channel->am.reset();
     }
+    update_hot_path();
 }
 
 void Context::set_observer(ContextObserver* observer) {
     observer_ = observer;
-    fast_ranks_ = observer != nullptr || pes_.has_list() ? 0 : static_cast<unsigned>(pes_.size());
-    update_fast_paths();
+    update_hot_path();
 }
 
-void Context::update_fast_paths() {
-    if (channel_ == nullptr || !pes_.is_world(pes_.size())) {
-        return;
+void Context::set_batching(bool batching) {
+    batching_.store(batching, std::memory_order_relaxed);
+    update_hot_path();
+    if (table_.channel != nullptr) {
+        table_.channel->am.set_batching(batching);
     }
-    const PeerKind best =
-        transport_.network->ucx_context().has_rdma_device() ? PeerKind::remote_with_rdma : PeerKind::remote;
-    for (const OperationKind operation : {OperationKind::put, OperationKind::get, OperationKind::atomic}) {
-        const auto ranks_for = [&](Route route, std::size_t size) {
-            const RouteQuery query{
-                .operation = operation, .peer = best, .block_size = size, .batching = is_batching()};
-            return select_route(policy_, query).route == route ? fast_ranks_ : 0;
-        };
-        // The am route's share only shrinks with the size.
-        const auto index = static_cast<std::size_t>(operation);
-        rma_ranks_[index].store(ranks_for(Route::rma, 0), std::memory_order_relaxed);
-        am_ranks_[index].store(ranks_for(Route::am, Channel::shortest_announced_put),
-                               std::memory_order_relaxed);
+}
+
+void Context::update_hot_path() {
+    const auto set = [&](OperationKind operation, Column column) {
+        columns_.at(static_cast<std::size_t>(operation))
+            .store(observer_ != nullptr ? Column::observed : column, std::memory_order_relaxed);
+    };
+    set(OperationKind::put, is_batching() ? Column::put_in_session : Column::put);
+    set(OperationKind::get, Column::get);
+    set(OperationKind::atomic, Column::atomic);
+    if (const Channel* const channel = table_.channel) {
+        hot_limits_[0].store(channel->rma.hot_limit(), std::memory_order_relaxed);
+        hot_limits_[1].store(
+            std::min(channel->am.hot_limit(), is_batching() ? longest_batched_put : SIZE_MAX),
+            std::memory_order_relaxed);
     }
+}
+
+void Context::note_slow_path(OperationKind operation, int pe, Segment segment) {
+    slow_operations_.store(slow_operations() + 1, std::memory_order_relaxed);
+    if (const Column column = column_of(operation); segment < Segment::control &&
+                                                    column != Column::observed &&
+                                                    entry(pe).route(column) == Route::unknown) {
+        table_.remember(column, pe);
+    }
+}
+
+Route Context::reported_route(OperationKind operation, int pe, Location remote, MemoryKind local,
+                              std::size_t block_size) const {
+    const auto route = [&] {
+        return table_.path(operation, pe, remote.segment, local, block_size, is_batching(), false).route;
+    };
+    if (route() == Route::cma) {
+        table_.cma.probe(remote, pe);
+    }
+    return as_reported(route());
 }
 
 void Context::reject_pe(int pe) const {
@@ -45,22 +66,26 @@ void Context::reject_pe(int pe) const {
          pes_.is_world(layout().n_pes()) ? "job" : "context's team", pes_.size(), pes_.size() - 1);
 }
 
-PeerKind Context::connect(int pe) const {
-    channel_->links().link_to(pe);
-    return peers_[pe];
+[[gnu::noinline]] void Context::wait_for(const Completion& done) const {
+    await([&] { return done.done(); });
 }
 
-[[gnu::noinline]] void Context::wait_for(const Completion& done) {
-    transport_.progress.wait_until([&] { return done.done(); }, Awaited::transfer, channel_);
-}
-
-// All that the cma sender can leave incomplete is in the mailbox sender.
-[[gnu::always_inline]] inline void Context::for_each_indirect_sender(const auto& visit) {
-    visit(mailbox);
-    visit(cuda);
-    if (channel_ != nullptr) {
-        visit(*am);
-        visit(*rma);
+// Takes a ticket from every sender before it waits for any.
+[[gnu::always_inline]] inline void Context::complete(const auto& start) const {
+    struct Marked {
+        Sender* sender;
+        Ticket ticket;
+    };
+    std::array<Marked, route_count> tickets;
+    std::size_t count = 0;
+    for (Sender* const sender : senders_) {
+        if (const Ticket ticket = sender->is_incomplete() ? start(*sender) : 0; ticket != 0) {
+            tickets[count++] = {sender, ticket};
+        }
+    }
+    while (count != 0) {
+        --count;
+        isoshmem::await(progress(), *tickets[count].sender, tickets[count].ticket);
     }
 }
 
@@ -68,90 +93,62 @@ void Context::fence() {
     if (observer_ != nullptr) [[unlikely]] {
         observer_->before_fence();
     }
-    for_each_indirect_sender([](Sender auto& sender) { sender.fence(); });
-    direct.fence();
+    complete([](Sender& sender) { return sender.fence(); });
+    std::atomic_thread_fence(std::memory_order_release); // for stores; pairs with the acquire of a wait
 }
 
-[[gnu::always_inline]] inline void Context::start_flush(Completion& done, std::optional<int> pe) {
-    for_each_indirect_sender([&](Sender auto& sender) { sender.flush(done, pe); });
+// What cma could not copy has gone by the mailbox.
+void Context::fence(Route route) const {
+    Sender& first = sender(route == Route::cma ? Route::mailbox : route);
+    isoshmem::await(progress(), first, first.is_incomplete() ? first.fence() : 0);
+    std::atomic_thread_fence(std::memory_order_release); // as above
 }
 
 void Context::complete_indirect_operations() {
     if (observer_ != nullptr) [[unlikely]] {
         observer_->before_completion(std::nullopt);
     }
-    Completion done;
-    start_flush(done, std::nullopt);
-    await(done);
+    complete([](Sender& sender) { return sender.mark(std::nullopt); });
 }
 
+// For a store, complete means visible before this thread's next load, which takes a full fence.
 [[gnu::flatten]] void Context::quiet() {
     complete_indirect_operations();
-    Completion at_once;
-    direct.flush(at_once, std::nullopt);
+    std::atomic_thread_fence(std::memory_order_seq_cst);
 }
 
 void Context::quiet(std::span<const int> pes) {
-    // The observer may throw, which must not happen while a flush refers to `done`.
-    for (const int pe : observer_ != nullptr ? pes : pes.first(0)) {
-        observer_->before_completion(pe);
-    }
-    Completion done;
+    Flush flush;
     for (const int pe : pes) {
-        start_flush(done, pe);
+        if (observer_ != nullptr) {
+            observer_->before_completion(pe);
+        }
+        flush.add(table_, pe);
     }
-    await(done);
-    direct.flush(done, std::nullopt);
+    flush.await(progress());
+    std::atomic_thread_fence(std::memory_order_seq_cst); // as above
 }
 
-// Within a node, only the GPU reads a source after its put has returned.
+Flush Context::start_quiet() const {
+    Flush flush;
+    flush.add(table_);
+    std::atomic_thread_fence(std::memory_order_seq_cst); // as above
+    return flush;
+}
+
 void Context::complete_locally() {
     if (observer_ != nullptr) {
         observer_->before_local_completion();
     }
-    cuda.fence();
-    if (channel_ != nullptr) {
-        await(channel_->sources_in_use);
-    }
-}
-
-PendingQuiet::PendingQuiet(Context& context)
-    : segments_(context.segments()), channel_(context.channel()), tickets_(context.mailbox.last_tickets()) {
-    if (context.cuda.is_incomplete()) {
-        copies_.emplace(context.cuda.stream());
-    }
-    if (channel_ != nullptr) {
-        channel_->flush(network_);
-    }
-    std::atomic_thread_fence(std::memory_order_seq_cst); // as DirectSender's flush
-}
-
-bool PendingQuiet::is_done() const {
-    // Waiting threads poll only the service channel and their own.
-    if (!network_.done() && channel_->number() != Channel::service_number) {
-        channel_->worker().poll();
-    }
-    return network_.done() && (!copies_ || copies_->is_reached()) &&
-           std::ranges::all_of(tickets_, [&](const auto& last) {
-               return Mailbox::of(segments_, last.first).has_served(last.second);
-           });
-}
-
-void Context::set_batching(bool batching) {
-    batching_.store(batching, std::memory_order_relaxed);
-    update_fast_paths();
-    if (channel_ != nullptr) {
-        am->set_batching(batching);
-    }
+    await([&] { return std::ranges::none_of(senders_, &Sender::holds_sources); });
 }
 
 TrafficCounts Context::counts() const {
-    TrafficCounts counts = channel_ != nullptr ? channel_->counts() : TrafficCounts{};
-    counts.am_operations -= earlier_counts_.am_operations;
-    counts.am_messages -= earlier_counts_.am_messages;
-    counts.rma_operations -= earlier_counts_.rma_operations;
-    std::ranges::transform(counts.puts, earlier_counts_.puts, counts.puts.begin(), std::minus());
-    return counts;
+    if (table_.channel == nullptr) {
+        return {};
+    }
+    const std::scoped_lock lock(table_.channel->worker);
+    return table_.channel->worker.counts;
 }
 
 } // namespace isoshmem

@@ -1,12 +1,8 @@
-// A context: a stream of operations with its own ordering and completion. It has a sender for each route.
+// A context: a stream of operations with its own ordering and completion.
 #pragma once
 
 #include "job/pe_range.hpp"
-#include "transport/am/sender.hpp"
-#include "transport/cuda/sender.hpp"
-#include "transport/rma/sender.hpp"
-#include "transport/shm/cma_sender.hpp"
-#include "transport/transport.hpp"
+#include "routes/table/routes.hpp"
 
 namespace isoshmem {
 
@@ -23,16 +19,15 @@ protected:
 
 class Context {
 public:
-    /// `channel` is null in a job with no network.
-    Context(Transport& transport, PeRange pes, Channel* channel);
+    Context(Routes& routes, PeRange pes, RouteTable& table);
 
-    Transport& transport() const { return transport_; }
-    const RoutePolicy& policy() const { return policy_; }
+    Routes& routes() const { return routes_; }
+    RouteTable& table() const { return table_; }
+    Transport& transport() const { return routes_.transport; }
     const Segments& segments() const { return segments_; }
-    const Layout& layout() const { return transport_.layout; }
-    Progress& progress() const { return transport_.progress; }
+    const Layout& layout() const { return transport().layout; }
+    Progress& progress() const { return transport().progress; }
     const PeRange& pes() const { return pes_; }
-    Channel* channel() const { return channel_; }
 
     /// Turns the program's PE argument into the world's number, which all other functions take.
     int world_pe(int pe) const {
@@ -42,23 +37,49 @@ public:
         return pes_.pe(pe);
     }
 
-    PeerKind known_peer_kind(int pe) const { return peers_[pe].load(std::memory_order_relaxed); }
+    /// The route that the table has for a put, get or atomic.
+    Route known_route(OperationKind operation, int pe) const { return entry(pe).route(column_of(operation)); }
+    const RouteTable::Entry& entry(int pe) const { return entries_[pe]; }
 
-    /// The first operation to a PE of another node connects to it, to find out whether the link does RDMA.
-    PeerKind peer_kind(int pe) const {
-        const PeerKind known = known_peer_kind(pe);
-        return known != PeerKind::unconnected ? known : connect(pe);
+    /// The longest put that may take the hot path of the am or rma route. It is at least a word.
+    std::size_t hot_limit(Route route) const {
+        return hot_limits_[route == Route::am ? 1 : 0].load(std::memory_order_relaxed);
     }
 
-    void await(const Completion& done) {
+    /// After a put, get or atomic that the hot path has declined.
+    void note_slow_path(OperationKind operation, int pe, Segment segment);
+
+    Path path(OperationKind operation, int pe, Segment segment, MemoryKind local = MemoryKind::host,
+              std::size_t block_size = 0) const {
+        return table_.path(operation, pe, segment, local, block_size, is_batching());
+    }
+
+    /// The route that the user is told of, which does not depend on what the peer is doing. Unlike an
+    /// operation, it first asks the kernel whether cma works.
+    Route reported_route(OperationKind operation, int pe, Location remote,
+                         MemoryKind local = MemoryKind::host, std::size_t block_size = 0) const;
+
+    Sender& sender(Route route) const { return table_.sender(route); }
+
+    /// Waits for something that one of this context's transfers brings about.
+    void await(const auto& is_done) const { progress().wait_until(is_done, Awaited::transfer, own_source_); }
+
+    void await(const Completion& done) const {
         if (!done.done()) [[unlikely]] {
             wait_for(done);
         }
     }
 
     void fence();
+
+    /// For one route's operations only. It tells no observer.
+    void fence(Route route) const;
+
     void quiet();
     void quiet(std::span<const int> pes);
+
+    /// Starts a quiet, and tells no observer.
+    Flush start_quiet() const;
 
     /// Waits until the sources of all puts may be used again.
     void complete_locally();
@@ -74,64 +95,38 @@ public:
     ContextObserver* observer() const { return observer_; }
     void set_observer(ContextObserver* observer);
 
-    /// Whether the PE argument is valid, pes().terms() translates it, and there is no observer.
-    bool has_fast_path_to(int pe) const { return static_cast<unsigned>(pe) < fast_ranks_; }
+    /// Its channel's, now and when it was created.
+    TrafficCounts counts() const;
+    const TrafficCounts& earlier_counts() const { return earlier_counts_; }
 
-    /// Whether, besides, the argument needs no translation, and this is the route of a short put, get or
-    /// atomic to the best-connected PEs. The route's sender finds out whether this PE is one of them.
-    bool may_take(Route route, OperationKind operation, int pe) const {
-        const RanksByOperation& ranks = route == Route::rma ? rma_ranks_ : am_ranks_;
-        return static_cast<unsigned>(pe) <
-               ranks[static_cast<std::size_t>(operation)].load(std::memory_order_relaxed);
+    /// Threads that count at the same moment count once.
+    std::uint64_t slow_operations() const { return slow_operations_.load(std::memory_order_relaxed); }
+
+private:
+    using Column = RouteTable::Column;
+
+    Column column_of(OperationKind operation) const {
+        return columns_[static_cast<std::size_t>(operation)].load(std::memory_order_relaxed);
     }
 
-    TrafficCounts counts() const;
-
-    // The senders. The last two are the channel's.
-    DirectSender direct;
-    MailboxSender mailbox;
-    CmaSender cma;
-    CudaSender cuda;
-    am::Sender* const am;
-    rma::Sender* const rma;
-
-private:
     [[noreturn]] void reject_pe(int pe) const;
-    PeerKind connect(int pe) const;
-    void update_fast_paths();
-    void wait_for(const Completion& done);
-    void for_each_indirect_sender(const auto& visit);
-    void start_flush(Completion& done, std::optional<int> pe);
+    void update_hot_path();
+    void wait_for(const Completion& done) const;
+    void complete(const auto& start) const;
 
-    Transport& transport_;
     const Segments& segments_;
-    const std::atomic<PeerKind>* peers_;
-    RoutePolicy policy_;
-    unsigned fast_ranks_ = 0;
-    using RanksByOperation =
-        std::array<std::atomic<unsigned>, static_cast<std::size_t>(OperationKind::atomic) + 1>;
-    RanksByOperation rma_ranks_{};
-    RanksByOperation am_ranks_{};
+    const RouteTable::Entry* entries_;
     PeRange pes_;
-    Channel* channel_;
-    ContextObserver* observer_ = nullptr;
+    std::array<std::atomic<Column>, static_cast<std::size_t>(OperationKind::atomic) + 1> columns_{};
     std::atomic<bool> batching_ = false;
-    TrafficCounts earlier_counts_; ///< of the contexts that had the channel before
-};
-
-/// A quiet that has been started, and can be tested. It tells no observer, and must live until it is done.
-class PendingQuiet {
-public:
-    explicit PendingQuiet(Context& context);
-
-    bool is_done() const;
-
-private:
-    const Segments& segments_;
-    Channel* channel_;
-    Completion network_;
-    MailboxSender::Tickets tickets_;
-    std::optional<device::Stream::Mark> copies_;
+    std::array<std::atomic<std::size_t>, 2> hot_limits_{};
+    ContextObserver* observer_ = nullptr;
+    std::span<Sender* const> senders_;
+    Routes& routes_;
+    RouteTable& table_;
+    Source* own_source_ = nullptr;
+    TrafficCounts earlier_counts_;
+    alignas(cache_line) std::atomic<std::uint64_t> slow_operations_ = 0;
 };
 
 } // namespace isoshmem

@@ -4,7 +4,10 @@ namespace isoshmem {
 namespace {
 
 void check_silence(Link& link, int timeout) {
-    const std::uint64_t answers = link.am.acknowledged + link.rma.flushed + link.rma.callbacks;
+    std::uint64_t answers = 0;
+    for (const auto& queue : link.queues) {
+        answers += queue ? queue->answers() : 0;
+    }
     const bool is_silent =
         answers == std::exchange(link.answers_at_heartbeat, answers) && link.awaits_answer();
     link.silent_seconds = is_silent ? link.silent_seconds + 1 : 0;
@@ -22,22 +25,20 @@ int next_pe(const Layout& layout) {
 
 } // namespace
 
-void start_heartbeats(Transport& transport) {
-    transport.network->heartbeat = [next = next_pe(transport.layout),
-                                    timeout = transport.settings.peer_timeout](Channel& channel) {
-        const bool is_service = channel.number() == Channel::service_number;
-        for (Link& link : channel.links()) {
+Network::Heartbeat heartbeat_for(const Layout& layout, int timeout) {
+    return [next = next_pe(layout), timeout](Channel& channel) {
+        for (Link& link : channel.worker.links()) {
             check_silence(link, timeout);
             if (!link.awaits_answer()) {
-                link.needs_ping = link.needs_ping || (is_service && link.pe() == next);
-                channel.confirm(link, nullptr);
+                link.needs_ping = link.needs_ping || (channel.worker.is_service() && link.pe() == next);
+                channel.confirm(link, false);
             }
         }
     };
 }
 
-void connect_for_heartbeats(Transport& transport) {
-    transport.network->channels().service().links().link_to(next_pe(transport.layout));
+void connect_for_heartbeats(Network& network, const Layout& layout) {
+    network.service().worker.link_to(next_pe(layout));
 }
 
 } // namespace isoshmem

@@ -200,20 +200,16 @@ bool StallDetector::other_threads_can_act() const {
 }
 
 bool StallDetector::has_drained() {
-    if (Network* const network = context_.transport().network.get()) {
-        const bool starts = drain_.done() && !drain_is_current_;
-        for (const auto& channel : network->channels().all()) {
-            if (starts) {
-                channel->for_each_link([&](Link& link) { channel->confirm(link, &drain_); });
-            }
-            if (!drain_.done()) {
-                channel->worker().poll();
-            }
+    Routes& routes = context_.routes();
+    if (drain_.is_done() && !std::exchange(drain_is_current_, true)) {
+        if (routes.network) {
+            Channel& service = routes.network->service();
+            service.for_each_link([&](Link& link) { service.confirm(link, true); });
         }
-        drain_is_current_ = drain_is_current_ || starts;
-        if (!drain_is_current_ || !drain_.done()) {
-            return false;
-        }
+        drain_ = routes.flush_all();
+    }
+    if (!drain_is_current_ || !drain_.is_done()) {
+        return false;
     }
     Mailbox& mailbox = Mailbox::of(context_.segments(), context_.layout().my_pe());
     if (!mailbox.has_served_first(mailbox.tickets_taken())) {

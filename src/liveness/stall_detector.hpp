@@ -13,7 +13,7 @@ namespace isoshmem {
 
 class StallDetector final : LongWaitObserver {
 public:
-    /// `context` is the default one. `foreign_threads` are those of PMIx and UCX.
+    /// `context` is the default one. `foreign_threads` are those of PMIx and the fabric.
     StallDetector(Context& context, int foreign_threads);
     StallDetector(const StallDetector&) = delete;
     StallDetector& operator=(const StallDetector&) = delete;
@@ -60,7 +60,7 @@ private:
     bool stopped_ = false;
     std::map<pid_t, std::string> blocked_threads_; ///< with what they wait for
     std::uint64_t waits_ = 0;
-    Completion drain_;
+    Flush drain_;
     bool drain_is_current_ = false; ///< it began after the last thread had stopped
 
     Clock::time_point interval_start_;

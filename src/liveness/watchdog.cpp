@@ -10,13 +10,13 @@ void Watchdog::check() {
     // A stuck PE answers nobody, so it must name the cause before its peers blame it. Their heartbeats may
     // come a second early, and this check a second late. 3 s leave time for a lost SYN to be sent again.
     const int limit = std::max(peer_timeout_ - 2, 3);
-    const auto channels = network_.channels().all();
+    const auto channels = network_.channels();
     locks_.resize(channels.size());
     for (const auto& channel : channels) {
-        if (locks_[channel->number()].sample(channel->worker().current_hold()) < limit) {
+        if (locks_[channel->worker.number()].sample(channel->worker.current_hold()) < limit) {
             continue;
         }
-        if (const std::optional<int> pe = channel->links().connecting_to()) {
+        if (const std::optional<int> pe = channel->worker.connecting_to()) {
             abort_job(
                 fmt::format("PE {} has not answered a request to connect for {} s: its host is down or cut "
                             "off. Check UCX_NET_DEVICES and any firewall, or raise SHMEM_PEER_TIMEOUT.",

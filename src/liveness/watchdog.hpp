@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/thread.hpp"
-#include "transport/network/network.hpp"
+#include "routes/network/network.hpp"
 
 namespace isoshmem {
 

@@ -41,11 +41,6 @@ template <int writes>
         : for_each_of_size<writes, 0>(context, all, rest...);
 }
 
-Path path_for(const Context& context, const Transfer& element) {
-    return path_of(context, OperationKind::indexed, element.pe, element.remote.segment, MemoryKind::host,
-                   element.size);
-}
-
 } // namespace
 
 void put_indexed(Context& context, const IndexedTransfer& puts) {
@@ -53,11 +48,7 @@ void put_indexed(Context& context, const IndexedTransfer& puts) {
         context, puts, true,
         [](const std::byte* local, std::byte* mapped, std::size_t size)
             __attribute__((always_inline)) { copy_bytes(mapped, local, size); },
-        [&](Transfer put) {
-            perform(
-                context, path_for(context, put), put, Mode::blocking,
-                ISOSHMEM_ON_SENDER { sender.put(put); });
-        });
+        [&](const Transfer& element) { put(context, element, Mode::blocking, OperationKind::indexed); });
 }
 
 void get_indexed(Context& context, const IndexedTransfer& gets) {
@@ -65,17 +56,13 @@ void get_indexed(Context& context, const IndexedTransfer& gets) {
         context, gets, true,
         [](std::byte* local, const std::byte* mapped, std::size_t size)
             __attribute__((always_inline)) { copy_short(local, mapped, size); },
-        [&](Transfer get) {
-            perform(
-                context, path_for(context, get), get, Mode::non_blocking,
-                ISOSHMEM_ON_SENDER { sender.get(get); });
-        });
+        [&](const Transfer& element) { get(context, element, Mode::non_blocking, OperationKind::indexed); });
     std::atomic_thread_fence(std::memory_order_acquire); // as DirectSender's get
 }
 
 void atomic_indexed(Context& context, AtomicKind kind, const IndexedTransfer& operands) {
     for_each_element<1>(
-        context, operands, !context.policy().atomics_by_nic,
+        context, operands, !context.transport().policy.atomics_by_nic,
         [kind](const std::byte* local, std::byte* mapped, std::size_t size) __attribute__((always_inline)) {
             std::uint64_t operand = 0;
             std::memcpy(&operand, local, size == sizeof operand ? sizeof operand : sizeof(std::uint32_t));

@@ -1,14 +1,11 @@
-// Each operation, written once for all routes: select the route, and hand the operation to its sender.
+// Each put and get, written once for all routes: select the route, and hand the operation to its sender.
 #pragma once
 
-#include "context/context.hpp"
+#include "atomics/atomics.hpp"
 #include "device/pointers.hpp"
 #include "rma/staged.hpp"
 
 namespace isoshmem {
-
-/// Whether a call returns only when its local buffer is free again (or filled), or leaves that to quiet.
-enum class Mode { blocking, non_blocking };
 
 /// For a buffer that the program has passed. Symmetric memory needs no call of the driver.
 [[gnu::always_inline]] inline MemoryKind memory_kind_of(const Segments& segments, const void* buffer) {
@@ -24,122 +21,43 @@ enum class Mode { blocking, non_blocking };
                : MemoryKind::host;
 }
 
-/// Gathers the facts for select_route that hold for long.
-[[gnu::always_inline]] inline RouteQuery query_of(const Context& context, OperationKind operation, int pe,
-                                                  Segment segment, MemoryKind local, std::size_t block_size) {
-    const Segments& segments = context.segments();
-    const bool mapped = segments.is_mapped(segment, pe);
-    return {operation,
-            mapped ? PeerKind::local : context.peer_kind(pe),
-            mapped,
-            segments.has_keys(segment),
-            segment == Segment::device,
-            local,
-            block_size,
-            !mapped && context.is_batching()};
-}
-
-[[gnu::always_inline]] inline Path path_of(const Context& context, OperationKind operation, int pe,
-                                           Segment segment, MemoryKind local = MemoryKind::host,
-                                           std::size_t block_size = 0) {
-    RouteQuery query = query_of(context, operation, pe, segment, local, block_size);
-    query.mailbox_is_polled =
-        !query.mapped && query.peer == PeerKind::local && Mailbox::of(context.segments(), pe).is_polled();
-    return select_route(context.policy(), query);
-}
-
-/// The route that the user is told of, which does not depend on what the peer is doing. Unlike an operation,
-/// it first asks the kernel whether cma works.
-inline Route reported_route(Context& context, OperationKind operation, int pe, Location remote,
-                            MemoryKind local = MemoryKind::host, std::size_t block_size = 0) {
-    const auto route = [&] {
-        return select_route(context.policy(),
-                            query_of(context, operation, pe, remote.segment, local, block_size))
-            .route;
-    };
-    if (route() == Route::cma) {
-        context.cma.probe(remote, pe);
-    }
-    return as_reported(route());
-}
-
-/// Calls `use` with the route's sender. Only a type that has every operation gets through here.
-[[gnu::always_inline]] inline void with_sender(Context& context, Route route, const auto& use) {
-    const auto checked = [&](Sender auto& sender) __attribute__((always_inline)) { use(sender); };
-    switch (route) {
-    case Route::direct:
-        return checked(context.direct);
-    case Route::rma:
-        return checked(*context.rma);
-    case Route::am:
-        return checked(*context.am);
-    case Route::cma:
-        return checked(context.cma);
-    case Route::mailbox:
-        return checked(context.mailbox);
-    case Route::cuda_copy:
-        return checked(context.cuda);
-    }
-}
-
-/// Calls `start` with the path's sender, and waits for the transfer if the mode says so.
-[[gnu::always_inline]] inline void perform(Context& context, Path path, auto& transfer, Mode mode,
-                                           const auto& start) {
+/// Hands a transfer to the path's sender, and waits for it if the mode says so.
+template <class Kind>
+void perform(Context& context, Path path, Kind transfer, Mode mode, void (Sender::*start)(const Kind&)) {
     Completion done;
     transfer.done = mode == Mode::blocking ? &done : transfer.done;
     if (path.staged) [[unlikely]] {
-        StagedSender sender(context, path.route);
-        start(sender);
+        StagedSender staged(context, context.sender(path.route));
+        (staged.*start)(transfer);
     } else {
-        with_sender(context, path.route, start);
+        (context.sender(path.route).*start)(transfer);
     }
     context.await(done);
 }
 
-/// A lambda that is called with a sender. Inlined, the choice of route costs a few branches and no stores.
-#define ISOSHMEM_ON_SENDER [&](auto& sender) __attribute__((always_inline))
-
-[[gnu::always_inline]] inline void put(Context& context, Transfer put, Mode mode) {
-    const Path path = path_of(context, OperationKind::put, put.pe, put.remote.segment, put.memory, put.size);
-    perform(context, path, put, mode, ISOSHMEM_ON_SENDER { sender.put(put); });
+inline void put(Context& context, const Transfer& put, Mode mode, OperationKind kind = OperationKind::put) {
+    perform(context, context.path(kind, put.pe, put.remote.segment, put.memory, put.size), put, mode,
+            &Sender::put);
 }
 
-[[gnu::always_inline]] inline void get(Context& context, Transfer get, Mode mode) {
-    const Path path = path_of(context, OperationKind::get, get.pe, get.remote.segment, get.memory, get.size);
-    perform(context, path, get, mode, ISOSHMEM_ON_SENDER { sender.get(get); });
+inline void get(Context& context, const Transfer& get, Mode mode, OperationKind kind = OperationKind::get) {
+    perform(context, context.path(kind, get.pe, get.remote.segment, get.memory, get.size), get, mode,
+            &Sender::get);
 }
 
-/// An atomic that no NIC has, as a loop of the NIC's compare-and-swap, so that it is atomic with the others.
-void atomic_by_compare_swap(Context& context, const Atomic& atomic);
-
-/// Only one that has a result can be blocking.
-[[gnu::always_inline]] inline void atomic(Context& context, Atomic atomic, Mode mode) {
-    const Route route = path_of(context, OperationKind::atomic, atomic.pe, atomic.remote.segment).route;
-    if (route == Route::rma && needs_compare_swap_loop(atomic.op.kind)) [[unlikely]] {
-        return atomic_by_compare_swap(context, atomic);
-    }
-    Completion done;
-    atomic.done = mode == Mode::blocking ? &done : nullptr;
-    with_sender(context, route, ISOSHMEM_ON_SENDER { sender.atomic(atomic); });
-    context.await(done);
+inline Path path_of(const Context& context, const StridedTransfer& transfer) {
+    return context.path(OperationKind::strided, transfer.pe, transfer.remote.start.segment, transfer.memory,
+                        transfer.blocks.size);
 }
 
-inline void put_strided(Context& context, StridedTransfer put, Mode mode) {
-    if (put.is_dense()) {
-        return isoshmem::put(context, put.contiguous(0, put.blocks.count), mode);
-    }
-    const Path path = path_of(context, OperationKind::strided, put.pe, put.remote.start.segment, put.memory,
-                              put.blocks.size);
-    perform(context, path, put, mode, ISOSHMEM_ON_SENDER { sender.put_strided(put); });
+inline void put_strided(Context& context, const StridedTransfer& put, Mode mode) {
+    put.is_dense() ? isoshmem::put(context, put.contiguous(0, put.blocks.count), mode)
+                   : perform(context, path_of(context, put), put, mode, &Sender::put_strided);
 }
 
-inline void get_strided(Context& context, StridedTransfer get, Mode mode) {
-    if (get.is_dense()) {
-        return isoshmem::get(context, get.contiguous(0, get.blocks.count), mode);
-    }
-    const Path path = path_of(context, OperationKind::strided, get.pe, get.remote.start.segment, get.memory,
-                              get.blocks.size);
-    perform(context, path, get, mode, ISOSHMEM_ON_SENDER { sender.get_strided(get); });
+inline void get_strided(Context& context, const StridedTransfer& get, Mode mode) {
+    get.is_dense() ? isoshmem::get(context, get.contiguous(0, get.blocks.count), mode)
+                   : perform(context, path_of(context, get), get, mode, &Sender::get_strided);
 }
 
 /// What the data of a put is to select_route, when its signal takes this route.
@@ -149,24 +67,19 @@ constexpr OperationKind put_with_signal_by(Route route) {
 
 /// The signal becomes visible only after the data, which may be empty.
 inline void put_signal(Context& context, Transfer put, const Atomic& signal, Mode mode) {
-    if (put.size == 0) {
-        return atomic(context, signal, Mode::non_blocking);
+    if (put.size != 0) {
+        const Route signal_route = context.path(OperationKind::atomic, put.pe, signal.remote.segment).route;
+        const Path path =
+            context.path(put_with_signal_by(signal_route), put.pe, put.remote.segment, put.memory, put.size);
+        Completion done;
+        put.done = mode == Mode::blocking ? &done : put.done;
+        if (path == Path{signal_route} && context.sender(path.route).put_signal(put, signal)) {
+            return context.await(done);
+        }
+        perform(context, path, put, mode, &Sender::put);
+        context.fence(path.route);
     }
-    const Route signal_route = path_of(context, OperationKind::atomic, put.pe, signal.remote.segment).route;
-    const Path path =
-        path_of(context, put_with_signal_by(signal_route), put.pe, put.remote.segment, put.memory, put.size);
-    const bool together = path == Path{signal_route};
-    perform(
-        context, path, put, mode, ISOSHMEM_ON_SENDER {
-            if (together) {
-                return sender.put_signal(put, signal);
-            }
-            sender.put(put);
-            sender.fence();
-        });
-    if (!together) {
-        atomic(context, signal, Mode::non_blocking);
-    }
+    atomic(context, signal, Mode::non_blocking);
 }
 
 } // namespace isoshmem

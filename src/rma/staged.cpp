@@ -1,7 +1,5 @@
 #include "rma/staged.hpp"
 
-#include "rma/operations.hpp"
-
 #include <deque>
 
 namespace isoshmem {
@@ -17,31 +15,28 @@ StridedTransfer through(Packet& packet, const StridedTransfer& piece, Completion
 
 // Keeps the network moving meanwhile.
 void copy_by_gpu(Context& context, Strided<std::byte*> to, Strided<std::byte*> from, Blocks blocks) {
-    device::Stream& stream = context.cuda.stream();
+    device::Stream& stream = context.table().cuda.stream();
     stream.start(to.start, to.stride, from.start, from.stride, blocks);
     const device::Stream::Mark end(stream);
-    context.progress().wait_until([&] { return end.is_reached(); }, Awaited::transfer, context.channel());
+    context.await([&] { return end.is_reached(); });
 }
 
 // Only for a thread that holds no packet, or threads could wait for each other.
 Packet& await_packet(Context& context) {
     PacketPool& packets = context.transport().gpu.packets();
     Packet* packet = nullptr;
-    context.progress().wait_until([&] { return (packet = packets.borrow()) != nullptr; }, Awaited::transfer,
-                                  context.channel());
+    context.await([&] { return (packet = packets.borrow()) != nullptr; });
     return *packet;
 }
 
-void send_get(Context& context, Route route, const StridedTransfer& get) {
-    with_sender(context, route, [&](auto& sender) {
-        get.blocks.count == 1 ? sender.get(get.contiguous()) : sender.get_strided(get);
-    });
+void send_get(Sender& sender, const StridedTransfer& get) {
+    get.blocks.count == 1 ? sender.get(get.contiguous()) : sender.get_strided(get);
 }
 
 /// The pieces of a get that are on their way. They are few, so that the target has a pinned packet for each.
 class GetPipeline {
 public:
-    GetPipeline(Context& context, Route route) : context_(context), route_(route) {}
+    GetPipeline(Context& context, Sender& sender) : context_(context), sender_(sender) {}
 
     void start(const StridedTransfer& piece) {
         if (under_way_.size() == PinnedPackets::pipeline_depth) {
@@ -50,8 +45,7 @@ public:
         Packet* const packet = is_on_device(piece.memory) ? &take_packet() : nullptr;
         Piece& started = under_way_.emplace_back(piece, packet);
         started.get.done = &started.arrived;
-        send_get(context_, route_,
-                 packet != nullptr ? through(*packet, piece, started.arrived) : started.get);
+        send_get(sender_, packet != nullptr ? through(*packet, piece, started.arrived) : started.get);
     }
 
     void finish() {
@@ -89,7 +83,7 @@ private:
     }
 
     Context& context_;
-    Route route_;
+    Sender& sender_;
     std::deque<Piece> under_way_;
 };
 
@@ -102,9 +96,7 @@ void StagedSender::put_strided(const StridedTransfer& put) {
     const auto send = [&](const StridedTransfer& piece) {
         Transfer contiguous = piece.contiguous();
         contiguous.more_follows = (left -= piece.blocks.bytes()) != 0;
-        with_sender(context_, route_, [&](auto& sender) {
-            piece.blocks.count == 1 ? sender.put(contiguous) : sender.put_strided(piece);
-        });
+        piece.blocks.count == 1 ? inner_.put(contiguous) : inner_.put_strided(piece);
     };
     put.for_each_piece(gpu.piece_size(), [&](const StridedTransfer& piece) {
         if (!is_on_device(put.memory)) {
@@ -121,19 +113,11 @@ void StagedSender::put_strided(const StridedTransfer& put) {
 void StagedSender::get_strided(const StridedTransfer& get) {
     const std::size_t piece_size = context_.transport().gpu.piece_size();
     if (!is_on_device(get.memory) && get.blocks.size <= piece_size) {
-        return send_get(context_, route_, get);
+        return send_get(inner_, get);
     }
-    GetPipeline pipeline(context_, route_);
+    GetPipeline pipeline(context_, inner_);
     get.for_each_piece(piece_size, [&](const StridedTransfer& piece) { pipeline.start(piece); });
     pipeline.finish();
-}
-
-void StagedSender::atomic(const Atomic& atomic) {
-    with_sender(context_, route_, [&](auto& sender) { sender.atomic(atomic); });
-}
-
-void StagedSender::fence() {
-    with_sender(context_, route_, [](auto& sender) { sender.fence(); });
 }
 
 } // namespace isoshmem

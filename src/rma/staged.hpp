@@ -7,21 +7,17 @@
 namespace isoshmem {
 
 /// Wraps the sender of that route, which also does the ordering and completion.
-class StagedSender {
+class StagedSender final : public Sender {
 public:
-    StagedSender(Context& context, Route route) : context_(context), route_(route) {}
+    StagedSender(Context& context, Sender& inner) : context_(context), inner_(inner) {}
 
-    void put(Transfer put) { put_strided(StridedTransfer::of(put)); }
-    void get(Transfer get) { get_strided(StridedTransfer::of(get)); }
-    void put_strided(const StridedTransfer& put);
-    void get_strided(const StridedTransfer& get);
-    void put_signal(const Transfer& put, const Atomic& signal) { put_fence_signal(*this, put, signal); }
-    void atomic(const Atomic& atomic);
-    void fence();
+    void put_strided(const StridedTransfer& put) override;
+    void get_strided(const StridedTransfer& get) override;
+    void atomic(const Atomic& atomic) override { inner_.atomic(atomic); }
 
 private:
     Context& context_;
-    Route route_;
+    Sender& inner_;
 };
 
 } // namespace isoshmem

@@ -26,23 +26,14 @@ int Buffers::admit(std::span<std::byte> bytes, bool wanted, Registry::Registrati
 }
 
 void Buffers::retire(Registry::Registration registration) const {
-    if (!registration.bytes().empty()) {
+    if (!registration.bytes.empty()) {
         job_.registry()->withdraw(registration);
         complete_all_transfers();
     }
 }
 
-// Channels, unlike contexts, last as long as the job, so other threads may do what they like meanwhile.
 void Buffers::complete_all_transfers() const {
-    job_.transport->gpu.finish_streams();
-    if (Network* const network = job_.network()) {
-        for (const auto& channel : network->channels().all()) {
-            Completion done;
-            channel->flush(done);
-            job_.transport->progress.wait_until([&] { return done.done(); }, Awaited::transfer,
-                                                channel.get());
-        }
-    }
+    job_.routes->flush_all().await(job_.transport->progress);
 }
 
 int Buffers::add(std::span<std::byte> bytes) {
@@ -62,7 +53,7 @@ void Buffers::remove(const void* base) {
     if (entry.empty()) {
         fail("base {} is not registered. Pass what shmemx_register was given, once for each call.", base);
     }
-    if (entry.mapped().bytes().empty()) {
+    if (entry.mapped().bytes.empty()) {
         complete_all_transfers(); // as retire would, so that the buffer is free on every route
     }
     retire(std::move(entry.mapped()));

@@ -15,7 +15,7 @@ public:
     /// Waits for the transfers that may be using a registration, and ends it.
     void retire(Registry::Registration registration) const;
 
-    /// Completes what this PE has on the network and the GPU, whichever thread and context it belongs to.
+    /// Completes what this PE has under way, whichever thread and context it belongs to.
     void complete_all_transfers() const;
 
     // For the buffers that the program registers itself. They may overlap each other and any segment.

@@ -138,10 +138,10 @@ std::optional<std::size_t> DeviceHeap::agree_on_size(std::size_t first_request) 
 
 void DeviceHeap::open_peers(Own& own) {
     const device::Gpu& gpu = job_.transport->gpu.gpu();
-    const device::Gpu::Scope scope(gpu); // for UCX
+    const device::Gpu::Scope scope(gpu); // for the fabric
     DevicePaths paths(job_, own.bytes);
     own.registration = paths.try_gpudirect();
-    std::vector<std::byte> key = own.registration.packed_key();
+    std::vector<std::byte> key = own.registration.packed_key;
     const LowestPe keyless = lowest_pe_where(world_, key.empty(), key.size(), paths.facts());
     const bool has_keys = keyless.pe == world_.size();
     if (!has_keys && !key.empty()) {

@@ -10,8 +10,8 @@ DevicePaths::DevicePaths(const Job& job, std::span<std::byte> heap) : job_(job),
     if (job.network() != nullptr) {
         facts_.switched_on = job.settings.gpudirect;
         facts_.route_allowed = job.registry() != nullptr;
-        job.network()->ucx_context().examine(facts_);
         job.transport->gpu.gpu().examine(facts_);
+        job.network()->fabric().examine(facts_);
     }
 }
 
@@ -21,9 +21,8 @@ Registry::Registration DevicePaths::try_gpudirect() {
     }
 
     try {
-        facts_.nic_takes_device_memory = job_.network()->ucx_context().nic_registers_device_memory();
         if (facts_.nic_takes_device_memory) {
-            return job_.registry()->add_on_device(heap_);
+            return job_.registry()->add(heap_, true);
         }
     } catch (const Error&) {
         facts_.nic_takes_the_heap = false;
@@ -51,8 +50,7 @@ void DevicePaths::print(const Context& context, int without_ipc, int without_gpu
                                  without_ipc));
     const bool all_registered = without_gpudirect == layout.n_pes();
     if (const std::optional<int> remote = layout.first_remote_pe()) {
-        const bool by_rma =
-            path_of(context, OperationKind::put, *remote, Segment::device).route == Route::rma;
+        const bool by_rma = context.path(OperationKind::put, *remote, Segment::device).route == Route::rma;
         fmt::print("Device path between nodes (PE 0 to PE {}): {}\n", *remote,
                    by_rma           ? "GPUDirect RDMA"
                    : all_registered ? "staged through pinned host memory, because the connection does no RDMA"

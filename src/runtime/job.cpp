@@ -2,13 +2,14 @@
 
 #include "base/thread.hpp"
 #include "collectives/sync_slot.hpp"
+#include "fabric/ucx/start.hpp"
 #include "heap/heap_pages.hpp"
 #include "heap/heap_size.hpp"
 #include "heap/placement.hpp"
 #include "job/memory_checkers.hpp"
 #include "liveness/heartbeats.hpp"
+#include "routes/shm/cma_sender.hpp"
 #include "runtime/pe_info.hpp"
-#include "transport/shm/cma_sender.hpp"
 
 #include <sys/resource.h>
 
@@ -145,27 +146,33 @@ Job join_job(bool multithreaded) {
     // All on one node, until the PEs know better.
     job.layout =
         std::make_unique<Layout>(launcher.my_pe(), std::vector<std::uint64_t>(std::size_t(launcher.n_pes())));
-    job.transport = std::make_unique<Transport>(job.settings, *job.layout, *job.memory);
-    Transport& transport = *job.transport;
+    job.routes = std::make_unique<Routes>(job.settings, *job.layout, *job.memory);
+    Routes& routes = *job.routes;
+    Transport& transport = *(job.transport = &routes.transport);
     const auto start_network = [&](bool loopback_only) {
-        Network& network = Network::start(transport, launcher, loopback_only);
-        // Not earlier, where the thread's stack would use up the memory that UCX needs to start.
-        if (job.settings.peer_timeout != 0) {
-            job.watchdog = std::make_unique<Watchdog>(network, job.settings.peer_timeout);
-            start_heartbeats(transport);
+        const int timeout = job.settings.peer_timeout;
+        const fabric::Options options{transport.settings, launcher.my_pe(), launcher.n_pes(),
+                                      launcher.pes_on_host().value_or(1), loopback_only};
+        routes.network =
+            std::make_unique<Network>(transport, launcher, fabric::start_ucx(options),
+                                      timeout != 0 ? heartbeat_for(*job.layout, timeout) : nullptr);
+        routes.network->put_address();
+        // Not earlier, where the thread's stack would use up the memory that the fabric needs to start.
+        if (timeout != 0) {
+            job.watchdog = std::make_unique<Watchdog>(*routes.network, timeout);
         }
     };
-    const PeInfos all = exchange_pe_info(launcher, transport, multithreaded, start_network);
+    const PeInfos all = exchange_pe_info(launcher, routes, multithreaded, start_network);
     const PeInfo& me = all[static_cast<std::size_t>(launcher.my_pe())];
     const MemoryLimits mine = find_memory_limits(all, me);
-    const std::vector<MemoryLimits> limits = gather_from_all(launcher, transport, mine);
+    const std::vector<MemoryLimits> limits = gather_from_all(launcher, routes, mine);
     const std::optional<std::size_t> limit = job.settings.huge_pages;
     job.huge_pages = limit ? HugePageLimits{*limit, *limit, *limit} : mine.huge_pages;
     *job.layout = lay_out(launcher.my_pe(), all, limits);
     job.some_pe_has_threads = std::ranges::any_of(all, &PeInfo::multithreaded);
 
     transport.note_layout(cpus_on_machine_up_to(all, me), survey_cpus(all, me));
-    transport.policy.cma_tears_words = CmaSender::tears_words();
+    transport.policy.longest_torn_word = CmaSender::longest_torn_word();
     if (job.layout->n_nodes() > 1 && job.network() == nullptr) {
         // The launcher has put all PEs on one host, but some cannot map each other.
         start_network(std::ranges::all_of(all, [&](const PeInfo& pe) { return pe.loopback == me.loopback; }));
@@ -173,10 +180,14 @@ Job join_job(bool multithreaded) {
     }
     bool pinned = false;
     if (Network* const network = job.network()) {
-        const std::vector<NicReport> reports = gather_from_all(launcher, transport, network->examine());
+        const Registry* const registry = network->registry();
+        const std::vector<NicReport> reports = gather_from_all(
+            launcher, routes,
+            registry != nullptr ? NicReport{network->fabric().atomics_signature(), registry->pins()}
+                                : NicReport{});
         job.atomics = choose_atomic_policy(job.settings, reports);
         transport.policy.atomics_by_nic = job.atomics.by_nic;
-        transport.policy.tcp_puts_in_place = ucx_version() >= std::array{1U, 16U};
+        transport.policy.tcp_puts_in_place = network->fabric().capabilities.receives_puts_in_place;
         transport.nic_offloads_atomics = job.atomics.offloaded;
         pinned = std::ranges::any_of(reports, &NicReport::pins);
     }
@@ -215,9 +226,8 @@ Job join_job(bool multithreaded) {
         }
         network->open();
         if (job.watchdog) {
-            connect_for_heartbeats(transport);
+            connect_for_heartbeats(*network, *job.layout);
         }
-        transport.progress.agent().serve(*network, topology);
     }
     job.foreign_threads = thread_count() - program_threads - own_thread_count();
     return job;

@@ -2,9 +2,10 @@
 // one.
 #pragma once
 
+#include "atomics/policy.hpp"
 #include "heap/heap_size.hpp"
 #include "liveness/watchdog.hpp"
-#include "transport/transport.hpp"
+#include "routes/table/routes.hpp"
 
 namespace isoshmem {
 
@@ -12,10 +13,11 @@ struct Job {
     Settings settings;
     std::unique_ptr<Layout> layout;
     std::unique_ptr<NodeMemory> memory;
-    std::unique_ptr<Transport> transport;
+    std::unique_ptr<Routes> routes;
+    Transport* transport = nullptr; ///< a part of those
     std::unique_ptr<Watchdog> watchdog;
     AtomicPolicy atomics;
-    int foreign_threads = 0;   ///< those of PMIx and UCX
+    int foreign_threads = 0;   ///< those of PMIx and the fabric
     std::size_t heap_size = 0; ///< what the program can allocate; under SHMEM_CHECK the segment is larger
     HugePageLimits huge_pages{};
     bool statics_mapped = true;       ///< those of every PE of this node
@@ -24,13 +26,13 @@ struct Job {
     const Segments& segments() const { return memory->segments(); }
 
     /// Null in a job of one node.
-    Network* network() const { return transport->network.get(); }
+    Network* network() const { return routes->network.get(); }
     Registry* registry() const { return network() != nullptr ? network()->registry() : nullptr; }
 
     /// Whether a NIC may hold keys for pages of the heap, which must then stay in place. On the am route too,
-    /// UCX registers what a long message touches.
+    /// the fabric registers what a long message touches.
     bool pages_are_fixed() const {
-        return network() != nullptr && network()->ucx_context().has_rdma_device();
+        return network() != nullptr && network()->fabric().capabilities.registers_buffers;
     }
 };
 

@@ -39,8 +39,9 @@ struct JobInfo {
 
 } // namespace
 
-PeInfos exchange_pe_info(Launcher& launcher, Transport& transport, bool multithreaded,
+PeInfos exchange_pe_info(Launcher& launcher, Routes& routes, bool multithreaded,
                          const std::function<void(bool loopback_only)>& start_network) {
+    Transport& transport = routes.transport;
     const Settings& settings = transport.settings;
     const int virtual_node = virtual_node_of(launcher.my_pe(), launcher.n_pes(), settings.virtual_nodes);
     const PeInfo mine{
@@ -79,7 +80,7 @@ PeInfos exchange_pe_info(Launcher& launcher, Transport& transport, bool multithr
                         shared_setting_names.at(std::size_t(other - my_settings.begin())), launcher.my_pe()));
     }
     if (!info_round) {
-        return gather_from_all(launcher, transport, mine);
+        return gather_from_all(launcher, routes, mine);
     }
     PeInfos all(static_cast<std::size_t>(launcher.n_pes()), mine);
     launcher.allgather(std::as_writable_bytes(std::span(all)), sizeof mine, info_round);

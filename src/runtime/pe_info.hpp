@@ -1,7 +1,7 @@
 // What each PE tells all others as the job starts, and how the PEs exchange it.
 #pragma once
 
-#include "transport/transport.hpp"
+#include "routes/table/routes.hpp"
 
 namespace isoshmem {
 
@@ -22,17 +22,17 @@ using PeInfos = std::vector<PeInfo>;
 /// Collective, and the first exchange, which also sets the transport's job_id. If the job is sure to need the
 /// network, this calls `start_network`. Throws an Error if a setting that all PEs must share differs from PE
 /// 0's.
-PeInfos exchange_pe_info(Launcher& launcher, Transport& transport, bool multithreaded,
+PeInfos exchange_pe_info(Launcher& launcher, Routes& routes, bool multithreaded,
                          const std::function<void(bool loopback_only)>& start_network);
 
 /// Collective. Every PE's value, in their order. The network carries them once there is one, since a fence of
 /// the launcher's that collects data takes seconds in a large job.
 template <Unpadded Value>
-std::vector<Value> gather_from_all(Launcher& launcher, Transport& transport, const Value& mine) {
+std::vector<Value> gather_from_all(Launcher& launcher, Routes& routes, const Value& mine) {
     std::vector<Value> values(static_cast<std::size_t>(launcher.n_pes()), mine);
     const std::span bytes = std::as_writable_bytes(std::span(values));
-    if (transport.network) {
-        transport.network->allgather(bytes, sizeof mine);
+    if (routes.network) {
+        routes.network->allgather(bytes, sizeof mine);
     } else {
         launcher.allgather(bytes, sizeof mine);
     }

@@ -43,12 +43,10 @@ LocalArea local_area_of(const Job& job) {
 
 Runtime::Runtime(bool multithreaded)
     : job_(join_job(multithreaded)), segments_(job_.segments()),
-      default_context_(
-          contexts_
-              .insert_predefined(std::make_unique<ContextEntry>(
-                  *job_.transport, all_pes(),
-                  job_.network() != nullptr ? &job_.network()->channels().service() : nullptr, world_handle))
-              .context),
+      default_context_(contexts_
+                           .insert_predefined(std::make_unique<ContextEntry>(
+                               *job_.routes, all_pes(), job_.routes->take_table(), world_handle))
+                           .context),
       stalls_(default_context_, job_.foreign_threads), sync_slots_(*job_.memory, progress()),
       staging_(*job_.memory, job_.statics_mapped), engine_(progress()),
       world_(teams_.insert_predefined(make_team(all_pes(), mix_hash(0, "world")))),
@@ -135,9 +133,9 @@ Handle Runtime::create_context(Handle team_handle, bool is_private) {
     if (!contexts_.reserve(1)) {
         return 0;
     }
-    Channel* channel = nullptr;
+    RouteTable* table = nullptr;
     try {
-        channel = job_.network() != nullptr ? &job_.network()->channels().take() : nullptr;
+        table = &job_.routes->take_table();
     } catch (const Error& error) {
         if (job_.settings.debug) {
             report(error.what());
@@ -145,7 +143,7 @@ Handle Runtime::create_context(Handle team_handle, bool is_private) {
         contexts_.unreserve(1);
         return 0;
     }
-    auto entry = std::make_unique<ContextEntry>(*job_.transport, pes, channel, team_handle);
+    auto entry = std::make_unique<ContextEntry>(*job_.routes, pes, *table, team_handle);
     if (diagnostics_) {
         entry->diagnostics = std::make_unique<ContextDiagnostics>(*diagnostics_, entry->context,
                                                                   team(team_handle).group(), is_private);
@@ -166,9 +164,7 @@ void Runtime::destroy_context(Handle handle) {
     if (ContextDiagnostics* const diagnostics = ContextDiagnostics::of(dying)) {
         diagnostics->retire();
     }
-    if (Channel* const channel = dying.channel()) {
-        job_.network()->channels().give_back(*channel);
-    }
+    job_.routes->give_back(dying.table());
     inline_table::remove_context(handle);
     contexts_.remove(handle);
 }

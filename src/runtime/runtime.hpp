@@ -23,7 +23,7 @@ public:
 
     /// Of those that the program makes, on one PE at one time.
     static constexpr std::size_t max_teams = 4096;
-    static constexpr std::size_t max_contexts = ChannelPool::capacity - 1;
+    static constexpr std::size_t max_contexts = Network::most_channels - 1;
 
     /// Collective.
     explicit Runtime(bool multithreaded);
@@ -34,7 +34,8 @@ public:
     /// Collective, after that. Writes the profile and closes the network.
     void shut_down();
 
-    /// For an exit that completes nothing. UCX is about to be unloaded, so no thread may be in it.
+    /// For an exit that completes nothing. The fabric's library is about to be unloaded, so no thread may be
+    /// in it.
     void abandon();
 
     Job& job() { return job_; }
@@ -69,8 +70,8 @@ public:
 
 private:
     struct alignas(cache_line) ContextEntry {
-        ContextEntry(Transport& transport, PeRange pes, Channel* channel, Handle team_handle)
-            : context(transport, std::move(pes), channel), team(team_handle) {}
+        ContextEntry(Routes& routes, PeRange pes, RouteTable& table, Handle team_handle)
+            : context(routes, std::move(pes), table), team(team_handle) {}
 
         Context context;
         Handle team;

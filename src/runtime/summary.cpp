@@ -7,7 +7,7 @@ namespace {
 
 const char* route_to(Context& context, int pe, OperationKind operation) {
     constexpr std::array names{"direct", "rma", "am", "cma"};
-    return names.at(static_cast<std::size_t>(reported_route(context, operation, pe, {Segment::heap, 0})));
+    return names.at(static_cast<std::size_t>(context.reported_route(operation, pe, {Segment::heap, 0})));
 }
 
 std::string routes_to(Context& context, int pe) {
@@ -29,7 +29,7 @@ std::string describe_routes(Runtime& runtime) {
     }
     if (const std::optional<int> first_remote = layout.first_remote_pe()) {
         const int remote = *first_remote;
-        const bool by_rma = path_of(context, OperationKind::put, remote, Segment::heap).route == Route::rma;
+        const bool by_rma = context.path(OperationKind::put, remote, Segment::heap).route == Route::rma;
         text += fmt::format("Route between nodes (PE 0 to PE {}): {}, because {}\n", remote,
                             routes_to(context, remote),
                             job.settings.transport != TransportChoice::automatic ? "SHMEM_TRANSPORT says so"
@@ -39,7 +39,8 @@ std::string describe_routes(Runtime& runtime) {
     text += fmt::format("Atomic policy: {}, because {}\n", job.atomics.by_nic ? "nic" : "cpu",
                         job.atomics.reason);
     if (job.network() != nullptr) {
-        text += fmt::format("Network: UCX {}; the agent {}\n", ucx().version(),
+        const fabric::Capabilities& fabric = job.network()->fabric().capabilities;
+        text += fmt::format("Network: {} {}; the agent {}\n", fabric.name, fabric.version,
                             runtime.progress().agent().has_own_core() ? "has a spare core"
                                                                       : "shares its PE's cores");
     }

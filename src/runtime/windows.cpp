@@ -41,9 +41,9 @@ Windows::Windows(Job& job, const Buffers& buffers) : job_(job), buffers_(buffers
 
 void Windows::serve_mailbox() {
     if (job_.settings.cross_memory) {
-        CmaSender::admit_local_peers();
+        std::call_once(admitted_, CmaSender::admit_local_peers, *job_.transport);
     }
-    job_.transport->progress.agent().serve_mailbox(job_.segments(), job_.layout->my_pe());
+    job_.routes->mailbox.start();
 }
 
 int Windows::create(Team& team, std::span<std::byte> bytes, Handle& handle) {
@@ -80,7 +80,7 @@ Windows::Proposal Windows::propose(OpenWindow& window, std::span<std::byte> byte
     } else {
         const bool needs_key = window.team->group().n_node_groups() > 1 || job_.atomics.by_nic;
         mine.error = buffers_.admit(bytes, needs_key, window.registration);
-        mine.key_size = window.registration.packed_key().size();
+        mine.key_size = window.registration.packed_key.size();
     }
     if (mine.error == SHMEMX_ERR_REGISTRATION) {
         report("the window takes the am route instead.");
@@ -135,7 +135,7 @@ std::optional<int> Windows::try_slot(OpenWindow& window, std::span<std::byte> by
     }
     const MemberInfo mine{{reinterpret_cast<std::uintptr_t>(bytes.data()), bytes.size()},
                           table.claim(segment, bytes)};
-    std::vector<std::byte> key = window.registration.packed_key();
+    std::vector<std::byte> key = window.registration.packed_key;
     key.resize(agreed.key_size);
 
     Window shape{group.members(), agreed.keyless != 0, {}};
@@ -174,10 +174,10 @@ void Windows::destroy(Handle handle) {
     job_.transport->progress.wait_until(
         [&, count = mailbox.tickets_taken()] { return mailbox.has_served_first(count); }, Awaited::transfer);
     if (job_.network() != nullptr) {
-        for (const auto& channel : job_.network()->channels().all()) {
+        for (const auto& channel : job_.network()->channels()) {
             channel->for_each_link([&](Link& link) {
-                if (link.rma.other_keys) {
-                    link.rma.other_keys->erase(window->segment);
+                if (const auto& queue = link.queue(Route::rma)) {
+                    static_cast<nic::Queue&>(*queue).forget(window->segment);
                 }
             });
         }

@@ -34,6 +34,7 @@ private:
 
     Job& job_;
     const Buffers& buffers_;
+    std::once_flag admitted_;
     HandleTable<OpenWindow, WindowTable::capacity + 1> open_;
 };
 

@@ -1,6 +1,6 @@
 #include "sync/lock.hpp"
 
-#include "rma/operations.hpp"
+#include "atomics/atomics.hpp"
 
 namespace isoshmem {
 

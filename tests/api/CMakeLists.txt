@@ -6,7 +6,6 @@ set(uneven am-7on3 am-5on5 rma-3on2 am-5on2rr)
 
 add_executable(api_tests collectives.cpp contexts.cpp indexed.cpp local.cpp long_collectives.cpp memory.cpp
     ordering.cpp packets.cpp requests.cpp routes.cpp teams.cpp threads.cpp uneven_collectives.cpp waiting.cpp windows.cpp)
-target_link_options(api_tests PRIVATE LINKER:--export-dynamic-symbol=ucp_tag_send_nbx)
 target_link_libraries(api_tests PRIVATE test_pe_main shmem_local library_global ${CMAKE_DL_LIBS})
 
 add_job_tests(api.memory LAYOUTS ${one_node} ${networks} COMMAND api_tests [memory])
@@ -26,6 +25,7 @@ add_job_tests(api.indexed LAYOUTS direct-1 direct-3 ${networks} COMMAND api_test
 add_job_tests(api.threads LAYOUTS ${one_node} ${networks} LABELS threads COMMAND api_tests [threads])
 
 add_job_tests(api.routes LAYOUTS direct-2 ${networks} rma-4on2rr NEVER_LATE COMMAND api_tests [routes])
+add_job_tests(api.hot-path LAYOUTS direct-2 ${networks} NEVER_LATE COMMAND api_tests [hot-path])
 add_job_tests(api.default-thread-level LAYOUTS direct-3 ${networks} ENVIRONMENT TEST_DEFAULT_THREAD_LEVEL=1
     COMMAND api_tests [memory],[ordering],[waiting],[contexts],[teams],[collectives],[windows],[local],[routes],[requests],[asleep])
 

@@ -1,17 +1,12 @@
 // Collectives of many pieces, and what they put on the network.
 #include "api/groups.hpp"
 
-#include <dlfcn.h>
-
-#include <atomic>
 #include <bit>
 #include <functional>
 
 using namespace isoshmem::test;
 
 namespace {
-
-std::atomic<std::size_t> tagged_bytes = 0;
 
 // More pieces than the pipeline is deep, and a last one that is short.
 constexpr std::size_t many_pieces = 3 * MiB / sizeof(Word) + 1001;
@@ -23,21 +18,12 @@ Group whole_world(Word* dest, Word* source) {
 
 std::size_t bytes_sent_by(const std::function<void()>& collective) {
     shmem_barrier_all();
-    const std::size_t before = tagged_bytes;
+    const std::size_t before = shmemx_ctx_counter(SHMEM_CTX_DEFAULT, SHMEMX_COUNTER_COLLECTIVE_BYTES);
     collective();
-    return tagged_bytes - before;
+    return shmemx_ctx_counter(SHMEM_CTX_DEFAULT, SHMEMX_COUNTER_COLLECTIVE_BYTES) - before;
 }
 
 } // namespace
-
-// NOLINTNEXTLINE(readability-identifier-naming): UCX's
-extern "C" void* ucp_tag_send_nbx(void* endpoint, const void* data, std::size_t size, std::uint64_t tag,
-                                  const void* parameters) {
-    static const auto real = reinterpret_cast<decltype(&ucp_tag_send_nbx)>(
-        dlsym(dlopen("libucp.so.0", RTLD_NOW | RTLD_NOLOAD), "ucp_tag_send_nbx"));
-    tagged_bytes += size;
-    return real(endpoint, data, size, tag, parameters);
-}
 
 TEST_CASE("Collectives of many pieces take symmetric and private buffers", "[long]") {
     const auto pes = static_cast<std::size_t>(shmem_n_pes());

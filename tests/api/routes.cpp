@@ -2,11 +2,13 @@
 #include "harness/catch.hpp"
 #include "harness/pe.hpp"
 
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
 #include <atomic>
+#include <cstdarg>
 #include <functional>
 #include <sstream>
 
@@ -15,6 +17,7 @@ using namespace isoshmem::test;
 namespace {
 
 std::atomic<std::uint64_t> kernel_copies = 0;
+std::atomic<unsigned long> tracer = 0;
 
 /// Whether anything went by UCX's RMA, by active messages, and by cross-memory attach.
 using Traces = std::array<bool, 3>;
@@ -50,6 +53,19 @@ ssize_t process_vm_writev(pid_t process, const iovec* local, unsigned long local
                           unsigned long remote_count, unsigned long flags) noexcept {
     ++kernel_copies;
     return syscall(SYS_process_vm_writev, process, local, local_count, remote, remote_count, flags);
+}
+
+int prctl(int option, ...) noexcept {
+    va_list list;
+    va_start(list, option);
+    std::array<unsigned long, 4> arguments{};
+    std::ranges::generate(arguments, [&] { return va_arg(list, unsigned long); });
+    va_end(list);
+    if (option == PR_SET_PTRACER) {
+        tracer = arguments[0];
+    }
+    return static_cast<int>(
+        syscall(SYS_prctl, option, arguments[0], arguments[1], arguments[2], arguments[3]));
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
@@ -90,6 +106,44 @@ TEST_CASE("Every operation takes the route that the queries name", "[routes]") {
                       shmem_ctx_long_put_signal(ctx, words, local.data(), count, signal, 1, SHMEM_SIGNAL_ADD,
                                                 pe);
                   }) == (is_remote(pe) ? atomic : each_its_own_way));
+        }
+    }
+}
+
+TEST_CASE("A window admits only the launcher's processes", "[routes]") {
+    const Symmetric<long> word(1, Segment::window);
+    if (layout().nodes == 1) {
+        CHECK(static_cast<pid_t>(tracer.load()) ==
+              (std::getenv("SHMEM_CROSS_MEMORY") != nullptr ? 0 : getppid()));
+    }
+}
+
+// The agent sends a stream to the slow path for 256 operations when it takes the lock, so the best try
+// counts.
+TEST_CASE("A stream stays on the hot path", "[hot-path]") {
+    const long count = layout().data_by_rma() ? 5'000 : 100'000;
+    const Team reversed(last_pe(), -1, shmem_n_pes());
+    for (const Segment segment : cross_mapped_segments) {
+        const Symmetric<long> words(8, segment);
+        std::array<long, 8> local{};
+        const auto require_hot = [&](shmem_ctx_t ctx, const auto& operation) {
+            long fewest = count;
+            for (int attempt = 0; attempt < 20 && fewest > count / 10; ++attempt) {
+                const std::uint64_t before = shmemx_ctx_counter(ctx, SHMEMX_COUNTER_SLOW_OPERATIONS);
+                for (long i = 0; i < count; ++i) {
+                    operation();
+                }
+                shmem_ctx_quiet(ctx);
+                fewest =
+                    std::min(fewest, long(shmemx_ctx_counter(ctx, SHMEMX_COUNTER_SLOW_OPERATIONS) - before));
+            }
+            CHECK(fewest <= count / 10);
+        };
+        if (shmem_my_pe() == 0 && std::getenv("SHMEM_CHECK") == nullptr) {
+            const Context on_team(0, reversed);
+            require_hot(on_team, [&] { shmem_ctx_long_p(on_team, words, 1, 0); });
+            require_hot(SHMEM_CTX_DEFAULT, [&] { shmem_long_put_nbi(words, local.data(), 8, last_pe()); });
+            require_hot(SHMEM_CTX_DEFAULT, [&] { shmem_long_atomic_add(words, 1, last_pe()); });
         }
     }
 }

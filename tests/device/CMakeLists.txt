@@ -63,6 +63,8 @@ set(command LABELS device COMMAND device_program copies_made)
 # UCX gives pieces of the default size a rendezvous, but not always these short ones.
 add_job_tests(device.copies_made LAYOUTS direct-2 am-2on2 ENVIRONMENT ${stand_in} UCX_RNDV_THRESH=128k ${command})
 add_job_tests(device.copies_made.gpudirect LAYOUTS rma-2on2 ENVIRONMENT ${nic} ${command})
+add_job_tests(device.read-back.gpudirect LAYOUTS rma-2on2 ENVIRONMENT ${nic} STAND_IN_NIC=late SHMEM_READ_BACK=on
+    LABELS device COMMAND device_program single_values)
 add_job_tests(device.diagnosed LAYOUTS auto-3on2 ENVIRONMENT ${stand_in} SHMEM_CHECK=1 SHMEM_LATE_DELIVERY=1
     LABELS device COMMAND device_program contiguous)
 add_job_tests(device.pageable_memory LAYOUTS direct-2 ENVIRONMENT ${stand_in} LABELS device COMMAND device_program pageable_memory)

@@ -3,7 +3,7 @@
 // An input is a header and records. The header's sequence number stands for the size of a bulk payload.
 #include "fuzz/am_model.hpp"
 #include "fuzz/require.hpp"
-#include "transport/am/protocol.hpp"
+#include "routes/protocol.hpp"
 
 #include <random>
 
@@ -152,7 +152,7 @@ extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t s
         return LLVMFuzzerMutate(data, size, capacity);
     }
     Header header =
-        read_header(std::as_bytes(std::span(data, size)), job, n_pes).value_or(Header{job, 1, 0, 0, 0});
+        read_header(std::as_bytes(std::span(data, size)), job, n_pes).value_or(Header{job, 1, 0, 0, {}, 0});
     Encoder encoder(std::as_writable_bytes(std::span(data, capacity)).subspan(end));
     write_record(encoder, header, random);
     std::memcpy(data, &header, sizeof header);

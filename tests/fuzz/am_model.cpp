@@ -1,7 +1,7 @@
 #include "fuzz/am_model.hpp"
 
 #include "base/settings.hpp"
-#include "transport/am/protocol.hpp"
+#include "routes/protocol.hpp"
 
 #include <algorithm>
 #include <utility>

@@ -50,10 +50,10 @@ Time Engine::within(std::size_t microseconds) {
     return std::chrono::steady_clock::now() + std::chrono::microseconds(below(microseconds + 1));
 }
 
-void Engine::connect(ucp_ep_h endpoint, ucp_worker_h worker, pid_t target) {
+void Engine::connect(ucp_ep_h endpoint, ucp_worker_h worker, pid_t target, std::size_t adapters) {
     const std::scoped_lock lock(mutex_);
-    const std::size_t lanes = has_trait("efa") ? 8 : has_trait("two-lanes") ? 2 : 1;
-    endpoints_.insert_or_assign(endpoint, Endpoint{worker, target, std::vector<Lane>(lanes)});
+    const std::size_t lanes = has_trait("efa") ? 8 : has_trait("two-lanes") ? 2 : adapters;
+    endpoints_.insert_or_assign(endpoint, Endpoint{worker, target, std::vector<Lane>(lanes), adapters});
 }
 
 void Engine::forget(ucp_worker_h worker) {
@@ -65,7 +65,8 @@ void Engine::forget(ucp_worker_h worker) {
 Engine::Outcome Engine::submit(ucp_ep_h handle, Operation operation, bool at_once) {
     const std::scoped_lock lock(mutex_);
     Endpoint& endpoint = endpoints_.at(handle);
-    Lane& lane = endpoint.lanes[below(endpoint.lanes.size())];
+    operation.adapter = operation.kind == Kind::get ? endpoint.adapters - 1 : 0;
+    Lane& lane = endpoint.lanes[endpoint.adapters > 1 ? operation.adapter : below(endpoint.lanes.size())];
     static const bool is_roomy = has_trait("roomy");
     const bool may_pass =
         std::ranges::all_of(lane.waiting, [](const Operation& one) { return one.kind == Kind::put; });
@@ -99,7 +100,7 @@ void Engine::post(Lane& lane, Operation operation) {
     } else if (operation.kind == Kind::put && !operation.callback) {
         copy(std::exchange(operation.local, nullptr));
     }
-    operation.fenced = std::exchange(lane.is_fenced, false);
+    operation.fenced = std::exchange(lane.is_fenced, false) && has_trait("strong-order");
     operation.due = within(longest_flight);
     const bool overtakes = operation.kind == Kind::put && !lane.posted.empty() &&
                            lane.posted.back().kind != Kind::put && below(2) == 0;
@@ -207,13 +208,14 @@ void Engine::execute(pid_t target, Operation& operation) {
                 // Only the first work request of a put is fenced.
                 invisible_[target].push_back({operation.address + begin,
                                               {data + begin, data + end},
+                                              operation.adapter,
                                               std::exchange(operation.fenced, false),
                                               within(longest_invisibility)});
             }
         }
         return;
     }
-    make_visible(target, Time::max());
+    make_visible(target, Time::max(), operation.adapter);
     if (operation.kind == Kind::get) {
         return access(false, target, operation.address, operation.local, operation.size);
     }
@@ -245,7 +247,13 @@ void Engine::apply_atomic(pid_t target, const Operation& operation) {
         {UCP_ATOMIC_OP_AND, old & operand}, {UCP_ATOMIC_OP_OR, old | operand},
         {UCP_ATOMIC_OP_XOR, old ^ operand}, {UCP_ATOMIC_OP_CSWAP, old == operand ? replacement : old}};
     if (std::uint64_t result = results.at(operation.opcode); result != old) {
-        access(true, target, operation.address, &result, operation.size);
+        const auto* const bytes = reinterpret_cast<const std::byte*>(&result);
+        has_trait("late-atomics") ? invisible_[target].push_back({operation.address,
+                                                                  {bytes, bytes + operation.size},
+                                                                  0,
+                                                                  false,
+                                                                  within(longest_invisibility)})
+                                  : access(true, target, operation.address, &result, operation.size);
     }
     flock(entry->second, LOCK_UN);
     if (operation.local != nullptr) {
@@ -254,10 +262,11 @@ void Engine::apply_atomic(pid_t target, const Operation& operation) {
 }
 
 // A fenced write waits for those before it, but later ones may overtake it too.
-void Engine::make_visible(pid_t target, Time now) {
+void Engine::make_visible(pid_t target, Time now, std::optional<std::size_t> only_adapter) {
     std::list<Write>& writes = invisible_[target];
     for (auto write = writes.begin(); write != writes.end();) {
-        if (write->fenced ? write == writes.begin() : write->due <= now) {
+        if (only_adapter.value_or(write->adapter) == write->adapter &&
+            (write->fenced ? write == writes.begin() : write->due <= now)) {
             access(true, target, write->address, write->bytes.data(), write->bytes.size());
             write = writes.erase(write);
         } else {

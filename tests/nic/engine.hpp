@@ -10,6 +10,7 @@
 #include <list>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <random>
 #include <vector>
 
@@ -32,6 +33,7 @@ struct Operation {
 
     std::uint64_t number = 0;
     std::vector<std::byte> bytes{};
+    std::size_t adapter = 0;
     bool fenced = false;
     Time due{};
 };
@@ -41,7 +43,7 @@ public:
     /// `wake` is called when a worker has something to do in progress.
     Engine(std::uint64_t seed, std::function<void(ucp_worker_h)> wake);
 
-    void connect(ucp_ep_h endpoint, ucp_worker_h worker, pid_t target);
+    void connect(ucp_ep_h endpoint, ucp_worker_h worker, pid_t target, std::size_t adapters);
     void forget(ucp_worker_h worker);
 
     enum class Outcome { complete, under_way, refused };
@@ -69,6 +71,7 @@ private:
         ucp_worker_h worker;
         pid_t target;
         std::vector<Lane> lanes;
+        std::size_t adapters;
         std::uint64_t operations = 0;
         std::deque<std::pair<std::uint64_t, std::function<void()>>> flushes{};
     };
@@ -77,6 +80,7 @@ private:
     struct Write {
         std::uint64_t address;
         std::vector<std::byte> bytes;
+        std::size_t adapter;
         bool fenced;
         Time due;
     };
@@ -88,7 +92,7 @@ private:
     void step(Endpoint& endpoint, Time now);
     void execute(pid_t target, Operation& operation);
     void apply_atomic(pid_t target, const Operation& operation);
-    void make_visible(pid_t target, Time now);
+    void make_visible(pid_t target, Time now, std::optional<std::size_t> only_adapter = std::nullopt);
     [[noreturn]] void run();
 
     std::mutex mutex_;

@@ -40,6 +40,17 @@ TEST_CASE("A link that would emulate atomics among NICs that offload them is ref
     CHECK(run_on_model(traits, program, {"SHMEM_ATOMICS=cpu"}, "auto-3on3").status == 0);
 }
 
+TEST_CASE("UCX gets one RDMA port, and beside it only the TCP devices that the user names", "[links]") {
+    const auto devices = [](const std::string& setting) {
+        const Outcome outcome = run_on_model("two-adapters", {NIC_PROGRAM, "print_devices"}, {setting});
+        CAPTURE(outcome);
+        REQUIRE(outcome.status == 0);
+        return sorted_lines(outcome.out).at(0);
+    };
+    CHECK(devices("UCX_NET_DEVICES") == "mlx5_0:1");
+    CHECK(devices("UCX_NET_DEVICES=lo") == "lo,mlx5_0:1");
+}
+
 TEST_CASE("With different NICs the CPUs perform the atomics", "[links]") {
     const Outcome outcome =
         run_on_model("other-driver", {NIC_PROGRAM, "all_add_to_one_word"}, {"SHMEM_INFO=1"}, "auto-3on3");
@@ -69,8 +80,8 @@ TEST_CASE("PEs that disagree on the virtual nodes say so", "[start-up]") {
 
 TEST_CASE("The ordering tests fail without the library's read-back, or without the NIC's fence",
           "[mutations]") {
-    const auto [traits, settings] = GENERATE(
-        table<std::string, Words>({{"infiniband", {"SHMEM_READ_BACK=off"}}, {"ignores-fence,roomy", {}}}));
+    const auto [traits, settings] = GENERATE(table<std::string, Words>(
+        {{"infiniband", {"SHMEM_READ_BACK=off"}}, {"ignores-fence,strong-order,roomy", {}}}));
     // Whether one run shows the fault depends on how the PEs are scheduled.
     Outcome outcome;
     for (int seed = 0; seed == 0 || (seed < 10 && outcome.status == 0); ++seed) {
@@ -109,9 +120,9 @@ TEST_CASE("oshverify reports a sound NIC as JSON", "[oshverify]") {
 }
 
 TEST_CASE("oshverify names the guarantee that a NIC breaks, and its remedy works", "[oshverify]") {
-    const auto [traits, check, remedy] = GENERATE(
-        table<std::string, std::string, std::string>({{"ignores-fence", "fence", "SHMEM_NIC_FENCE=off"},
-                                                      {"loses-atomics", "atomics", "SHMEM_ATOMICS=cpu"}}));
+    const auto [traits, check, remedy] = GENERATE(table<std::string, std::string, std::string>(
+        {{"ignores-fence,strong-order", "fence", "SHMEM_NIC_FENCE=off"},
+         {"loses-atomics", "atomics", "SHMEM_ATOMICS=cpu"}}));
     const Outcome outcome = run_on_model(traits, {OSHVERIFY, "--json", "--checks-only"});
     CAPTURE(traits, outcome);
     CHECK(outcome.status == 1);

@@ -1,10 +1,11 @@
 // A model of an RDMA NIC that is as hostile as hardware may be. It is preloaded in front of UCX, which still
-// carries active and tagged messages over TCP. Puts, gets and atomics reach the target's memory by
+// carries active messages over TCP. Puts, gets and atomics reach the target's memory by
 // cross-memory attach from a thread of the model's, so the target takes no part.
 //
 // Whatever its traits:
 //   - A flush ends when the puts are acknowledged. They become visible later, in pieces and out of order, as
-//     under PCIe relaxed ordering. Only a get, an atomic or a fenced put waits for those before it.
+//     under PCIe relaxed ordering. Only a get or an atomic through the same adapter waits for those before
+//     it.
 //   - ucp_worker_fence acts on the next operation that each lane posts, and on no later one.
 //   - A put may overtake a get or an atomic.
 //   - Atomics exclude each other, but not the CPU's.
@@ -13,8 +14,12 @@
 //
 // MODEL_NIC has the traits, with commas between them, and MODEL_NIC_SEED the seed.
 //   infiniband      none of the following
-//   two-lanes       operations take either of two lanes, with no order between those
+//   two-lanes       operations take either of two paths of one port, with no order between those
+//   two-adapters    puts take the first adapter and gets the second, unless NET_DEVICES leaves only one
+//   strong-order    UCX is of version 1.22, whose fenced puts wait for the puts before them
+//   late-atomics    what an atomic writes becomes visible late too; only one PE may update each word
 //   efa             no order at all, no atomics, and no wake-up events; if asked for those, its links are TCP
+//   old-efa         the same in UCX 1.19, which cannot flush them
 //   pins            registering commits memory; otherwise it pages on demand
 //   roomy           the send queue is never full
 //   tcp-link        the links between PE 0 and the last PE are TCP
@@ -44,6 +49,9 @@ struct Counts {
 extern "C" {
 
 isoshmem::model_nic::Counts model_nic_counts();
+
+/// What the library has set NET_DEVICES to, or an empty text.
+const char* model_nic_devices();
 
 /// Whether a remote access to this memory would take no page fault in the NIC.
 bool model_nic_has_mapped(const void* address, std::size_t size);

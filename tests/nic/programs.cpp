@@ -57,11 +57,41 @@ struct PlainJob {
 long global_words[2];
 std::uint64_t global_signal;
 
+// PE 0 calls `write(word, value)`, and then sets a flag. Whoever sees the flag must see the word.
+void require_flag_follows(const auto& write) {
+    const PlainJob job;
+    for (long round = 1; round <= 300; ++round) {
+        if (shmem_my_pe() == 0) {
+            write(global_words, round);
+            round % 2 == 0 ? shmem_fence() : shmem_quiet();
+            shmem_long_p(global_words + 1, round, 1);
+        } else {
+            shmem_long_wait_until(global_words + 1, SHMEM_CMP_EQ, round);
+            expect(global_words[0] == round, "the flag does not overtake the word");
+        }
+        shmem_barrier_all();
+    }
+}
+
 } // namespace
+
+SCENARIO(flag_follows_put) {
+    require_flag_follows([](long* word, long value) { shmem_long_p(word, value, 1); });
+}
+
+SCENARIO(flag_follows_atomic) {
+    require_flag_follows([](long* word, long value) { shmem_long_atomic_set(word, value, 1); });
+}
+
+SCENARIO(print_devices) {
+    const PlainJob job;
+    std::puts(reinterpret_cast<decltype(&model_nic_devices)>(dlsym(RTLD_DEFAULT, "model_nic_devices"))());
+}
 
 SCENARIO(nic_fence_saves_round_trips) {
     const Job job;
-    const bool has_one_lane = argument() == "one-lane";
+    const bool fences_puts = argument() == "strong-order";
+    const bool has_one_lane = fences_puts || argument() == "one-lane";
     if (shmem_my_pe() != 0) {
         return;
     }
@@ -70,7 +100,7 @@ SCENARIO(nic_fence_saves_round_trips) {
         shmem_fence();
         shmem_long_p(global_words + 1, 1, 1);
     });
-    expect(fenced.puts == 2 && (fenced.flushes == 0) == has_one_lane && (fenced.fences == 1) == has_one_lane,
+    expect(fenced.puts == 2 && (fenced.flushes == 0) == fences_puts && (fenced.fences == 1) == fences_puts,
            "a fence flushes only where the NIC's own is not safe");
     const Counts signalled = calls_for(
         [] { shmem_long_put_signal(global_words, global_words, 2, &global_signal, 1, SHMEM_SIGNAL_ADD, 1); });

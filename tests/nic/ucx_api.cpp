@@ -11,6 +11,7 @@
 #include <cstring>
 #include <fstream>
 #include <span>
+#include <utility>
 
 using namespace isoshmem::model_nic;
 
@@ -54,6 +55,7 @@ struct Nic {
                   }};
     std::mutex mutex;
     std::size_t n_pes = 0;
+    std::string devices;
     Counts counts{};
     std::map<ucp_ep_h, LinkModel> links;
     std::vector<std::span<std::byte>> mapped;
@@ -75,14 +77,17 @@ LinkModel link_of(ucp_ep_h endpoint, long Counts::* count = nullptr) {
 }
 
 std::vector<std::pair<const char*, const char*>> rdma_lanes() {
+    std::vector<std::pair<const char*, const char*>> lanes{{"rc_mlx5", "mlx5_0:1"}};
     if (has_trait("efa")) {
-        return {{"srd", "efa_0:1"}};
+        lanes = {{"srd", "efa_0:1"}};
+    } else if (has_trait("other-driver") && nic().me.pe == 1) {
+        lanes = {{"rc_verbs", "bnxt_re0:1"}};
+    } else if (has_trait("two-lanes") || has_trait("two-adapters")) {
+        lanes.emplace_back("rc_mlx5", has_trait("two-lanes") ? "mlx5_0:1" : "mlx5_1:1");
     }
-    if (has_trait("other-driver") && nic().me.pe == 1) {
-        return {{"rc_verbs", "bnxt_re0:1"}};
-    }
-    std::vector<std::pair<const char*, const char*>> lanes{{"rc_mlx5", "mlx5_0:1"}, {"rc_mlx5", "mlx5_0:2"}};
-    lanes.resize(has_trait("two-lanes") ? 2 : 1);
+    std::erase_if(lanes, [](const auto& lane) {
+        return !nic().devices.empty() && nic().devices.find(lane.second) == std::string::npos;
+    });
     return lanes;
 }
 
@@ -120,6 +125,10 @@ Counts model_nic_counts() {
     return nic().counts;
 }
 
+const char* model_nic_devices() {
+    return nic().devices.c_str();
+}
+
 bool model_nic_has_mapped(const void* address, std::size_t size) {
     const std::scoped_lock lock(nic().mutex);
     const auto* const begin = static_cast<const std::byte*>(address);
@@ -129,6 +138,19 @@ bool model_nic_has_mapped(const void* address, std::size_t size) {
 }
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): UCX's names differ between its versions
+void ucp_get_version(unsigned* major, unsigned* minor, unsigned* release) {
+    real<ucp_get_version>(__func__)(major, minor, release);
+    *minor = has_trait("strong-order") ? 22 : has_trait("old-efa") ? 19 : has_trait("efa") ? 20 : *minor;
+}
+
+// The real UCX keeps its loopback device, which carries the messages.
+ucs_status_t ucp_config_modify(ucp_config_t* config, const char* name, const char* value) {
+    if (std::string_view(name) == "NET_DEVICES" && nic().n_pes != 0) {
+        nic().devices = std::exchange(value, "lo");
+    }
+    return real<ucp_config_modify>(__func__)(config, name, value);
+}
+
 ucs_status_t ucp_init_version(unsigned major, unsigned minor, const ucp_params_t* parameters,
                               const ucp_config_t* config, ucp_context_h* context) {
     prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY, 0, 0, 0);
@@ -145,7 +167,8 @@ void ucp_context_print_info(ucp_context_h context, FILE* stream) {
 }
 
 void ucp_worker_print_info(ucp_worker_h, FILE* stream) {
-    if (const auto [transport, device] = rdma_lanes().front(); !has_trait("efa")) {
+    if (!has_trait("efa")) {
+        const auto [transport, device] = rdma_lanes().front();
         std::fprintf(stream, "#                 atomics: 9:%s/%s\n", transport, device);
     }
 }
@@ -184,9 +207,10 @@ ucs_status_t ucp_ep_create(ucp_worker_h worker, const ucp_ep_params_t* given, uc
     const int me = nic().me.pe;
     const bool joins_first_and_last =
         std::min(me, peer.pe) == 0 && std::max(me, peer.pe) + 1 == int(nic().n_pes);
-    const bool does_rdma =
-        !(has_trait("efa") && nic().wants_events) && !(has_trait("tcp-link") && joins_first_and_last);
-    nic().engine.connect(*endpoint, worker, peer.process);
+    const bool does_rdma = !rdma_lanes().empty() && !(has_trait("efa") && nic().wants_events) &&
+                           !(has_trait("tcp-link") && joins_first_and_last);
+    nic().engine.connect(*endpoint, worker, peer.process,
+                         has_trait("two-adapters") ? rdma_lanes().size() : 1);
     const std::scoped_lock lock(nic().mutex);
     nic().links[*endpoint] = {does_rdma,
                               does_rdma && !has_trait("efa") && (!has_trait("emulating-link") || me != 1)};
@@ -275,6 +299,9 @@ ucs_status_ptr_t ucp_atomic_op_nbx(ucp_ep_h endpoint, ucp_atomic_op_t opcode, co
 
 ucs_status_ptr_t ucp_ep_flush_nbx(ucp_ep_h endpoint, const ucp_request_param_t* parameters) {
     const LinkModel link = link_of(endpoint, &Counts::flushes);
+    if (link.does_rdma && has_trait("old-efa")) {
+        return UCS_STATUS_PTR(UCS_ERR_UNSUPPORTED);
+    }
     const auto flush_emulation = [endpoint, copy = *parameters, flush = real<ucp_ep_flush_nbx>(__func__),
                                   link] {
         return !link.does_rdma || link.has_emulated ? flush(endpoint, &copy) : nullptr;

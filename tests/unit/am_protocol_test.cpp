@@ -1,6 +1,6 @@
 #include "base/settings.hpp"
 #include "harness/catch.hpp"
-#include "transport/am/protocol.hpp"
+#include "routes/protocol.hpp"
 
 #include <algorithm>
 #include <random>
@@ -317,9 +317,9 @@ TEST_CASE("a header counts only if it is whole, and from a PE of this job", "[am
     const auto valid = [](Header header, std::size_t size = sizeof(Header)) {
         return read_header(std::as_bytes(std::span(&header, 1)).first(size), 42, 4).has_value();
     };
-    CHECK(valid({42, 1, 3, 0, 0}));
-    CHECK_FALSE(valid({43, 1, 3, 0, 0}));
-    CHECK_FALSE(valid({42, 1, 4, 0, 0}));
-    CHECK_FALSE(valid({42, 1, -1, 0, 0}));
-    CHECK_FALSE(valid({42, 1, 3, 0, 0}, sizeof(Header) - 1));
+    CHECK(valid({42, 1, 3, 0, {}, 0}));
+    CHECK_FALSE(valid({43, 1, 3, 0, {}, 0}));
+    CHECK_FALSE(valid({42, 1, 4, 0, {}, 0}));
+    CHECK_FALSE(valid({42, 1, -1, 0, {}, 0}));
+    CHECK_FALSE(valid({42, 1, 3, 0, {}, 0}, sizeof(Header) - 1));
 }

@@ -1,6 +1,6 @@
 #include "device/policy.hpp"
+#include "fabric/ucx/capabilities.hpp"
 #include "harness/catch.hpp"
-#include "transport/ucx/capabilities.hpp"
 
 using namespace isoshmem;
 using namespace isoshmem::device;

@@ -1,6 +1,6 @@
 // When a channel stops batching, on a clock that the tests turn.
 #include "harness/catch.hpp"
-#include "transport/am/eager_flush.hpp"
+#include "routes/batched/eager_flush.hpp"
 
 namespace {
 
@@ -40,16 +40,19 @@ struct Program {
 
 } // namespace
 
-TEST_CASE("Each stall buys a budget of operations that leave at once", "[policy]") {
+TEST_CASE("While ticks keep finding lone operations, batching is tried ever more rarely", "[policy]") {
     Program program;
     CHECK(program.eager_of(10, 50us) == 0);
-    for (int round = 0; round < 2; ++round) {
+    for (const int expected : {36, 72, 144, 288, 576, 1152, 2048, 2048}) {
         program.leave(2, 800us);
-        CHECK(program.eager_of(1000, 50us) == EagerFlush::budget);
+        CHECK(program.eager_of(3000, 50us) == expected);
     }
+    program.leave(20, 800us);
+    program.leave(1, 800us);
+    CHECK(program.eager_of(3000, 50us) == 36);
 }
 
-TEST_CASE("A well filled batch, a young one, or one in a session is no stall", "[policy]") {
+TEST_CASE("A well filled batch or a young one is no stall", "[policy]") {
     Program program;
     SECTION("well filled") {
         program.leave(20, 800us);
@@ -57,55 +60,27 @@ TEST_CASE("A well filled batch, a young one, or one in a session is no stall", "
     SECTION("young") {
         program.leave(1, 10us);
     }
-    SECTION("in a session") {
-        program.eager_flush.allow(false);
-        program.leave(1, 800us);
-        program.eager_flush.allow(true);
-    }
     CHECK(program.eager_of(10, 50us) == 0);
 }
 
-TEST_CASE("A session suspends the eager_flush, and the flag after it still leaves at once", "[policy]") {
-    Program program;
-    program.leave(1, 800us);
-    for (int round = 0; round < EagerFlush::budget; ++round) {
-        program.eager_flush.allow(false);
-        REQUIRE(program.eager_of(10, 50us) == 0);
-        program.eager_flush.allow(true);
-        REQUIRE(program.put(50us));
-    }
-}
-
-TEST_CASE("A stream or a quiet after each put ends the eager_flush, and data with a flag does not",
+TEST_CASE("A stream or a quiet after each put brings batching back, and data with a flag does not",
           "[policy]") {
     Program program;
     program.leave(1, 800us);
-    CHECK(program.eager_of(1000, 20ns) == EagerFlush::most_needless);
+    CHECK(program.eager_of(1000, 20ns) == int(EagerFlush::few));
 
     program.leave(1, 800us);
     int eager = 0;
     for (int round = 0; round < 100; ++round) {
         eager += program.eager_of(1, 20ns);
-        program.eager_flush.review_last_send(program.now);
+        program.eager_flush.note_call(program.now);
         program.now += 10us;
     }
-    CHECK(eager == EagerFlush::most_needless);
+    CHECK(eager == int(EagerFlush::few));
 
     program.leave(2, 800us);
-    for (int round = 0; round < EagerFlush::budget / 2; ++round) {
+    for (int round = 0; round < 18; ++round) {
         REQUIRE(program.put(20ns));
         REQUIRE(program.put(50us));
     }
-}
-
-TEST_CASE("A long put waits for its flag only while flags follow such puts", "[policy]") {
-    Program program;
-    program.leave(1, 800us);
-    EagerFlush& eager_flush = program.eager_flush;
-    CHECK(eager_flush.opened(program.now, 2, true));
-    eager_flush.note_flag(true);
-    CHECK(eager_flush.opened(program.now, 3, false));
-    CHECK_FALSE(eager_flush.opened(program.now, 4, true));
-    eager_flush.left_to_tick(program.now + 800us, 4);
-    CHECK(eager_flush.opened(program.now + 900us, 5, true));
 }

@@ -1,8 +1,18 @@
-# Checks that each folder of src/ includes only from those below it, and that each dependency has one owner.
+# Checks that each folder of src/ includes only from those before it, and that each dependency has one owner.
 cmake_minimum_required(VERSION 3.22)
 
-set(layers base job device heap transport context rma sync collectives liveness diagnostics runtime api local fortran instrumentation)
-set(owned_headers "ucp/=transport" "pmix=job" "hwloc=job" "jemalloc=local" "elfutils/=diagnostics")
+# A subfolder that is not listed belongs to its parent.
+set(layers base job device heap progress fabric fabric/ucx
+    routes routes/shm routes/cuda routes/link routes/batched routes/nic routes/network routes/table
+    context atomics rma sync collectives liveness diagnostics runtime api local fortran instrumentation)
+set(owned_headers "uc[ps]/=fabric/ucx" "pmix=job" "hwloc=job" "jemalloc=local" "elfutils/=diagnostics")
+
+function(find_layer path variable)
+    while(path AND NOT path IN_LIST layers)
+        get_filename_component(path ${path} DIRECTORY)
+    endwhile()
+    set(${variable} "${path}" PARENT_SCOPE)
+endfunction()
 
 file(GLOB_RECURSE sources RELATIVE ${ROOT}/src ${ROOT}/src/*.cpp ${ROOT}/src/*.hpp)
 if(NOT sources)
@@ -10,17 +20,22 @@ if(NOT sources)
 endif()
 
 foreach(source IN LISTS sources)
-    string(REGEX MATCH "^[^/]+" folder ${source})
-    list(FIND layers ${folder} level)
+    find_layer(${source} folder)
+    list(FIND layers "${folder}" level)
     if(level EQUAL -1)
-        message(SEND_ERROR "src/${folder} is not in the list of layers")
+        message(SEND_ERROR "src/${source} is in none of the layers")
     endif()
     file(STRINGS ${ROOT}/src/${source} includes REGEX "^#include")
     foreach(line IN LISTS includes)
-        if(line MATCHES "\"([^/]+)/")
-            list(FIND layers ${CMAKE_MATCH_1} included_level)
+        if(line MATCHES "\"(.+/.+)\"")
+            set(included ${CMAKE_MATCH_1})
+            find_layer(${included} included_folder)
+            list(FIND layers "${included_folder}" included_level)
             if(included_level EQUAL -1 OR included_level GREATER level)
                 message(SEND_ERROR "src/${source} reaches upwards: ${line}")
+            endif()
+            if(included_folder MATCHES "^fabric/" AND NOT included_folder STREQUAL folder AND NOT included MATCHES "/start.hpp$")
+                message(SEND_ERROR "src/${source} looks inside a fabric: ${line}")
             endif()
         endif()
         foreach(rule IN LISTS owned_headers)

@@ -1,11 +1,11 @@
 // Decisions that are pure functions: settings, heap size, layout, team arithmetic and atomics.
+#include "atomics/policy.hpp"
 #include "base/settings.hpp"
 #include "collectives/team.hpp"
+#include "fabric/ucx/capabilities.hpp"
 #include "harness/catch.hpp"
 #include "heap/heap_size.hpp"
 #include "job/layout.hpp"
-#include "transport/atomic_policy.hpp"
-#include "transport/ucx/capabilities.hpp"
 
 #include <map>
 

@@ -1,7 +1,6 @@
 // The route that each operation takes, and the protocol of a put on the network.
 #include "harness/catch.hpp"
-#include "transport/network/put_protocol.hpp"
-#include "transport/shm/direct_sender.hpp"
+#include "routes/link/put_protocol.hpp"
 
 using namespace isoshmem;
 
@@ -20,13 +19,6 @@ Route route_of(const RoutePolicy& policy, Op operation, PeerKind peer, std::size
     return path.route;
 }
 
-struct SenderWithoutStridedGet : DirectSender {
-    // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): hiding it is the point
-    void get_strided(const StridedTransfer&) = delete;
-};
-
-static_assert(isoshmem::Sender<DirectSender> && !isoshmem::Sender<SenderWithoutStridedGet>);
-
 } // namespace
 
 TEST_CASE("Mapped memory takes loads and stores, except for atomics under the nic policy", "[policy]") {
@@ -38,7 +30,7 @@ TEST_CASE("Mapped memory takes loads and stores, except for atomics under the ni
     CHECK(select_route(nic_atomics, {Op::atomic, PeerKind::local, true, false}) == Path{Route::direct});
 }
 
-TEST_CASE("Over TCP, long puts take the rma route where UCX receives them in place", "[policy]") {
+TEST_CASE("Over TCP, long puts take the rma route where the fabric receives them in place", "[policy]") {
     constexpr RoutePolicy in_place{.tcp_puts_in_place = true};
     CHECK(route_of(in_place, Op::put, PeerKind::remote, 128 * kib) == Route::rma);
     CHECK(route_of(in_place, Op::put, PeerKind::remote, 128 * kib - 1) == Route::am);
@@ -67,7 +59,8 @@ TEST_CASE("Within a node, the mailbox takes what the kernel cannot copy", "[poli
     CHECK(while_polled(Op::get, 8) == Route::mailbox);
     CHECK(while_polled(Op::put, 257) == Route::cma);
 
-    constexpr RoutePolicy tears{.cma_tears_words = true};
+    CHECK(route_of({.longest_torn_word = 8}, Op::put, PeerKind::local, 8) == Route::mailbox);
+    constexpr RoutePolicy tears{.longest_torn_word = 4};
     CHECK(route_of(tears, Op::put, PeerKind::local, 4) == Route::mailbox);
     CHECK(route_of(tears, Op::put_with_cpu_signal, PeerKind::local, 2) == Route::mailbox);
     CHECK(route_of(tears, Op::put, PeerKind::local, 8) == Route::cma);

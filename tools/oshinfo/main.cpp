@@ -1,6 +1,7 @@
 // oshinfo: prints the versions of Isoshmem and what it uses, and every setting with its value and help.
+#include "base/error.hpp"
 #include "base/settings.hpp"
-#include "transport/ucx/library.hpp"
+#include "fabric/ucx/start.hpp"
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
@@ -14,7 +15,7 @@ namespace {
 
 std::string ucx_version() {
     try {
-        return isoshmem::ucx().version();
+        return isoshmem::fabric::version_of_ucx();
     } catch (const isoshmem::Error&) {
         return "not found, so jobs are limited to one node";
     }

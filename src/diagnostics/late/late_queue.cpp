@@ -6,7 +6,7 @@
 namespace isoshmem {
 
 LateQueue::LateQueue(const Context& context, Delays& delays)
-    : delivery_context_(context.transport(), context.pes(), context.channel()), delays_(delays) {}
+    : delivery_context_(context.routes(), context.pes(), context.table()), delays_(delays) {}
 
 LateQueue::Outcome LateQueue::defer(const Operation& operation) {
     const bool copies = operation.kind == Operation::Kind::put && operation.mode == Mode::blocking;

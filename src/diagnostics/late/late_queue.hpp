@@ -49,7 +49,7 @@ private:
     void copy_source(Entry& entry);
     void perform(const Operation& operation);
 
-    Context delivery_context_; ///< the same channel and PEs, with no observer
+    Context delivery_context_; ///< the same routes and PEs, with no observer
     Delays& delays_;
     std::mutex mutex_;
     std::vector<Entry> entries_;

@@ -5,7 +5,7 @@
 #include "diagnostics/profile/data.hpp"
 #include "diagnostics/profile/memory_name.hpp"
 #include "job/pe_range.hpp"
-#include "transport/select_route.hpp"
+#include "routes/select_route.hpp"
 
 #include <atomic>
 #include <deque>

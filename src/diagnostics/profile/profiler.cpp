@@ -27,12 +27,12 @@ Route route_of(Context& context, const Operation& operation) {
         kind = OperationKind::atomic;
     } else if (operation.atomic) {
         kind = put_with_signal_by(
-            path_of(context, OperationKind::atomic, data.pe, operation.atomic->remote.segment).route);
+            context.path(OperationKind::atomic, data.pe, operation.atomic->remote.segment).route);
     } else if (!data.is_dense()) {
         kind = OperationKind::strided;
     }
-    return reported_route(context, kind, data.pe, data.remote.start, data.memory,
-                          data.is_dense() ? data.blocks.bytes() : data.blocks.size);
+    return context.reported_route(kind, data.pe, data.remote.start, data.memory,
+                                  data.is_dense() ? data.blocks.bytes() : data.blocks.size);
 }
 
 /// The bytes that this PE brings to a collective.

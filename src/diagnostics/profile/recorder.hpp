@@ -2,7 +2,7 @@
 #pragma once
 
 #include "diagnostics/profile/log.hpp"
-#include "transport/progress/progress.hpp"
+#include "progress/progress.hpp"
 
 #include <pthread.h>
 

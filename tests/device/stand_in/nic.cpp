@@ -3,6 +3,7 @@
 //
 //     STAND_IN_NIC=blind  the NIC takes no device memory
 //     STAND_IN_NIC=small  it refuses the heap
+//     STAND_IN_NIC=late   a put to device memory arrives only when a get of device memory pushes it
 #include "device/stand_in/stand_in.hpp"
 #include "heap/location.hpp"
 
@@ -14,6 +15,8 @@
 #include <mutex>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 namespace {
 
@@ -53,12 +56,25 @@ std::uint64_t shifted(std::uint64_t address, ucp_rkey_h key) {
     return address + shifts.at(key);
 }
 
+struct HeldPut {
+    std::vector<std::byte> bytes;
+    std::uint64_t address;
+    ucp_rkey_h key;
+};
+
+std::map<ucp_ep_h, std::vector<HeldPut>> held_puts;
+std::vector<std::vector<HeldPut>> pushed_puts; // UCX may still need their bytes
+
+bool is_late(ucp_rkey_h key) {
+    return nic_is("late") && shifted(0, key) != 0;
+}
+
 } // namespace
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): UCX's names differ between its versions
-const char* ucp_get_version_string() {
-    const char* const version = real<ucp_get_version_string>(__func__)();
-    return std::strcmp(version, "1.16") < 0 ? "1.16.0" : version;
+void ucp_get_version(unsigned* major, unsigned* minor, unsigned* release) {
+    real<ucp_get_version>(__func__)(major, minor, release);
+    *minor = std::max(*minor, 16U);
 }
 
 ucs_status_t ucp_context_query(ucp_context_h context, ucp_context_attr_t* attributes) {
@@ -129,12 +145,28 @@ ucs_status_t ucp_ep_rkey_unpack(ucp_ep_h endpoint, const void* packed, ucp_rkey_
 
 ucs_status_ptr_t ucp_put_nbx(ucp_ep_h endpoint, const void* buffer, std::size_t size, std::uint64_t address,
                              ucp_rkey_h key, const ucp_request_param_t* parameters) {
+    if (is_late(key)) {
+        const auto* const bytes = static_cast<const std::byte*>(local_end(buffer, size));
+        HeldPut put{{bytes, bytes + size}, shifted(address, key), key};
+        const std::scoped_lock lock(mutex);
+        held_puts[endpoint].push_back(std::move(put));
+        return nullptr;
+    }
     return real<ucp_put_nbx>(__func__)(endpoint, local_end(buffer, size), size, shifted(address, key), key,
                                        parameters);
 }
 
 ucs_status_ptr_t ucp_get_nbx(ucp_ep_h endpoint, void* buffer, std::size_t size, std::uint64_t address,
                              ucp_rkey_h key, const ucp_request_param_t* parameters) {
+    if (is_late(key)) {
+        const std::scoped_lock lock(mutex);
+        for (const HeldPut& put : pushed_puts.emplace_back(std::exchange(held_puts[endpoint], {}))) {
+            const ucp_request_param_t plain{};
+            ucs_status_ptr_t request = real<ucp_put_nbx>("ucp_put_nbx")(
+                endpoint, put.bytes.data(), put.bytes.size(), put.address, put.key, &plain);
+            UCS_PTR_IS_PTR(request) ? ucp_request_free(request) : void();
+        }
+    }
     return real<ucp_get_nbx>(__func__)(endpoint, local_end(buffer, size), size, shifted(address, key), key,
                                        parameters);
 }

@@ -1,0 +1,219 @@
+#include "routes/batched/sender.hpp"
+
+namespace isoshmem::batched {
+namespace {
+
+// Bounds the buffers of a channel however many peers it has.
+constexpr std::size_t most_messages = 512;
+
+} // namespace
+
+Sender::Sender(Worker& worker, const Registry* registry)
+    : NetworkSender(Route::am, worker, registry), batch_size_(worker.transport.settings.am_batch_size) {
+    worker.add_client(*this, am::Header::Kind::reply);
+}
+
+Queue& Sender::queue_of(Link& link) {
+    std::unique_ptr<SendQueue>& queue = link.queue(Route::am);
+    if (!queue) {
+        queue = std::make_unique<Queue>(worker_, messages_, link);
+    }
+    return static_cast<Queue&>(*queue);
+}
+
+// Calls `post(queue)` once fences and flow control allow. It returns whether the operation could be a flag.
+void Sender::issue(int pe, bool is_urgent, const auto& post) {
+    Link& link = worker_.link_to(pe);
+    NetworkSender::issue([&] {
+        Queue& queue = queue_of(link);
+        if (messages_.in_use() >= most_messages) {
+            send_batches(); // messages come back only once they have been sent
+        }
+        if (!Worker::admits(link, queue) || !queue.has_room() || messages_.in_use() >= most_messages) {
+            return false;
+        }
+        const std::uint64_t sent_before = queue.requests_sent();
+        const bool was_open = queue.is_open();
+        const bool is_flag = worker_.take_flag_to(pe) && !is_batching_;
+        const bool is_short = post(queue);
+        const bool has_filled = was_open && queue.is_open() && queue.requests_sent() != sent_before;
+        if (is_urgent || is_flag) {
+            queue.send_batch();
+        } else if (queue.is_open() && !std::exchange(queue.is_listed_as_open, true)) {
+            open_.push_back(&queue);
+            if (!has_open_.exchange(true, std::memory_order_relaxed) &&
+                eager_flush_.opened(Clock::now(), worker_.counts.am.total()) && is_short && !is_batching_) {
+                send_batches();
+                eager_flush_.sent(Clock::now());
+            }
+        }
+        note_operation(queue, has_filled);
+        return true;
+    });
+}
+
+void Sender::put_by_protocol(const Transfer& put, const Atomic* signal) {
+    put.for_each_piece(longest_network_piece, [&](const Transfer& piece) {
+        const Atomic* const then = piece.local + piece.size == put.local + put.size ? signal : nullptr;
+        issue(put.pe, then != nullptr && then->urgent, [&](Queue& queue) {
+            protocols_.send(piece, [&](const Transfer& payload, Protocol protocol) {
+                ++worker_.counts.am.puts.at(static_cast<std::size_t>(protocol));
+                worker_.note_put(put.pe, then == nullptr ? payload.size : 0);
+                if (protocol != Protocol::in_line) {
+                    return queue.send_bulk_put(payload, then, source_completion_of(payload));
+                }
+                am::Encoder& batch =
+                    queue.batch_for(payload.size + (then != nullptr ? am::Encoder::overhead : 0), 0);
+                batch.put(payload.remote, payload.local, payload.size);
+                if (then != nullptr) {
+                    batch.atomic(then->remote, then->op, false);
+                }
+            });
+            return piece.size < Worker::shortest_long_put;
+        });
+    });
+}
+
+void Sender::get(const Transfer& get) {
+    get.for_each_piece(longest_network_piece, [&](const Transfer& piece) {
+        // Alone in its request, a get is answered straight from the segment into its buffer.
+        const bool alone = piece.size > batch_size_ / 2;
+        issue(get.pe, alone, [&](Queue& queue) {
+            if (alone) {
+                queue.send_batch();
+            }
+            ++worker_.counts.am.others;
+            queue.batch_for(0, piece.size).get(piece.remote, piece.size);
+            queue.expect_result({{piece.local, 0}, {piece.size, 1}}, get.done);
+            return false;
+        });
+    });
+}
+
+void Sender::put_strided(const StridedTransfer& put) {
+    if (put.blocks.size > batch_size_ - am::Encoder::overhead) {
+        return put_each_block(*this, put);
+    }
+    put.for_each_piece(batch_size_ - am::Encoder::overhead, [&](const StridedTransfer& piece) {
+        issue(put.pe, false, [&](Queue& queue) {
+            ++worker_.counts.am.others;
+            queue.batch_for(piece.blocks.bytes(), 0)
+                .put_strided(piece.remote.start, piece.remote.stride, piece.local.start, piece.local.stride,
+                             piece.blocks);
+            return piece.blocks.bytes() < Worker::shortest_long_put;
+        });
+    });
+}
+
+void Sender::get_strided(const StridedTransfer& get) {
+    if (get.blocks.size > batch_size_ - am::Encoder::overhead) {
+        return get_each_block(*this, get);
+    }
+    get.for_each_piece(batch_size_ - am::Encoder::overhead, [&](const StridedTransfer& piece) {
+        issue(get.pe, false, [&](Queue& queue) {
+            ++worker_.counts.am.others;
+            queue.batch_for(0, piece.blocks.bytes())
+                .get_strided(piece.remote.start, piece.remote.stride, piece.blocks);
+            queue.expect_result({piece.local, piece.blocks}, get.done);
+            return false;
+        });
+    });
+}
+
+void Sender::atomic(const Atomic& atomic) {
+    issue(atomic.pe, atomic.urgent, [&](Queue& queue) {
+        const bool fetches = atomic.result != nullptr;
+        ++worker_.counts.am.others;
+        queue.batch_for(0, fetches ? atomic.op.width : 0).atomic(atomic.remote, atomic.op, fetches);
+        if (fetches) {
+            queue.expect_result({{static_cast<std::byte*>(atomic.result), 0}, {atomic.op.width, 1}},
+                                atomic.done);
+        }
+        return true;
+    });
+}
+
+Ticket Sender::mark(std::optional<int> pe) {
+    const std::scoped_lock lock(worker_);
+    // This call would have sent the last batch anyway. Most have nothing to review, and are spared the clock.
+    if (eager_flush_.has_unreviewed_send()) {
+        eager_flush_.note_call(Clock::now());
+    }
+    const Ticket ticket = mark_queues(pe);
+    if (!pe) {
+        send_batches(); // none is left, but this empties the list
+    }
+    return ticket;
+}
+
+void Sender::send_batches() {
+    for (Queue* const queue : open_) {
+        queue->send_batch();
+        queue->is_listed_as_open = false;
+    }
+    open_.clear();
+    has_open_.store(false, std::memory_order_relaxed);
+}
+
+void Sender::hurry() {
+    if (has_open_.load(std::memory_order_relaxed)) {
+        const std::scoped_lock lock(worker_);
+        send_batches();
+    }
+}
+
+// The service worker is spared the extra replies, since its events tell the agent when to go on.
+bool Sender::on_tick() {
+    if (!is_batching_ && std::ranges::any_of(open_, &Queue::is_open)) {
+        eager_flush_.left_to_tick(Clock::now(), worker_.counts.am.total());
+    }
+    if (!worker_.is_service()) {
+        std::ranges::for_each(incomplete_, &SendQueue::flush);
+    }
+    send_batches();
+    forget_complete_queues();
+    return messages_.in_use() != 0 || !worker_.sources_in_use.done() ||
+           std::ranges::any_of(incomplete_, &SendQueue::awaits_answer);
+}
+
+void Sender::set_batching(bool batching) {
+    const std::scoped_lock lock(worker_);
+    is_batching_ = batching;
+    if (!batching) {
+        send_batches();
+    }
+}
+
+void Sender::reset() {
+    const std::scoped_lock lock(worker_);
+    is_batching_ = false;
+    eager_flush_ = {};
+}
+
+void Sender::ping(Link& link, bool is_operation) {
+    Queue& queue = queue_of(link);
+    queue.ping(is_operation);
+    if (is_operation) {
+        note_operation(queue, false);
+    }
+}
+
+bool Sender::receive(const am::Header& header, const fabric::Arrival& arrival) {
+    Link* const link = worker_.find(header.pe);
+    if (link == nullptr) {
+        return false;
+    }
+    Queue& queue = queue_of(*link);
+    const bool keeps = queue.receive_reply(header.sequence, arrival);
+    if (queue.retire_replies() && std::ranges::count(receiving_, &queue) == 0) {
+        receiving_.push_back(&queue);
+    }
+    return keeps;
+}
+
+bool Sender::advance() {
+    std::erase_if(receiving_, std::not_fn(&Queue::retire_replies));
+    return false;
+}
+
+} // namespace isoshmem::batched
