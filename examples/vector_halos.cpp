@@ -66,10 +66,12 @@ int main() {
     // A neighbour is at most a step ahead, and then writes to the other vector, so no barrier is needed.
     for (std::size_t step = 0; step < steps; ++step) {
         std::vector<double>& field = fields[step % 2];
+        // The vectors differ in length, so the neighbours' cells are named by the window's own address.
+        auto* const theirs = static_cast<double*>(shmemx_window_address(windows[step % 2]));
         std::uint64_t* const arrived = &arrivals[step % 2];
-        shmem_double_put_signal(&field[right_halo], &field[first_cell], 1, arrived, 1, SHMEM_SIGNAL_ADD,
+        shmem_double_put_signal(&theirs[right_halo], &field[first_cell], 1, arrived, 1, SHMEM_SIGNAL_ADD,
                                 (me + pes - 1) % pes);
-        shmem_double_put_signal(&field[left_halo], &field.back(), 1, arrived, 1, SHMEM_SIGNAL_ADD,
+        shmem_double_put_signal(&theirs[left_halo], &field.back(), 1, arrived, 1, SHMEM_SIGNAL_ADD,
                                 (me + 1) % pes);
         shmem_signal_wait_until(arrived, SHMEM_CMP_GE, 2 * (step / 2 + 1));
         diffuse(field, fields[1 - step % 2]);

@@ -12,7 +12,8 @@ enum {
     SHMEMX_ERR_OVERLAP = -4,      /* the range overlaps symmetric memory or a window */
     SHMEMX_ERR_LIMIT = -5,        /* too many windows are open, or the range is over 16 TiB */
     SHMEMX_ERR_REGISTRATION = -6, /* the NIC does not accept the range */
-    SHMEMX_ERR_DEVICE = -7        /* the range is device memory */
+    SHMEMX_ERR_DEVICE = -7,       /* the range is device memory */
+    SHMEMX_ERR_SHORT_PART = -8    /* the addresses behind a short part of a window are symmetric memory */
 };
 
 /* What a result means, as a static string. */

@@ -21,7 +21,8 @@ ISOSHMEM_EXPORT void shmemx_free_local(void* ptr);
 /* Names a byte in a way that means the same on every PE. Adding n to it moves n bytes, and 0 names none. */
 typedef uint64_t shmemx_offset_t;
 
-/* The offset of an address in a local block, the heap, static data or a window. Any other has offset 0. */
+/* The offset of an address in a local block, the heap, static data or a window. Any other has offset 0.
+ * It is an error if the address could mean two windows. */
 ISOSHMEM_EXPORT shmemx_offset_t shmemx_offset_of(const void* addr);
 
 /* The address that stands here for an offset from any PE, and NULL for 0. Pass it, with that PE's number, to

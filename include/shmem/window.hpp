@@ -32,8 +32,10 @@ public:
     T* end() const noexcept { return data() + size(); }
     ///@}
 
-    /// The first element of a member's range. This PE's own range must not be empty.
-    global_ptr<T> on(int pe) const { return {data(), team_.world_pe(pe)}; }
+    /// The first element of a member's range. It reaches all of that, however long this PE's range is.
+    global_ptr<T> on(int pe) const {
+        return {static_cast<T*>(shmemx_window_address(handle_.get())), team_.world_pe(pe)};
+    }
 
 private:
     team team_;

@@ -41,7 +41,11 @@ shmemx_route_t route_to(const void* address, int pe, OperationKind operation) {
 constexpr unsigned segment_shift = 48;
 
 shmemx_offset_t offset_of(const void* address) {
-    const std::optional<Location> at = runtime().segments().find(address, 1, Access::read, identity().my_pe);
+    const Segments& segments = runtime().segments();
+    std::optional<Location> at = segments.find(address, 1, Access::read, identity().my_pe);
+    if (!at || is_window(at->segment)) {
+        at = segments.windows().find_for_any_pe(address);
+    }
     return at ? (index_of(at->segment) + 1) << segment_shift | at->offset : 0;
 }
 
@@ -53,23 +57,17 @@ void* address_of(shmemx_offset_t offset) {
     const Location at{static_cast<Segment>((offset >> segment_shift) - 1),
                       offset & ((std::uint64_t{1} << segment_shift) - 1)};
     // Another member's part of a window may be longer than this PE's.
-    const bool exists = is_window(at.segment) ? segments.windows().window(at.segment) != nullptr
-                                              : at.segment != Segment::control &&
-                                                    segments.local(at.segment).data() != nullptr &&
-                                                    at.offset <= segments.local(at.segment).size();
+    const bool exists =
+        is_window(at.segment)
+            ? segments.windows().window(at.segment) != nullptr && at.offset <= max_segment_size
+            : at.segment != Segment::control && segments.local(at.segment).data() != nullptr &&
+                  at.offset <= segments.local(at.segment).size();
     if (!exists) {
         fail("offset {:#x} names no symmetric memory here. Pass what shmemx_offset_of gave, and for a "
              "window, do so on a member while it is open.",
              offset);
     }
-    const std::span<std::byte> own = segments.local(at.segment);
-    void* const address = reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(own.data()) + at.offset);
-    if (at.offset > own.size() && segments.find(address, 1, Access::read, identity().my_pe)) {
-        fail("offset {:#x} is past the end of this PE's part of its window, at {}, which belongs to other "
-             "symmetric memory. Reserve room behind each part for the largest.",
-             offset, address);
-    }
-    return address;
+    return is_window(at.segment) ? segments.windows().address_of(at) : segments.local(at);
 }
 
 } // namespace

@@ -29,6 +29,9 @@ inline Strided<Location> locate_strided(const Segments& segments, const char* na
                                         std::ptrdiff_t stride, std::size_t element_size, Blocks blocks,
                                         Access access, int pe) {
     const Extent extent = checked_extent(name, stride, element_size, blocks);
+    if (extent.before != 0) { // the address itself could mean two windows, although the lowest does not
+        segments.locate_data(name, address, 1, access, pe);
+    }
     const auto* const lowest =
         reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(address) - extent.before);
     return {segments.locate_data(name, lowest, extent.size, access, pe) + extent.before,

@@ -94,7 +94,7 @@ bool test_for(const auto& condition) {
 /// Returns the value that satisfied the comparison.
 template <class T>
 [[gnu::noinline]] T wait_for_value(const char* name, const T* variable, int cmp, T wanted) {
-    runtime().segments().locate_word(name, variable, sizeof(T));
+    variable = runtime().segments().own_word(name, variable);
     const Comparison comparison = comparison_of(cmp);
     T value{};
     const auto describe = [&](const std::string& subject) {
@@ -136,14 +136,12 @@ template <class T>
 
 template <class T>
 [[gnu::noinline]] int shmem_test(T* ivar, int cmp, T cmp_value) {
-    runtime().segments().locate_word("ivar", ivar, sizeof(T));
-    const T value = read_variable("ivar", ivar);
+    const T value = read_variable("ivar", runtime().segments().own_word("ivar", ivar));
     return test_for([&] { return comparison_of(cmp).holds(value, cmp_value) != 0; }) ? 1 : 0;
 }
 
 std::uint64_t fetch_signal(const std::uint64_t* address) {
-    runtime().segments().locate_word("sig_addr", address, sizeof *address);
-    return read_variable("sig_addr", address);
+    return read_variable("sig_addr", runtime().segments().own_word("sig_addr", address));
 }
 
 /// `wanted` is one value, or the array of a _vector routine.
@@ -152,7 +150,7 @@ WatchedArray<T> watch(const T* ivars, std::size_t count, const int* status, int 
     const Segments& segments = runtime().segments();
     if (count != 0) {
         segments.locate("ivars", ivars, byte_count(count, sizeof(T)), Access::write);
-        segments.locate_word("ivars", ivars, sizeof(T));
+        ivars = segments.own_word("ivars", ivars);
         if (Diagnostics::instance() != nullptr) [[unlikely]] {
             check_bounds("ivars", ivars, count * sizeof(T));
             note_poll();
@@ -193,15 +191,16 @@ template <class T>
     const WatchedArray<T> array = watch(ivars, nelems, rest...);
     std::size_t index = no_index;
     wait_for_array(array, [&] { return (index = array.any()) != no_index || array.is_empty(); });
-    note_read(ivars, &index, index != no_index ? 1 : 0);
+    note_read(array.variables, &index, index != no_index ? 1 : 0);
     return index;
 }
 
 template <class T>
 [[gnu::noinline]] std::size_t shmem_test_any(T* ivars, std::size_t nelems, auto... rest) {
+    const WatchedArray<T> array = watch(ivars, nelems, rest...);
     std::size_t index = no_index;
-    if (test_for([&] { return (index = watch(ivars, nelems, rest...).any()) != no_index; })) {
-        note_read(ivars + index);
+    if (test_for([&] { return (index = array.any()) != no_index; })) {
+        note_read(array.variables + index);
     }
     return index;
 }
@@ -213,7 +212,7 @@ template <class T>
     std::size_t found = 0;
     wait_for_array(
         array, [&] { return array.is_empty() || (found = array.some(required("indices", indices))) != 0; });
-    note_read(ivars, indices, found);
+    note_read(array.variables, indices, found);
     return found;
 }
 
@@ -223,7 +222,7 @@ template <class T>
     const WatchedArray<T> array = watch(ivars, nelems, rest...);
     std::size_t found = 0;
     test_for([&] { return array.is_empty() || (found = array.some(required("indices", indices))) != 0; });
-    note_read(ivars, indices, found);
+    note_read(array.variables, indices, found);
     return found;
 }
 

@@ -58,6 +58,7 @@ using namespace isoshmem::api;
 // clang-format off
 ISOSHMEM_DEFINE_EXTENSION(int, shmemx_window_create, (shmem_team_t team, void* base, size_t size, shmemx_window_t* window),
                           create(team, range_of(base, size), window))
+ISOSHMEM_DEFINE_EXTENSION(void*, shmemx_window_address, (shmemx_window_t window), runtime().windows().address_of(handle_of(window)))
 ISOSHMEM_DEFINE_EXTENSION(void, shmemx_window_destroy, (shmemx_window_t window), destroy(window))
 ISOSHMEM_DEFINE_EXTENSION(int, shmemx_register, (void* base, size_t size), runtime().buffers().add(range_of(base, size)))
 ISOSHMEM_DEFINE_EXTENSION(void, shmemx_deregister, (void* base), deregister(base))
@@ -85,6 +86,10 @@ const char* shmemx_error_string(int result) {
         return "the NIC does not accept the range";
     case SHMEMX_ERR_DEVICE:
         return "the range is device memory";
+    case SHMEMX_ERR_SHORT_PART:
+        return "a part is shorter than another, and the addresses behind it are in the heap, static data or "
+               "the "
+               "local area; move it, or pass NULL if it is empty";
     default:
         return "not a result of Isoshmem's";
     }

@@ -37,6 +37,11 @@ std::optional<Location> check_buffer(const Segments& segments, const char* name,
     if (size == 0 || segments.try_locate(address, size, [](Location) { return true; })) {
         return std::nullopt;
     }
+    if (window_address::is_one(address)) {
+        fail("{} {} is from shmemx_window_address, which a collective does not take. Pass this PE's own "
+             "memory.",
+             name, address);
+    }
     if (address != nullptr && !segments.overlaps_fixed_segment({static_cast<const std::byte*>(address), 1}) &&
         !segments.windows().find_in_own_part(address) && !device::is_device_pointer(address)) {
         return std::nullopt;

@@ -36,8 +36,12 @@ bool Segments::overlaps_fixed_segment(std::span<const std::byte> range) const {
 
 std::optional<Location> Segments::find_elsewhere(const void* address, std::size_t bytes, Access access,
                                                  int pe) const {
-    if (windows_->find_in_own_part(address) ||
-        !overlaps_fixed_segment({static_cast<const std::byte*>(address), 1})) {
+    // A window is refused if it would reach other symmetric memory. The exceptions are a library's variable
+    // among the static data, which is then the window's, and a device heap that is made later.
+    if (covers(device_heap(), address)) {
+        return std::nullopt;
+    }
+    if (!overlaps_fixed_segment({static_cast<const std::byte*>(address), 1}) || windows_->reaches(address)) {
         return windows_->find(address, bytes, pe);
     }
     if (covers(local(Segment::statics), address, bytes)) {
@@ -54,10 +58,13 @@ std::optional<Location> Segments::find_elsewhere(const void* address, std::size_
     return std::nullopt;
 }
 
-std::optional<Location> Segments::find_on_device(const void* address, std::size_t bytes) const {
+std::optional<Location> Segments::find_on_device(const void* address, std::size_t bytes, int pe) const {
     const std::span<std::byte> heap = device_heap();
-    return covers(heap, address, bytes) ? std::optional(Location{Segment::device, offset_in(heap, address)})
-                                        : std::nullopt;
+    if (!covers(heap, address, bytes) ||
+        (windows_->reaches(address) && !windows_->describe_byte_of(address, pe).empty())) {
+        return std::nullopt;
+    }
+    return Location{Segment::device, offset_in(heap, address)};
 }
 
 Location Segments::locate_elsewhere(const char* name, const void* address, std::size_t bytes, Access access,
@@ -73,8 +80,13 @@ Location Segments::locate_data_elsewhere(const char* name, const void* address, 
     if (const std::optional<Location> location = find_elsewhere(address, bytes, access, pe)) {
         return *location;
     }
-    if (const std::optional<Location> location = find_on_device(address, bytes)) {
+    if (const std::optional<Location> location = find_on_device(address, bytes, pe)) {
         return *location;
+    }
+    if (covers(device_heap(), address, bytes)) {
+        fail("{} {} on PE {} could be in the device heap, or {}. Make the device heap before that window, or "
+             "leave room behind the window's part for the longest.",
+             name, address, pe, windows_->describe_byte_of(address, pe));
     }
     if (covers(device_heap(), address)) {
         reject_overrun(name, address, bytes, device_heap(), "device heap");
@@ -116,7 +128,7 @@ void Segments::reject(const char* name, const void* address, std::size_t bytes, 
         }
     }
     if (const ImageRange* const range = this_executable().range_at(address);
-        range != nullptr && !windows_->find_in_own_part(address)) {
+        range != nullptr && !windows_->reaches(address)) {
         if (other_executable_) {
             fail(
                 "{} {} is static data, which is not symmetric because PE {} runs a different executable. Use "

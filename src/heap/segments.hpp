@@ -154,7 +154,7 @@ public:
     // As find and locate, for the routines that also take the device heap.
     std::optional<Location> find_data(const void* address, std::size_t bytes, Access access, int pe) const {
         const std::optional<Location> location = find(address, bytes, access, pe);
-        return location ? location : find_on_device(address, bytes);
+        return location ? location : find_on_device(address, bytes, pe);
     }
     Location locate_data(const char* name, const void* address, std::size_t bytes, Access access,
                          int pe) const {
@@ -184,6 +184,13 @@ public:
     }
     Location locate_word(const char* name, const void* address, std::size_t width) const {
         return locate_word(name, address, width, my_pe_);
+    }
+
+    /// The same, as an address for loads and stores, which a window address is not.
+    template <class T>
+    T* own_word(const char* name, T* address) const {
+        const Location at = locate_word(name, address, sizeof(T));
+        return is_window(at.segment) ? reinterpret_cast<T*>(local(at)) : address;
     }
 
     /// For the fast path: calls `use` with the place, if it is in the heap, static data or the local area.
@@ -238,7 +245,7 @@ private:
 
     std::optional<Location> find_elsewhere(const void* address, std::size_t bytes, Access access,
                                            int pe) const;
-    std::optional<Location> find_on_device(const void* address, std::size_t bytes) const;
+    std::optional<Location> find_on_device(const void* address, std::size_t bytes, int pe) const;
     Location locate_elsewhere(const char* name, const void* address, std::size_t bytes, Access access,
                               int pe) const;
     Location locate_data_elsewhere(const char* name, const void* address, std::size_t bytes, Access access,

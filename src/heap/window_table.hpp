@@ -1,9 +1,14 @@
 // The windows that are open on this PE. A window has the same segment number on all its members.
 //
-// Threads may open and close some windows while they and the agent use others. Finding one takes no lock.
+// A window *reaches* from the start of this PE's part as far as the longest member's part would go. Parts
+// never overlap, but a reach may run into other windows. An address that could then mean two things finds
+// neither.
+//
+// Threads may open and close some windows while they and the agent use others. Finding an address takes no
+// lock if it is a window address, or is in this PE's part and in no other window's reach.
 #pragma once
 
-#include "heap/location.hpp"
+#include "heap/window_address.hpp"
 #include "job/pe_range.hpp"
 
 #include <array>
@@ -51,6 +56,11 @@ public:
         return static_cast<Segment>(index_of(Segment::first_window) + slot);
     }
 
+    /// A null pointer is the start of nothing.
+    static std::span<std::byte> reach_of(std::span<std::byte> own, std::size_t longest) {
+        return {own.data(), own.data() != nullptr ? longest : 0};
+    }
+
     Slots free_slots() const;
 
     enum class Claim { granted, slot_taken, overlaps };
@@ -68,7 +78,9 @@ public:
     /// data. From the first such window on, addresses there are looked up here first.
     void allow_in_statics() { in_statics_.store(true, std::memory_order_relaxed); }
     bool may_lie_in_statics() const { return in_statics_.load(std::memory_order_relaxed); }
-    std::optional<Location> find_in_own_part(const void* address) const;
+
+    bool reaches(const void* address) const { return reaching(address).count != 0; }
+    std::optional<Location> find_in_own_part(const void* address) const { return reaching(address).own; }
 
     /// Empty for any number that is not claimed, however large.
     std::span<std::byte> local(Segment segment) const {
@@ -89,6 +101,16 @@ public:
     /// of this PE's own part, provided that no other window can be meant.
     std::optional<Location> find(const void* address, std::size_t bytes, int pe) const;
 
+    /// The place of a window address, or of one in this PE's part. An Error if another window reaches it too.
+    std::optional<Location> find_for_any_pe(const void* address) const;
+
+    /// An address that means this place only: that of this PE's own byte if it does, or else the window
+    /// address.
+    std::byte* address_of(Location at) const;
+
+    /// Names the byte of pe's that the address stands for in any window. Empty if there is none.
+    std::string describe_byte_of(const void* address, int pe) const;
+
     /// Why find has failed, with the remedy. Empty if the address has nothing to do with a window.
     std::string explain(const void* address, std::size_t bytes, int pe) const;
 
@@ -102,25 +124,49 @@ private:
         std::unique_ptr<Window> window;
     };
 
+    struct Reach {
+        Segment segment;
+        std::uintptr_t begin;
+        std::uintptr_t end;
+    };
+
+    struct IndexEntry {
+        std::atomic<Segment> segment;
+        std::atomic<std::uintptr_t> begin;
+        std::atomic<std::uintptr_t> end;
+        std::atomic<std::uintptr_t> furthest_end; ///< of this entry and all before it
+    };
+
+    /// The windows that reach an address.
+    struct Reaching {
+        int count = 0;
+        std::optional<Location> own; ///< in the one whose part on this PE has it
+    };
+
     static std::size_t slot_of(Segment segment) {
         return index_of(segment) - index_of(Segment::first_window);
     }
 
-    std::vector<Location> find_past_own_parts(const void* address, int pe, std::size_t slack) const;
+    bool is_own(Location at) const { return at.offset < local(at.segment).size(); }
+    bool has_bytes(Location at, std::size_t bytes, int pe) const;
+    void for_each_reaching(const void* address, const auto& visit) const;
+    Reaching reaching(const void* address) const;
+    std::vector<Location> meanings_of(const void* address, int pe) const;
+    std::string describe(std::span<const Location> places) const;
     bool was_closed(const void* address) const;
     void write_index();
 
     std::atomic<bool> in_statics_ = false;
     mutable std::mutex mutex_;
     Slots claimed_;
-    std::vector<Segment> open_; ///< by address
+    std::vector<Reach> open_; ///< by address
     std::deque<std::span<std::byte>> closed_;
     std::array<Slot, capacity> slots_;
 
-    // A copy of open_, without the empty ones, under a sequence lock. The version is odd during a change.
+    // A copy of open_ under a sequence lock. The version is odd during a change.
     std::atomic<std::uint64_t> version_ = 0;
     std::atomic<std::size_t> index_size_ = 0;
-    std::array<std::atomic<Segment>, capacity> index_{};
+    std::array<IndexEntry, capacity> index_{};
 };
 
 } // namespace isoshmem

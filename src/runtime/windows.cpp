@@ -15,7 +15,7 @@ namespace {
 struct MemberInfo {
     Window::Part part;
     WindowTable::Claim claim;
-    int padding = 0;
+    int reach_is_free; ///< 0 or 1
 };
 
 } // namespace
@@ -25,11 +25,13 @@ struct Windows::Proposal {
     int error;
     int keyless; ///< 1 if some NIC has refused the memory
     std::size_t key_size;
+    std::size_t longest_part;
     WindowTable::Slots free_slots;
 
     static Proposal merged(const Proposal& left, const Proposal& right) {
         return {left.error != 0 ? left.error : right.error, left.keyless | right.keyless,
-                std::max(left.key_size, right.key_size), left.free_slots & right.free_slots};
+                std::max(left.key_size, right.key_size), std::max(left.longest_part, right.longest_part),
+                left.free_slots & right.free_slots};
     }
 };
 
@@ -67,7 +69,7 @@ int Windows::create(Team& team, std::span<std::byte> bytes, Handle& handle) {
 
 Windows::Proposal Windows::propose(OpenWindow& window, std::span<std::byte> bytes) {
     const Segments& segments = job_.segments();
-    Proposal mine{0, 0, 0, segments.windows().free_slots()};
+    Proposal mine{0, 0, 0, bytes.size(), segments.windows().free_slots()};
     const ImageRange* const range = this_executable().range_at(bytes.data());
     const bool is_read_only = range != nullptr && range->kind != ImageRange::Kind::writable;
     const bool adopted = range != nullptr && !is_read_only && segments.overlaps_fixed_segment(bytes) &&
@@ -84,17 +86,32 @@ Windows::Proposal Windows::propose(OpenWindow& window, std::span<std::byte> byte
     }
     if (mine.error == SHMEMX_ERR_REGISTRATION) {
         report("the window takes the am route instead.");
-        mine = {0, 1, 0, mine.free_slots};
-    }
-    if (adopted) {
-        segments.windows().allow_in_statics();
-        inline_table::leave_out_statics();
+        mine = {0, 1, 0, bytes.size(), mine.free_slots};
     }
     if (mine.error != 0 && job_.settings.debug) {
         report(fmt::format("{} bytes at {}: {}", bytes.size(), static_cast<void*>(bytes.data()),
                            shmemx_error_string(mine.error)));
     }
     return mine;
+}
+
+// An operation on the heap, static data or the local area never looks among the windows, so the addresses
+// that stand for the rest of a longer part must not lie there. A library's variable is the exception.
+bool Windows::admit_reach(std::span<std::byte> reach) const {
+    if (!job_.segments().overlaps_fixed_segment(reach)) {
+        return true;
+    }
+    if (!is_in_adopted_variable(reach)) {
+        if (job_.settings.debug) {
+            report(fmt::format("the part at {}, of which the longest has {} bytes: {}",
+                               static_cast<void*>(reach.data()), reach.size(),
+                               shmemx_error_string(SHMEMX_ERR_SHORT_PART)));
+        }
+        return false;
+    }
+    job_.segments().windows().allow_in_statics();
+    inline_table::leave_out_statics();
+    return true;
 }
 
 int Windows::open(OpenWindow& window, std::span<std::byte> bytes) {
@@ -134,18 +151,21 @@ std::optional<int> Windows::try_slot(OpenWindow& window, std::span<std::byte> by
         serve_mailbox();
     }
     const MemberInfo mine{{reinterpret_cast<std::uintptr_t>(bytes.data()), bytes.size()},
-                          table.claim(segment, bytes)};
+                          table.claim(segment, bytes),
+                          admit_reach(WindowTable::reach_of(bytes, agreed.longest_part)) ? 1 : 0};
     std::vector<std::byte> key = window.registration.packed_key();
     key.resize(agreed.key_size);
 
     Window shape{group.members(), agreed.keyless != 0, {}};
     auto worst = WindowTable::Claim::granted;
+    bool reaches_are_free = true;
     for (const MemberInfo& info :
          allgather_with_keys(group, Signature::Kind::window, mine, key, shape.keys)) {
         worst = std::max(worst, info.claim);
+        reaches_are_free = reaches_are_free && info.reach_is_free != 0;
         shape.parts.push_back(info.part);
     }
-    if (worst == WindowTable::Claim::granted) {
+    if (worst == WindowTable::Claim::granted && reaches_are_free) {
         table.open(segment, std::move(shape));
         window.segment = segment;
         return 0;
@@ -153,14 +173,24 @@ std::optional<int> Windows::try_slot(OpenWindow& window, std::span<std::byte> by
     if (mine.claim == WindowTable::Claim::granted) {
         table.close(segment);
     }
-    return worst == WindowTable::Claim::overlaps ? std::optional<int>(SHMEMX_ERR_OVERLAP) : std::nullopt;
+    if (worst == WindowTable::Claim::overlaps) {
+        return SHMEMX_ERR_OVERLAP;
+    }
+    return reaches_are_free ? std::nullopt : std::optional<int>(SHMEMX_ERR_SHORT_PART);
+}
+
+Windows::OpenWindow& Windows::window_of(Handle handle) {
+    OpenWindow* const window = open_.find(handle);
+    if (window == nullptr) {
+        fail("window {:#x} has been destroyed, or is not a window. Destroy each window once, after its last "
+             "use.",
+             handle);
+    }
+    return *window;
 }
 
 void Windows::destroy(Handle handle) {
-    OpenWindow* const window = open_.find(handle);
-    if (window == nullptr) {
-        fail("window {:#x} has been destroyed, or is not a window. Destroy each window once.", handle);
-    }
+    OpenWindow* const window = &window_of(handle);
     Group& group = window->team->group();
     buffers_.complete_all_transfers();
     if_detecting_races([&](races::Detector& races) {

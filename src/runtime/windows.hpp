@@ -15,6 +15,9 @@ public:
     int create(Team& team, std::span<std::byte> bytes, Handle& handle);
     void destroy(Handle handle);
 
+    /// The window address of offset 0.
+    void* address_of(Handle handle) { return window_address::of({window_of(handle).segment, 0}); }
+
     /// From now on this PE serves its mailbox. A window starts that by itself.
     void serve_mailbox();
 
@@ -27,7 +30,9 @@ private:
 
     struct Proposal;
 
+    OpenWindow& window_of(Handle handle);
     Proposal propose(OpenWindow& window, std::span<std::byte> bytes);
+    bool admit_reach(std::span<std::byte> reach) const;
     int open(OpenWindow& window, std::span<std::byte> bytes);
     std::optional<int> try_slot(OpenWindow& window, std::span<std::byte> bytes, const Proposal& agreed,
                                 std::size_t slot);

@@ -20,7 +20,7 @@ int Lock::find_home() const {
     const int home =
         pes.pe(static_cast<int>((mix_hash(0, tail_.offset) >> 32) * std::uint64_t(pes.size()) >> 32));
     if (window != nullptr) {
-        segments.locate_word("lock", address_, sizeof(long), home);
+        segments.locate_word("lock", window_address::of(tail_), sizeof(long), home);
     }
     return home;
 }

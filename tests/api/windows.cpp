@@ -131,6 +131,115 @@ TEST_CASE("A PE with a short or empty part reaches all of a longer one", "[windo
     }
 }
 
+TEST_CASE("Window addresses reach all of a longer part, though another window follows a short one",
+          "[windows]") {
+    // PE 0's part of the first window has this many elements, and all other parts have 16.
+    for (const std::size_t short_length : {0UL, 4UL}) {
+        const std::size_t length = shmem_my_pe() == 0 && last_pe() != 0 ? short_length : 16;
+        std::vector<long> words(length + 16);
+        const Window first_window(words.data(), length * sizeof(long));
+        const Window second_window(&words[length], 16 * sizeof(long));
+        long* const first = first_window.address();
+        long* const second = second_window.address();
+        auto* const signal = reinterpret_cast<std::uint64_t*>(first + 15);
+        const int pe = last_pe();
+        if (shmem_my_pe() == 0) {
+            const std::array<long, 2> two{6, 7};
+            const std::array pes{pe, pe};
+            const std::array<std::size_t, 2> indices{11, 13};
+            shmem_long_p(first + 5, 42, pe);
+            shmem_long_p(second + 1, 43, pe);
+            shmem_long_put_nbi(first + 6, two.data(), 2, pe);
+            shmem_long_iput(first + 10, two.data(), -2, 1, 2, pe);
+            shmemx_long_put_indexed(first, two.data(), pes.data(), indices.data(), 2);
+            REQUIRE(shmem_long_atomic_fetch_add(first + 9, 9, pe) == 0);
+            shmem_long_p(static_cast<long*>(shmemx_address_of(shmemx_offset_of(first) + 32)), 4, pe);
+            shmem_long_p(static_cast<long*>(shmemx_address_of(shmemx_offset_of(second))), 44, pe);
+            shmem_fence();
+            shmem_long_put_signal(first + 14, two.data(), 1, signal, 1, SHMEM_SIGNAL_SET, pe);
+        }
+        const std::vector<long> expected{0, 0, 0, 0, 4, 42, 6, 7, 7, 9, 6, 6, 0, 7, 6, 1};
+        if (shmem_my_pe() == pe) {
+            REQUIRE(shmem_signal_wait_until(signal, SHMEM_CMP_NE, 0) == 1);
+            REQUIRE(shmem_long_test(first + 5, SHMEM_CMP_EQ, 42) == 1);
+            REQUIRE(shmem_long_wait_until_any(second, 16, nullptr, SHMEM_CMP_EQ, 43) == 1);
+            REQUIRE(shmem_ptr(first + 5, pe) == &words[5]);
+        }
+        shmem_barrier_all();
+        std::vector<long> right(words.size());
+        if (shmem_my_pe() == pe) {
+            std::ranges::copy(expected, right.begin());
+            right[16] = 44;
+            right[17] = 43;
+        }
+        REQUIRE(words == right);
+        std::vector<long> fetched(16);
+        shmem_long_get(fetched.data(), first, 16, pe);
+        REQUIRE(fetched == expected);
+        REQUIRE(shmem_long_g(second + 1, pe) == 43);
+        REQUIRE(shmem_addr_accessible(first + 16, pe) == 0);
+        shmem_barrier_all();
+
+        // A lock is in this PE's own part, so either of its addresses has one meaning.
+        for (long* const lock : {second + 2, &words[length + 2]}) {
+            shmem_set_lock(lock);
+            shmem_long_p(first + 12, shmem_long_g(first + 12, pe) + 1, pe);
+            shmem_clear_lock(lock);
+        }
+        shmem_barrier_all();
+        REQUIRE(shmem_long_g(first + 12, pe) == 2L * shmem_n_pes());
+    }
+}
+
+TEST_CASE("An address of the program's serves for as long as it has one meaning on the target", "[windows]") {
+    const std::size_t length = shmem_my_pe() == 0 ? 4 : 6;
+    std::vector<long> words(length + 4);
+    long* const second = &words[length];
+    const Window first_window(words.data(), length * sizeof(long));
+    const Window second_window(second, 4 * sizeof(long));
+    require_usable(&words[3]);
+    require_usable(second + 2);
+    for (int pe = 0; pe < shmem_n_pes(); ++pe) {
+        REQUIRE(shmem_addr_accessible(second + 1, pe) == (shmem_my_pe() == 0 && pe != 0 ? 0 : 1));
+    }
+}
+
+TEST_CASE("An empty part may be NULL", "[windows]") {
+    long word = 0;
+    const bool has_it = shmem_my_pe() == last_pe();
+    const Window window(has_it ? &word : nullptr, has_it ? sizeof word : 0);
+    shmem_long_atomic_inc(window.address(), last_pe());
+    shmem_barrier_all();
+    REQUIRE(word == (has_it ? shmem_n_pes() : 0));
+}
+
+TEST_CASE("A short part is refused if a longer one's addresses would be in another segment", "[windows]") {
+    const Symmetric<long> on_heap;
+    const std::unique_ptr<void, decltype(&shmemx_free_local)> local(shmemx_malloc_local(64),
+                                                                    shmemx_free_local);
+    // The heap starts on a multiple of 1 GiB.
+    void* const before_heap =
+        reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(on_heap.data()) / GiB * GiB - 4);
+    if (last_pe() != 0) {
+        for (void* const base : std::array<void*, 4>{on_heap.data(), before_heap, global, local.get()}) {
+            REQUIRE(result_when_one_offers(base, 0) == SHMEMX_ERR_SHORT_PART);
+        }
+    }
+    require_usable(on_heap);
+    require_usable(global);
+}
+
+TEST_CASE("The addresses past a short part of a library's global are the window's", "[windows]") {
+    std::ranges::fill(library_array, 0);
+    const bool is_long = shmem_my_pe() == last_pe();
+    long* const base = library_array + (is_long ? 8 : 0);
+    const Window window(base, (is_long ? 8 : 2) * sizeof(long));
+    shmem_long_atomic_inc(base + 5, last_pe());
+    shmem_barrier_all();
+    REQUIRE(library_array[5] == 0);
+    REQUIRE(library_array[13] == (is_long ? shmem_n_pes() : 0));
+}
+
 TEST_CASE("A window of size 0 is legal, and has no address", "[windows]") {
     long word = 0;
     const Window at_null(nullptr, 0);

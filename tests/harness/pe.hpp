@@ -71,6 +71,8 @@ public:
     Window& operator=(const Window&) = delete;
     ~Window();
 
+    long* address() const { return static_cast<long*>(shmemx_window_address(handle_)); }
+
 private:
     shmemx_window_t handle_ = SHMEMX_WINDOW_INVALID;
 };

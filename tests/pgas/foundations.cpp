@@ -92,6 +92,27 @@ TEST_CASE("a window lets others write a vector", "[foundations]") {
     });
 }
 
+TEST_CASE("a window reaches all of a longer range from a short or empty one", "[foundations]") {
+    for (const std::size_t short_length : {0UL, 4UL}) {
+        const bool is_long = shmem::my_pe() == last_pe();
+        std::vector<long> words(16);
+        const std::span first = std::span(words).first(is_long ? 8 : short_length);
+        const std::span second = std::span(words).subspan(first.size(), 8);
+        {
+            const shmem::window<long> one(first);
+            const shmem::window<long> other(second);
+            if (shmem::my_pe() == 0) {
+                one.on(last_pe())[5] = 42;
+                other.on(last_pe())[1] = 43;
+            }
+        }
+        std::vector<long> expected(16);
+        expected[5] = is_long ? 42 : 0;
+        expected[9] = is_long ? 43 : 0;
+        CHECK(words == expected);
+    }
+}
+
 TEST_CASE("locks exclude PEs and threads", "[foundations]") {
     shmem::lock first;
     shmem::lock second;

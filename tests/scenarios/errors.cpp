@@ -33,6 +33,18 @@ std::vector<Misuse> misuses() {
         {"window_outside_team", "shmem_long_p", {"PE 0 is not in that window's team"}},
         {"window_destroyed", "shmem_long_p", {"destroyed"}},
         {"window_destroyed_twice", "shmemx_window_destroy", {"destroyed"}},
+        {"window_address_off_the_end", "shmem_long_p", {"8 bytes at offset 32", "32 bytes on PE 0"}},
+        {"window_address_destroyed", "shmem_long_p", {"destroyed"}},
+        {"window_address_in_collective", "shmem_long_sum_reduce", {"own memory"}},
+        {"ambiguous_put", "shmem_long_p", {"byte 40 of", "byte 8 of", "shmemx_window_address"}},
+        {"ambiguous_get", "shmem_long_get_nbi", {"byte 32 of", "byte 0 of"}},
+        {"ambiguous_atomic", "shmem_long_atomic_inc", {"byte 56 of", "byte 24 of"}},
+        {"ambiguous_signal", "shmem_long_put_signal", {"sig_addr", "byte 32 of", "byte 0 of"}},
+        {"ambiguous_stride", "shmem_long_iput", {"byte 32 of", "byte 0 of"}},
+        {"ambiguous_index", "shmemx_long_put_indexed", {"byte 32 of", "byte 0 of"}},
+        {"ambiguous_offset", "shmemx_offset_of", {"byte 40 of", "byte 8 of"}},
+        {"ambiguous_after_empty_part", "shmem_long_p", {"(0 bytes on this PE)", "(32 bytes on this PE)"}},
+        {"ambiguous_past_both_parts", "shmem_long_p", {"byte 48 of", "byte 16 of"}},
         {"packet_sent_twice", "shmemx_packet_return", {"already"}},
         {"packet_foreign", "shmemx_packet_put", {"not a packet"}},
         {"packet_overfull", "shmemx_packet_put", {"99999", "SHMEM_PACKET_SIZE"}},
@@ -106,8 +118,8 @@ TEST_CASE("Misuse on one node is diagnosed", "[errors]") {
 TEST_CASE("Misuse is diagnosed before it reaches the network", "[errors]") {
     const Layout layout = Layout::named(GENERATE("am-2on2", "rma-2on2"));
     for (const Misuse& misuse : misuses()) {
-        for (const char* const kind :
-             {"_off_", "pe_too_large", "misaligned", "signal_on", "destroyed", "window_outside"}) {
+        for (const char* const kind : {"_off_", "pe_too_large", "misaligned", "signal_on", "destroyed",
+                                       "window_outside", "ambiguous"}) {
             if (contains(misuse.scenario, kind)) {
                 require_diagnosis(layout, misuse);
             }

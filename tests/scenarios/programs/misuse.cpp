@@ -97,6 +97,41 @@ WINDOW_MISUSE(window_misaligned, shmem_long_atomic_inc(offending(misaligned(word
 WINDOW_MISUSE(window_outside_team, shmem_long_p(offending(only_ours.data()), 1, 0))
 WINDOW_MISUSE(window_destroyed, shmem_long_p(offending(gone.data()), 1, 0))
 WINDOW_MISUSE(window_destroyed_twice, shmemx_window_destroy(dead))
+WINDOW_MISUSE(window_address_off_the_end, shmem_long_p(offending(window.address() + 4), 1, 0))
+WINDOW_MISUSE(window_address_destroyed, long* const stale = Window(gone.data(), 64, only_pe_1).address();
+              shmem_long_p(offending(stale), 1, 1))
+WINDOW_MISUSE(window_address_in_collective,
+              shmem_long_sum_reduce(only_pe_1, offending(window.address()), global, 1))
+
+// Two windows lie side by side. PE 1 has `length` longs of the first, and PE 0 has 8. The message must name
+// both.
+#define AMBIGUITY(name, length, second_length, ...)                                                          \
+    SCENARIO(name) {                                                                                         \
+        const Job job;                                                                                       \
+        std::vector<long> words(16);                                                                         \
+        long* const first = words.data();                                                                    \
+        long* const second = first + (shmem_my_pe() == 1 ? (length) : 8);                                    \
+        const Window first_window(first, static_cast<std::size_t>(second - first) * sizeof(long));           \
+        const Window second_window(second, (shmem_my_pe() == 1 ? (second_length) : 4) * sizeof(long));       \
+        if (shmem_my_pe() == 1) {                                                                            \
+            offending(first);                                                                                \
+            offending(second);                                                                               \
+            __VA_ARGS__;                                                                                     \
+        }                                                                                                    \
+    }
+
+AMBIGUITY(ambiguous_put, 4, 4, shmem_long_p(first + 5, 1, 0))
+AMBIGUITY(ambiguous_get, 4, 4, shmem_long_get_nbi(global, first + 4, 2, 0))
+AMBIGUITY(ambiguous_atomic, 4, 4, shmem_long_atomic_inc(first + 7, 0))
+AMBIGUITY(ambiguous_signal, 4, 4,
+          shmem_long_put_signal(global, global, 1, reinterpret_cast<std::uint64_t*>(second), 1,
+                                SHMEM_SIGNAL_SET, 0))
+AMBIGUITY(ambiguous_stride, 4, 4, shmem_long_iput(second, global, -2, 1, 2, 0))
+AMBIGUITY(ambiguous_index, 4, 4, const int pe = 0; const std::size_t index = 1;
+          shmemx_long_put_indexed(second, global, &pe, &index, 1))
+AMBIGUITY(ambiguous_offset, 4, 4, shmemx_offset_of(first + 5))
+AMBIGUITY(ambiguous_after_empty_part, 0, 4, shmem_long_p(first + 1, 1, 0))
+AMBIGUITY(ambiguous_past_both_parts, 4, 1, shmem_long_p(first + 6, 1, 0))
 
 MISUSE(packet_sent_twice, void* const packet = offending(borrowed_packet());
        shmemx_packet_put(SHMEM_CTX_DEFAULT, block, packet, 8, 0); shmemx_packet_return(packet))
