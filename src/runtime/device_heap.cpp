@@ -104,7 +104,8 @@ bool DeviceHeap::make(std::size_t first_request) {
     }
     own_ = std::move(own);
     open_peers(*own_);
-    blocks_.emplace(own_->bytes, own_->bytes.size(), std::nullopt, world_);
+    blocks_.emplace(own_->bytes, own_->bytes.size(), std::nullopt,
+                    heap_barrier(world_, Signature::Kind::device_heap));
     return true;
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "device/stream.hpp"
-#include "runtime/symmetric_heap.hpp"
+#include "runtime/heap_barrier.hpp"
 #include "runtime/windows.hpp"
 
 namespace isoshmem {

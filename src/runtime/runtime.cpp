@@ -57,7 +57,7 @@ Runtime::Runtime(bool multithreaded)
                    job_.some_pe_has_threads),
       heap_(job_.segments().local(Segment::heap), job_.heap_size,
             HeapPages{*job_.memory, job_.pages_are_fixed(), job_.huge_pages, prefaulter_for(job_)},
-            world_.group()),
+            heap_barrier(world_.group(), Signature::Kind::allocation)),
       local_area_(local_area_of(job_)), buffers_(job_), windows_(job_, buffers_),
       device_heap_(job_, windows_, world_.group()) {
     job_.transport->note_incomplete = inline_table::note_incomplete;

@@ -8,9 +8,9 @@
 #include "diagnostics/context_diagnostics.hpp"
 #include "liveness/departure.hpp"
 #include "runtime/device_heap.hpp"
+#include "runtime/heap_barrier.hpp"
 #include "runtime/job.hpp"
 #include "runtime/local_area.hpp"
-#include "runtime/symmetric_heap.hpp"
 #include "runtime/windows.hpp"
 
 namespace isoshmem {

@@ -1,8 +1,7 @@
-#include "runtime/symmetric_heap.hpp"
-
-#include "collectives/collectives.hpp"
+#include "heap/symmetric_heap.hpp"
 
 #include <bit>
+#include <cstring>
 
 namespace isoshmem {
 namespace {
@@ -12,50 +11,21 @@ constexpr std::size_t smallest_page_aligned_block = 64 * kib;
 
 } // namespace
 
-struct SymmetricHeap::Request {
-    enum class Action : std::uint8_t { allocate, reallocate, free };
-
-    Action action : 8;
-    std::size_t detail : 56; ///< the alignment, or the offset of the old block
-    std::size_t size;
-
-    static Request of(Action action, std::size_t detail, std::size_t size) {
-        return {action, detail & ((std::size_t{1} << 56) - 1), size};
+std::string HeapRequest::describe() const {
+    const std::size_t where = detail;
+    if (action == Action::allocate) {
+        return where == Allocator::granule ? fmt::format("asks for {} bytes", size)
+                                           : fmt::format("asks for {} bytes aligned to {}", size, where);
     }
-
-    bool operator==(const Request&) const = default;
-
-    std::string describe() const {
-        const std::size_t where = detail;
-        if (action == Action::allocate) {
-            return where == Allocator::granule ? fmt::format("asks for {} bytes", size)
-                                               : fmt::format("asks for {} bytes aligned to {}", size, where);
-        }
-        return action == Action::free
-                   ? fmt::format("frees the block at heap offset {}", where)
-                   : fmt::format("resizes the block at heap offset {} to {} bytes", where, size);
-    }
-};
-
-/// What tells the two heaps apart.
-struct SymmetricHeap::Names {
-    Signature::Kind kind;
-    const char* title;
-    const char* allocators;
-    const char* setting;
-};
-
-const SymmetricHeap::Names& SymmetricHeap::names() const {
-    static constexpr Names host{Signature::Kind::allocation, "symmetric heap", "shmem_malloc or its kin",
-                                "SHMEM_SYMMETRIC_SIZE"};
-    static constexpr Names device{Signature::Kind::device_heap, "device heap", "shmemx_malloc_device",
-                                  "SHMEM_DEVICE_SIZE"};
-    return pages_ ? host : device;
+    return action == Action::free
+               ? fmt::format("frees the block at heap offset {}", where)
+               : fmt::format("resizes the block at heap offset {} to {} bytes", where, size);
 }
 
 SymmetricHeap::SymmetricHeap(std::span<std::byte> bytes, std::size_t size, std::optional<HeapPages> pages,
-                             Group& world)
-    : base_(bytes.data()), pages_(std::move(pages)), world_(world), placement_(size, bytes.size()) {}
+                             HeapBarrier barrier)
+    : base_(bytes.data()), pages_(std::move(pages)), barrier_(std::move(barrier)),
+      placement_(size, bytes.size()) {}
 
 void* SymmetricHeap::allocate(std::size_t size, std::size_t alignment, BlockUse use) {
     if (size == 0) {
@@ -66,7 +36,7 @@ void* SymmetricHeap::allocate(std::size_t size, std::size_t alignment, BlockUse 
     if (offset) {
         prepare(*offset, size, use); // before the barrier, or zeros could wipe a faster PE's put
     }
-    agree(Request::of(Request::Action::allocate, alignment, size));
+    agree(HeapRequest::of(HeapRequest::Action::allocate, alignment, size));
     if (!offset && possible) {
         hint_at_exhaustion(size);
     }
@@ -82,7 +52,7 @@ void* SymmetricHeap::reallocate(void* block, std::size_t size) {
         return nullptr;
     }
     const std::size_t old_offset = offset_of(block);
-    const Request request = Request::of(Request::Action::reallocate, old_offset, size);
+    const HeapRequest request = HeapRequest::of(HeapRequest::Action::reallocate, old_offset, size);
     agree(request); // every put to the old block has landed
     const std::size_t old_size = placement_.size_of(old_offset).value_or(0);
     const std::optional<std::size_t> resized = placement_.resize(old_offset, size);
@@ -109,7 +79,8 @@ void SymmetricHeap::free(void* block) {
     if (block != nullptr) {
         const std::size_t offset = offset_of(block);
         std::size_t size = 0;
-        agree(Request::of(Request::Action::free, offset, 0), [&] { size = placement_.free(offset); });
+        const auto free_block = [&] { size = placement_.free(offset); };
+        barrier_.agree(HeapRequest::of(HeapRequest::Action::free, offset, 0), std::cref(free_block));
         release(offset, size);
     }
 }
@@ -135,42 +106,13 @@ std::optional<std::size_t> SymmetricHeap::place(std::size_t size, std::size_t al
     return offset ? offset : placement_.allocate(size, alignment);
 }
 
-// A barrier whose posts carry the request, and with it the first PE that asks for something else.
-template <class Work>
-void SymmetricHeap::agree(const Request& request, const Work& meanwhile) {
-    world_.context().complete_indirect_operations();
-    if (world_.is_flat()) {
-        // A bare exchange is quicker than a poll. If any two requests differ, every PE sees one that differs
-        // from its own, so all go on to the poll.
-        world_.exchange_now({names().kind}, std::as_bytes(std::span(&request, 1)), meanwhile);
-        bool alike = true;
-        for (int local_rank = 0; local_rank < world_.local_size(); ++local_rank) {
-            alike = alike && (local_rank == world_.local_rank() ||
-                              std::memcmp(world_.posted_by(local_rank), &request, sizeof request) == 0);
-        }
-        if (alike) {
-            return;
-        }
-    } else {
-        meanwhile();
-    }
-    const Poll poll = reduce_value(world_, names().kind, Poll<Request>::of(world_, request));
-    if (!poll.is_unanimous()) {
-        fail("PE {} {}, but PE {} {}. All PEs must pass the same arguments; use the largest size on all.",
-             poll.first_pe, poll.first.describe(), poll.dissenting_pe, poll.dissent.describe());
-    }
-}
-
-void SymmetricHeap::agree(const Request& request) {
-    agree(request, [] {});
-}
-
 std::size_t SymmetricHeap::offset_of(const void* block) const {
     const std::size_t offset =
         reinterpret_cast<std::uintptr_t>(block) - reinterpret_cast<std::uintptr_t>(base_);
     if (offset >= placement_.room()) {
-        fail("ptr {} is not in the {}. Pass a pointer that {} returned.", block, names().title,
-             names().allocators);
+        fail("ptr {} is not in the {}. Pass a pointer that {} returned.", block,
+             pages_ ? "symmetric heap" : "device heap",
+             pages_ ? "shmem_malloc or its kin" : "shmemx_malloc_device");
     }
     const std::optional<std::size_t> start = placement_.block_around(offset);
     if (!start) {
@@ -186,12 +128,12 @@ std::size_t SymmetricHeap::offset_of(const void* block) const {
 }
 
 void SymmetricHeap::hint_at_exhaustion(std::size_t size) {
-    if (!std::exchange(has_hinted_, true) && world_.rank() == 0) {
+    if (!std::exchange(has_hinted_, true) && barrier_.my_pe == 0) {
         report(fmt::format(
             "no room for {} bytes: {} of the heap's {} are in use, and the largest free block is {}. "
             "Returning NULL. Raise {} if the program needs more.",
             size, format_size(allocator().in_use()), format_size(allocator().capacity()),
-            format_size(allocator().largest_free()), names().setting));
+            format_size(allocator().largest_free()), pages_ ? "SHMEM_SYMMETRIC_SIZE" : "SHMEM_DEVICE_SIZE"));
     }
 }
 
