@@ -52,9 +52,9 @@ void put_on_huge_pages(std::span<std::byte> range) {
     }
 }
 
-HeapPages::HeapPages(NodeMemory& memory, bool fixed, HugePageLimits limits, Prefaulter warm)
+HeapPages::HeapPages(NodeMemory& memory, bool fixed, HugePageRule rule, Prefaulter warm)
     : file_(memory.file_of(Segment::heap)), heap_(memory.segments().local(Segment::heap)), fixed_(fixed),
-      limits_(fixed ? HugePageLimits{} : limits), warm_(std::move(warm)) {}
+      rule_(fixed ? HugePageRule{} : rule), warm_(std::move(warm)) {}
 
 void HeapPages::prepare(std::size_t offset, std::size_t size, BlockUse use) {
     file_.extend_to(offset + size);
@@ -62,9 +62,8 @@ void HeapPages::prepare(std::size_t offset, std::size_t size, BlockUse use) {
         zero(offset, size);
     }
     if (size >= huge_page_size &&
-        !use_huge_pages(offset, size,
-                        use == BlockUse::remote_atomics ? limits_.on_request : limits_.at_allocation) &&
-        limits_.when_dense != 0) {
+        !use_huge_pages(offset, size, use == BlockUse::remote_atomics ? rule_.limit : rule_.assumed_in_use) &&
+        rule_.limit != 0) {
         sparse_blocks_[offset] = size;
     }
     if (warm_) {
@@ -95,7 +94,7 @@ bool HeapPages::collapse(std::size_t number) {
     if (outcome == Collapse::done) {
         huge_pages_.insert(number);
     } else if (outcome == Collapse::refused) {
-        limits_ = {};
+        rule_ = {};
         sparse_blocks_.clear();
     }
     return outcome != Collapse::refused;
@@ -113,7 +112,7 @@ void HeapPages::collapse_if_due() {
                                                : std::vector<std::size_t>();
     next_search_ = start + std::chrono::milliseconds(10) + 50 * (coarse_time() - start);
     for (const std::size_t number : dense) {
-        if (huge_pages_.size() >= limits_.when_dense / huge_page_size || !collapse(number)) {
+        if (huge_pages_.size() >= rule_.limit / huge_page_size || !collapse(number)) {
             break;
         }
     }

@@ -22,7 +22,7 @@ enum class BlockUse { any, zeros, remote_atomics };
 class HeapPages {
 public:
     /// Pages that a NIC may have keys for are `fixed`: they are never replaced or given back.
-    HeapPages(NodeMemory& memory, bool fixed, HugePageLimits limits, Prefaulter warm);
+    HeapPages(NodeMemory& memory, bool fixed, HugePageRule rule, Prefaulter warm);
 
     /// For a block that has been allocated.
     void prepare(std::size_t offset, std::size_t size, BlockUse use);
@@ -49,7 +49,7 @@ private:
     SegmentFile& file_;
     std::span<std::byte> heap_;
     bool fixed_;
-    HugePageLimits limits_;
+    HugePageRule rule_;
     Prefaulter warm_;
     std::set<std::size_t> huge_pages_; ///< by number
     std::map<std::size_t, std::size_t>

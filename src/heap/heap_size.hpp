@@ -39,16 +39,18 @@ constexpr std::size_t default_heap_size(const MemoryBudget& budget) {
     return std::max(round_down(size, huge_page_size), huge_page_size);
 }
 
-/// How much of the heap may be on huge pages.
-struct HugePageLimits {
-    std::size_t at_allocation; ///< which commits them ahead of use
-    std::size_t on_request;    ///< the same, for a block that is allocated with a hint
-    std::size_t when_dense;    ///< once most of each has been touched anyway
+/// Memory goes on huge pages once it is in use, until the heap has `limit` of them. It is in use when most of
+/// it has been touched, or when the program says so by a hint. A huge page commits all of its memory, so only
+/// the first blocks, up to `assumed_in_use`, count as in use without either.
+struct HugePageRule {
+    std::size_t limit = 0;
+    std::size_t assumed_in_use = 0;
 };
 
-constexpr HugePageLimits default_huge_page_limits(const MemoryBudget& budget) {
+/// A user who sets the limit grants all of it.
+constexpr HugePageRule huge_page_rule(const MemoryBudget& budget, std::optional<std::size_t> setting) {
     const std::size_t share = budget.memory / budget.pes_on_machine;
-    return {std::min(share / 32, 128 * mib), share / 4, SIZE_MAX};
+    return {setting.value_or(share / 4 * 3), setting.value_or(std::min(share / 32, 128 * mib))};
 }
 
 } // namespace isoshmem

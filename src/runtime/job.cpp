@@ -22,7 +22,7 @@ namespace {
 struct MemoryLimits {
     std::size_t heap_size;
     std::size_t pinned_heap_size;
-    HugePageLimits huge_pages;
+    HugePageRule huge_pages;
     std::size_t longest_file;
     bool can_map_peers;
     bool under_valgrind;
@@ -30,7 +30,7 @@ struct MemoryLimits {
 };
 
 // Trying one peer each is enough, since every PE of a node is then tried.
-MemoryLimits find_memory_limits(const PeInfos& all, const PeInfo& me) {
+MemoryLimits find_memory_limits(const PeInfos& all, const PeInfo& me, const Settings& settings) {
     MemoryBudget budget{usable_memory(), 0, 0, resource_limit(RLIMIT_AS)};
     budget.under_valgrind = runs_under_valgrind();
     budget.longest_file = round_down(resource_limit(RLIMIT_FSIZE).value_or(SIZE_MAX), huge_page_size);
@@ -46,8 +46,12 @@ MemoryLimits find_memory_limits(const PeInfos& all, const PeInfo& me) {
     const bool can_map = next == nullptr || next == &me || NodeMemory::can_map(next->files);
     const std::size_t heap_size = default_heap_size(budget);
     budget.pinned = true;
-    return {heap_size, default_heap_size(budget), default_huge_page_limits(budget), budget.longest_file,
-            can_map,   budget.under_valgrind};
+    return {heap_size,
+            default_heap_size(budget),
+            huge_page_rule(budget, settings.huge_pages),
+            budget.longest_file,
+            can_map,
+            budget.under_valgrind};
 }
 
 // Where some PE of a would-be node cannot map another, each of them becomes a node of its own.
@@ -157,10 +161,9 @@ Job join_job(bool multithreaded) {
     };
     const PeInfos all = exchange_pe_info(launcher, transport, multithreaded, start_network);
     const PeInfo& me = all[static_cast<std::size_t>(launcher.my_pe())];
-    const MemoryLimits mine = find_memory_limits(all, me);
+    const MemoryLimits mine = find_memory_limits(all, me, job.settings);
     const std::vector<MemoryLimits> limits = gather_from_all(launcher, transport, mine);
-    const std::optional<std::size_t> limit = job.settings.huge_pages;
-    job.huge_pages = limit ? HugePageLimits{*limit, *limit, *limit} : mine.huge_pages;
+    job.huge_pages = mine.huge_pages;
     *job.layout = lay_out(launcher.my_pe(), all, limits);
     job.some_pe_has_threads = std::ranges::any_of(all, &PeInfo::multithreaded);
 

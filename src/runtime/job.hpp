@@ -17,7 +17,7 @@ struct Job {
     AtomicPolicy atomics;
     int foreign_threads = 0;   ///< those of PMIx and UCX
     std::size_t heap_size = 0; ///< what the program can allocate; under SHMEM_CHECK the segment is larger
-    HugePageLimits huge_pages{};
+    HugePageRule huge_pages{};
     bool statics_mapped = true;       ///< those of every PE of this node
     bool some_pe_has_threads = false; ///< SHMEM_THREAD_MULTIPLE
 

@@ -81,10 +81,17 @@ TEST_CASE("the default heap is a share of memory, within limits", "[policy]") {
           256 * mib);
 }
 
-TEST_CASE("huge pages take a small part of a PE's memory", "[policy]") {
-    CHECK(default_huge_page_limits({24 * gib, 2, 2, std::nullopt, false}).at_allocation == 128 * mib);
-    CHECK(default_huge_page_limits({4 * gib, 16, 16, std::nullopt, false}).at_allocation == 8 * mib);
-    CHECK(default_huge_page_limits({4 * gib, 16, 16, std::nullopt, false}).on_request == 64 * mib);
+TEST_CASE("huge pages commit little of a PE's memory ahead of its use, unless the user grants more",
+          "[policy]") {
+    const MemoryBudget ample{24 * gib, 2, 2, std::nullopt, false};
+    const MemoryBudget tight{4 * gib, 16, 16, std::nullopt, false};
+    CHECK(huge_page_rule(ample, std::nullopt).assumed_in_use == 128 * mib);
+    CHECK(huge_page_rule(tight, std::nullopt).assumed_in_use == 8 * mib);
+    CHECK(huge_page_rule(tight, std::nullopt).limit == 192 * mib);
+    for (const std::size_t setting : {std::size_t{0}, 8 * gib}) {
+        CHECK(huge_page_rule(ample, setting).limit == setting);
+        CHECK(huge_page_rule(ample, setting).assumed_in_use == setting);
+    }
 }
 
 TEST_CASE("nodes are numbered by their first PEs", "[policy]") {
