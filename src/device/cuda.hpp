@@ -8,6 +8,7 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 
 namespace isoshmem::cuda {
 
@@ -32,9 +33,13 @@ enum class Result {
 };
 
 enum class DeviceAttribute { unified_addressing = 41, gpudirect_rdma = 116, dma_buf = 124 };
-enum class PointerAttribute { memory_type = 2, sync_memops = 6, is_managed = 8 };
+enum class PointerAttribute { context = 1, memory_type = 2, sync_memops = 6, is_managed = 8 };
 enum class MemoryType { unknown = 0, host = 1, device = 2, unified = 4 };
 enum class CaptureMode { global = 0, relaxed = 2 };
+
+/// The handles of the two default streams.
+constexpr std::uintptr_t stream_legacy = 1;
+constexpr std::uintptr_t stream_per_thread = 2;
 
 constexpr unsigned stream_non_blocking = 1;
 constexpr unsigned event_disable_timing = 2;

@@ -85,7 +85,8 @@ Gpu::Gpu(std::span<const CpuSet> pes) {
     }
 }
 
-Gpu::Scope::Scope(const Gpu& gpu) : pushed_(driver_.context_push(gpu.context_)) {
+Gpu::Scope::Scope(cuda::Context context)
+    : pushed_(context != nullptr ? driver_.context_push(context) : Result::invalid_context) {
     driver_.exchange_capture_mode(&other_mode_);
 }
 

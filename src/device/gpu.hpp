@@ -23,7 +23,9 @@ public:
     /// program is capturing a graph.
     class Scope {
     public:
-        explicit Scope(const Gpu& gpu);
+        explicit Scope(const Gpu& gpu) : Scope(gpu.context_) {}
+        /// Null leaves the current context as it is.
+        explicit Scope(cuda::Context context);
         Scope(const Scope&) = delete;
         Scope& operator=(const Scope&) = delete;
         ~Scope();

@@ -2,7 +2,7 @@
 
 #include "base/bytes.hpp"
 #include "base/descriptor.hpp"
-#include "device/cuda.hpp"
+#include "device/gpu.hpp"
 
 #include <fcntl.h>
 #include <link.h>
@@ -68,6 +68,23 @@ void start_recognising() {
 bool is_device_pointer(const void* address) {
     return is_recognising() && attribute_of<cuda::MemoryType>(address, cuda::PointerAttribute::memory_type) ==
                                    cuda::MemoryType::device;
+}
+
+// The attribute makes all later such calls on the allocation synchronous, so only its first use waits for the
+// default streams. Where the driver declines the attribute, every use does.
+bool prepare_if_on_device(const void* buffer) {
+    if (!is_device_pointer(buffer)) {
+        return false;
+    }
+    if (attribute_of<unsigned>(buffer, cuda::PointerAttribute::sync_memops) == 0) {
+        const Gpu::Scope scope(attribute_of<cuda::Context>(buffer, cuda::PointerAttribute::context));
+        const unsigned on = 1;
+        // A failure of the program's work is reported by the copy that follows.
+        cuda::driver().stream_synchronize(reinterpret_cast<cuda::Stream>(cuda::stream_legacy));
+        cuda::driver().stream_synchronize(reinterpret_cast<cuda::Stream>(cuda::stream_per_thread));
+        cuda::driver().pointer_set(&on, cuda::PointerAttribute::sync_memops, cuda::address_of(buffer));
+    }
+    return true;
 }
 
 void require_host_pointer(const char* name, const void* address) {

@@ -25,6 +25,10 @@ inline bool is_recognising() {
 /// Whether copies should be left to the GPU. Managed memory counts too.
 bool is_device_pointer(const void* address);
 
+/// As is_device_pointer, for a private buffer that is about to be copied. On the GPU, it sees to it that the
+/// program's cudaMemcpy and cudaMemset on the buffer are over, since they may return early.
+bool prepare_if_on_device(const void* buffer);
+
 /// Throws an Error that says that the routine does not take device memory for the argument called `name`.
 /// Managed memory passes, since the CPU can use it.
 void require_host_pointer(const char* name, const void* address);

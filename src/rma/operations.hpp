@@ -19,7 +19,7 @@ enum class Mode { blocking, non_blocking };
         return segments.has_keys(Segment::device) ? MemoryKind::registered_device : MemoryKind::device;
     }
     return !segments.overlaps_fixed_segment({static_cast<const std::byte*>(buffer), 1}) &&
-                   device::is_device_pointer(buffer)
+                   device::prepare_if_on_device(buffer)
                ? MemoryKind::device
                : MemoryKind::host;
 }

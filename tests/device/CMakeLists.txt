@@ -44,7 +44,7 @@ function(add_gpu_tests name)
     set_tests_properties(${job_LAYOUTS} PROPERTIES SKIP_REGULAR_EXPRESSION "Skipped: ")
 endfunction()
 
-foreach(name contiguous strided single_values pointers threads collectives requests)
+foreach(name contiguous strided single_values after_memset pointers threads collectives requests)
     set(layouts direct-3 am-2on2 rma-3on2)
     set(labels)
     if(name STREQUAL collectives)

@@ -47,6 +47,7 @@ static_assert(same(DeviceAttribute::unified_addressing, CU_DEVICE_ATTRIBUTE_UNIF
               same(DeviceAttribute::gpudirect_rdma, CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_SUPPORTED) &&
               same(DeviceAttribute::dma_buf, CU_DEVICE_ATTRIBUTE_DMA_BUF_SUPPORTED));
 static_assert(same(PointerAttribute::memory_type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE) &&
+              same(PointerAttribute::context, CU_POINTER_ATTRIBUTE_CONTEXT) &&
               same(PointerAttribute::sync_memops, CU_POINTER_ATTRIBUTE_SYNC_MEMOPS) &&
               same(PointerAttribute::is_managed, CU_POINTER_ATTRIBUTE_IS_MANAGED));
 static_assert(same(MemoryType::host, CU_MEMORYTYPE_HOST) && same(MemoryType::device, CU_MEMORYTYPE_DEVICE) &&

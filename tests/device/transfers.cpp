@@ -298,6 +298,29 @@ SCENARIO(copies_made) {
     expect(counts.synchronous_allocations == 1, "cudaMemcpy to the heap is over when it returns");
 }
 
+SCENARIO(after_memset) {
+    const GpuJob job;
+    const Buffer remote(piece, Memory::heap);
+    namespace cuda = isoshmem::cuda;
+    const cuda::Driver& driver = cuda::driver();
+    const auto memset =
+        from_stand_in<cuda::Result(cuda::Address, unsigned char, std::size_t)>("cuMemsetD8_v2");
+    cuda::Address source = 0;
+    expect(driver.allocate(&source, piece) == cuda::Result::success, "there is room");
+    for (unsigned char value = 1; value <= 3; ++value) {
+        expect(memset(source, value, piece) == cuda::Result::success, "the memset starts");
+        shmem_putmem(remote, cuda::pointer_to(source), piece, next_pe());
+        shmem_barrier_all();
+        expect(load(remote, piece) == Bytes(piece, std::byte{value}),
+               "a put sends what the memset has written");
+        shmem_barrier_all();
+    }
+    driver.free(source);
+    const auto counts = driver_counts();
+    expect(!counts || counts->synchronous_allocations == 2,
+           "only the first put has waited for the default stream");
+}
+
 SCENARIO(pageable_memory) {
     const GpuJob job;
     const Buffer remote(piece, Memory::device_heap);

@@ -39,6 +39,8 @@ struct State {
     std::vector<ContextState> primaries; ///< empty until cuInit
     std::map<Address, std::unique_ptr<Allocation>> allocations;
     std::map<void*, std::size_t> pinned;
+    std::set<const Allocation*> synchronous;           ///< those with SYNC_MEMOPS
+    std::vector<std::function<void()>> default_stream; ///< its work, which is done only when waited for
     std::set<Stream> streams;
     std::set<Event> events;
     Counts counts{};
@@ -121,6 +123,7 @@ Result drop(Address address, bool imported) {
         }
         demand(!is_in_use(pointer_to(address + backing_offset), found->second->size()),
                "memory outlives its copies");
+        state.synchronous.erase(found->second.get());
         state.allocations.erase(found);
         return success;
     });
@@ -368,6 +371,14 @@ Result cuPointerGetAttributes(unsigned count, PointerAttribute* attributes, void
         if (count == 1 && *attributes == PointerAttribute::is_managed) {
             return store(static_cast<unsigned*>(*answers), 0U);
         }
+        if (count == 1 && *attributes == PointerAttribute::sync_memops) {
+            return store(static_cast<unsigned*>(*answers),
+                         state.synchronous.contains(allocation_at(address)) ? 1U : 0U);
+        }
+        if (count == 1 && *attributes == PointerAttribute::context && type == MemoryType::device) {
+            const Device device = Allocation::origin_of(allocation_at(address)->handle()).device;
+            return store(static_cast<Context*>(*answers), &state.primaries.at(std::size_t(device)));
+        }
         return count == 1 && *attributes == PointerAttribute::memory_type
                    ? store(static_cast<MemoryType*>(*answers), type)
                    : invalid_value;
@@ -376,10 +387,12 @@ Result cuPointerGetAttributes(unsigned count, PointerAttribute* attributes, void
 
 Result cuPointerSetAttribute(const void* value, PointerAttribute attribute, Address address) {
     return in_context([&] {
-        return attribute == PointerAttribute::sync_memops && *static_cast<const unsigned*>(value) <= 1 &&
-                       allocation_at(address) != nullptr
-                   ? store(&state.counts.synchronous_allocations, state.counts.synchronous_allocations + 1)
-                   : invalid_value;
+        if (attribute != PointerAttribute::sync_memops || *static_cast<const unsigned*>(value) != 1 ||
+            allocation_at(address) == nullptr) {
+            return invalid_value;
+        }
+        state.synchronous.insert(allocation_at(address));
+        return store(&state.counts.synchronous_allocations, state.counts.synchronous_allocations + 1);
     });
 }
 
@@ -395,6 +408,14 @@ Result cuStreamDestroy_v2(Stream stream) {
 
 Result cuStreamSynchronize(Stream stream) {
     demand(capture_mode == CaptureMode::relaxed, "a wait does not spoil the capture of a graph");
+    if (address_of(stream) == stream_legacy || address_of(stream) == stream_per_thread) {
+        return in_context([] {
+            for (const std::function<void()>& work : std::exchange(state.default_stream, {})) {
+                work();
+            }
+            return success;
+        });
+    }
     const Result result =
         in_context([&] { return state.streams.contains(stream) ? success : invalid_handle; });
     if (result == success) {
@@ -422,6 +443,15 @@ Result cuMemcpy(Address to, Address from, std::size_t size) {
     }
     cuStreamDestroy_v2(stream);
     return result;
+}
+
+// It returns before it has begun, unless the allocation has SYNC_MEMOPS.
+Result cuMemsetD8_v2(Address address, unsigned char value, std::size_t size) {
+    return in_context([&] {
+        const auto fill = [=] { std::fill_n(pointer_to(address + backing_offset), size, std::byte{value}); };
+        state.synchronous.contains(allocation_at(address)) ? fill() : state.default_stream.push_back(fill);
+        return success;
+    });
 }
 
 Result cuCtxSynchronize() {
