@@ -20,6 +20,8 @@ struct SourcePlace {
 
     /// Such as "main (ring.c:12)", or "shmem::queue::push in main (ring.cpp:12)".
     std::string describe() const;
+
+    auto operator<=>(const SourcePlace&) const = default;
 };
 
 /// An argument of a template.

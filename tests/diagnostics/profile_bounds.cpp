@@ -48,7 +48,7 @@ TEST_CASE("Sites beyond the limit are counted by routine", "[profile_bounds]") {
         summary.add(profile, 0);
     }
     CHECK(summary.sites.size() == most_sites + 1);
-    CHECK(summary.sites.at({"shmem_long_p", "", "", 0}).tally.calls == 5 * most_sites);
+    CHECK(summary.sites.at({"shmem_long_p", SourcePlace()}).tally.calls == 5 * most_sites);
     CHECK(summary.routines.at("shmem_long_p").tally.calls == 6 * most_sites);
 }
 

@@ -2,88 +2,52 @@
 
 #include "base/error.hpp"
 
-namespace isoshmem::profile {
-namespace {
+#include <nlohmann/json.hpp>
 
-template <class T>
-concept Plain = std::is_trivially_copyable_v<T>;
-
-struct Encoder {
-    std::vector<std::byte> bytes;
-
-    void copy(const void* from, std::size_t size) {
-        const auto* const first = static_cast<const std::byte*>(from);
-        bytes.insert(bytes.end(), first, first + size);
-    }
-
-    void length(const auto& sequence) {
-        const std::size_t count = sequence.size();
-        copy(&count, sizeof count);
-    }
-};
-
-struct Decoder {
-    std::span<const std::byte> bytes;
-
-    void copy(void* to, std::size_t size) {
-        require(size);
-        std::copy_n(bytes.begin(), size, static_cast<std::byte*>(to));
-        bytes = bytes.subspan(size);
-    }
-
-    void length(auto& sequence) {
-        std::size_t count = 0;
-        copy(&count, sizeof count);
-        require(count);
-        sequence.resize(count);
-    }
-
-    void require(std::size_t size) const {
-        if (size > bytes.size()) {
-            fail("a PE's measurements are cut short. Install the same version of Isoshmem on every node.");
-        }
-    }
-};
-
-// One list of the fields serves both directions.
-void transcribe(auto& coder, auto& profile) {
-    const auto value = [&](Plain auto& field) { coder.copy(&field, sizeof field); };
-    const auto sequence = [&](auto& field) {
-        coder.length(field);
-        coder.copy(field.data(), std::span(field).size_bytes());
-    };
-    value(profile.totals);
-    sequence(profile.traffic);
-    sequence(profile.events);
-    coder.length(profile.sites);
-    for (auto& site : profile.sites) {
-        sequence(site.routine);
-        sequence(site.place.function);
-        sequence(site.place.file);
-        value(site.place.line);
-        sequence(site.place.operation);
-        value(site.tally);
-    }
-    coder.length(profile.memory);
-    for (auto& use : profile.memory) {
-        sequence(use.name);
-        value(use.volumes);
-    }
+namespace isoshmem {
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourcePlace, function, file, line, operation)
 }
 
-} // namespace
+namespace isoshmem::profile {
+
+// The long tables of numbers travel as byte strings, since a JSON value for each number would multiply the
+// memory.
+template <class Row>
+    requires std::is_trivially_copyable_v<Row>
+void to_json(nlohmann::json& value, const std::vector<Row>& rows) {
+    const auto* const bytes = reinterpret_cast<const std::uint8_t*>(rows.data());
+    value = nlohmann::json::binary(std::vector(bytes, bytes + std::span(rows).size_bytes()));
+}
+
+template <class Row>
+    requires std::is_trivially_copyable_v<Row>
+void from_json(const nlohmann::json& value, std::vector<Row>& rows) {
+    rows.resize(value.get_binary().size() / sizeof(Row));
+    std::copy_n(value.get_binary().data(), std::span(rows).size_bytes(),
+                reinterpret_cast<std::uint8_t*>(rows.data()));
+}
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Volume, operations, bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tally, calls, bytes, time, peer_wait, transfer_wait, longest)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Site, routine, place, tally)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MemoryUse, name, volumes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Totals, recorded, threads, untraced_calls, sizes, routes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PeProfile, totals, sites, traffic, events, memory)
 
 std::vector<std::byte> encode(const PeProfile& profile) {
-    Encoder encoder;
-    transcribe(encoder, profile);
-    return std::move(encoder.bytes);
+    const std::vector<std::uint8_t> cbor = nlohmann::json::to_cbor(profile);
+    const std::span bytes = std::as_bytes(std::span(cbor));
+    return {bytes.begin(), bytes.end()};
 }
 
 PeProfile decode(std::span<const std::byte> bytes) {
-    PeProfile profile;
-    Decoder decoder{bytes};
-    transcribe(decoder, profile);
-    return profile;
+    const auto* const cbor = reinterpret_cast<const std::uint8_t*>(bytes.data());
+    try {
+        return nlohmann::json::from_cbor(cbor, cbor + bytes.size()).get<PeProfile>();
+    } catch (const nlohmann::json::exception& error) {
+        fail("a PE's measurements cannot be read ({}). Install the same version of Isoshmem on every node.",
+             error.what());
+    }
 }
 
 } // namespace isoshmem::profile

@@ -54,14 +54,6 @@ struct Volume {
     }
 };
 
-template <class T, std::size_t size>
-std::array<T, size>& operator+=(std::array<T, size>& sums, const std::array<T, size>& more) {
-    for (std::size_t i = 0; i < size; ++i) {
-        sums[i] += more[i];
-    }
-    return sums;
-}
-
 enum class Movement { put, get, atomic, collective };
 
 /// Class k has the sizes above 2^(k-1) and up to 2^k. `bytes` is from 1 to 2^63.
@@ -69,9 +61,36 @@ constexpr std::size_t size_class(std::uint64_t bytes) {
     return static_cast<std::size_t>(64 - std::countl_zero(bytes - 1));
 }
 
-using SizeHistograms = std::array<std::array<Volume, 64>, 4>; ///< by Movement and size class
-using RouteVolumes = std::array<Volume, 4>;                   ///< by Route
-using Cell = std::array<Volume, 4>;                           ///< by Movement
+using RouteVolumes = std::array<Volume, 4>; ///< by Route
+using Cell = std::array<Volume, 4>;         ///< by Movement
+
+/// Adds a table of volumes or of cells to one that is at least as long.
+template <class Table>
+    requires std::same_as<Table, Cell> || std::same_as<Table, std::vector<Cell>>
+Table& operator+=(Table& sums, const Table& more) {
+    for (std::size_t i = 0; i < more.size(); ++i) {
+        sums.at(i) += more[i];
+    }
+    return sums;
+}
+
+/// What adds up over threads, and over PEs.
+struct Totals {
+    Nanoseconds recorded = 0; ///< between init and finalize, less the pauses
+    std::uint64_t threads = 0;
+    std::uint64_t untraced_calls = 0;
+    std::vector<Cell> sizes = std::vector<Cell>(64); ///< by size class
+    RouteVolumes routes{};
+
+    Totals& operator+=(const Totals& more) {
+        recorded += more.recorded;
+        threads += more.threads;
+        untraced_calls += more.untraced_calls;
+        sizes += more.sizes;
+        routes += more.routes;
+        return *this;
+    }
+};
 
 struct Site {
     std::string routine;
@@ -100,14 +119,6 @@ struct Event {
 };
 
 struct PeProfile {
-    struct Totals {
-        Nanoseconds recorded = 0; ///< between init and finalize, less the pauses
-        std::uint64_t threads = 0;
-        std::uint64_t untraced_calls = 0;
-        SizeHistograms sizes{};
-        RouteVolumes routes{};
-    };
-
     Totals totals;
     std::vector<Site> sites;   ///< several may have the same routine and place
     std::vector<Cell> traffic; ///< this PE's row of the map
@@ -115,10 +126,10 @@ struct PeProfile {
     std::vector<MemoryUse> memory; ///< several may have the same name
 };
 
-/// For PEs of one job, which have the same byte order and version.
+/// As CBOR, for PEs of one job, which have the same byte order and version.
 std::vector<std::byte> encode(const PeProfile& profile);
 
-/// Throws an Error if the bytes end too soon.
+/// Throws an Error unless the bytes are all that encode gave.
 PeProfile decode(std::span<const std::byte> bytes);
 
 } // namespace isoshmem::profile

@@ -47,26 +47,44 @@ Json with_spread(Json name, const Summary::Spread& spread) {
     return row;
 }
 
-Json name_of(const std::string& routine) {
-    return {{"routine", routine}};
+Json with_volume(Json row, const Volume& volume) {
+    row["operations"] = volume.operations;
+    row["bytes"] = volume.bytes;
+    return row;
 }
 
-Json name_of(const Summary::SiteName& site) {
-    return {{"routine", site.routine},
-            {"function", site.function},
-            {"file", site.file},
-            {"line", site.line},
-            {"operation", site.operation}};
+Json with_volumes(Json row, std::span<const char* const> names, std::span<const Volume> volumes) {
+    for (std::size_t i = 0; i < names.size(); ++i) {
+        row[names[i]] = with_volume({}, volumes[i]);
+    }
+    return row;
 }
 
-template <class Name>
-Json by_falling_time(const std::map<Name, Summary::Spread>& spreads) {
-    std::multimap<Nanoseconds, Json, std::greater<>> sorted;
-    for (const auto& [name, spread] : spreads) {
-        sorted.emplace(spread.tally.time, with_spread(name_of(name), spread));
+Json row_of(const std::string& routine, const Summary::Spread& spread) {
+    return with_spread({{"routine", routine}}, spread);
+}
+
+Json row_of(const Summary::SiteName& site, const Summary::Spread& spread) {
+    const auto& [routine, place] = site;
+    return with_spread({{"routine", routine},
+                        {"function", place.function},
+                        {"file", place.file},
+                        {"line", place.line},
+                        {"operation", place.operation}},
+                       spread);
+}
+
+Json row_of(const std::string& name, const Cell& volumes) {
+    return with_volumes({{"name", name}}, movement_names, volumes);
+}
+
+Json by_falling(const auto& table, const auto& weight_of) {
+    std::multimap<std::uint64_t, Json, std::greater<>> sorted;
+    for (const auto& [name, entry] : table) {
+        sorted.emplace(weight_of(entry), row_of(name, entry));
     }
     Json rows = Json::array();
-    for (auto& [time, row] : sorted) {
+    for (auto& [weight, row] : sorted) {
         rows.push_back(std::move(row));
     }
     return rows;
@@ -108,65 +126,39 @@ Json traffic_of(const Summary& summary) {
     return traffic;
 }
 
-Json sizes_of(const SizeHistograms& histograms) {
+Json sizes_of(const std::vector<Cell>& classes) {
     Json sizes;
-    for (std::size_t kind = 0; kind < histograms.size(); ++kind) {
+    for (std::size_t kind = 0; kind < movement_names.size(); ++kind) {
         Json& rows = sizes[movement_names.at(kind)] = Json::array();
-        for (std::size_t power = 0; power < histograms[kind].size(); ++power) {
-            if (const Volume& volume = histograms[kind][power]; volume.operations != 0) {
-                rows.push_back({{"up_to", std::uint64_t{1} << power},
-                                {"operations", volume.operations},
-                                {"bytes", volume.bytes}});
+        for (std::size_t power = 0; power < classes.size(); ++power) {
+            if (const Volume& volume = classes[power].at(kind); volume.operations != 0) {
+                rows.push_back(with_volume({{"up_to", std::uint64_t{1} << power}}, volume));
             }
         }
     }
     return sizes;
 }
 
-Json memory_of(const Summary& summary) {
-    std::multimap<std::uint64_t, Json, std::greater<>> sorted;
-    for (const auto& [name, volumes] : summary.memory) {
-        Json row{{"name", name}};
-        std::uint64_t bytes = 0;
-        for (std::size_t kind = 0; kind < volumes.size(); ++kind) {
-            row[movement_names.at(kind)] = {{"operations", volumes[kind].operations},
-                                            {"bytes", volumes[kind].bytes}};
-            bytes += volumes[kind].bytes;
-        }
-        sorted.emplace(bytes, std::move(row));
-    }
-    Json rows = Json::array();
-    for (auto& [bytes, row] : sorted) {
-        rows.push_back(std::move(row));
-    }
-    return rows;
-}
-
-Json routes_of(const RouteVolumes& volumes) {
-    Json routes;
-    for (std::size_t route = 0; route < volumes.size(); ++route) {
-        routes[route_names.at(route)] = {{"operations", volumes[route].operations},
-                                         {"bytes", volumes[route].bytes}};
-    }
-    return routes;
-}
-
 } // namespace
 
 std::string to_json(const Summary& summary) {
+    const auto time_of = [](const Summary::Spread& spread) { return spread.tally.time; };
+    const auto bytes_of = [](const Cell& cell) {
+        return cell[0].bytes + cell[1].bytes + cell[2].bytes + cell[3].bytes;
+    };
     Json all{{"format", format_name}, {"version", format_version}};
     all["job"] = job_of(summary.job);
     all["pes"] = pes_of(summary);
-    all["routines"] = by_falling_time(summary.routines);
-    all["sites"] = by_falling_time(summary.sites);
+    all["routines"] = by_falling(summary.routines, time_of);
+    all["sites"] = by_falling(summary.sites, time_of);
     all["traffic"] = traffic_of(summary);
-    all["sizes"] = sizes_of(summary.sizes);
-    all["routes"] = routes_of(summary.routes);
-    all["memory"] = memory_of(summary);
+    all["sizes"] = sizes_of(summary.totals.sizes);
+    all["routes"] = with_volumes({}, route_names, summary.totals.routes);
+    all["memory"] = by_falling(summary.memory, bytes_of);
     const std::optional<Summary::AwaitedPe> awaited = summary.awaited_pe();
     all["awaited"] = awaited ? Json{{"pe", awaited->pe}, {"extra_wait_ns", awaited->extra_wait}} : Json();
     all["trace"] = summary.job.traced
-                       ? Json{{"events", summary.events}, {"untraced_calls", summary.untraced_calls}}
+                       ? Json{{"events", summary.events}, {"untraced_calls", summary.totals.untraced_calls}}
                        : Json();
     return text_of(all) + '\n';
 }

@@ -24,14 +24,14 @@ Log::Log(int n_pes, EventBudget* budget)
 void Log::count_operation(Movement movement, std::uint64_t bytes, int pe, Route route) {
     const Volume one{1, bytes};
     const auto kind = static_cast<std::size_t>(movement);
-    sizes_[kind][size_class(bytes)] += one;
-    routes_[static_cast<std::size_t>(route)] += one;
+    totals_.sizes[size_class(bytes)][kind] += one;
+    totals_.routes[static_cast<std::size_t>(route)] += one;
     traffic_[static_cast<std::size_t>(pe / pes_per_cell_)][kind] += one;
 }
 
 void Log::count_collective(std::uint64_t bytes, const PeRange& members, std::uint64_t share) {
     constexpr auto kind = static_cast<std::size_t>(Movement::collective);
-    sizes_[kind].at(size_class(bytes)) += {1, bytes};
+    totals_.sizes.at(size_class(bytes))[kind] += {1, bytes};
     for (int rank = 0; rank < members.size() && share != 0; ++rank) {
         traffic_[static_cast<std::size_t>(members.pe(rank) / pes_per_cell_)][kind] += {1, share};
     }
@@ -87,15 +87,14 @@ void Log::trace(const FinishedCall& finished, std::uint32_t site) {
         events_.push_back({finished.start, tally.time, wait, tally.bytes, 1, site, 0, finished.target});
     } else {
         in_burst_ = false;
-        ++untraced_calls_;
+        ++totals_.untraced_calls;
     }
 }
 
 void Log::add_to(PeProfile& profile) const {
-    const auto thread = static_cast<std::uint32_t>(profile.totals.threads++);
     for (Event event : events_) {
         event.site += static_cast<std::uint32_t>(profile.sites.size());
-        event.thread = thread;
+        event.thread = static_cast<std::uint32_t>(profile.totals.threads);
         profile.events.push_back(event);
     }
     for (const Entry& entry : entries_) {
@@ -104,13 +103,9 @@ void Log::add_to(PeProfile& profile) const {
     for (const auto& [name, volumes] : memory_) {
         profile.memory.push_back({name.describe(), volumes});
     }
-    profile.totals.untraced_calls += untraced_calls_;
-    profile.totals.sizes += sizes_;
-    profile.totals.routes += routes_;
+    profile.totals += totals_;
     profile.traffic.resize(traffic_.size());
-    for (std::size_t cell = 0; cell < traffic_.size(); ++cell) {
-        profile.traffic[cell] += traffic_[cell];
-    }
+    profile.traffic += traffic_;
 }
 
 } // namespace isoshmem::profile

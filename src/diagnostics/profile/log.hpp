@@ -66,12 +66,10 @@ private:
     std::unordered_map<Key, std::uint32_t, Hash> indices_;
     std::vector<Entry> entries_;
     std::unordered_map<MemoryName, Cell, MemoryName::Hash> memory_;
-    SizeHistograms sizes_{};
-    RouteVolumes routes_{};
+    Totals totals_{.threads = 1};
     std::vector<Cell> traffic_;
     std::deque<Event> events_; ///< grows without copying, which would show on the timeline
     bool in_burst_ = false;    ///< the last call was short, and is in the last event
-    std::uint64_t untraced_calls_ = 0;
 };
 
 } // namespace isoshmem::profile

@@ -44,10 +44,10 @@ public:
         if (previous) {
             news += fmt::format("; what was there before is in {}", previous->filename().string());
         }
-        if (summary_.untraced_calls != 0) {
+        if (summary_.totals.untraced_calls != 0) {
             news += fmt::format("; the trace lacks the last {} calls, so raise SHMEM_TRACE_EVENTS or pause "
                                 "with shmem_pcontrol",
-                                summary_.untraced_calls);
+                                summary_.totals.untraced_calls);
         }
         return news;
     }

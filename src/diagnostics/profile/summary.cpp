@@ -35,9 +35,9 @@ void Summary::add(const PeProfile& profile, int node) {
     std::map<std::string, Tally> by_routine;
     std::map<SiteName, Tally> by_site;
     for (const auto& [routine, place, tally] : profile.sites) {
-        SiteName name{routine, place.function, place.file, place.line, place.operation};
+        SiteName name{routine, place};
         if (sites.size() >= most_sites && !sites.contains(name)) {
-            name = {routine, "", "", 0};
+            name.second = {};
         }
         sites.try_emplace(name);
         by_site[name] += tally;
@@ -56,17 +56,11 @@ void Summary::add(const PeProfile& profile, int node) {
     pes.push_back({node, profile.totals.recorded, profile.totals.threads, all});
 
     if (pe % pes_per_cell(job.n_pes) == 0) {
-        traffic.emplace_back();
+        traffic.emplace_back(profile.traffic.size());
     }
-    std::vector<Cell>& row = traffic.back();
-    row.resize(std::max(row.size(), profile.traffic.size()));
-    for (std::size_t cell = 0; cell < profile.traffic.size(); ++cell) {
-        row[cell] += profile.traffic[cell];
-    }
-    sizes += profile.totals.sizes;
-    routes += profile.totals.routes;
+    traffic.back() += profile.traffic;
+    totals += profile.totals;
     events += profile.events.size();
-    untraced_calls += profile.totals.untraced_calls;
 }
 
 } // namespace isoshmem::profile

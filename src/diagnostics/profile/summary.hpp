@@ -33,15 +33,7 @@ struct Summary {
         void add(int pe, const Tally& share);
     };
 
-    struct SiteName {
-        std::string routine;
-        std::string function;
-        std::string file;
-        int line = 0;
-        std::string operation{};
-
-        auto operator<=>(const SiteName&) const = default;
-    };
+    using SiteName = std::pair<std::string, SourcePlace>; ///< with its routine
 
     struct Pe {
         int node;
@@ -69,10 +61,8 @@ struct Summary {
     std::map<SiteName, Spread> sites;
     std::map<std::string, Cell> memory;
     std::vector<std::vector<Cell>> traffic;
-    SizeHistograms sizes{};
-    RouteVolumes routes{};
+    Totals totals;
     std::uint64_t events = 0;
-    std::uint64_t untraced_calls = 0;
 };
 
 } // namespace isoshmem::profile
