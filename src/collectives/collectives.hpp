@@ -126,6 +126,14 @@ T reduce_value(Group& group, Signature::Kind kind, T value) {
     return value;
 }
 
+/// For reduce_value.
+template <class T>
+struct Least {
+    T value;
+
+    static Least merged(Least left, Least right) { return {std::min(left.value, right.value)}; }
+};
+
 /// The first member's answer, and one that differs from it, each with its PE.
 template <class Answer>
 struct Poll {

@@ -32,7 +32,6 @@ struct Libdw : SharedLibrary {
     decltype(&dwarf_tag) tag_of = find("dwarf_tag");
     decltype(&dwarf_diename) name_of = find("dwarf_diename");
     decltype(&dwarf_formudata) number_in = find("dwarf_formudata");
-    decltype(&dwarf_attr_integrate) attribute = find("dwarf_attr_integrate");
     decltype(&dwarf_attr) own_attribute = find("dwarf_attr");
     decltype(&dwarf_formref_die) entry_in = find("dwarf_formref_die");
     decltype(&dwarf_child) first_child = find("dwarf_child");

@@ -68,17 +68,12 @@ std::optional<Location> Segments::find_on_device(const void* address, std::size_
 }
 
 Location Segments::locate_elsewhere(const char* name, const void* address, std::size_t bytes, Access access,
-                                    int pe) const {
+                                    int pe, bool takes_device) const {
     if (const std::optional<Location> location = find_elsewhere(address, bytes, access, pe)) {
         return *location;
     }
-    reject(name, address, bytes, pe);
-}
-
-Location Segments::locate_data_elsewhere(const char* name, const void* address, std::size_t bytes,
-                                         Access access, int pe) const {
-    if (const std::optional<Location> location = find_elsewhere(address, bytes, access, pe)) {
-        return *location;
+    if (!takes_device) {
+        reject(name, address, bytes, pe);
     }
     if (const std::optional<Location> location = find_on_device(address, bytes, pe)) {
         return *location;

@@ -146,7 +146,7 @@ public:
     Location locate(const char* name, const void* address, std::size_t bytes, Access access, int pe) const {
         const Segment segment = common_segment_of(address, bytes);
         if (is_window(segment)) [[unlikely]] {
-            return locate_elsewhere(name, address, bytes, access, pe);
+            return locate_elsewhere(name, address, bytes, access, pe, false);
         }
         return place_in(segment, address);
     }
@@ -160,7 +160,7 @@ public:
                          int pe) const {
         const Segment segment = common_segment_of(address, bytes);
         if (is_window(segment)) [[unlikely]] {
-            return locate_data_elsewhere(name, address, bytes, access, pe);
+            return locate_elsewhere(name, address, bytes, access, pe, true);
         }
         return place_in(segment, address);
     }
@@ -246,10 +246,8 @@ private:
     std::optional<Location> find_elsewhere(const void* address, std::size_t bytes, Access access,
                                            int pe) const;
     std::optional<Location> find_on_device(const void* address, std::size_t bytes, int pe) const;
-    Location locate_elsewhere(const char* name, const void* address, std::size_t bytes, Access access,
-                              int pe) const;
-    Location locate_data_elsewhere(const char* name, const void* address, std::size_t bytes, Access access,
-                                   int pe) const;
+    Location locate_elsewhere(const char* name, const void* address, std::size_t bytes, Access access, int pe,
+                              bool takes_device) const;
     [[noreturn]] void reject(const char* name, const void* address, std::size_t bytes, int pe) const;
     [[noreturn]] static void reject_misaligned(const char* name, const void* address, std::size_t width,
                                                int pe);

@@ -8,12 +8,6 @@ namespace {
 
 constexpr Location buffer_at{Segment::control, offsetof(ControlSegment, gather_buffer)};
 
-struct LowestPe {
-    int pe;
-
-    static LowestPe merged(LowestPe left, LowestPe right) { return {std::min(left.pe, right.pe)}; }
-};
-
 /// Moves the first piece of `rest` into this PE's buffer.
 void lay_out(const Context& context, std::span<const std::byte>& rest) {
     GatherBuffer& buffer = *reinterpret_cast<GatherBuffer*>(context.segments().local(buffer_at));
@@ -47,7 +41,7 @@ void gather(Group& everyone, std::span<const std::byte> mine, const Receiver& re
     lay_out(context, mine);
     for (int next = 0;;) {
         const int unfinished =
-            reduce_value(everyone, Signature::Kind::finalize, LowestPe{mine.empty() ? none : me}).pe;
+            reduce_value(everyone, Signature::Kind::finalize, Least<int>{mine.empty() ? none : me}).value;
         for (; me == 0 && next < unfinished; ++next) {
             append_piece(context, next, arrived);
             receive(next, arrived);

@@ -31,6 +31,9 @@ void Log::count_operation(Movement movement, std::uint64_t bytes, int pe, Route 
 
 void Log::count_collective(std::uint64_t bytes, const PeRange& members, std::uint64_t share) {
     constexpr auto kind = static_cast<std::size_t>(Movement::collective);
+    if (bytes == 0) {
+        return;
+    }
     totals_.sizes.at(size_class(bytes))[kind] += {1, bytes};
     for (int rank = 0; rank < members.size() && share != 0; ++rank) {
         traffic_[static_cast<std::size_t>(members.pe(rank) / pes_per_cell_)][kind] += {1, share};

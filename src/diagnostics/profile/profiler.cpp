@@ -60,12 +60,6 @@ std::uint64_t share_for_each_member(const Group& group, const CollectiveCall& ca
     return is_collect ? contributed : 0;
 }
 
-struct Earliest {
-    profile::Nanoseconds time;
-
-    static Earliest merged(Earliest left, Earliest right) { return {std::min(left.time, right.time)}; }
-};
-
 } // namespace
 
 Profiler::Profiler(const Settings& settings, const Transport& transport, const AllocationLog& blocks)
@@ -90,35 +84,41 @@ Profiler::Profiler(const Settings& settings, const Transport& transport, const A
     }
 }
 
-void Profiler::count_memory(Location at, profile::Movement movement, std::uint64_t bytes) {
-    recorder_.count_memory(profile::MemoryName::of(segments_, blocks_, at, recorder_.site()), movement,
-                           bytes);
-}
-
 void Profiler::count(Context& context, const Operation& operation) {
-    if (recorder_.is_counting()) {
-        recorder_.count_operation(movement_of(operation.kind), operation.data.blocks.bytes(),
-                                  operation.data.pe, route_of(context, operation));
-        count_memory(operation.data.remote.start, movement_of(operation.kind), operation.data.blocks.bytes());
+    if (const auto counting = recorder_.counting()) {
+        const StridedTransfer& data = operation.data;
+        const profile::Movement movement = movement_of(operation.kind);
+        counting->call.tally.bytes += data.blocks.bytes();
+        counting->call.target = data.pe;
+        counting->log.count_operation(movement, data.blocks.bytes(), data.pe, route_of(context, operation));
+        counting->log.count_memory(
+            profile::MemoryName::of(segments_, blocks_, data.remote.start, counting->call.site), movement,
+            data.blocks.bytes());
     }
 }
 
 void Profiler::count(const Group& group, const CollectiveCall& call) {
+    const auto counting = recorder_.counting();
+    if (!counting) {
+        return;
+    }
     std::uint64_t total = 0;
     if (call.counts != nullptr) {
-        for (int rank = 0; rank < group.size() && recorder_.is_counting(); ++rank) {
+        for (int rank = 0; rank < group.size(); ++rank) {
             const std::uint64_t bytes = call.counts[rank] * static_cast<std::uint64_t>(call.strides[0]);
-            recorder_.count_collective(bytes, group.members().select({rank, 1, 1}), bytes);
+            counting->log.count_collective(bytes, group.members().select({rank, 1, 1}), bytes);
             total += bytes;
         }
-    } else if (const std::uint64_t bytes = contribution(group, call); bytes != 0 && recorder_.is_counting()) {
-        recorder_.count_collective(bytes, group.members(), share_for_each_member(group, call, bytes));
-        total = bytes;
+    } else {
+        total = contribution(group, call);
+        counting->log.count_collective(total, group.members(), share_for_each_member(group, call, total));
     }
+    counting->call.tally.bytes += total;
     if (const std::optional<Location> dest =
             total != 0 ? segments_.find_data(call.dest.address, 1, Access::read, layout_.my_pe())
                        : std::nullopt) {
-        count_memory(*dest, profile::Movement::collective, total);
+        counting->log.count_memory(profile::MemoryName::of(segments_, blocks_, *dest, counting->call.site),
+                                   profile::Movement::collective, total);
     }
 }
 
@@ -126,7 +126,9 @@ void Profiler::finish(Group& everyone) {
     recorder_.leave_call();
     recorder_.set_recording(false);
     // This comes first, so that no PE's work from here on takes the core of one that is still recording.
-    facts_.began = reduce_value(everyone, Signature::Kind::finalize, Earliest{recorder_.began()}).time;
+    facts_.began =
+        reduce_value(everyone, Signature::Kind::finalize, Least<profile::Nanoseconds>{recorder_.began()})
+            .value;
 
     // After a failure PE 0 still takes what the others offer, since they wait for that.
     std::optional<profile::Output> output;

@@ -30,8 +30,6 @@ public:
     void finish(Group& everyone);
 
 private:
-    void count_memory(Location at, profile::Movement movement, std::uint64_t bytes);
-
     const Segments& segments_;
     const AllocationLog& blocks_;
     const Layout& layout_;

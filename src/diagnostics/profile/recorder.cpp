@@ -115,32 +115,11 @@ void Recorder::ignore_call() {
     mine.is_counting = false;
 }
 
-bool Recorder::is_counting() const {
-    return mine.is_counting;
-}
-
-void Recorder::count_operation(Movement movement, std::uint64_t bytes, int pe, Route route) {
-    ThreadState& thread = mine;
-    thread.current.tally.bytes += bytes;
-    thread.current.target = pe;
-    const std::scoped_lock lock(thread.lane->lock);
-    thread.lane->log.count_operation(movement, bytes, pe, route);
-}
-
-void Recorder::count_collective(std::uint64_t bytes, const PeRange& members, std::uint64_t share) {
-    ThreadState& thread = mine;
-    thread.current.tally.bytes += bytes;
-    const std::scoped_lock lock(thread.lane->lock);
-    thread.lane->log.count_collective(bytes, members, share);
-}
-
-const CallSite& Recorder::site() const {
-    return mine.current.site;
-}
-
-void Recorder::count_memory(const MemoryName& name, Movement movement, std::uint64_t bytes) {
-    const std::scoped_lock lock(mine.lane->lock);
-    mine.lane->log.count_memory(name, movement, bytes);
+std::optional<Recorder::Counting> Recorder::counting() {
+    if (!mine.is_counting) {
+        return std::nullopt;
+    }
+    return Counting{std::unique_lock(mine.lane->lock), mine.lane->log, mine.current};
 }
 
 PeProfile Recorder::snapshot() {

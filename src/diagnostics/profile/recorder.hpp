@@ -29,12 +29,15 @@ public:
     /// Leaves the calling thread's current call out.
     void ignore_call();
 
-    /// Whether the calling thread is in a call that counts. The next four are only for such a call.
-    bool is_counting() const;
-    const CallSite& site() const;
-    void count_memory(const MemoryName& name, Movement movement, std::uint64_t bytes);
-    void count_operation(Movement movement, std::uint64_t bytes, int pe, Route route);
-    void count_collective(std::uint64_t bytes, const PeRange& members, std::uint64_t share);
+    /// A thread's call, and its hold on its log.
+    struct Counting {
+        std::unique_lock<SpinLock> lock;
+        Log& log;
+        FinishedCall& call;
+    };
+
+    /// Nothing unless the calling thread is in a call that counts.
+    std::optional<Counting> counting();
 
     /// When the first init was, since the Unix epoch.
     Nanoseconds began() const { return began_; }

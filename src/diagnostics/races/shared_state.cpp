@@ -16,14 +16,6 @@ struct Offer {
     static Offer merged(const Offer& left, const Offer& right) { return left.file ? left : right; }
 };
 
-struct FirstStranger {
-    int pe;
-
-    static FirstStranger merged(FirstStranger left, FirstStranger right) {
-        return {std::min(left.pe, right.pe)};
-    }
-};
-
 /// Collective. Zeros that all PEs share.
 Mapping map_on_all(Group& world, std::size_t size) {
     size = round_up(size, page_size());
@@ -39,7 +31,7 @@ Mapping map_on_all(Group& world, std::size_t size) {
         file = open_shared_file(offer.file);
     }
     const int stranger =
-        reduce_value(world, Signature::Kind::check, FirstStranger{file ? world.size() : world.rank()}).pe;
+        reduce_value(world, Signature::Kind::check, Least<int>{file ? world.size() : world.rank()}).value;
     if (stranger != world.size()) {
         fail("the race detector needs memory that all PEs share, and PE {} cannot map PE 0's. Run the job on "
              "one "
