@@ -9,8 +9,7 @@ namespace isoshmem::test {
 
 using Bytes = std::vector<std::byte>;
 
-/// Starts the library with threads, and finalizes it at the end of the scope. With no GPU it says that the
-/// test is skipped, and exits.
+/// Starts the library with threads, and finalizes it at the end of the scope. It fails if there is no GPU.
 class GpuJob {
 public:
     GpuJob();

@@ -18,7 +18,13 @@ int main() {
     shmem_long_p(word, 100 * me, me);
     shmem_barrier_all();
     auto* const theirs = static_cast<long*>(shmem_ptr(word, next));
-    if (theirs == nullptr && shmemx_device_count() > 1) {
+    static int my_gpu;
+    cudaGetDevice(&my_gpu);
+    shmem_barrier_all();
+    const int their_gpu = shmem_int_g(&my_gpu, next);
+    if (int has_access = 0; their_gpu != my_gpu &&
+                            cudaDeviceCanAccessPeer(&has_access, my_gpu, their_gpu) == cudaSuccess &&
+                            has_access == 0) {
         std::puts("Skipped: the PEs' GPUs have no peer access.");
         shmem_global_exit(0);
     }

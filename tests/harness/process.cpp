@@ -1,5 +1,8 @@
 #include "harness/process.hpp"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <cerrno>
 #include <csignal>
@@ -54,6 +57,23 @@ int thread_count() {
 
 bool has_mapped(std::string_view name) {
     return contents_of("/proc/self/maps").find(name) != std::string::npos;
+}
+
+bool kernel_collapses_shared_memory() {
+    constexpr std::size_t huge_page = std::size_t{2} << 20;
+    constexpr int collapse = 25; // MADV_COLLAPSE, which older headers lack
+    void* const room = mmap(nullptr, 2 * huge_page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void* const page = reinterpret_cast<void*>((reinterpret_cast<std::uintptr_t>(room) + huge_page - 1) /
+                                               huge_page * huge_page);
+    const int file = memfd_create("probe", MFD_CLOEXEC);
+    if (room == MAP_FAILED || ftruncate(file, huge_page) != 0 || pwrite(file, "x", 1, 0) != 1 ||
+        mmap(page, huge_page, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file, 0) != page) {
+        throw std::system_error(errno, std::generic_category(), "cannot map a memory file");
+    }
+    const bool collapses = madvise(page, huge_page, collapse) == 0;
+    munmap(room, 2 * huge_page);
+    close(file);
+    return collapses;
 }
 
 Stopped::Stopped(pid_t pid) : pid_(pid) {

@@ -23,6 +23,9 @@ int thread_count();
 /// Whether this process has mapped a file with `name` in its path.
 bool has_mapped(std::string_view name);
 
+/// Whether the kernel moves a memory file of the test's own to a huge page when it is asked to.
+bool kernel_collapses_shared_memory();
+
 /// Keeps every thread of another process stopped for the length of a scope.
 class Stopped {
 public:

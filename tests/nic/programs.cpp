@@ -203,8 +203,7 @@ SCENARIO(heap_is_on_huge_pages_when_pinned) {
     const Job job;
     const Counts pinned = counts();
     expect(pinned.pinned_bytes == long(64 * MiB), "the heap is pinned");
-    constexpr int collapse = 25; // MADV_COLLAPSE
-    if (pinned.pinned_huge_bytes == 0 && madvise(shmem_align(2 * MiB, 2 * MiB), 2 * MiB, collapse) != 0) {
+    if (!kernel_collapses_shared_memory()) {
         std::puts("Skipped: this kernel gives no huge pages for shared memory.");
         return;
     }

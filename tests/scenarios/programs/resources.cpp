@@ -76,13 +76,14 @@ SCENARIO(dense_ranges_get_huge_pages) {
         file >> kibibytes;
         return kibibytes * KiB;
     };
-    const Symmetric<char> small(4 * MiB);
-    small[2 * MiB] = 1;
-    const std::size_t before = on_huge_pages();
-    if (before == 0) {
+    if (!kernel_collapses_shared_memory()) {
         std::puts("Skipped: this kernel gives shared memory no huge pages.");
         shmem_global_exit(0);
     }
+    const Symmetric<char> small(4 * MiB);
+    small[2 * MiB] = 1;
+    const std::size_t before = on_huge_pages();
+    expect(before != 0, "the first block gets them as it is allocated");
     constexpr std::size_t dense = 32 * MiB;
     auto* const block = static_cast<volatile char*>(shmem_malloc(GiB));
     const auto touch = [&](std::size_t begin, std::size_t end, std::size_t step) {
@@ -111,14 +112,16 @@ SCENARIO(dense_ranges_get_huge_pages) {
 // The policy belongs to the pages, so it holds for whichever PE touches them first.
 SCENARIO(heap_is_numa_local) {
     const Job job;
+    if (syscall(SYS_get_mempolicy, nullptr, nullptr, 0UL, nullptr, 0UL) != 0) {
+        std::puts("Skipped: this kernel or container offers no NUMA policies.");
+        return;
+    }
     const Symmetric<long> word;
     for (void* const address : {static_cast<void*>(word), shmem_ptr(word, next_pe())}) {
         int policy = MPOL_DEFAULT;
         std::array<unsigned long, 16> nodes{};
-        if (syscall(SYS_get_mempolicy, &policy, nodes.data(), 1024UL, address, MPOL_F_ADDR) != 0) {
-            std::puts("Skipped: this kernel or container offers no NUMA policies.");
-            return;
-        }
+        expect(syscall(SYS_get_mempolicy, &policy, nodes.data(), 1024UL, address, MPOL_F_ADDR) == 0,
+               "the heap is mapped");
         unsigned my_node = 0;
         syscall(SYS_getcpu, nullptr, &my_node, nullptr);
         expect(policy != MPOL_DEFAULT, "the heap has a NUMA policy");
