@@ -203,11 +203,15 @@ std::string WindowTable::explain(const void* address, std::size_t bytes, int pe)
     if (meanings.size() > 1) {
         return fmt::format("on PE {} could be {}. {}", pe, describe(meanings), use_window_address);
     }
-    // An overrun rarely starts far beyond the end.
     for (auto reach = open_.rbegin(); meanings.empty() && reach != open_.rend(); ++reach) {
-        if (reach->begin != 0 && reach->begin <= number_of(address) &&
-            number_of(address) < reach->end + 4 * kib) {
-            meanings.push_back({reach->segment, number_of(address) - reach->begin});
+        const Location at{reach->segment, number_of(address) - reach->begin};
+        if (reach->begin == 0 && has_bytes(at, 1, pe)) {
+            return fmt::format("counts from NULL, which stands for no byte of a window. {}",
+                               use_window_address);
+        }
+        // An overrun rarely starts far beyond the end.
+        if (reach->begin != 0 && at.offset < reach->end - reach->begin + 4 * kib) {
+            meanings.push_back(at);
         }
     }
     if (meanings.empty()) {

@@ -398,6 +398,10 @@ TEST_CASE("4,096 windows can be open; one more fails on all PEs, which go on", "
     for (std::size_t i = 0; i < 4096; ++i) {
         expect(words[i] == static_cast<long>(i), "each put finds its window");
     }
+    for (std::size_t i = 0; i < 4096; ++i) {
+        expect(shmem_ptr(windows[i].address(), shmem_my_pe()) == &words[i * 1031 % 4096],
+               "each window has its own address");
+    }
     windows.pop_front();
     windows.emplace_back(&words[4096], sizeof(long));
     require_usable(&words[4096]);

@@ -36,6 +36,7 @@ std::vector<Misuse> misuses() {
         {"window_address_off_the_end", "shmem_long_p", {"8 bytes at offset 32", "32 bytes on PE 0"}},
         {"window_address_destroyed", "shmem_long_p", {"destroyed"}},
         {"window_address_in_collective", "shmem_long_sum_reduce", {"own memory"}},
+        {"window_from_null", "shmem_long_p", {"NULL", "shmemx_window_address"}},
         {"ambiguous_put", "shmem_long_p", {"byte 40 of", "byte 8 of", "shmemx_window_address"}},
         {"ambiguous_get", "shmem_long_get_nbi", {"byte 32 of", "byte 0 of"}},
         {"ambiguous_atomic", "shmem_long_atomic_inc", {"byte 56 of", "byte 24 of"}},

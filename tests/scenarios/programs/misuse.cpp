@@ -103,6 +103,15 @@ WINDOW_MISUSE(window_address_destroyed, long* const stale = Window(gone.data(), 
 WINDOW_MISUSE(window_address_in_collective,
               shmem_long_sum_reduce(only_pe_1, offending(window.address()), global, 1))
 
+SCENARIO(window_from_null) {
+    const Job job;
+    std::vector<long> words(shmem_my_pe() == 0 ? 1 : 0);
+    const Window window(words.data(), words.size() * sizeof(long));
+    if (shmem_my_pe() == 1) {
+        shmem_long_p(words.data(), 1, 0);
+    }
+}
+
 // Two windows lie side by side. PE 1 has `length` longs of the first, and PE 0 has 8. The message must name
 // both.
 #define AMBIGUITY(name, length, second_length, ...)                                                          \
