@@ -39,7 +39,7 @@ int find_static_runtime(dl_phdr_info* executable, std::size_t, void* found) {
 template <class T>
 T attribute_of(const void* address, cuda::PointerAttribute attribute) {
     T value{};
-    void* answer = &value;
+    void* answer = static_cast<void*>(&value);
     return cuda::driver().pointer_attributes(1, &attribute, &answer, cuda::address_of(address)) ==
                    cuda::Result::success
                ? value

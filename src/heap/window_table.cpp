@@ -83,7 +83,8 @@ void WindowTable::write_index() {
     const IndexEntry* entry =
         std::partition_point(index_.data(), index_.data() + index_size_.load(std::memory_order_acquire),
                              [&](const IndexEntry& other) { return other.begin <= wanted; });
-    while (entry != index_.data() && (--entry)->furthest_end > wanted) {
+    while (entry != index_.data() && std::prev(entry)->furthest_end > wanted) {
+        --entry;
         if (entry->end > wanted) {
             visit(Location{entry->segment, wanted - entry->begin});
         }

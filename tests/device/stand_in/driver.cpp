@@ -449,7 +449,11 @@ Result cuMemcpy(Address to, Address from, std::size_t size) {
 Result cuMemsetD8_v2(Address address, unsigned char value, std::size_t size) {
     return in_context([&] {
         const auto fill = [=] { std::fill_n(pointer_to(address + backing_offset), size, std::byte{value}); };
-        state.synchronous.contains(allocation_at(address)) ? fill() : state.default_stream.push_back(fill);
+        if (state.synchronous.contains(allocation_at(address))) {
+            fill();
+        } else {
+            state.default_stream.emplace_back(fill);
+        }
         return success;
     });
 }
