@@ -146,7 +146,7 @@ public:
     Location locate(const char* name, const void* address, std::size_t bytes, Access access, int pe) const {
         const Segment segment = common_segment_of(address, bytes);
         if (is_window(segment)) [[unlikely]] {
-            return locate_elsewhere(name, address, bytes, access, pe);
+            return locate_elsewhere(name, address, bytes, access, pe, false);
         }
         return place_in(segment, address);
     }
@@ -154,13 +154,13 @@ public:
     // As find and locate, for the routines that also take the device heap.
     std::optional<Location> find_data(const void* address, std::size_t bytes, Access access, int pe) const {
         const std::optional<Location> location = find(address, bytes, access, pe);
-        return location ? location : find_on_device(address, bytes);
+        return location ? location : find_on_device(address, bytes, pe);
     }
     Location locate_data(const char* name, const void* address, std::size_t bytes, Access access,
                          int pe) const {
         const Segment segment = common_segment_of(address, bytes);
         if (is_window(segment)) [[unlikely]] {
-            return locate_data_elsewhere(name, address, bytes, access, pe);
+            return locate_elsewhere(name, address, bytes, access, pe, true);
         }
         return place_in(segment, address);
     }
@@ -184,6 +184,13 @@ public:
     }
     Location locate_word(const char* name, const void* address, std::size_t width) const {
         return locate_word(name, address, width, my_pe_);
+    }
+
+    /// The same, as an address for loads and stores, which a window address is not.
+    template <class T>
+    T* own_word(const char* name, T* address) const {
+        const Location at = locate_word(name, address, sizeof(T));
+        return is_window(at.segment) ? reinterpret_cast<T*>(local(at)) : address;
     }
 
     /// For the fast path: calls `use` with the place, if it is in the heap, static data or the local area.
@@ -238,11 +245,9 @@ private:
 
     std::optional<Location> find_elsewhere(const void* address, std::size_t bytes, Access access,
                                            int pe) const;
-    std::optional<Location> find_on_device(const void* address, std::size_t bytes) const;
-    Location locate_elsewhere(const char* name, const void* address, std::size_t bytes, Access access,
-                              int pe) const;
-    Location locate_data_elsewhere(const char* name, const void* address, std::size_t bytes, Access access,
-                                   int pe) const;
+    std::optional<Location> find_on_device(const void* address, std::size_t bytes, int pe) const;
+    Location locate_elsewhere(const char* name, const void* address, std::size_t bytes, Access access, int pe,
+                              bool takes_device) const;
     [[noreturn]] void reject(const char* name, const void* address, std::size_t bytes, int pe) const;
     [[noreturn]] static void reject_misaligned(const char* name, const void* address, std::size_t width,
                                                int pe);
