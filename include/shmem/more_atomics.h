@@ -13,7 +13,7 @@
 #define ISOSHMEM_FLOAT_ADD_AMO(F, T, N) ISOSHMEM_UPDATING_ROWS(F, T, N, _add, (T* dest, T value, int pe), (dest, value, pe))
 
 /* shmemx_long_atomic_min and shmemx_long_atomic_max, and their fetching forms, for every type of an atomic. A NaN
- * neither replaces a value nor is replaced. */
+ * wins, and -0 is below +0, so the order of the calls does not matter. */
 #define ISOSHMEM_MIN_MAX_AMO(F, T, N) \
     ISOSHMEM_UPDATING_ROWS(F, T, N, _min, (T* dest, T value, int pe), (dest, value, pe)) \
     ISOSHMEM_UPDATING_ROWS(F, T, N, _max, (T* dest, T value, int pe), (dest, value, pe))

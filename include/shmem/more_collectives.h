@@ -35,7 +35,8 @@ ISOSHMEM_EXPORT int shmemx_team_split_color(shmem_team_t parent_team, int color,
     ISOSHMEM_SCATTERING_ROW(F, T, N, _prod_reduce_scatter)
 
 /* shmemx_double_maxloc_reduce and shmemx_double_minloc_reduce find the greatest or least value and keep its index;
- * of equal values, the least index. Their elements are of the type shmemx_double_loc_t, and so on. */
+ * of equal values, the least index. A NaN wins, and -0 is below +0. Their elements are of the type
+ * shmemx_double_loc_t, and so on. */
 #define ISOSHMEM_LOC_TYPE(F, T, N) typedef struct { T value; long index; } shmemx##N##_loc_t;
 ISOSHMEM_BASIC_EXTENDED_AMO_TYPES(ISOSHMEM_LOC_TYPE, )
 

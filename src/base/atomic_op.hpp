@@ -1,6 +1,8 @@
 // An atomic operation as a value, and its execution by the CPU.
 #pragma once
 
+#include "base/min_max.hpp"
+
 #include <atomic>
 #include <bit>
 #include <cstddef>
@@ -56,15 +58,15 @@ Word updated(const AtomicOp& op, Word old) {
     if (op.kind == AtomicKind::float_add) {
         return std::bit_cast<Word>(std::bit_cast<Float>(old) + std::bit_cast<Float>(operand));
     }
+    const auto as = [&]<class T>(T left) {
+        const auto right = std::bit_cast<T>(operand);
+        const bool is_max = op.comparand % 2 != 0;
+        return std::bit_cast<Word>(is_max ? extremum<true>(left, right) : extremum<false>(left, right));
+    };
     const auto which = static_cast<Extremum>(op.comparand);
-    const bool is_max = op.comparand % 2 != 0;
-    const Word left = is_max ? old : operand;
-    const Word right = is_max ? operand : old;
-    const bool replaces =
-        which >= Extremum::float_min      ? std::bit_cast<Float>(left) < std::bit_cast<Float>(right)
-        : which >= Extremum::unsigned_min ? left < right
-                                          : static_cast<Signed>(left) < static_cast<Signed>(right);
-    return replaces ? operand : old;
+    return which >= Extremum::float_min      ? as(std::bit_cast<Float>(old))
+           : which >= Extremum::unsigned_min ? as(old)
+                                             : as(static_cast<Signed>(old));
 }
 
 namespace detail {

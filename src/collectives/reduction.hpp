@@ -1,8 +1,10 @@
 // The element-wise operations of reductions and scans.
 #pragma once
 
+#include "base/min_max.hpp"
 #include "base/vector_dispatch.hpp"
 
+#include <cmath>
 #include <cstddef>
 #include <type_traits>
 
@@ -18,15 +20,26 @@ enum class Operator { bit_and, bit_or, bit_xor, max, min, sum, product, maxloc, 
 
 namespace detail {
 
+/// All NaNs count as the same, and the two zeros as different.
+template <class T>
+[[gnu::always_inline]] inline bool is_same_number(T left, T right) {
+    if constexpr (std::is_floating_point_v<T>) {
+        return std::isnan(left) ? std::isnan(right)
+                                : std::bit_cast<BitsOf<T>>(left) == std::bit_cast<BitsOf<T>>(right);
+    } else {
+        return left == right;
+    }
+}
+
 template <Operator op, class T>
 [[gnu::always_inline]] inline T apply(T left, T right) {
-    if constexpr (op == Operator::max) {
-        return left < right ? right : left;
-    } else if constexpr (op == Operator::min) {
-        return right < left ? right : left;
+    if constexpr (op == Operator::max || op == Operator::min) {
+        return extremum < op == Operator::max > (left, right);
     } else if constexpr (op == Operator::maxloc || op == Operator::minloc) {
-        const bool is_better = op == Operator::maxloc ? left.value < right.value : right.value < left.value;
-        return is_better || (left.value == right.value && right.index < left.index) ? right : left;
+        const auto best = extremum < op == Operator::maxloc > (left.value, right.value);
+        const bool takes_right = !is_same_number(left.value, best) ||
+                                 (is_same_number(right.value, best) && right.index < left.index);
+        return {best, takes_right ? right.index : left.index};
     } else if constexpr (op == Operator::bit_and) {
         return left & right;
     } else if constexpr (op == Operator::bit_or) {

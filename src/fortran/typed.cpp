@@ -1,4 +1,5 @@
 // The routines that exist for several types. Each table pairs Fortran's name of a type with C's.
+#include "base/min_max.hpp"
 #include "fortran/binding.hpp"
 
 #include <algorithm>
@@ -36,8 +37,8 @@ void real16_to_all(const auto& combine, Real16* dest, const Real16* source, int 
 
 constexpr auto real16_sum = std::plus<>();
 constexpr auto real16_prod = std::multiplies<>();
-constexpr auto real16_max = [](Real16 left, Real16 right) { return std::max(left, right); };
-constexpr auto real16_min = [](Real16 left, Real16 right) { return std::min(left, right); };
+constexpr auto real16_max = [](Real16 left, Real16 right) { return extremum<true>(left, right); };
+constexpr auto real16_min = [](Real16 left, Real16 right) { return extremum<false>(left, right); };
 
 } // namespace
 } // namespace isoshmem::fortran

@@ -5,7 +5,7 @@ set(networks am-2on2 rma-2on2 auto-4on2 mixed-3on2)
 set(uneven am-7on3 am-5on5 rma-3on2 am-5on2rr)
 
 add_executable(api_tests collectives.cpp contexts.cpp indexed.cpp local.cpp long_collectives.cpp memory.cpp
-    ordering.cpp packets.cpp requests.cpp routes.cpp teams.cpp threads.cpp uneven_collectives.cpp waiting.cpp windows.cpp)
+    min_max.cpp ordering.cpp packets.cpp requests.cpp routes.cpp teams.cpp threads.cpp uneven_collectives.cpp waiting.cpp windows.cpp)
 target_link_options(api_tests PRIVATE LINKER:--export-dynamic-symbol=ucp_tag_send_nbx)
 target_link_libraries(api_tests PRIVATE test_pe_main shmem_local library_global ${CMAKE_DL_LIBS})
 
@@ -21,6 +21,7 @@ add_job_tests(api.collectives LAYOUTS direct-34 ${one_node} ${networks} ${uneven
 add_job_tests(api.long-collectives LAYOUTS direct-3 rma-2on2 am-5on2rr am-7on3 COMMAND api_tests [long])
 add_job_tests(api.collective-traffic LAYOUTS am-4on2 am-6on2rr COMMAND api_tests [traffic])
 add_job_tests(api.uneven LAYOUTS direct-1 direct-3 direct-34 rma-2on2 ${uneven} COMMAND api_tests [uneven])
+add_job_tests(api.min-max LAYOUTS direct-3 am-4on2 rma-3on2 mixed-3on2 am-5on2rr COMMAND api_tests [min-max])
 add_job_tests(api.requests LAYOUTS ${one_node} ${networks} am-7on3 am-5on2rr COMMAND api_tests [requests],[asleep])
 add_job_tests(api.indexed LAYOUTS direct-1 direct-3 ${networks} COMMAND api_tests [indexed])
 add_job_tests(api.threads LAYOUTS ${one_node} ${networks} LABELS threads COMMAND api_tests [threads])

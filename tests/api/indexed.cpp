@@ -3,7 +3,6 @@
 #include "harness/pe.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <limits>
 #include <numeric>
 
@@ -151,14 +150,6 @@ TEST_CASE("Atomic min and max order every kind of number", "[indexed]") {
         require_min_and_max<float>(segment);
         require_min_and_max<double>(segment);
     }
-    const Symmetric<double> values(2);
-    values[1] = std::nan("");
-    shmem_barrier_all();
-    shmemx_double_atomic_max(values, std::nan(""), next_pe());
-    shmemx_double_atomic_min(values + 1, 1, next_pe());
-    shmem_barrier_all();
-    CHECK(values[0] == 0);
-    CHECK(std::isnan(values[1]));
 }
 
 TEST_CASE("Floating-point adds are atomic with each other, and with swaps", "[indexed]") {

@@ -155,6 +155,10 @@ contains
         quad = 1 + 2.0_16**(-100)
         call shmem_real16_sum_to_all(quad, quad, 2, 0, 0, pes, work, sync)
         call expect(all(quad == pes + pes * 2.0_16**(-100)), 'real16_sum_to_all')
+        quad = [real(me, 16), sign(0.0_16, me - 0.5_16)]
+        if (me == pes - 1) quad(1) = transfer([-1_8, -1_8], quad(1)) ! a NaN
+        call shmem_real16_max_to_all(quad, quad, 2, 0, 0, pes, work, sync)
+        call expect(isnan(quad(1)) .and. sign(1.0_16, quad(2)) > 0, 'real16_max_to_all')
     end subroutine
 
     subroutine heap()
