@@ -1,8 +1,8 @@
 #include "api/checked_collectives.hpp"
 
 #include "api/strides.hpp"
-#include "collectives/device.hpp"
-#include "collectives/direct.hpp"
+#include "collectives/algorithms/device.hpp"
+#include "collectives/algorithms/direct.hpp"
 
 namespace isoshmem::api {
 namespace {

@@ -5,7 +5,7 @@
 // messages.
 #pragma once
 
-#include "collectives/staging.hpp"
+#include "collectives/node/staging.hpp"
 #include "collectives/task.hpp"
 #include "context/context.hpp"
 

@@ -6,7 +6,7 @@
 
 #include "collectives/group.hpp"
 #include "collectives/reduction.hpp"
-#include "collectives/schedule.hpp"
+#include "collectives/select/schedule.hpp"
 #include "transport/network/tagged_message.hpp"
 
 #include <functional>

@@ -1,7 +1,7 @@
 #include "runtime/job.hpp"
 
 #include "base/thread.hpp"
-#include "collectives/sync_slot.hpp"
+#include "collectives/node/sync_slot.hpp"
 #include "heap/heap_pages.hpp"
 #include "heap/heap_size.hpp"
 #include "heap/placement.hpp"

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "base/handles.hpp"
-#include "collectives/active_sets.hpp"
 #include "collectives/engine.hpp"
-#include "collectives/team.hpp"
+#include "collectives/teams/active_sets.hpp"
+#include "collectives/teams/team.hpp"
 #include "diagnostics/context_diagnostics.hpp"
 #include "liveness/departure.hpp"
 #include "runtime/device_heap.hpp"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/handles.hpp"
-#include "collectives/team.hpp"
+#include "collectives/teams/team.hpp"
 #include "runtime/buffers.hpp"
 
 namespace isoshmem {

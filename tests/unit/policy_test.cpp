@@ -1,6 +1,6 @@
 // Decisions that are pure functions: settings, heap size, layout, team arithmetic and atomics.
 #include "base/settings.hpp"
-#include "collectives/team.hpp"
+#include "collectives/teams/team.hpp"
 #include "harness/catch.hpp"
 #include "heap/heap_size.hpp"
 #include "job/layout.hpp"

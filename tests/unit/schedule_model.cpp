@@ -1,7 +1,7 @@
 #include "schedule_model.hpp"
 
 #include "base/bytes.hpp"
-#include "collectives/schedule.hpp"
+#include "collectives/select/schedule.hpp"
 
 #include <algorithm>
 #include <bit>

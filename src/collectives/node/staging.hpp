@@ -2,7 +2,7 @@
 // from malloc, passes through the staging area in its owner's control segment, a piece at a time.
 #pragma once
 
-#include "collectives/sync_slot.hpp"
+#include "collectives/node/sync_slot.hpp"
 #include "heap/allocator.hpp"
 
 namespace isoshmem {

@@ -1,4 +1,4 @@
-#include "collectives/staging.hpp"
+#include "collectives/node/staging.hpp"
 
 #include "device/pointers.hpp"
 

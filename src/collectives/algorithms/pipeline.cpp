@@ -1,4 +1,4 @@
-#include "collectives/pipeline.hpp"
+#include "collectives/algorithms/pipeline.hpp"
 
 #include "collectives/collectives.hpp"
 

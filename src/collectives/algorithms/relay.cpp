@@ -1,6 +1,6 @@
-#include "collectives/relay.hpp"
+#include "collectives/algorithms/relay.hpp"
 
-#include "collectives/pipeline.hpp"
+#include "collectives/algorithms/pipeline.hpp"
 
 namespace isoshmem {
 namespace {

@@ -1,5 +1,5 @@
+#include "collectives/algorithms/pipeline.hpp"
 #include "collectives/collectives.hpp"
-#include "collectives/pipeline.hpp"
 
 namespace isoshmem {
 namespace {

@@ -1,6 +1,6 @@
+#include "collectives/algorithms/device.hpp"
 #include "collectives/collectives.hpp"
-#include "collectives/device.hpp"
-#include "collectives/offer.hpp"
+#include "collectives/node/offer.hpp"
 
 #include <numeric>
 

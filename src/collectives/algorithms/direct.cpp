@@ -1,6 +1,6 @@
-#include "collectives/direct.hpp"
+#include "collectives/algorithms/direct.hpp"
 
-#include "collectives/offer.hpp"
+#include "collectives/node/offer.hpp"
 
 namespace isoshmem {
 namespace {

@@ -1,4 +1,4 @@
-#include "collectives/schedule.hpp"
+#include "collectives/select/schedule.hpp"
 
 #include <algorithm>
 #include <bit>

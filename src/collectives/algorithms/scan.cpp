@@ -1,6 +1,6 @@
 #include "base/scratch.hpp"
+#include "collectives/algorithms/pipeline.hpp"
 #include "collectives/collectives.hpp"
-#include "collectives/pipeline.hpp"
 
 namespace isoshmem {
 namespace {

@@ -1,4 +1,4 @@
-#include "collectives/team.hpp"
+#include "collectives/teams/team.hpp"
 
 #include "collectives/collectives.hpp"
 

@@ -1,4 +1,4 @@
-#include "collectives/sync_slot.hpp"
+#include "collectives/node/sync_slot.hpp"
 
 #include <algorithm>
 

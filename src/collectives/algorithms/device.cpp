@@ -1,4 +1,4 @@
-#include "collectives/device.hpp"
+#include "collectives/algorithms/device.hpp"
 
 #include "collectives/collectives.hpp"
 #include "rma/operations.hpp"

@@ -1,7 +1,7 @@
 #include "base/scratch.hpp"
+#include "collectives/algorithms/relay.hpp"
 #include "collectives/collectives.hpp"
-#include "collectives/offer.hpp"
-#include "collectives/relay.hpp"
+#include "collectives/node/offer.hpp"
 
 #include <numeric>
 

@@ -1,4 +1,4 @@
-#include "collectives/active_sets.hpp"
+#include "collectives/teams/active_sets.hpp"
 
 #include "collectives/collectives.hpp"
 
