@@ -2,7 +2,6 @@
 
 #include "api/strides.hpp"
 #include "collectives/algorithms/device.hpp"
-#include "collectives/algorithms/direct.hpp"
 
 namespace isoshmem::api {
 namespace {
@@ -44,38 +43,26 @@ std::size_t for_all_members(const Operands& operands, std::size_t size) {
     return byte_count(static_cast<std::size_t>(operands.group.size()), size);
 }
 
-/// Whether it fits in one round of posts, for which a blocking call needs no task.
-bool is_one_round(const Operands& operands, std::size_t size) {
-    return operands.form.is_blocking && operands.group.is_flat() && size - 1 < Post::capacity;
-}
-
 /// True for the heap and its like, which need no further check.
 [[gnu::always_inline]] inline bool is_symmetric(const Operands& operands, const void* buffer,
                                                 std::size_t size) {
     return operands.group.context().segments().try_locate(buffer, size, [](Location) { return true; });
 }
 
-int perform(const Operands& operands, CollectiveCall& call, Task task) {
-    call.flow = task.is_done() ? CollectiveCall::Flow::from_none : call.flow;
-    return perform_collective(operands.form, operands.group, call, std::move(task));
-}
-
-/// The same, but a blocking call within a node first tries `directly`, if all members know it to be
-/// `short_enough`.
-int perform(const Operands& operands, CollectiveCall& call, bool short_enough, const auto& directly,
-            const auto& make_task) {
-    if (!operands.form.is_blocking || !operands.group.is_flat() || !short_enough) {
-        return perform(operands, call, make_task());
+/// Runs or starts the task that `make_task(start)` gives, unless the collective `is_empty` on all members.
+[[gnu::always_inline]] inline int perform(const Operands& operands, CollectiveCall& call, bool is_empty,
+                                          const auto& make_task) {
+    const bool blocks = operands.form.request == nullptr;
+    call.flow = is_empty ? CollectiveCall::Flow::from_none : call.flow;
+    if (blocks) {
+        announce(operands.group, call);
     }
-    announce(operands.group, call);
-    if (!directly()) {
-        operands.group.run(make_task());
+    Task task = is_empty ? Task() : make_task(blocks ? Start::now : Start::later);
+    if (!blocks) {
+        return start_collective(operands.form, operands.group, call, std::move(task));
     }
+    operands.group.run(std::move(task));
     return 0;
-}
-
-bool is_short(std::size_t block_size) {
-    return block_size != 0 && block_size <= longest_direct_block;
 }
 
 /// Checks one side of an alltoall, and gives the bytes from its first element on.
@@ -116,17 +103,15 @@ int checked_broadcast(const Operands& operands, int root, RootsDest roots_dest) 
     std::byte* const dest = group.rank() != root || roots_dest == RootsDest::written ? buffers.dest : nullptr;
     buffers.call.flow = CollectiveCall::Flow::from_root;
     buffers.call.writes_dest = dest != nullptr && (group.rank() != root || dest != buffers.source);
-    if (buffers.on_device) {
-        return perform(operands, buffers.call,
-                       broadcast_on_device(
-                           group, buffers.segments.locate_data("dest", buffers.dest, size, Access::write),
-                           buffers.segments.locate_data("source", buffers.source, size, Access::read), size,
-                           root, dest != nullptr));
-    }
-    return perform(
-        operands, buffers.call, is_short(size),
-        [&] { return broadcast_directly(group, dest, buffers.source, size, root); },
-        [&] { return size != 0 ? broadcast(group, dest, buffers.source, size, root) : Task(); });
+    return perform(operands, buffers.call, size == 0, [&](Start start) {
+        if (buffers.on_device) {
+            return broadcast_on_device(
+                group, buffers.segments.locate_data("dest", buffers.dest, size, Access::write),
+                buffers.segments.locate_data("source", buffers.source, size, Access::read), size, root,
+                dest != nullptr);
+        }
+        return broadcast(group, buffers.call.writes_dest ? dest : nullptr, buffers.source, size, root, start);
+    });
 }
 
 int checked_collect(const Operands& operands, Shares shares) {
@@ -136,87 +121,65 @@ int checked_collect(const Operands& operands, Shares shares) {
                            DeviceMemory::accepted);
     buffers.call.shares_differ = shares == Shares::unequal;
     Group& group = operands.group;
-    const auto make_task = [&] {
+    return perform(operands, buffers.call, size == 0 && shares == Shares::equal, [&](Start start) {
         if (shares == Shares::unequal) {
-            return collect(group, buffers.dest, buffers.source, size);
+            return collect(group, buffers.dest, buffers.source, size, start);
         }
         if (buffers.on_device) {
             return collect_on_device(group, buffers.dest, buffers.source,
                                      [size](int rank) { return static_cast<std::size_t>(rank) * size; });
         }
-        return size != 0 ? allgather(group, Signature::Kind::collect, buffers.dest, buffers.source, size)
-                         : Task();
-    };
-    return perform(
-        operands, buffers.call, shares == Shares::unequal || (is_short(size) && !buffers.on_device),
-        [&] { return collect_directly(group, buffers.dest, buffers.source, size, shares == Shares::equal); },
-        make_task);
+        return allgather(group, Signature::Kind::collect, buffers.dest, buffers.source, size, start);
+    });
 }
 
 int checked_alltoall(const Operands& operands, std::ptrdiff_t dst, std::ptrdiff_t sst) {
-    if (operands.count == 0) {
-        return perform_collective(operands.form, operands.group, {.flow = CollectiveCall::Flow::from_none},
-                                  {});
-    }
     Group& group = operands.group;
     const Segments& segments = group.context().segments();
     const std::size_t element = operands.element_size;
     const Blocks all{element, for_all_members(operands, size_of(operands)) / element};
     const auto reach = [&](const char* name, const void* address, std::ptrdiff_t stride, Access access) {
-        return stride == 1 ? all.bytes() : check_strided(name, address, stride, all, access, segments);
+        return stride == 1 || all.count == 0 ? all.bytes()
+                                             : check_strided(name, address, stride, all, access, segments);
     };
     CheckedBuffers buffers(operands, reach("dest", operands.dest, dst, Access::write),
                            reach("source", operands.source, sst, Access::read), DeviceMemory::accepted);
     buffers.call.strides = {dst, sst};
     const Strided<std::byte*> dest{buffers.dest, dst * static_cast<std::ptrdiff_t>(element)};
-    if (buffers.on_device) {
-        const auto source = locate_strided(segments, "source", operands.source, sst, element, all,
-                                           Access::read, group.members().pe(group.rank()));
-        return perform(operands, buffers.call,
-                       alltoall_on_device(group, dest, source, {element, operands.count}));
-    }
-    const std::size_t block_size = size_of(operands);
-    return perform(
-        operands, buffers.call, is_short(block_size) && dst == 1 && sst == 1,
-        [&] { return alltoall_directly(group, buffers.dest, buffers.source, block_size); },
-        [&] {
-            return alltoall(group, dest, {buffers.source, sst * static_cast<std::ptrdiff_t>(element)},
-                            {element, operands.count});
-        });
+    return perform(operands, buffers.call, all.count == 0, [&](Start start) {
+        if (buffers.on_device) {
+            const auto source = locate_strided(segments, "source", operands.source, sst, element, all,
+                                               Access::read, group.members().pe(group.rank()));
+            return alltoall_on_device(group, dest, source, {element, operands.count});
+        }
+        return alltoall(group, dest, {buffers.source, sst * static_cast<std::ptrdiff_t>(element)},
+                        {element, operands.count}, start);
+    });
 }
 
 int checked_reduce(const Operands& operands, const Reduction& reduction) {
     const std::size_t size = size_of(operands);
-    if (is_one_round(operands, size)) {
-        // A short sum takes little more than a barrier, so it is spared the description that nobody reads.
-        if (Diagnostics::instance() != nullptr || !is_symmetric(operands, operands.dest, size) ||
-            !is_symmetric(operands, operands.source, size)) [[unlikely]] {
-            announce(operands.group, CheckedBuffers(operands, size, size, DeviceMemory::refused).call);
-        }
-        reduce_now(operands.group, Signature::of(Signature::Kind::reduce, size), operands.dest,
-                   operands.source, operands.count, reduction);
+    auto* const dest = static_cast<std::byte*>(operands.dest);
+    const auto* const source = static_cast<const std::byte*>(operands.source);
+    // A short sum takes little more than a barrier, so it is spared the description that nobody reads.
+    if (operands.form.request == nullptr && size != 0 && Diagnostics::instance() == nullptr &&
+        is_symmetric(operands, dest, size) && is_symmetric(operands, source, size)) [[likely]] {
+        operands.group.run(reduce(operands.group, dest, source, operands.count, reduction, Start::now));
         return 0;
     }
     CheckedBuffers buffers(operands, size, size, DeviceMemory::refused);
-    Group& group = operands.group;
-    return perform(
-        operands, buffers.call,
-        group.size() > 1 && is_short(size) && is_short(for_all_members(operands, size)),
-        [&] { return reduce_directly(group, buffers.dest, buffers.source, operands.count, reduction); },
-        [&] {
-            return size != 0 ? reduce(group, buffers.dest, buffers.source, operands.count, reduction)
-                             : Task();
-        });
+    return perform(operands, buffers.call, size == 0, [&](Start start) {
+        return reduce(operands.group, dest, source, operands.count, reduction, start);
+    });
 }
 
 int checked_scan(const Operands& operands, const Reduction& reduction, Scan kind) {
     const std::size_t size = size_of(operands);
     CheckedBuffers buffers(operands, size, size, DeviceMemory::refused);
     buffers.call.flow = CollectiveCall::Flow::from_lower_ranks;
-    return perform(operands, buffers.call,
-                   size != 0
-                       ? scan(operands.group, buffers.dest, buffers.source, operands.count, reduction, kind)
-                       : Task());
+    return perform(operands, buffers.call, size == 0, [&](Start) {
+        return scan(operands.group, buffers.dest, buffers.source, operands.count, reduction, kind);
+    });
 }
 
 int checked_alltoallv(const Operands& operands, std::size_t* dest_counts, std::size_t* dest_offsets,
@@ -237,12 +200,12 @@ int checked_alltoallv(const Operands& operands, std::size_t* dest_counts, std::s
     buffers.call.counts = source_counts;
     buffers.call.offsets = source_offsets;
     buffers.call.received = dest_counts;
-    return perform(operands, buffers.call,
-                   alltoallv(operands.group,
-                             {buffers.dest, required("dest_counts", dest_counts),
-                              required("dest_offsets", dest_offsets)},
-                             operands.count, {buffers.source, source_counts, source_offsets},
-                             operands.element_size));
+    const UnevenBuffer<std::size_t> dest{buffers.dest, required("dest_counts", dest_counts),
+                                         required("dest_offsets", dest_offsets)};
+    return perform(operands, buffers.call, false, [&](Start) {
+        return alltoallv(operands.group, dest, operands.count,
+                         {buffers.source, source_counts, source_offsets}, operands.element_size);
+    });
 }
 
 int checked_reduce_scatter(const Operands& operands, const std::size_t* counts, const Reduction& reduction) {
@@ -255,10 +218,9 @@ int checked_reduce_scatter(const Operands& operands, const std::size_t* counts, 
     CheckedBuffers buffers(operands, counts[operands.group.rank()] * operands.element_size,
                            total * operands.element_size, DeviceMemory::refused);
     buffers.call.count = static_cast<std::int64_t>(total);
-    return perform(operands, buffers.call,
-                   total != 0
-                       ? reduce_scatter(operands.group, buffers.dest, buffers.source, counts, reduction)
-                       : Task());
+    return perform(operands, buffers.call, total == 0, [&](Start) {
+        return reduce_scatter(operands.group, buffers.dest, buffers.source, counts, reduction);
+    });
 }
 
 } // namespace isoshmem::api

@@ -82,22 +82,6 @@ constexpr auto team_scan = [](auto... arguments) {
 // clang-format off
 template <class T> constexpr auto shmem_collect = team_collect<Shares::unequal, T>;
 template <class T> constexpr auto shmem_fcollect = team_collect<Shares::equal, T>;
-template <class T> constexpr auto shmem_and_reduce = team_reduce<Operator::bit_and, T>;
-template <class T> constexpr auto shmem_or_reduce = team_reduce<Operator::bit_or, T>;
-template <class T> constexpr auto shmem_xor_reduce = team_reduce<Operator::bit_xor, T>;
-template <class T> constexpr auto shmem_max_reduce = team_reduce<Operator::max, T>;
-template <class T> constexpr auto shmem_min_reduce = team_reduce<Operator::min, T>;
-template <class T> constexpr auto shmem_sum_reduce = team_reduce<Operator::sum, T>;
-template <class T> constexpr auto shmem_prod_reduce = team_reduce<Operator::product, T>;
-template <class T> constexpr auto shmem_maxloc_reduce = team_reduce<Operator::maxloc, T>;
-template <class T> constexpr auto shmem_minloc_reduce = team_reduce<Operator::minloc, T>;
-template <class T> constexpr auto shmem_and_reduce_scatter = team_reduce_scatter<Operator::bit_and, T>;
-template <class T> constexpr auto shmem_or_reduce_scatter = team_reduce_scatter<Operator::bit_or, T>;
-template <class T> constexpr auto shmem_xor_reduce_scatter = team_reduce_scatter<Operator::bit_xor, T>;
-template <class T> constexpr auto shmem_max_reduce_scatter = team_reduce_scatter<Operator::max, T>;
-template <class T> constexpr auto shmem_min_reduce_scatter = team_reduce_scatter<Operator::min, T>;
-template <class T> constexpr auto shmem_sum_reduce_scatter = team_reduce_scatter<Operator::sum, T>;
-template <class T> constexpr auto shmem_prod_reduce_scatter = team_reduce_scatter<Operator::product, T>;
 template <class T> constexpr auto shmem_sum_inscan = team_scan<Scan::inclusive, T>;
 template <class T> constexpr auto shmem_sum_exscan = team_scan<Scan::exclusive, T>;
 // clang-format on
@@ -112,38 +96,30 @@ void if_member(const auto& collective, auto... set) {
 }
 
 template <class T>
+void on_set(const auto& collective, void* dest, const void* source, std::size_t nelems, auto... set) {
+    if_member([&](Group& group) { collective(Operands{standard, group, dest, source, nelems, sizeof(T)}); },
+              set...);
+}
+
+template <class T>
 void shmem_broadcast(void* dest, const void* source, std::size_t nelems, int root, auto... set) {
-    if_member(
-        [&](Group& group) {
-            checked_broadcast({standard, group, dest, source, nelems, sizeof(T)}, root, RootsDest::untouched);
-        },
-        set...);
+    on_set<T>([=](const Operands& all) { checked_broadcast(all, root, RootsDest::untouched); }, dest, source,
+              nelems, set...);
 }
 
 template <class T>
-void shmem_collect(void* dest, const void* source, std::size_t nelems, auto... set) {
-    if_member(
-        [&](Group& group) {
-            checked_collect({standard, group, dest, source, nelems, sizeof(T)}, Shares::unequal);
-        },
-        set...);
+void shmem_collect(auto... arguments) {
+    on_set<T>([](const Operands& all) { checked_collect(all, Shares::unequal); }, arguments...);
 }
 
 template <class T>
-void shmem_fcollect(void* dest, const void* source, std::size_t nelems, auto... set) {
-    if_member(
-        [&](Group& group) {
-            checked_collect({standard, group, dest, source, nelems, sizeof(T)}, Shares::equal);
-        },
-        set...);
+void shmem_fcollect(auto... arguments) {
+    on_set<T>([](const Operands& all) { checked_collect(all, Shares::equal); }, arguments...);
 }
 
 template <class T>
-void shmem_alltoalls(void* dest, const void* source, std::ptrdiff_t dst, std::ptrdiff_t sst,
-                     std::size_t nelems, auto... set) {
-    if_member(
-        [&](Group& group) { checked_alltoall({standard, group, dest, source, nelems, sizeof(T)}, dst, sst); },
-        set...);
+void shmem_alltoalls(void* dest, const void* source, std::ptrdiff_t dst, std::ptrdiff_t sst, auto... rest) {
+    on_set<T>([=](const Operands& all) { checked_alltoall(all, dst, sst); }, dest, source, rest...);
 }
 
 template <class T>
@@ -156,25 +132,22 @@ void to_all(T* dest, const T* source, int nreduce, int start, int log_stride, in
     if (nreduce < 0) {
         fail("nreduce {} is negative. Pass the number of elements.", nreduce);
     }
-    if_member(
-        [&](Group& group) {
-            checked_reduce({standard, group, dest, source, static_cast<std::size_t>(nreduce), sizeof(T)},
-                           reduction_of<op, T>());
-        },
-        start, log_stride, size, sync);
+    on_set<T>([](const Operands& all) { checked_reduce(all, reduction_of<op, T>()); }, dest, source,
+              static_cast<std::size_t>(nreduce), start, log_stride, size, sync);
 }
 
+} // namespace old
+
 // clang-format off
-template <class T> constexpr auto shmem_and_to_all = to_all<Operator::bit_and, T>;
-template <class T> constexpr auto shmem_or_to_all = to_all<Operator::bit_or, T>;
-template <class T> constexpr auto shmem_xor_to_all = to_all<Operator::bit_xor, T>;
-template <class T> constexpr auto shmem_max_to_all = to_all<Operator::max, T>;
-template <class T> constexpr auto shmem_min_to_all = to_all<Operator::min, T>;
-template <class T> constexpr auto shmem_sum_to_all = to_all<Operator::sum, T>;
-template <class T> constexpr auto shmem_prod_to_all = to_all<Operator::product, T>;
+#define ISOSHMEM_REDUCTION_FAMILIES(name, op) \
+    template <class T> constexpr auto shmem##name##_reduce = team_reduce<Operator::op, T>; \
+    template <class T> constexpr auto shmem##name##_reduce_scatter = team_reduce_scatter<Operator::op, T>; \
+    namespace old { template <class T> constexpr auto shmem##name##_to_all = to_all<Operator::op, T>; }
+ISOSHMEM_REDUCTION_FAMILIES(_and, bit_and) ISOSHMEM_REDUCTION_FAMILIES(_or, bit_or) ISOSHMEM_REDUCTION_FAMILIES(_xor, bit_xor)
+ISOSHMEM_REDUCTION_FAMILIES(_max, max) ISOSHMEM_REDUCTION_FAMILIES(_maxloc, maxloc) ISOSHMEM_REDUCTION_FAMILIES(_sum, sum)
+ISOSHMEM_REDUCTION_FAMILIES(_min, min) ISOSHMEM_REDUCTION_FAMILIES(_minloc, minloc) ISOSHMEM_REDUCTION_FAMILIES(_prod, product)
 // clang-format on
 
-} // namespace old
 } // namespace
 } // namespace isoshmem::api
 

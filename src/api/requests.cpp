@@ -31,12 +31,12 @@ int quiet_nb(shmem_ctx_t ctx, Form form) {
 }
 
 int sync_nb(Group& group, Form form) {
-    return perform_collective(form, group, {.family = "non-blocking sync"}, sync_members(group));
+    return start_collective(form, group, {.family = "non-blocking sync"}, sync_members(group));
 }
 
 int barrier_nb(Group& group, Form form) {
-    return perform_collective(form, group, {},
-                              one_after_the_other(start_quiet(group.context()), sync_members(group)));
+    return start_collective(form, group, {},
+                            one_after_the_other(start_quiet(group.context()), sync_members(group)));
 }
 
 int end_request(shmemx_req_h* request, bool waits) {
@@ -63,12 +63,7 @@ void complete_locally(shmem_ctx_t ctx) {
 
 } // namespace
 
-int perform_collective(Form form, Group& group, const CollectiveCall& call, Task task) {
-    if (form.is_blocking) {
-        announce(group, call);
-        group.run(std::move(task));
-        return 0;
-    }
+int start_collective(Form form, Group& group, const CollectiveCall& call, Task task) {
     if_diagnosed([&](Diagnostics& diagnostics) {
         task = one_after_the_other(diagnostics.checks_for(group, call), std::move(task));
     });

@@ -9,19 +9,18 @@ namespace isoshmem::api {
 
 /// How the program has called a collective.
 struct Form {
-    bool is_standard; ///< the specification has the routine
-    bool is_blocking = true;
-    shmemx_req_h* request = nullptr; ///< if it is not blocking
+    bool is_standard;                ///< the specification has the routine
+    shmemx_req_h* request = nullptr; ///< null if it blocks
 };
 
 constexpr Form standard{true};
 constexpr Form extension{false};
 
 inline Form non_blocking(shmemx_req_h* request) {
-    return {false, false, required("request", request)};
+    return {false, required("request", request)};
 }
 
-/// Runs a collective whose arguments have been checked, or starts it. Returns 0, as the routines do.
-[[gnu::noinline]] int perform_collective(Form form, Group& group, const CollectiveCall& call, Task task);
+/// Starts a non-blocking collective whose arguments have been checked. Returns 0, as the routines do.
+[[gnu::noinline]] int start_collective(Form form, Group& group, const CollectiveCall& call, Task task);
 
 } // namespace isoshmem::api

@@ -135,6 +135,9 @@ constexpr Setting directory(const char* name, const char* help) {
 
 constexpr std::array<std::string_view, 3> transport_words = {"auto", "rma", "am"};
 constexpr std::array<std::string_view, 3> atomics_words = {"auto", "cpu", "nic"};
+constexpr std::array<std::string_view, 11> algorithm_words = {"auto",     "flat",      "direct",    "leaders",
+                                                              "pipeline", "scatter",   "circulant", "bruck",
+                                                              "pairwise", "allreduce", "allgather"};
 constexpr std::array<std::string_view, 3> recognition_words = {"auto", "on", "off"};
 
 constexpr std::array table = {
@@ -186,6 +189,10 @@ constexpr std::array table = {
         "SHMEM_ATOMICS", "auto, cpu or nic",
         "Who performs atomics in a job of several nodes: the CPUs, or UCX for every one of them. auto takes\n"
         "    nic if all PEs have the same kind of NIC, and that offloads them or SHMEM_TRANSPORT is rma."),
+    choice<&Settings::collective_algorithm, algorithm_words>(
+        "SHMEM_COLLECTIVE_ALGORITHM",
+        "auto, flat, direct, leaders, pipeline, scatter, circulant, bruck, pairwise, allreduce or allgather",
+        "Use this algorithm for every collective that it can perform, even where another is quicker."),
     size<&Settings::am_batch_size, kib, max_am_batch_size>(
         "SHMEM_AM_BATCH_SIZE", nullptr, "a size from 1K to 256K", "The largest batch on the am route."),
     size<&Settings::inline_limit, 8, max_am_batch_size>(

@@ -14,6 +14,20 @@ enum class TransportChoice : std::uint8_t { automatic, rma, am };
 enum class AtomicsChoice : std::uint8_t { automatic, cpu, nic };
 enum class Recognition : std::uint8_t { automatic, on, off };
 
+enum class CollectiveAlgorithm : std::uint8_t {
+    automatic,
+    flat,      ///< every member posts its operand in its sync slot, and reads all others'
+    direct,    ///< every member posts its source, or where that is, and reads what it needs of the others'
+    leaders,   ///< members post to their node's leader; the leaders use a binomial tree or recursive doubling
+    pipeline,  ///< the same between nodes, but in pieces, with a lane for each PE of a node
+    scatter,   ///< a pipeline whose lanes scatter or reduce-scatter, and then allgather
+    circulant, ///< an allgather on a circulant graph, in lanes
+    bruck,     ///< the leaders relay all blocks by Bruck's algorithm
+    pairwise,  ///< every member gives every other its block
+    allreduce, ///< every member gets the whole result, and keeps its share
+    allgather  ///< every member gets all operands, and scans them
+};
+
 /// The most that a segment can hold, since offsets travel in 44 bits.
 constexpr std::size_t max_segment_size = std::size_t{1} << 44;
 constexpr std::size_t max_am_batch_size = 256 * kib;
@@ -38,6 +52,7 @@ struct Settings {
     bool cross_memory = true;
     TransportChoice transport = TransportChoice::automatic;
     AtomicsChoice atomics = AtomicsChoice::automatic;
+    CollectiveAlgorithm collective_algorithm = CollectiveAlgorithm::automatic;
     std::size_t am_batch_size = 60 * kib; ///< with its headers, it fits one of UCX's TCP segments
     std::optional<std::size_t> inline_limit;
     std::optional<std::size_t> packet_limit;

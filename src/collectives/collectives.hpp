@@ -4,7 +4,8 @@
 // no member's dest is written, before that member has entered the collective. When a member is through,
 // nobody is using either any more.
 //
-// A function that gives a Task does nothing until Group::run or the engine advances that.
+// A function that gives a Task does nothing until Group::run or the engine advances that, unless it gets
+// Start::now.
 #pragma once
 
 #include "collectives/group.hpp"
@@ -12,26 +13,32 @@
 
 namespace isoshmem {
 
+/// A reduction whose operands fit in posts, by the algorithm `flat` or `leaders`. There may be none.
+Task reduce_posts(Group& group, CollectiveAlgorithm algorithm, Signature signature, void* dest,
+                  const void* source, std::size_t count, Reduction reduction);
+
 /// Waits for all members. Publishes this PE's stores, but completes no operation.
-Task sync_members(Group& group, Signature signature = {Signature::Kind::barrier});
+inline Task sync_members(Group& group, Signature signature = {Signature::Kind::barrier}) {
+    return reduce_posts(group, group.algorithm_for<Collective::sync>(), signature, nullptr, nullptr, 0, {});
+}
 
 /// The same, blocking.
 inline void sync(Group& group, Signature signature = {Signature::Kind::barrier}) {
-    group.is_flat() ? group.exchange_now(signature) : group.run(sync_members(group, signature));
+    group.algorithm_for<Collective::sync>() == CollectiveAlgorithm::flat
+        ? group.exchange_now(signature)
+        : group.run(sync_members(group, signature));
 }
 
-/// The same among the local peers, as a step of the collective that has begun.
-Task sync_node_group(Group& group);
-
-/// `dest` may be null on the root.
-Task broadcast(Group& group, std::byte* dest, const std::byte* source, std::size_t size, int root);
+/// `dest` may be null on the root, and is not its `source`.
+Task broadcast(Group& group, std::byte* dest, const std::byte* source, std::size_t size, int root,
+               Start start);
 
 /// A collect of equal shares. `source` may be this PE's place in `dest`.
-Task allgather(Group& group, Signature::Kind kind, std::byte* dest, const std::byte* source,
-               std::size_t size);
+Task allgather(Group& group, Signature::Kind kind, std::byte* dest, const std::byte* source, std::size_t size,
+               Start start = Start::later);
 
 /// Shares may differ, or be empty, or be in the device heap. `dest` is checked once its size is known.
-Task collect(Group& group, std::byte* dest, const std::byte* source, std::size_t size);
+Task collect(Group& group, std::byte* dest, const std::byte* source, std::size_t size, Start start);
 
 /// A blocking allgather of one value and one key from each member. The keys are of one size, and are added to
 /// `keys`.
@@ -44,7 +51,7 @@ std::vector<Value> allgather_with_keys(Group& group, Signature::Kind kind, const
     std::byte* const mine = all.data() + size * static_cast<std::size_t>(group.rank());
     std::memcpy(mine, &value, sizeof value);
     std::ranges::copy(key, mine + sizeof value);
-    group.run(allgather(group, kind, all.data(), mine, size));
+    group.run(allgather(group, kind, all.data(), mine, size, Start::now));
     for (const std::byte* next = all.data(); Value & theirs : values) {
         std::memcpy(&theirs, next, sizeof value);
         keys.insert(keys.end(), next + sizeof value, next + size);
@@ -54,7 +61,8 @@ std::vector<Value> allgather_with_keys(Group& group, Signature::Kind kind, const
 }
 
 /// `elements` go to each member. Those for the next member follow at the same stride.
-Task alltoall(Group& group, Strided<std::byte*> dest, Strided<std::byte*> source, Blocks elements);
+Task alltoall(Group& group, Strided<std::byte*> dest, Strided<std::byte*> source, Blocks elements,
+              Start start);
 
 /// A buffer with a block of any length for each member. Counts and offsets are in elements.
 template <class Count>
@@ -68,35 +76,42 @@ struct UnevenBuffer {
 Task alltoallv(Group& group, UnevenBuffer<std::size_t> dest, std::size_t capacity,
                UnevenBuffer<const std::size_t> source, std::size_t element_size);
 
-/// `dest` may be `source`.
-Task reduce(Group& group, std::byte* dest, const std::byte* source, std::size_t count, Reduction reduction);
-
-/// For at most Post::capacity bytes.
-Task reduce_short(Group& group, Signature signature, void* dest, const void* source, std::size_t count,
-                  Reduction reduction);
-
-/// Combines the payloads of the round, in the order of the local peers. With only one it does nothing. `own`
-/// has the same as this PE's post, whose cache line a peer may have taken.
-inline void combine_posts(const Group& group, void* result, const void* own, std::size_t count,
-                          const Reduction& reduction) {
+/// Combines the payloads of the round, in the order of the local peers. `own` has the same as this PE's post,
+/// whose cache line a peer may have taken.
+[[gnu::always_inline]] inline void combine_posts(const Group& group, void* result, const void* own,
+                                                 std::size_t count, const Reduction& reduction) {
     const auto operand = [&](int peer) {
         // From the third on, the result may have overwritten it.
         return peer == group.local_rank() && peer < 2 ? own : group.posted_by(peer);
     };
-    for (int peer = 1; peer < group.local_size(); ++peer) {
-        reduction.combine(result, peer == 1 ? operand(0) : result, operand(peer), count);
-    }
+    reduction.fold(result, result, group.local_size(), operand, count);
 }
 
-/// As reduce_short, blocking.
-[[gnu::always_inline]] inline void reduce_now(Group& group, Signature signature, void* dest,
-                                              const void* source, std::size_t count,
-                                              const Reduction& reduction) {
-    if (!group.is_flat() || group.size() == 1) {
-        return group.run(reduce_short(group, signature, dest, source, count, reduction));
+/// As reduce_posts, but with no coroutine where it needs none.
+[[gnu::always_inline]] inline Task reduce_short(Group& group, CollectiveAlgorithm algorithm,
+                                                Signature signature, void* dest, const void* source,
+                                                std::size_t count, const Reduction& reduction, Start start) {
+    if (start == Start::later || algorithm != CollectiveAlgorithm::flat) {
+        return reduce_posts(group, algorithm, signature, dest, source, count, reduction);
     }
     group.exchange_now(signature, {static_cast<const std::byte*>(source), count * reduction.element_size});
     combine_posts(group, dest, source, count, reduction);
+    return {};
+}
+
+/// A reduction by any other algorithm.
+Task reduce_long(Group& group, CollectiveAlgorithm algorithm, std::byte* dest, const std::byte* source,
+                 std::size_t count, const Reduction& reduction, Start start);
+
+/// `dest` may be `source`.
+[[gnu::always_inline]] inline Task reduce(Group& group, std::byte* dest, const std::byte* source,
+                                          std::size_t count, const Reduction& reduction, Start start) {
+    const std::size_t size = count * reduction.element_size;
+    const CollectiveAlgorithm algorithm = group.algorithm_for<Collective::reduce>(size);
+    return algorithm == CollectiveAlgorithm::flat || algorithm == CollectiveAlgorithm::leaders
+               ? reduce_short(group, algorithm, Signature::of(Signature::Kind::reduce, size), dest, source,
+                              count, reduction, start)
+               : reduce_long(group, algorithm, dest, source, count, reduction, start);
 }
 
 /// Member i gets the reduction of the `counts[i]` elements that follow those of the members before it.
@@ -113,16 +128,16 @@ constexpr Reduction merging{[](void* result, const void* left, const void* right
 
 /// Replaces `value` with the combination of all members'.
 template <Unpadded T>
-Task merge_values(Group& group, Signature::Kind kind, T& value) {
+Task merge_values(Group& group, Signature::Kind kind, T& value, Start start = Start::later) {
     static_assert(sizeof value <= Post::capacity);
-    return reduce_short(group, {kind}, &value, &value, 1, merging<T>);
+    return reduce_short(group, group.algorithm_for<Collective::sync>(), {kind}, &value, &value, 1, merging<T>,
+                        start);
 }
 
 /// The same, blocking.
 template <Unpadded T>
 T reduce_value(Group& group, Signature::Kind kind, T value) {
-    static_assert(sizeof value <= Post::capacity);
-    reduce_now(group, {kind}, &value, &value, 1, merging<T>);
+    group.run(merge_values(group, kind, value, Start::now));
     return value;
 }
 

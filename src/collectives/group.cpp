@@ -7,8 +7,9 @@ namespace isoshmem {
 Group::Group(const GroupResources& resources, PeRange members, std::uint64_t key,
              SyncSlotTable::Claim sync_slot)
     : resources_(resources), members_(std::move(members)), key_(key),
-      rank_(members_.rank_of(context().layout().my_pe())), has_every_pe_(size() == context().pes().size()),
-      slot_(std::move(sync_slot)) {
+      rank_(members_.rank_of(context().layout().my_pe())),
+      forced_(context().transport().settings.collective_algorithm),
+      has_every_pe_(size() == context().pes().size()), slot_(std::move(sync_slot)) {
     const Layout& layout = context().layout();
     std::vector<int> by_node(static_cast<std::size_t>(layout.n_nodes()), -1);
     const auto node_group = [&](int rank) -> int& {
@@ -31,7 +32,8 @@ Group::Group(const GroupResources& resources, PeRange members, std::uint64_t key
     }
     starts_.resize(sizes.size() + 1);
     std::partial_sum(sizes.begin(), sizes.end(), starts_.begin() + 1);
-    largest_node_group_ = std::ranges::max(sizes);
+    shape_ = {static_cast<std::size_t>(size()), sizes.size(),
+              static_cast<std::size_t>(std::ranges::max(sizes)), is_consecutive};
     smallest_node_group_ = std::ranges::min(sizes);
     my_node_group_ = node_group(rank_);
     slots_.resize(static_cast<std::size_t>(size_of(my_node_group_)));
@@ -56,8 +58,16 @@ int Group::peer_of(int rank) const {
     return peer;
 }
 
-void Group::run(Task task) {
-    await_requests();
+Task Group::sync_local_peers() {
+    const bool are_few = slots_.size() <= most_flat_pes;
+    auto have_posted = are_few ? exchange() : meet_leader();
+    co_await have_posted;
+    if (!are_few && is_leader()) {
+        release();
+    }
+}
+
+void Group::finish(Task& task) {
     while (!task.advance()) {
         context().progress().wait_until(task.innermost_condition(), awaited_);
     }

@@ -5,6 +5,7 @@
 // messages.
 #pragma once
 
+#include "base/scratch.hpp"
 #include "collectives/node/staging.hpp"
 #include "collectives/task.hpp"
 #include "context/context.hpp"
@@ -46,19 +47,24 @@ public:
     std::uint64_t key() const { return key_; }
     int rank() const { return rank_; }
     int size() const { return members_.size(); }
+    const GroupShape& shape() const { return shape_; }
+
+    template <Collective collective>
+    [[gnu::always_inline]] CollectiveAlgorithm algorithm_for(std::size_t bytes = 0) const {
+        return select_algorithm<collective>(shape_, bytes, forced_);
+    }
 
     // Node groups are numbered in the order of their leaders, and their members in the order of their ranks.
-    int n_node_groups() const { return static_cast<int>(starts_.size()) - 1; }
+    int n_node_groups() const { return static_cast<int>(shape_.nodes); }
     int my_node_group() const { return my_node_group_; }
     int size_of(int node_group) const { return start_of(node_group + 1) - start_of(node_group); }
-    int largest_node_group() const { return largest_node_group_; }
+    int largest_node_group() const { return static_cast<int>(shape_.most_on_a_node); }
     int smallest_node_group() const { return smallest_node_group_; }
     int node_group_of(int rank) const;
     int rank_in(int node_group, int index) const {
         const int position = start_of(node_group) + index;
-        return has_consecutive_ranks() ? position : ranks_by_node_[static_cast<std::size_t>(position)];
+        return shape_.has_consecutive_ranks ? position : ranks_by_node_[static_cast<std::size_t>(position)];
     }
-    bool has_consecutive_ranks() const { return ranks_by_node_.empty(); }
 
     // The members of my node group are its local peers, numbered from 0, the leader.
     int local_size() const { return static_cast<int>(slots_.size()); }
@@ -71,9 +77,8 @@ public:
     /// The number of a local peer with this rank.
     int peer_of(int rank) const;
 
-    /// Whether everyone should read everyone's post. Beyond some size it is cheaper to go through a leader.
-    bool is_flat() const { return n_node_groups() == 1 && has_few_local_peers(); }
-    bool has_few_local_peers() const { return local_size() <= 32; }
+    /// Whether everyone can read everyone's post in one round.
+    bool is_flat() const { return shape_.is_flat(); }
 
     /// Starts a collective.
     void begin(Signature signature) {
@@ -82,6 +87,8 @@ public:
                        ? Awaited::every_pe
                        : Awaited::some_pe;
     }
+
+    Signature signature() const { return signature_; }
 
     /// Where the payload of this PE's next post may be written in place.
     std::byte* next_payload() const { return slot_of(local_rank_).post(round_ + 1).payload.data(); }
@@ -105,11 +112,19 @@ public:
     }
     void release() { post(); }
 
+    /// Waits for the local peers, as a step of the collective that has begun.
+    Task sync_local_peers();
+
     /// Valid until the next round. Only its owner writes to it.
     std::byte* posted_by(int peer) const { return slot_of(peer).post(round_).payload.data(); }
 
     // For a blocking collective, which first waits for the non-blocking ones that were started before it.
-    void run(Task task);
+    [[gnu::always_inline]] void run(Task task) {
+        await_requests();
+        if (!task.is_done()) {
+            finish(task);
+        }
+    }
     [[gnu::always_inline]] void exchange_now(Signature signature, std::span<const std::byte> payload = {}) {
         exchange_now(signature, payload, [] {});
     }
@@ -120,7 +135,7 @@ public:
         await_requests();
         begin(signature);
         HavePosted all = exchange(payload).holds;
-        meanwhile();
+        static_cast<void>(meanwhile());
         context().progress().wait_until([&] { return all(); }, awaited_);
         prefetch_for_writing(next_payload()); // the peers have read it for the last time
     }
@@ -142,11 +157,14 @@ public:
     /// Ends the job, since a PE turns out to be in another collective.
     [[noreturn]] void report_disagreement(int pe, std::optional<Signature> theirs) const;
 
+    Scratch scratch; ///< for the collective under way
+
     // For the engine.
     std::atomic<int> unfinished_requests = 0;
     Request* last_request = nullptr;
 
 private:
+    void finish(Task& task);
     int start_of(int node_group) const { return starts_[static_cast<std::size_t>(node_group)]; }
     const SyncSlotView& slot_of(int peer) const { return slots_[static_cast<std::size_t>(peer)]; }
 
@@ -189,8 +207,9 @@ private:
     int rank_;
     int local_rank_ = 0;
     int my_node_group_ = 0;
-    int largest_node_group_ = 0;
     int smallest_node_group_ = 0;
+    GroupShape shape_{};
+    CollectiveAlgorithm forced_;
     bool has_every_pe_;
     Awaited awaited_ = Awaited::some_pe;
     std::uint64_t round_ = 0;

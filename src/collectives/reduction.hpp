@@ -1,6 +1,7 @@
 // The element-wise operations of reductions and scans.
 #pragma once
 
+#include "base/copy.hpp"
 #include "base/min_max.hpp"
 #include "base/vector_dispatch.hpp"
 
@@ -14,6 +15,21 @@ struct Reduction {
     /// result[i] = left[i] op right[i]. The result may be the same array as either operand.
     void (*combine)(void* result, const void* left, const void* right, std::size_t count);
     std::size_t element_size;
+
+    /// Combines `operand(0)` to `operand(operands - 1)` in that order. `partial` holds what is not yet the
+    /// result. It may be `result`, but of the operands only the first or second.
+    [[gnu::always_inline]] void fold(void* result, void* partial, int operands, const auto& operand,
+                                     std::size_t count) const {
+        const void* so_far = operand(0);
+        for (int index = 1; index < operands; ++index) {
+            void* const next = index + 1 < operands ? partial : result;
+            combine(next, so_far, operand(index), count);
+            so_far = next;
+        }
+        if (so_far != result) {
+            copy_short(result, so_far, count * element_size);
+        }
+    }
 };
 
 enum class Operator { bit_and, bit_or, bit_xor, max, min, sum, product, maxloc, minloc };

@@ -58,18 +58,8 @@ public:
 
     bool is_done() const { return !handle_ || handle_.done(); }
 
-    /// Whether what it waits for has happened.
-    bool can_resume() const { // NOLINT(misc-no-recursion): as deep as the algorithms call each other
-        if (is_done()) {
-            return true;
-        }
-        const promise_type& state = handle_.promise();
-        return state.child != nullptr ? state.child->can_resume()
-                                      : state.holds == nullptr || state.holds(state.condition);
-    }
-
-    /// The same as a function, which is quicker to poll. Only for one that is not done, and until the next
-    /// advance.
+    /// A function that says whether what it waits for has happened. Only for one that is not done, and until
+    /// the next advance.
     auto innermost_condition() const {
         const promise_type* state = &handle_.promise();
         while (state->child != nullptr && !state->child->is_done()) {
@@ -80,13 +70,16 @@ public:
         };
     }
 
+    bool can_resume() const { return is_done() || innermost_condition()(); }
+
     /// Runs it as far as it goes without waiting, and returns whether it is done.
-    bool advance() { // NOLINT(misc-no-recursion): as above
+    bool advance() { // NOLINT(misc-no-recursion): as deep as the algorithms call each other
         if (is_done()) {
             return true;
         }
         if (promise_type& state = handle_.promise();
-            state.child != nullptr ? state.child->advance() : can_resume()) {
+            state.child != nullptr ? state.child->advance()
+                                   : state.holds == nullptr || state.holds(state.condition)) {
             state = {};
             handle_.resume();
         }
@@ -100,6 +93,10 @@ private:
 
     std::coroutine_handle<promise_type> handle_;
 };
+
+/// Whether a function that gives a Task may block. A short collective then does its work at once, since a
+/// coroutine would cost as much as the exchange between cores, and gives a task that is done.
+enum class Start { now, later };
 
 /// Awaiting this waits until the condition holds. Once it does, it must go on holding.
 template <class Condition>

@@ -4,7 +4,7 @@ set(one_node direct-1 direct-2 direct-3 direct-8)
 set(networks am-2on2 rma-2on2 auto-4on2 mixed-3on2)
 set(uneven am-7on3 am-5on5 rma-3on2 am-5on2rr)
 
-add_executable(api_tests collectives.cpp contexts.cpp indexed.cpp local.cpp long_collectives.cpp memory.cpp
+add_executable(api_tests algorithms.cpp collectives.cpp contexts.cpp indexed.cpp local.cpp long_collectives.cpp memory.cpp
     min_max.cpp ordering.cpp packets.cpp requests.cpp routes.cpp teams.cpp threads.cpp uneven_collectives.cpp waiting.cpp windows.cpp)
 target_link_options(api_tests PRIVATE LINKER:--export-dynamic-symbol=ucp_tag_send_nbx)
 target_link_libraries(api_tests PRIVATE test_pe_main shmem_local library_global ${CMAKE_DL_LIBS})
@@ -19,6 +19,21 @@ add_job_tests(api.team-limits LAYOUTS direct-1 direct-3 am-2on2 COMMAND api_test
 # Beyond 32 PEs, those of a node meet through a leader.
 add_job_tests(api.collectives LAYOUTS direct-34 ${one_node} ${networks} ${uneven} COMMAND api_tests [collectives])
 add_job_tests(api.long-collectives LAYOUTS direct-3 rma-2on2 am-5on2rr am-7on3 COMMAND api_tests [long])
+# Each algorithm is forced, on layouts where it can run.
+function(add_algorithm_tests algorithm)
+    add_job_tests(api.algorithm-${algorithm} LAYOUTS ${ARGN} ENVIRONMENT SHMEM_COLLECTIVE_ALGORITHM=${algorithm}
+        COMMAND api_tests [algorithms])
+endfunction()
+add_algorithm_tests(auto direct-3 am-5on2rr)
+add_algorithm_tests(flat direct-1 direct-4)
+add_algorithm_tests(direct direct-1 direct-4)
+foreach(algorithm leaders pipeline circulant allreduce allgather)
+    add_algorithm_tests(${algorithm} direct-3 am-5on3)
+endforeach()
+add_algorithm_tests(pairwise direct-3 am-5on2rr)
+add_algorithm_tests(scatter rma-2on2 am-5on3 am-5on2rr)
+add_algorithm_tests(bruck rma-2on2 am-5on3 am-5on2rr)
+add_job_tests(api.forced-traffic LAYOUTS am-4on2 ENVIRONMENT SHMEM_COLLECTIVE_ALGORITHM=pairwise COMMAND api_tests [forced-pairwise])
 add_job_tests(api.collective-traffic LAYOUTS am-4on2 am-6on2rr COMMAND api_tests [traffic])
 add_job_tests(api.uneven LAYOUTS direct-1 direct-3 direct-34 rma-2on2 ${uneven} COMMAND api_tests [uneven])
 add_job_tests(api.min-max LAYOUTS direct-3 am-4on2 rma-3on2 mixed-3on2 am-5on2rr COMMAND api_tests [min-max])

@@ -120,3 +120,13 @@ TEST_CASE("The PEs of a node share the sending, and send each other nothing over
     require_about(bytes_sent_by([&] { shmem_broadcastmem(SHMEM_TEAM_WORLD, dest, source, size, 0); }),
                   layout().node_of(shmem_my_pe()) == 0 ? size / (pes / 2) : 0);
 }
+
+// Otherwise the leaders would relay such short blocks. Only they send the checker's messages.
+TEST_CASE("A forced algorithm is the one that runs", "[forced-pairwise]") {
+    const auto pes = static_cast<std::size_t>(shmem_n_pes());
+    const auto elsewhere = pes - static_cast<std::size_t>(shmem_team_n_pes(SHMEM_TEAM_SHARED));
+    const Symmetric<char> dest(pes);
+    const Symmetric<char> source(pes);
+    const std::size_t sent = bytes_sent_by([&] { shmem_alltoallmem(SHMEM_TEAM_WORLD, dest, source, 1); });
+    CHECK((shmem_team_my_pe(SHMEM_TEAM_SHARED) == 0 ? sent >= elsewhere : sent == elsewhere));
+}

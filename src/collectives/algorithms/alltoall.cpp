@@ -1,7 +1,6 @@
-#include "base/scratch.hpp"
 #include "collectives/algorithms/relay.hpp"
 #include "collectives/collectives.hpp"
-#include "collectives/node/offer.hpp"
+#include "collectives/node/share.hpp"
 
 #include <numeric>
 
@@ -64,11 +63,27 @@ Task exchange_in_node(Group& group, const Exchange& exchange) {
     for (int peer = 0; peer < peers; ++peer) {
         longest = std::max(longest, peer != me ? source.bytes_for(group.rank_of_peer(peer)) : 0);
     }
+    const auto fetch_blocks = [&](const Offerer& offers) {
+        for (int peer = me + 1 < peers ? me + 1 : 0; peer != me; peer = peer + 1 < peers ? peer + 1 : 0) {
+            const int rank = group.rank_of_peer(peer);
+            const Offer offer = Offer::of(group, peer);
+            const ByteRange part = offer.part(offers.round(), dest.bytes_for(rank));
+            auto* const data = const_cast<std::byte*>(offer.data(group, peer));
+            const std::size_t first =
+                exchange.notices != nullptr ? exchange.notices[rank].offset : source.offset_for(group.rank());
+            dest.copy(dest.at(rank, part.offset),
+                      offer.kind == Offer::Kind::in_place
+                          ? Strided<std::byte*>{data, source.elements.stride}.skip(first)
+                          : dest.packed_at(data + static_cast<std::size_t>(me) * offer.step),
+                      part.size);
+        }
+    };
     // Its bounds have been checked, so all of the source is in the segment of its start.
-    Offerer offerer(group, group.resources().staging.shared_place(source.elements.start, 1),
-                    static_cast<std::size_t>(peers), longest, source.block.size);
-    for (std::size_t round = 0; round < offerer.rounds; ++round) {
-        std::byte* const packed = offerer.prepare(round);
+    Offerer offerer(group, {source.elements.start, 1}, static_cast<std::size_t>(peers), longest,
+                    source.block.size);
+    do {
+        const std::size_t round = offerer.round();
+        std::byte* const packed = offerer.prepare();
         for (int peer = 0; packed != nullptr && peer < peers; ++peer) {
             const int rank = group.rank_of_peer(peer);
             const ByteRange part = offerer.offer().part(round, peer != me ? source.bytes_for(rank) : 0);
@@ -80,25 +95,9 @@ Task exchange_in_node(Group& group, const Exchange& exchange) {
             source.copy(dest.at(group.rank()), source.at(group.rank()), source.bytes_for(group.rank()));
         }
         co_await all_have_posted;
-        if (round == 0) {
-            offerer.survey();
-        }
-        for (int peer = me + 1 < peers ? me + 1 : 0; peer != me; peer = peer + 1 < peers ? peer + 1 : 0) {
-            const int rank = group.rank_of_peer(peer);
-            const Offer offer = Offer::of(group, peer);
-            const ByteRange part = offer.part(round, dest.bytes_for(rank));
-            auto* const data = const_cast<std::byte*>(offer.data(group, peer));
-            const std::size_t first =
-                exchange.notices != nullptr ? exchange.notices[rank].offset : source.offset_for(group.rank());
-            dest.copy(dest.at(rank, part.offset),
-                      offer.kind == Offer::Kind::in_place
-                          ? Strided<std::byte*>{data, source.elements.stride}.skip(first)
-                          : dest.packed_at(data + static_cast<std::size_t>(me) * offer.step),
-                      part.size);
-        }
-    }
-    if (offerer.needs_last_sync) {
-        co_await sync_node_group(group);
+    } while (offerer.finish_round(fetch_blocks));
+    if (offerer.needs_last_sync()) {
+        co_await group.sync_local_peers();
     }
 }
 
@@ -148,19 +147,45 @@ Task exchange_blocks(Group& group, const Exchange& exchange) {
                                       : exchange_everywhere(group, exchange);
 }
 
-} // namespace
-
-Task alltoall(Group& group, Strided<std::byte*> dest, Strided<std::byte*> source, Blocks elements) {
-    group.begin(Signature::of(Signature::Kind::alltoall, elements.bytes()));
-    const Exchange exchange{{dest, elements}, {source, elements}};
-    if (!relaying_pays(group, elements.bytes())) {
+Task alltoall_in_steps(Group& group, CollectiveAlgorithm algorithm, Exchange exchange) {
+    const BlockBuffer& dest = exchange.dest;
+    const BlockBuffer& source = exchange.source;
+    group.begin(Signature::of(Signature::Kind::alltoall, source.block.bytes()));
+    if (algorithm == CollectiveAlgorithm::pairwise) {
         co_await exchange_blocks(group, exchange);
         co_return;
     }
-    std::vector<std::byte> blocks(elements.bytes() * static_cast<std::size_t>(group.size()));
-    exchange.source.copy(exchange.source.packed_at(blocks.data()), source, blocks.size());
-    co_await relay_alltoall(group, blocks);
-    exchange.dest.copy(dest, exchange.dest.packed_at(blocks.data()), blocks.size());
+    std::vector<std::byte> blocks(source.block.bytes() * static_cast<std::size_t>(group.size()));
+    source.copy(source.packed_at(blocks.data()), source.elements, blocks.size());
+    Relay relay(group, blocks);
+    co_await relay.run();
+    dest.copy(dest.elements, dest.packed_at(blocks.data()), blocks.size());
+}
+
+} // namespace
+
+Task alltoall(Group& group, Strided<std::byte*> dest, Strided<std::byte*> source, Blocks elements,
+              Start start) {
+    const std::size_t size = elements.bytes();
+    const auto algorithm =
+        dest.stride == source.stride && dest.stride == static_cast<std::ptrdiff_t>(elements.size)
+            ? group.algorithm_for<Collective::alltoall>(size)
+            : group.algorithm_for<Collective::alltoalls>(size);
+    if (algorithm != CollectiveAlgorithm::direct) {
+        return alltoall_in_steps(group, algorithm, {{dest, elements}, {source, elements}});
+    }
+    const auto block = [size](int rank) { return static_cast<std::size_t>(rank) * size; };
+    const int me = group.rank();
+    const int members = group.size();
+    const auto read = [=](const Offerer& offers) {
+        for (int step = 1; step < members; ++step) {
+            const int peer = me + step - (me + step < members ? 0 : members);
+            copy_bytes(dest.start + block(peer), offers.data_of(peer) + block(me), size);
+        }
+    };
+    return share(group, start,
+                 {Signature::of(Signature::Kind::alltoall, size), {source.start, block(members)}}, read,
+                 NoStep(), [=] { copy_bytes(dest.start + block(me), source.start + block(me), size); });
 }
 
 Task alltoallv(Group& group, UnevenBuffer<std::size_t> dest, std::size_t capacity,
@@ -173,7 +198,7 @@ Task alltoallv(Group& group, UnevenBuffer<std::size_t> dest, std::size_t capacit
     const auto notices_from = [&](std::size_t index) {
         return Strided<std::byte*>{reinterpret_cast<std::byte*>(&notices[index]), sizeof(BlockNotice)};
     };
-    co_await alltoall(group, notices_from(0), notices_from(members), {sizeof(BlockNotice), 1});
+    co_await alltoall(group, notices_from(0), notices_from(members), {sizeof(BlockNotice), 1}, Start::later);
 
     std::size_t total = 0;
     for (std::size_t rank = 0; rank < members; ++rank) {
@@ -204,9 +229,10 @@ Task reduce_scatter(Group& group, std::byte* dest, const std::byte* source, cons
     const auto me = static_cast<std::size_t>(group.rank());
     const std::size_t own_size = counts[me] * element;
     Scratch scratch;
-    if (offsets.back() * element < members * kib) { // too short to be worth a message to each member
+    if (group.algorithm_for<Collective::reduce_scatter>(offsets.back() * element) ==
+        CollectiveAlgorithm::allreduce) {
         std::byte* const all = scratch.at_least(offsets.back() * element);
-        co_await reduce(group, all, source, offsets.back(), reduction);
+        co_await reduce(group, all, source, offsets.back(), reduction, Start::later);
         copy_bytes(dest, all + offsets[me] * element, own_size);
         co_return;
     }
@@ -220,10 +246,9 @@ Task reduce_scatter(Group& group, std::byte* dest, const std::byte* source, cons
     const Exchange exchange{{{terms, stride}, {element, counts[me]}},
                             {{const_cast<std::byte*>(source), stride}, {element, 0}, counts, offsets.data()}};
     co_await exchange_blocks(group, exchange);
-    for (std::size_t rank = 1; rank < members; ++rank) {
-        reduction.combine(terms, terms, terms + rank * own_size, counts[me]);
-    }
-    copy_bytes(dest, terms, own_size);
+    reduction.fold(
+        dest, terms, group.size(),
+        [&](int rank) { return terms + static_cast<std::size_t>(rank) * own_size; }, counts[me]);
 }
 
 } // namespace isoshmem

@@ -1,43 +1,11 @@
 #include "collectives/algorithms/device.hpp"
 #include "collectives/collectives.hpp"
-#include "collectives/node/offer.hpp"
+#include "collectives/node/share.hpp"
 
 #include <numeric>
 
 namespace isoshmem {
 namespace {
-
-/// Copies the local peers' shares to `place_of(peer, size)`, which may be null. The first round calls
-/// `prepare(offerer)`. If that returns false, nothing is copied.
-Task gather_in_node(Group& group, std::span<const std::byte> share, auto prepare, auto place_of) {
-    Offerer offerer(group, group.resources().staging.shared_place(share.data(), share.size()), 1,
-                    share.size(), 1);
-    for (std::size_t round = 0; round < offerer.rounds; ++round) {
-        if (std::byte* const packed = offerer.prepare(round)) {
-            const ByteRange part = offerer.offer().part(round, share.size());
-            copy_short(packed, share.data() + part.offset, part.size);
-        }
-        co_await group.exchange();
-        if (round == 0) {
-            offerer.survey();
-            if (!prepare(offerer)) {
-                co_return;
-            }
-        }
-        for (int peer = 0; peer < group.local_size(); ++peer) {
-            const Offer offer = offerer.offer_of(peer);
-            const ByteRange part = offer.part(round, offer.longest);
-            if (std::byte* const place = place_of(peer, offer.longest)) {
-                copy_bytes(place + part.offset,
-                           peer == group.local_rank() ? share.data() + part.offset : offer.data(group, peer),
-                           part.size);
-            }
-        }
-    }
-    if (offerer.needs_last_sync) {
-        co_await sync_node_group(group);
-    }
-}
 
 /// One step of an allgather between nodes, which carries `step` bytes of each share from `done` on.
 ///
@@ -81,9 +49,17 @@ public:
             });
             std::partial_sum(starts.begin(), starts.end(), starts.begin());
         }
-        co_await gather_in_node(
-            group_, {part, part_of(group_.rank()).size}, [](const Offerer&) { return true; },
-            [&](int peer, std::size_t) { return places[static_cast<std::size_t>(peer)]; });
+        Task within_node =
+            share(group_, Start::later, {group_.signature(), {part, part_of(group_.rank()).size}},
+                  [&](const Offerer& offers) {
+                      for (int peer = 0; std::byte* const place : places) {
+                          if (place != nullptr) {
+                              offers.copy_part(peer, place);
+                          }
+                          ++peer;
+                      }
+                  });
+        co_await within_node;
         for (int lane = group_.local_rank(); const std::vector<std::size_t>& starts : blocks) {
             Task among_nodes = run_schedule(
                 group_, lane, allgather_schedule(group_.my_node_group(), group_.n_node_groups()),
@@ -94,7 +70,7 @@ public:
         const std::size_t offset = blocks.empty() ? 0 : staging.place(0).offset;
         co_await group_.exchange(std::as_bytes(std::span(&offset, 1)));
         unpack(dest);
-        co_await sync_node_group(group_);
+        co_await group_.sync_local_peers();
     }
 
 private:
@@ -119,8 +95,9 @@ private:
 };
 
 /// `offsets` gives the start of each rank's share in dest.
-Task allgather_between_nodes(Group& group, std::byte* dest, const std::byte* source, BlockOffsets offsets,
-                             std::size_t longest) {
+Task allgather_in_lanes(Group& group, Signature signature, std::byte* dest, const std::byte* source,
+                        BlockOffsets offsets, std::size_t longest) {
+    group.begin(signature);
     if (group.largest_node_group() == 1) {
         copy_bytes(dest + offsets(group.rank()), source, offsets(group.rank() + 1) - offsets(group.rank()));
         Task in_place =
@@ -142,23 +119,12 @@ Task allgather_between_nodes(Group& group, std::byte* dest, const std::byte* sou
     }
 }
 
-/// Does nothing but set `on_device` if some member's buffers are there.
-Task collect_in_node(Group& group, std::byte* dest, const std::byte* source, std::size_t size,
-                     bool& on_device) {
-    const auto check_dest = [&group, &on_device, dest](const Offerer& offerer) {
-        std::size_t total = 0;
-        for (int peer = 0; peer < group.size(); ++peer) {
-            total += offerer.offer_of(peer).longest;
-            on_device = on_device || offerer.offer_of(peer).kind == Offer::Kind::declined;
-        }
-        check_buffer(group.context().segments(), "dest", dest, total, Access::write);
-        return !on_device;
-    };
-    return gather_in_node(group, {source, size}, check_dest,
-                          [dest, next = dest](int peer, std::size_t share) mutable {
-                              next = peer == 0 ? dest : next;
-                              return std::exchange(next, next + share);
-                          });
+/// Joins the sources of a group on one node.
+[[gnu::always_inline]] inline void join_parts(const Group& group, const Offerer& offers, std::byte* dest) {
+    for (int peer = 0; peer < group.local_size(); ++peer) {
+        offers.copy_part(peer, dest);
+        dest += offers.offer_of(peer).longest;
+    }
 }
 
 /// What each member tells all others before a collect of unequal shares.
@@ -167,57 +133,58 @@ struct Share {
     std::uint64_t is_on_device; ///< its source or its dest
 };
 
-} // namespace
-
-Task allgather(Group& group, Signature::Kind kind, std::byte* dest, const std::byte* source,
-               std::size_t size) {
-    group.begin(Signature::of(kind, size));
-    if (group.n_node_groups() == 1) {
-        co_await gather_in_node(
-            group, {source, size}, [](const Offerer&) { return true; },
-            [=](int peer, std::size_t) { return dest + static_cast<std::size_t>(peer) * size; });
-    } else {
-        Task between_nodes = allgather_between_nodes(
-            group, dest, source, [size](int rank) { return static_cast<std::size_t>(rank) * size; }, size);
-        co_await between_nodes;
-    }
-}
-
-Task collect(Group& group, std::byte* dest, const std::byte* source, std::size_t size) {
-    const Segments& segments = group.context().segments();
-    bool on_device = covers(segments.device_heap(), dest) || covers(segments.device_heap(), source, size);
-    if (group.n_node_groups() == 1) {
-        group.begin({Signature::Kind::collect});
-        if (const Offer refusal{Offer::Kind::declined, {}, 0, 0, 0}; on_device) {
-            co_await group.exchange(std::as_bytes(std::span(&refusal, 1)));
-        } else {
-            co_await collect_in_node(group, dest, source, size, on_device);
-        }
-        if (!on_device) {
-            co_return;
-        }
-    }
+Task collect_sizes_first(Group& group, std::byte* dest, const std::byte* source, Share mine) {
     std::vector<Share> shares(static_cast<std::size_t>(group.size()));
-    const Share mine{size, on_device ? 1U : 0U};
     co_await allgather(group, Signature::Kind::collect, std::as_writable_bytes(std::span(shares)).data(),
                        reinterpret_cast<const std::byte*>(&mine), sizeof mine);
     std::vector<std::size_t> starts{0};
-    for (const Share& share : shares) {
-        starts.push_back(starts.back() + share.size);
+    for (const Share& theirs : shares) {
+        starts.push_back(starts.back() + theirs.size);
     }
-    check_buffer(segments, "dest", dest, starts.back(), Access::write);
+    check_buffer(group.context().segments(), "dest", dest, starts.back(), Access::write);
     const BlockOffsets offsets = [&starts](int rank) { return starts[static_cast<std::size_t>(rank)]; };
-    Task rest;
-    if (starts.back() == 0) {
-        co_return;
+    if (starts.back() != 0) {
+        Task rest = std::ranges::max(shares, {}, &Share::is_on_device).is_on_device != 0
+                        ? collect_on_device(group, dest, source, offsets)
+                        : allgather_in_lanes(group, group.signature(), dest, source, offsets,
+                                             std::ranges::max(shares, {}, &Share::size).size);
+        co_await rest;
     }
-    if (std::ranges::max(shares, {}, &Share::is_on_device).is_on_device != 0) {
-        rest = collect_on_device(group, dest, source, offsets);
-    } else {
-        rest = allgather_between_nodes(group, dest, source, offsets,
-                                       std::ranges::max(shares, {}, &Share::size).size);
+}
+
+} // namespace
+
+Task allgather(Group& group, Signature::Kind kind, std::byte* dest, const std::byte* source, std::size_t size,
+               Start start) {
+    const Signature signature = Signature::of(kind, size);
+    if (group.algorithm_for<Collective::collect>() != CollectiveAlgorithm::direct) {
+        return allgather_in_lanes(
+            group, signature, dest, source,
+            [size](int rank) { return static_cast<std::size_t>(rank) * size; }, size);
     }
-    co_await rest;
+    return share(group, start, {signature, {source, size}},
+                 [=, &group](const Offerer& offers) { join_parts(group, offers, dest); });
+}
+
+Task collect(Group& group, std::byte* dest, const std::byte* source, std::size_t size, Start start) {
+    const Segments& segments = group.context().segments();
+    const bool on_device =
+        covers(segments.device_heap(), dest) || covers(segments.device_heap(), source, size);
+    const auto sizes_first = [=, &group](bool is_needed) {
+        return is_needed ? collect_sizes_first(group, dest, source, {size, on_device ? 1U : 0U}) : Task();
+    };
+    if (group.algorithm_for<Collective::collect>() != CollectiveAlgorithm::direct) {
+        return sizes_first(true);
+    }
+    const auto read = [&group, &segments, dest](const Offerer& offers) {
+        std::size_t total = 0;
+        for (int peer = 0; peer < group.local_size(); ++peer) {
+            total += offers.offer_of(peer).longest;
+        }
+        check_buffer(segments, "dest", dest, total, Access::write);
+        join_parts(group, offers, dest);
+    };
+    return share(group, start, {{Signature::Kind::collect}, {source, size}, on_device}, read, sizes_first);
 }
 
 } // namespace isoshmem

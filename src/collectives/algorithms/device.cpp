@@ -53,25 +53,27 @@ Task run_schedule_by_gets(Group& group, Schedule schedule, auto place_on, BlockO
 Task broadcast_on_device(Group& group, Location dest, Location source, std::size_t size, int root,
                          bool writes_roots_dest) {
     group.begin(Signature::of(Signature::Kind::device_broadcast, size));
-    co_await sync_node_group(group);
+    co_await group.sync_local_peers();
     if (group.is_local(root) && (group.rank() != root || writes_roots_dest)) {
         fetch(group, dest, source, size, root);
         co_await all_fetched(group);
     }
     if (group.is_leader() && group.n_node_groups() > 1) {
+        const bool scatters =
+            group.algorithm_for<Collective::device_broadcast>(size) == CollectiveAlgorithm::scatter;
+        const auto schedule = scatters ? long_broadcast_schedule : short_broadcast_schedule;
         Task among_nodes = run_schedule_by_gets(
-            group,
-            broadcast_schedule(group.my_node_group(), group.n_node_groups(), group.node_group_of(root), size),
+            group, schedule(group.my_node_group(), group.n_node_groups(), group.node_group_of(root)),
             [&](int node_group) { return group.rank_in(node_group, 0) == root ? source : dest; },
             even_blocks(group, size, 1));
         co_await among_nodes;
     }
     if (!group.is_local(root)) {
-        co_await sync_node_group(group);
+        co_await group.sync_local_peers();
         fetch(group, dest, dest, group.is_leader() ? 0 : size, group.rank_of_peer(0));
         co_await all_fetched(group);
     }
-    co_await sync_node_group(group);
+    co_await group.sync_local_peers();
 }
 
 // Each share goes from its owner's dest to one member of each node, and from there to the others.
@@ -99,7 +101,7 @@ Task collect_on_device(Group& group, std::byte* dest, const std::byte* source, B
         }
     }
     co_await all_fetched(group);
-    co_await sync_node_group(group);
+    co_await group.sync_local_peers();
 }
 
 Task alltoall_on_device(Group& group, Strided<std::byte*> dest, Strided<Location> source, Blocks elements) {

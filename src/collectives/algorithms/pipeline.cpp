@@ -1,13 +1,9 @@
 #include "collectives/algorithms/pipeline.hpp"
 
-#include "collectives/collectives.hpp"
-
 namespace isoshmem {
 
-// If every PE is alone on its node, there is nothing to overlap and nothing to stage.
 Pipeline::Pipeline(Group& members, std::byte* dest, const std::byte* source, std::size_t size, Spread spread)
-    : group(members), dest_(dest), source_(source), size_(size),
-      piece_size_(members.largest_node_group() == 1 ? size : std::min(size, piece_size)),
+    : group(members), dest_(dest), source_(source), size_(size), piece_size_(members.shape().piece_of(size)),
       count_((size + piece_size_ - 1) / piece_size_), spread_(spread),
       staging_(members.resources().staging, piece_size_, std::min(count_, depth)),
       buffers_(2 * static_cast<std::size_t>(members.local_size()) * std::min(count_, depth)) {}
@@ -28,12 +24,12 @@ Task Pipeline::run() {
         }
     }
     co_await network_;
-    co_await sync_node_group(group);
+    co_await group.sync_local_peers();
     for (std::size_t index = std::max(count_, std::size_t{2}) - 2; index < count_; ++index) {
         spread(piece(index));
     }
     if (spread_ == Spread::from_lanes) {
-        co_await sync_node_group(group);
+        co_await group.sync_local_peers();
     }
 }
 

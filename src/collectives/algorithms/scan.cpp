@@ -1,4 +1,3 @@
-#include "base/scratch.hpp"
 #include "collectives/algorithms/pipeline.hpp"
 #include "collectives/collectives.hpp"
 
@@ -53,12 +52,10 @@ private:
     Task between_nodes(const Piece& piece, int lane) override {
         const ByteRange slice = piece.slice(lane);
         std::byte* const total = total_.at_least(slice.size);
-        const auto term = [&](int peer) {
-            return Term{piece.source_of(peer) + slice.offset,
-                        peer + 1 == group.local_size() ? total : nullptr};
-        };
-        scan_terms(group.local_size(), term, slice.size, reduction_, Scan::inclusive);
         const std::size_t element = reduction_.element_size;
+        reduction_.fold(
+            total, total, group.local_size(), [&](int peer) { return piece.source_of(peer) + slice.offset; },
+            slice.size / element);
         Task among_nodes =
             run_schedule(group, lane, exclusive_scan_schedule(group.my_node_group(), group.n_node_groups()),
                          {total, even_blocks(group, slice.size / element, element), reduction_});
@@ -113,12 +110,13 @@ Task scan_by_gathering(Group& group, std::byte* dest, const std::byte* source, s
 Task scan(Group& group, std::byte* dest, const std::byte* source, std::size_t count, Reduction reduction,
           Scan kind) {
     const std::size_t size = count * reduction.element_size;
-    if (!group.has_consecutive_ranks()) {
+    const CollectiveAlgorithm algorithm = group.algorithm_for<Collective::scan>(size);
+    if (algorithm == CollectiveAlgorithm::allgather) {
         co_await scan_by_gathering(group, dest, source, size, reduction, kind);
         co_return;
     }
     group.begin(Signature::of(Signature::Kind::scan, size));
-    if (group.is_flat() && size <= Post::capacity) {
+    if (algorithm == CollectiveAlgorithm::flat) {
         co_await scan_short(group, dest, source, size, reduction, kind);
         co_return;
     }

@@ -34,9 +34,11 @@ struct Offer {
 
     /// The part of a block of this size that the round carries.
     ByteRange part(std::size_t round, std::size_t size) const {
-        const std::size_t each = kind == Kind::staged ? step : size;
-        const std::size_t start = std::min(round * each, size);
-        return {start, std::min(each, size - start)};
+        if (kind != Kind::staged) {
+            return {0, round == 0 ? size : 0};
+        }
+        const std::size_t start = std::min(round * step, size);
+        return {start, std::min<std::size_t>(step, size - start)};
     }
 };
 
@@ -45,54 +47,93 @@ static_assert(sizeof(Offer) + Offer::capacity == Post::capacity);
 /// This PE's offers in the rounds of one collective.
 class Offerer {
 public:
-    /// There are `blocks`, each a whole number of units and at most `longest` bytes. `in_place` is where the
-    /// local peers find their source, if they can.
-    Offerer(Group& group, std::optional<Location> in_place, std::size_t blocks, std::size_t longest,
-            std::size_t unit)
-        : group_(group), offer_{blocks * longest <= Offer::capacity ? Offer::Kind::enclosed
-                                : in_place                          ? Offer::Kind::in_place
-                                                                    : Offer::Kind::staged,
-                                in_place.value_or(Location{}).segment,
-                                static_cast<std::uint32_t>(
-                                    std::min(longest, std::max(round_down(piece_size / blocks, unit), unit))),
-                                in_place.value_or(Location{}).offset, longest},
-          staging_(group.resources().staging, blocks * offer_.step, 2) {}
+    /// The source has `blocks`, each a whole number of units and at most `longest` bytes.
+    [[gnu::always_inline]] Offerer(Group& group, std::span<const std::byte> source, std::size_t blocks,
+                                   std::size_t longest, std::size_t unit, bool declines = false)
+        : group_(group), source_(source.data()),
+          offer_{declines ? Offer::Kind::declined : Offer::Kind::enclosed,
+                 {},
+                 static_cast<std::uint32_t>(
+                     std::min(longest, std::max(round_down(piece_size / blocks, unit), unit))),
+                 0,
+                 longest},
+          staging_(group.resources().staging, blocks * offer_.step, 2) {
+        if (blocks * longest > Offer::capacity && !declines) {
+            const std::optional<Location> place =
+                group.resources().staging.shared_place(source.data(), source.size());
+            offer_.kind = place ? Offer::Kind::in_place : Offer::Kind::staged;
+            offer_.segment = place ? place->segment : Segment::control;
+            offer_.offset = place ? place->offset : 0;
+        }
+    }
 
     const Offer& offer() const { return offer_; }
+    std::size_t round() const { return round_; }
 
     /// This PE's own comes from here, since a peer may have taken the cache line of its post.
     Offer offer_of(int peer) const { return peer == group_.local_rank() ? offer_ : Offer::of(group_, peer); }
 
     /// Writes the offer into the next post. Gives where to pack the round's parts, `step` apart, or null.
-    std::byte* prepare(std::size_t round) {
-        std::byte* packed =
-            offer_.kind == Offer::Kind::enclosed ? group_.next_payload() + sizeof offer_ : nullptr;
+    [[gnu::always_inline]] std::byte* prepare() {
+        std::byte* const post = group_.next_payload();
+        std::byte* packed = offer_.kind == Offer::Kind::enclosed ? post + sizeof offer_ : nullptr;
         if (offer_.kind == Offer::Kind::staged) {
-            offer_.segment = Segment::control;
-            offer_.offset = staging_.place(round).offset;
-            packed = staging_.data(round);
+            offer_.offset = staging_.place(round_).offset;
+            packed = staging_.data(round_);
         }
-        std::memcpy(group_.next_payload(), &offer_, sizeof offer_);
+        std::memcpy(post, &offer_, sizeof offer_);
         return packed;
     }
 
-    /// Looks at the local peers' offers of the first round. Afterwards `rounds` is how many they need, and
-    /// `needs_last_sync` whether some buffer is in use beyond its round.
-    void survey() {
+    /// Once the local peers have posted, calls `read(*this)` unless one has declined. True if another round
+    /// follows.
+    [[gnu::always_inline]] bool finish_round(const auto& read) {
         for (int peer = 0; peer < group_.local_size(); ++peer) {
-            const Offer theirs = offer_of(peer);
-            rounds = std::max(rounds, theirs.rounds());
-            needs_last_sync = needs_last_sync || theirs.kind != Offer::Kind::enclosed;
+            if (const Offer theirs = offer_of(peer); theirs.kind != Offer::Kind::enclosed) {
+                rounds_ = std::max(rounds_, theirs.rounds());
+                worst_ = std::max(worst_, theirs.kind);
+            }
+        }
+        if (!is_declined()) {
+            read(*this);
+        }
+        return !is_declined() && ++round_ < rounds_;
+    }
+
+    bool is_declined() const { return worst_ == Offer::Kind::declined; }
+
+    /// Whether some buffer is in use beyond its round.
+    bool needs_last_sync() const { return worst_ != Offer::Kind::enclosed && !is_declined(); }
+
+    // For sources of one block: the part of a local peer's that this round carries, and where that is.
+    ByteRange part_of(int peer) const { return offer_of(peer).part(round_, offer_of(peer).longest); }
+    [[gnu::always_inline]] const std::byte* data_of(int peer) const {
+        return peer == group_.local_rank() ? source_ + part_of(peer).offset
+                                           : Offer::of(group_, peer).data(group_, peer);
+    }
+
+    /// Copies that part to its place in a buffer for the whole block.
+    [[gnu::always_inline]] void copy_part(int peer, std::byte* block) const {
+        const ByteRange part = part_of(peer);
+        copy_bytes(block + part.offset, data_of(peer), part.size);
+    }
+
+    /// As prepare, but it also packs the one block.
+    [[gnu::always_inline]] void prepare_block() {
+        if (std::byte* const packed = prepare()) {
+            const ByteRange part = offer_.part(round_, offer_.longest);
+            copy_short(packed, source_ + part.offset, part.size);
         }
     }
 
-    std::size_t rounds = 1;
-    bool needs_last_sync = false;
-
 private:
     Group& group_;
+    const std::byte* source_;
     Offer offer_;
     StagingBuffers staging_;
+    std::size_t round_ = 0;
+    std::size_t rounds_ = 1;
+    Offer::Kind worst_ = Offer::Kind::enclosed;
 };
 
 } // namespace isoshmem

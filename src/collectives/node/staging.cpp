@@ -4,11 +4,9 @@
 
 namespace isoshmem {
 
-StagingBuffers::~StagingBuffers() {
-    if (offset_) {
-        const std::scoped_lock lock(area_.mutex_);
-        area_.allocator_.free(*offset_);
-    }
+void StagingArea::free(std::size_t offset) {
+    const std::scoped_lock lock(mutex_);
+    allocator_.free(offset);
 }
 
 Location StagingBuffers::place(std::size_t turn) {

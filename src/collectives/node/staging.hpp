@@ -7,9 +7,6 @@
 
 namespace isoshmem {
 
-/// The most that a collective on such a buffer moves in one round.
-constexpr std::size_t piece_size = 512 * kib;
-
 /// Thread-safe.
 class StagingArea {
 public:
@@ -30,6 +27,8 @@ public:
 private:
     friend class StagingBuffers;
 
+    void free(std::size_t offset);
+
     const Segments& segments_;
     SegmentFile& file_;
     bool statics_mapped_;
@@ -44,7 +43,11 @@ public:
         : area_(area), size_(round_up(size, cache_line)), count_(count) {}
     StagingBuffers(const StagingBuffers&) = delete;
     StagingBuffers& operator=(const StagingBuffers&) = delete;
-    ~StagingBuffers();
+    ~StagingBuffers() {
+        if (offset_) {
+            area_.free(*offset_);
+        }
+    }
 
     /// Throws an Error if the area is full.
     Location place(std::size_t turn);

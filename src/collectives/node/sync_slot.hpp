@@ -3,7 +3,7 @@
 // cache line, so a round costs one transfer for each peer.
 #pragma once
 
-#include "base/bytes.hpp"
+#include "collectives/select/table.hpp"
 #include "heap/node_memory.hpp"
 #include "transport/progress/progress.hpp"
 #include "transport/shm/mailbox.hpp"
@@ -51,7 +51,7 @@ struct Signature {
 };
 
 struct alignas(cache_line) Post {
-    static constexpr std::size_t capacity = kib - 16;
+    static constexpr std::size_t capacity = post_capacity;
 
     std::uint64_t round;
     Signature signature;

@@ -52,13 +52,6 @@ Schedule short_broadcast_schedule(int rank, int size, int root);
 /// Scatter, then allgather: at most 2 (size - 1) blocks a rank. The root receives nothing.
 Schedule long_broadcast_schedule(int rank, int size, int root);
 
-/// The better of the two for this many bytes. A tree sends everything log(size) times.
-inline Schedule broadcast_schedule(int rank, int size, int root, std::size_t bytes) {
-    constexpr std::size_t shortest_scattered = std::size_t{128} * 1024;
-    return bytes >= shortest_scattered && size > 2 ? long_broadcast_schedule(rank, size, root)
-                                                   : short_broadcast_schedule(rank, size, root);
-}
-
 /// Each rank but the first ends with the combination of all before it.
 Schedule exclusive_scan_schedule(int rank, int size);
 
