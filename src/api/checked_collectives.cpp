@@ -10,8 +10,8 @@ enum class DeviceMemory { accepted, refused };
 
 /// A collective's buffers, once it is known that they can be used.
 struct CheckedBuffers {
-    CheckedBuffers(const Operands& operands, std::size_t dest_size, std::size_t source_size,
-                   DeviceMemory device_memory)
+    [[gnu::always_inline]] CheckedBuffers(const Operands& operands, std::size_t dest_size,
+                                          std::size_t source_size, DeviceMemory device_memory)
         : segments(operands.group.context().segments()), dest(static_cast<std::byte*>(operands.dest)),
           source(static_cast<std::byte*>(const_cast<void*>(operands.source))),
           call{.count = static_cast<std::int64_t>(operands.count),
@@ -19,13 +19,16 @@ struct CheckedBuffers {
                .source = {source, source_size},
                .is_standard = operands.form.is_standard,
                .element_size = operands.element_size} {
+        if (is_in_fixed_segment(segments, dest, dest_size) &&
+            is_in_fixed_segment(segments, source, source_size)) [[likely]] {
+            return;
+        }
         if (device_memory == DeviceMemory::refused) {
             on_host("dest", dest_size != 0 ? dest : nullptr);
             on_host("source", source_size != 0 ? source : nullptr);
         }
-        on_device = check_buffer(segments, "dest", dest, dest_size, Access::write).has_value();
-        on_device =
-            check_buffer(segments, "source", source, source_size, Access::read).has_value() || on_device;
+        on_device = check_buffer(segments, "dest", dest, dest_size, Access::write);
+        on_device = check_buffer(segments, "source", source, source_size, Access::read) || on_device;
     }
 
     const Segments& segments;
@@ -41,12 +44,6 @@ std::size_t size_of(const Operands& operands) {
 
 std::size_t for_all_members(const Operands& operands, std::size_t size) {
     return byte_count(static_cast<std::size_t>(operands.group.size()), size);
-}
-
-/// True for the heap and its like, which need no further check.
-[[gnu::always_inline]] inline bool is_symmetric(const Operands& operands, const void* buffer,
-                                                std::size_t size) {
-    return operands.group.context().segments().try_locate(buffer, size, [](Location) { return true; });
 }
 
 /// Runs or starts the task that `make_task(start)` gives, unless the collective `is_empty` on all members.
@@ -159,11 +156,12 @@ int checked_alltoall(const Operands& operands, std::ptrdiff_t dst, std::ptrdiff_
 
 int checked_reduce(const Operands& operands, const Reduction& reduction) {
     const std::size_t size = size_of(operands);
+    const Segments& segments = operands.group.context().segments();
     auto* const dest = static_cast<std::byte*>(operands.dest);
     const auto* const source = static_cast<const std::byte*>(operands.source);
     // A short sum takes little more than a barrier, so it is spared the description that nobody reads.
     if (operands.form.request == nullptr && size != 0 && Diagnostics::instance() == nullptr &&
-        is_symmetric(operands, dest, size) && is_symmetric(operands, source, size)) [[likely]] {
+        is_in_fixed_segment(segments, dest, size) && is_in_fixed_segment(segments, source, size)) [[likely]] {
         operands.group.run(reduce(operands.group, dest, source, operands.count, reduction, Start::now));
         return 0;
     }

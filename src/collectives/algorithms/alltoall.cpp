@@ -164,8 +164,8 @@ Task alltoall_in_steps(Group& group, CollectiveAlgorithm algorithm, Exchange exc
 
 } // namespace
 
-Task alltoall(Group& group, Strided<std::byte*> dest, Strided<std::byte*> source, Blocks elements,
-              Start start) {
+[[gnu::flatten]] Task alltoall(Group& group, Strided<std::byte*> dest, Strided<std::byte*> source,
+                               Blocks elements, Start start) {
     const std::size_t size = elements.bytes();
     const auto algorithm =
         dest.stride == source.stride && dest.stride == static_cast<std::ptrdiff_t>(elements.size)

@@ -76,8 +76,8 @@ Task broadcast_in_steps(Group& group, CollectiveAlgorithm algorithm, std::byte* 
 
 } // namespace
 
-Task broadcast(Group& group, std::byte* dest, const std::byte* source, std::size_t size, int root,
-               Start start) {
+[[gnu::flatten]] Task broadcast(Group& group, std::byte* dest, const std::byte* source, std::size_t size,
+                                int root, Start start) {
     if (const auto algorithm = group.algorithm_for<Collective::broadcast>(size);
         algorithm != CollectiveAlgorithm::direct) {
         return broadcast_in_steps(group, algorithm, dest, source, size, root);

@@ -120,7 +120,7 @@ Task allgather_in_lanes(Group& group, Signature signature, std::byte* dest, cons
 }
 
 /// Joins the sources of a group on one node.
-[[gnu::always_inline]] inline void join_parts(const Group& group, const Offerer& offers, std::byte* dest) {
+void join_parts(const Group& group, const Offerer& offers, std::byte* dest) {
     for (int peer = 0; peer < group.local_size(); ++peer) {
         offers.copy_part(peer, dest);
         dest += offers.offer_of(peer).longest;
@@ -154,8 +154,8 @@ Task collect_sizes_first(Group& group, std::byte* dest, const std::byte* source,
 
 } // namespace
 
-Task allgather(Group& group, Signature::Kind kind, std::byte* dest, const std::byte* source, std::size_t size,
-               Start start) {
+[[gnu::flatten]] Task allgather(Group& group, Signature::Kind kind, std::byte* dest, const std::byte* source,
+                                std::size_t size, Start start) {
     const Signature signature = Signature::of(kind, size);
     if (group.algorithm_for<Collective::collect>() != CollectiveAlgorithm::direct) {
         return allgather_in_lanes(
@@ -166,7 +166,8 @@ Task allgather(Group& group, Signature::Kind kind, std::byte* dest, const std::b
                  [=, &group](const Offerer& offers) { join_parts(group, offers, dest); });
 }
 
-Task collect(Group& group, std::byte* dest, const std::byte* source, std::size_t size, Start start) {
+[[gnu::flatten]] Task collect(Group& group, std::byte* dest, const std::byte* source, std::size_t size,
+                              Start start) {
     const Segments& segments = group.context().segments();
     const bool on_device =
         covers(segments.device_heap(), dest) || covers(segments.device_heap(), source, size);

@@ -98,8 +98,9 @@ Task reduce_posts(Group& group, CollectiveAlgorithm algorithm, Signature signatu
     copy_bytes(dest, group.posted_by(0), payload.size());
 }
 
-Task reduce_long(Group& group, CollectiveAlgorithm algorithm, std::byte* dest, const std::byte* source,
-                 std::size_t count, const Reduction& reduction, Start start) {
+[[gnu::flatten]] Task reduce_long(Group& group, CollectiveAlgorithm algorithm, std::byte* dest,
+                                  const std::byte* source, std::size_t count, const Reduction& reduction,
+                                  Start start) {
     const std::size_t size = count * reduction.element_size;
     if (algorithm != CollectiveAlgorithm::direct) {
         return reduce_in_pieces(group, dest, source, size, reduction,

@@ -48,8 +48,8 @@ static_assert(sizeof(Offer) + Offer::capacity == Post::capacity);
 class Offerer {
 public:
     /// The source has `blocks`, each a whole number of units and at most `longest` bytes.
-    [[gnu::always_inline]] Offerer(Group& group, std::span<const std::byte> source, std::size_t blocks,
-                                   std::size_t longest, std::size_t unit, bool declines = false)
+    Offerer(Group& group, std::span<const std::byte> source, std::size_t blocks, std::size_t longest,
+            std::size_t unit, bool declines = false)
         : group_(group), source_(source.data()),
           offer_{declines ? Offer::Kind::declined : Offer::Kind::enclosed,
                  {},
@@ -74,7 +74,7 @@ public:
     Offer offer_of(int peer) const { return peer == group_.local_rank() ? offer_ : Offer::of(group_, peer); }
 
     /// Writes the offer into the next post. Gives where to pack the round's parts, `step` apart, or null.
-    [[gnu::always_inline]] std::byte* prepare() {
+    std::byte* prepare() {
         std::byte* const post = group_.next_payload();
         std::byte* packed = offer_.kind == Offer::Kind::enclosed ? post + sizeof offer_ : nullptr;
         if (offer_.kind == Offer::Kind::staged) {
@@ -87,7 +87,7 @@ public:
 
     /// Once the local peers have posted, calls `read(*this)` unless one has declined. True if another round
     /// follows.
-    [[gnu::always_inline]] bool finish_round(const auto& read) {
+    bool finish_round(const auto& read) {
         for (int peer = 0; peer < group_.local_size(); ++peer) {
             if (const Offer theirs = offer_of(peer); theirs.kind != Offer::Kind::enclosed) {
                 rounds_ = std::max(rounds_, theirs.rounds());
@@ -107,19 +107,19 @@ public:
 
     // For sources of one block: the part of a local peer's that this round carries, and where that is.
     ByteRange part_of(int peer) const { return offer_of(peer).part(round_, offer_of(peer).longest); }
-    [[gnu::always_inline]] const std::byte* data_of(int peer) const {
+    const std::byte* data_of(int peer) const {
         return peer == group_.local_rank() ? source_ + part_of(peer).offset
                                            : Offer::of(group_, peer).data(group_, peer);
     }
 
     /// Copies that part to its place in a buffer for the whole block.
-    [[gnu::always_inline]] void copy_part(int peer, std::byte* block) const {
+    void copy_part(int peer, std::byte* block) const {
         const ByteRange part = part_of(peer);
         copy_bytes(block + part.offset, data_of(peer), part.size);
     }
 
     /// As prepare, but it also packs the one block.
-    [[gnu::always_inline]] void prepare_block() {
+    void prepare_block() {
         if (std::byte* const packed = prepare()) {
             const ByteRange part = offer_.part(round_, offer_.longest);
             copy_short(packed, source_ + part.offset, part.size);

@@ -30,17 +30,15 @@ Location StagingBuffers::place(std::size_t turn) {
     return {Segment::control, start + offset_.value_or(0) + turn % count_ * size_};
 }
 
-std::optional<Location> check_buffer(const Segments& segments, const char* name, const void* address,
-                                     std::size_t size, Access access) {
-    if (size == 0 || segments.try_locate(address, size, [](Location) { return true; })) {
-        return std::nullopt;
+bool check_buffer(const Segments& segments, const char* name, const void* address, std::size_t size,
+                  Access access) {
+    if (size == 0 || is_in_fixed_segment(segments, address, size)) {
+        return false;
     }
-    if (address != nullptr && !segments.overlaps_fixed_segment({static_cast<const std::byte*>(address), 1}) &&
-        !segments.windows().find_in_own_part(address) && !device::is_device_pointer(address)) {
-        return std::nullopt;
-    }
-    const Location at = segments.locate_data(name, address, size, access);
-    return at.segment == Segment::device ? std::optional(at) : std::nullopt;
+    const bool is_private =
+        address != nullptr && !segments.overlaps_fixed_segment({static_cast<const std::byte*>(address), 1}) &&
+        !segments.windows().find_in_own_part(address) && !device::is_device_pointer(address);
+    return !is_private && segments.locate_data(name, address, size, access).segment == Segment::device;
 }
 
 } // namespace isoshmem

@@ -60,9 +60,15 @@ private:
     std::optional<std::size_t> offset_;
 };
 
+/// True for the heap and its like, which need no further check.
+[[gnu::always_inline]] inline bool is_in_fixed_segment(const Segments& segments, const void* address,
+                                                       std::size_t size) {
+    return segments.try_locate(address, size, [](Location) { return true; });
+}
+
 /// Throws an Error unless a collective can use the bytes: they are in private host memory, or all in one
-/// symmetric segment. Gives their place if that is the device heap.
-std::optional<Location> check_buffer(const Segments& segments, const char* name, const void* address,
-                                     std::size_t size, Access access);
+/// symmetric segment. True if that is the device heap.
+bool check_buffer(const Segments& segments, const char* name, const void* address, std::size_t size,
+                  Access access);
 
 } // namespace isoshmem
