@@ -12,7 +12,7 @@ ISOSHMEM_EXPORT int shmemx_team_split_color(shmem_team_t parent_team, int color,
 
 /* shmemx_long_alltoallv sends member i the source_counts[i] elements from source[source_offsets[i]] on. What this PE
  * receives is packed into dest in the team's order, and dest_counts and dest_offsets are set to describe it. It is
- * an error if that is more than dest_capacity elements. */
+ * an error if that is more than dest_capacity elements. Both sides may have the same buffer and arrays. */
 #define ISOSHMEM_ALLTOALLV(F, T, N) \
     F(int, N##_alltoallv, _alltoallv, T, \
       (shmem_team_t team, T* dest, size_t dest_capacity, size_t* dest_counts, size_t* dest_offsets, \

@@ -36,6 +36,27 @@ TEST_CASE("alltoallv works out what each member receives", "[uneven]") {
     });
 }
 
+TEST_CASE("alltoallv takes the same buffer and arrays for both sides", "[uneven]") {
+    for_each_group_and_count([](const Group& group, std::size_t most) {
+        const auto count = [&](std::size_t from, std::size_t to) { return most / (1 + (from + 2 * to) % 3); };
+        std::vector<std::size_t> lengths;
+        std::vector<std::size_t> offsets;
+        for (std::size_t rank = 0; rank < group.size(); ++rank) {
+            lengths.push_back(count(group.rank, rank));
+            offsets.push_back(rank * most);
+        }
+        const std::size_t capacity = most * group.size();
+        group.prepare(capacity, 0);
+        std::copy_n(group.source, capacity, group.dest);
+        shmemx_uint64_alltoallv(group.team, group.dest, capacity, lengths.data(), offsets.data(), group.dest,
+                                lengths.data(), offsets.data());
+        for (std::size_t rank = 0; rank < group.size(); ++rank) {
+            REQUIRE(lengths[rank] == count(rank, group.rank));
+            group.require_run(offsets[rank], lengths[rank], word(group.members[rank], group.rank * most));
+        }
+    });
+}
+
 TEST_CASE("reduce_scatter gives each member its part of the result", "[uneven]") {
     for_each_group_and_count([](const Group& group, std::size_t most) {
         std::vector<std::size_t> parts;

@@ -208,15 +208,27 @@ Task alltoallv(Group& group, UnevenBuffer<std::size_t> dest, std::size_t capacit
         fail("the members send this PE {} elements, but dest_capacity is {}. Make dest longer.", total,
              capacity);
     }
+    // The program may pass the same arrays and the same buffer for both sides, so the source's are copied.
+    auto* const counts =
+        reinterpret_cast<std::size_t*>(group.scratch.at_least(2 * members * sizeof(std::size_t)));
+    std::size_t* const offsets = counts + members;
+    std::size_t end = 0;
     for (std::size_t rank = 0, offset = 0; rank < members; offset += notices[rank++].count) {
+        counts[rank] = notices[members + rank].count;
+        offsets[rank] = notices[members + rank].offset;
+        end = std::max(end, counts[rank] != 0 ? (offsets[rank] + counts[rank]) * element_size : 0);
         dest.counts[rank] = notices[rank].count;
         dest.offsets[rank] = offset;
     }
+    const bool overlaps =
+        std::max(dest.start, source.start) < std::min(dest.start + total * element_size, source.start + end);
+    std::vector<std::byte> copy(source.start, source.start + (overlaps ? end : 0));
     group.begin(Signature::of(Signature::Kind::alltoall, 0));
     const auto stride = static_cast<std::ptrdiff_t>(element_size);
-    const Exchange exchange{{{dest.start, stride}, {element_size, 0}, dest.counts, dest.offsets},
-                            {{source.start, stride}, {element_size, 0}, source.counts, source.offsets},
-                            notices.data()};
+    const Exchange exchange{
+        {{dest.start, stride}, {element_size, 0}, dest.counts, dest.offsets},
+        {{overlaps ? copy.data() : source.start, stride}, {element_size, 0}, counts, offsets},
+        notices.data()};
     co_await exchange_blocks(group, exchange);
 }
 
