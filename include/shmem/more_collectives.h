@@ -12,7 +12,7 @@ ISOSHMEM_EXPORT int shmemx_team_split_color(shmem_team_t parent_team, int color,
 
 /* shmemx_long_alltoallv sends member i the source_counts[i] elements from source[source_offsets[i]] on. What this PE
  * receives is packed into dest in the team's order, and dest_counts and dest_offsets are set to describe it. It is
- * an error if that is more than dest_capacity elements. */
+ * an error if that is more than dest_capacity elements. Both sides may have the same buffer and arrays. */
 #define ISOSHMEM_ALLTOALLV(F, T, N) \
     F(int, N##_alltoallv, _alltoallv, T, \
       (shmem_team_t team, T* dest, size_t dest_capacity, size_t* dest_counts, size_t* dest_offsets, \
@@ -35,7 +35,8 @@ ISOSHMEM_EXPORT int shmemx_team_split_color(shmem_team_t parent_team, int color,
     ISOSHMEM_SCATTERING_ROW(F, T, N, _prod_reduce_scatter)
 
 /* shmemx_double_maxloc_reduce and shmemx_double_minloc_reduce find the greatest or least value and keep its index;
- * of equal values, the least index. Their elements are of the type shmemx_double_loc_t, and so on. */
+ * of equal values, the least index. A NaN wins, and -0 is below +0. Their elements are of the type
+ * shmemx_double_loc_t, and so on. */
 #define ISOSHMEM_LOC_TYPE(F, T, N) typedef struct { T value; long index; } shmemx##N##_loc_t;
 ISOSHMEM_BASIC_EXTENDED_AMO_TYPES(ISOSHMEM_LOC_TYPE, )
 

@@ -12,7 +12,7 @@ namespace {
 constexpr std::array shared_setting_names = {
     "SHMEM_SYMMETRIC_SIZE", "SHMEM_LOCAL_SIZE",  "SHMEM_TRANSPORT", "SHMEM_ATOMICS",
     "SHMEM_VIRTUAL_NODES",  "SHMEM_CHECK",       "SHMEM_PROFILE",   "SHMEM_TRACE",
-    "SHMEM_TRACE_EVENTS",   "SHMEM_DEVICE_SIZE", "SHMEM_RACES",     "SHMEM_RACES_SIZE"};
+    "SHMEM_TRACE_EVENTS",   "SHMEM_DEVICE_SIZE", "SHMEM_RACES",     "SHMEM_RACES_SIZE", "SHMEM_COLLECTIVE_ALGORITHM"};
 
 using SharedSettings = std::array<std::uint64_t, shared_setting_names.size()>;
 
@@ -28,7 +28,8 @@ SharedSettings shared_settings(const Settings& settings) {
             static_cast<std::uint64_t>(settings.trace_events),
             settings.device_size.value_or(SIZE_MAX),
             std::uint64_t{settings.races},
-            settings.races_size};
+            settings.races_size,
+            static_cast<std::uint64_t>(settings.collective_algorithm)};
 }
 
 /// What PE 0 tells the others through the launcher.

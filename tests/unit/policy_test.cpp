@@ -1,7 +1,7 @@
 // Decisions that are pure functions: settings, heap size, layout, team arithmetic and atomics.
 #include "atomics/policy.hpp"
 #include "base/settings.hpp"
-#include "collectives/team.hpp"
+#include "collectives/teams/team.hpp"
 #include "fabric/ucx/capabilities.hpp"
 #include "harness/catch.hpp"
 #include "heap/heap_size.hpp"

@@ -1,14 +1,12 @@
-#include "collectives/staging.hpp"
+#include "collectives/node/staging.hpp"
 
 #include "device/pointers.hpp"
 
 namespace isoshmem {
 
-StagingBuffers::~StagingBuffers() {
-    if (offset_) {
-        const std::scoped_lock lock(area_.mutex_);
-        area_.allocator_.free(*offset_);
-    }
+void StagingArea::free(std::size_t offset) {
+    const std::scoped_lock lock(mutex_);
+    allocator_.free(offset);
 }
 
 Location StagingBuffers::place(std::size_t turn) {
@@ -32,22 +30,20 @@ Location StagingBuffers::place(std::size_t turn) {
     return {Segment::control, start + offset_.value_or(0) + turn % count_ * size_};
 }
 
-std::optional<Location> check_buffer(const Segments& segments, const char* name, const void* address,
-                                     std::size_t size, Access access) {
-    if (size == 0 || segments.try_locate(address, size, [](Location) { return true; })) {
-        return std::nullopt;
+bool check_buffer(const Segments& segments, const char* name, const void* address, std::size_t size,
+                  Access access) {
+    if (size == 0 || is_in_fixed_segment(segments, address, size)) {
+        return false;
     }
     if (window_address::is_one(address)) {
         fail("{} {} is from shmemx_window_address, which a collective does not take. Pass this PE's own "
              "memory.",
              name, address);
     }
-    if (address != nullptr && !segments.overlaps_fixed_segment({static_cast<const std::byte*>(address), 1}) &&
-        !segments.windows().find_in_own_part(address) && !device::is_device_pointer(address)) {
-        return std::nullopt;
-    }
-    const Location at = segments.locate_data(name, address, size, access);
-    return at.segment == Segment::device ? std::optional(at) : std::nullopt;
+    const bool is_private =
+        address != nullptr && !segments.overlaps_fixed_segment({static_cast<const std::byte*>(address), 1}) &&
+        !segments.windows().find_in_own_part(address) && !device::is_device_pointer(address);
+    return !is_private && segments.locate_data(name, address, size, access).segment == Segment::device;
 }
 
 } // namespace isoshmem

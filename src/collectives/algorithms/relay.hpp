@@ -1,23 +1,17 @@
-#include "collectives/relay.hpp"
+// An alltoall of short blocks between nodes: the leaders relay them by Bruck's algorithm.
+#pragma once
 
-#include "collectives/pipeline.hpp"
+#include "collectives/algorithms/pipeline.hpp"
 
 namespace isoshmem {
-namespace {
 
-/// A slot holds all blocks from one node group to another, as if every node group were as large as the
-/// largest.
-std::size_t slot_size(const Group& group, std::size_t block_size) {
-    const auto largest = static_cast<std::size_t>(group.largest_node_group());
-    return block_size * largest * largest;
-}
-
+/// Replaces the block for each member with the block from it. All blocks fit in one piece.
 class Relay final : public Pipeline {
 public:
     Relay(Group& members, std::span<std::byte> blocks)
         : Pipeline(members, blocks.data(), blocks.data(), blocks.size(), Spread::unstage),
           block_size_(blocks.size() / static_cast<std::size_t>(members.size())),
-          slot_size_(slot_size(members, block_size_)) {}
+          slot_size_(block_size_ * members.shape().most_on_a_node * members.shape().most_on_a_node) {}
 
 private:
     Task between_nodes(const Piece& piece, int lane) override {
@@ -75,23 +69,8 @@ private:
     }
 
     std::size_t block_size_;
-    std::size_t slot_size_;
+    std::size_t slot_size_; ///< for all blocks between two node groups, as if both were the largest
     std::vector<std::byte> slots_;
 };
-
-} // namespace
-
-bool relaying_pays(const Group& group, std::size_t block_size) {
-    constexpr std::size_t longest_block = 512;
-    constexpr std::size_t most_bytes = 16 * mib;
-    return group.n_node_groups() > 1 && group.size() > 2 && block_size <= longest_block &&
-           block_size * static_cast<std::size_t>(group.size()) <= piece_size &&
-           slot_size(group, block_size) <= most_bytes / static_cast<std::size_t>(group.n_node_groups());
-}
-
-Task relay_alltoall(Group& group, std::span<std::byte> blocks) {
-    Relay relay(group, blocks);
-    co_await relay.run();
-}
 
 } // namespace isoshmem

@@ -2,13 +2,10 @@
 // from malloc, passes through the staging area in its owner's control segment, a piece at a time.
 #pragma once
 
-#include "collectives/sync_slot.hpp"
+#include "collectives/node/sync_slot.hpp"
 #include "heap/allocator.hpp"
 
 namespace isoshmem {
-
-/// The most that a collective on such a buffer moves in one round.
-constexpr std::size_t piece_size = 512 * kib;
 
 /// Thread-safe.
 class StagingArea {
@@ -30,6 +27,8 @@ public:
 private:
     friend class StagingBuffers;
 
+    void free(std::size_t offset);
+
     const Segments& segments_;
     SegmentFile& file_;
     bool statics_mapped_;
@@ -44,7 +43,11 @@ public:
         : area_(area), size_(round_up(size, cache_line)), count_(count) {}
     StagingBuffers(const StagingBuffers&) = delete;
     StagingBuffers& operator=(const StagingBuffers&) = delete;
-    ~StagingBuffers();
+    ~StagingBuffers() {
+        if (offset_) {
+            area_.free(*offset_);
+        }
+    }
 
     /// Throws an Error if the area is full.
     Location place(std::size_t turn);
@@ -57,9 +60,15 @@ private:
     std::optional<std::size_t> offset_;
 };
 
+/// True for the heap and its like, which need no further check.
+[[gnu::always_inline]] inline bool is_in_fixed_segment(const Segments& segments, const void* address,
+                                                       std::size_t size) {
+    return segments.try_locate(address, size, [](Location) { return true; });
+}
+
 /// Throws an Error unless a collective can use the bytes: they are in private host memory, or all in one
-/// symmetric segment. Gives their place if that is the device heap.
-std::optional<Location> check_buffer(const Segments& segments, const char* name, const void* address,
-                                     std::size_t size, Access access);
+/// symmetric segment. True if that is the device heap.
+bool check_buffer(const Segments& segments, const char* name, const void* address, std::size_t size,
+                  Access access);
 
 } // namespace isoshmem
