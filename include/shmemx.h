@@ -20,6 +20,7 @@
 #include "shmem/registration.h"
 #include "shmem/requests.h"
 #include "shmem/routes.h"
+#include "shmem/wait_hook.h"
 #include "shmem/windows.h"
 
 #endif

@@ -14,6 +14,7 @@ struct ThreadState {
     bool synchronises = false;
     int waits = 0; ///< how deeply they are nested
     bool waits_for_pes = false;
+    int calls = 0; ///< a wait hook makes its calls inside the one that waits
 };
 
 constinit thread_local ThreadState mine;
@@ -55,22 +56,26 @@ Diagnostics::~Diagnostics() {
 }
 
 void Diagnostics::enter_call() {
+    ++mine.calls;
     if (profiler_) {
         profiler_->recorder().enter_call();
     }
 }
 
 void Diagnostics::leave_call() {
-    if (races_) {
+    const bool is_outermost = --mine.calls <= 0; // init leaves without having entered
+    if (races_ && is_outermost) {
         races_->leave_call();
     }
-    if (late_ && mine.synchronises) {
+    if (late_ && is_outermost && mine.synchronises) {
         late_->lag();
     }
     if (profiler_) {
         profiler_->recorder().leave_call();
     }
-    mine = {};
+    if (is_outermost) {
+        mine = {};
+    }
 }
 
 void Diagnostics::before_collective(Group& group, const CollectiveCall& call) {

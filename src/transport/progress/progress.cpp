@@ -1,5 +1,6 @@
 #include "transport/progress/progress.hpp"
 
+#include "base/wait_hook.hpp"
 #include "transport/am/sender.hpp"
 #include "transport/network/network.hpp"
 
@@ -29,6 +30,7 @@ void Progress::after_failed_test() {
     if (BackgroundWork* const work = agent_.work(); work != nullptr && work->is_pending()) {
         work->advance();
     }
+    run_wait_hook();
     if (is_oversubscribed()) {
         sched_yield();
     }
@@ -131,6 +133,9 @@ bool Progress::Wait::serve_network() {
 }
 
 void Progress::Wait::after_sleep() {
+    if (awaited_ != Awaited::transfer && run_wait_hook()) {
+        ++traffic_;
+    }
     // While another thread takes a step of a collective, however long, this PE is not blocked.
     if (work_ != nullptr && work_->is_taking_step.load(std::memory_order_relaxed)) {
         return backoff_.restart();

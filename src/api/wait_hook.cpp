@@ -1,0 +1,7 @@
+#include "base/wait_hook.hpp"
+
+#include <shmem/wait_hook.h>
+
+void shmemx_set_wait_hook(int (*hook)()) {
+    isoshmem::wait_hook = hook;
+}
