@@ -3,6 +3,7 @@
 
 #include "session.hpp"
 
+#include <unordered_map>
 #include <utility>
 
 namespace shmem::detail {
@@ -16,7 +17,7 @@ inline std::uint64_t fresh_id() noexcept {
     return static_cast<std::uint64_t>(shmem_my_pe()) << 40 | ++count;
 }
 
-/// A base class that keeps the object on a list of the process, through moves too.
+/// A base class that keeps the object in a table of the process, through moves too.
 class distributed {
 public:
     distributed(const distributed&) = delete;
@@ -24,56 +25,59 @@ public:
 
 protected:
     distributed() = default;
-    distributed(distributed&& other) noexcept { enroll(other.withdraw()); }
+    distributed(distributed&& other) noexcept { take_place_of(other); }
 
     distributed& operator=(distributed&& other) noexcept {
-        const std::uint64_t id = other.withdraw();
-        withdraw();
-        enroll(id);
+        if (this != &other) {
+            withdraw();
+            take_place_of(other);
+        }
         return *this;
     }
 
     ~distributed() { withdraw(); }
 
-    [[gnu::cold, gnu::noinline]] void enroll(std::uint64_t id) noexcept {
+    [[gnu::cold, gnu::noinline]] void enroll(std::uint64_t id) {
+        const std::scoped_lock lock(all().mutex);
+        all().objects.emplace(id, this);
         id_ = id;
-        if (id != 0) {
-            const std::lock_guard lock(all_.mutex); // NOLINT(modernize-use-scoped-lock): quicker to compile
-            next_ = std::exchange(all_.first, this);
-            link_ = &all_.first;
-            if (next_ != nullptr) {
-                next_->link_ = &next_;
-            }
-            ++all_.changes;
-        }
     }
 
 private:
     friend class object_index;
 
-    struct list {
+    struct table {
         std::mutex mutex;
-        distributed* first;
-        std::atomic<std::uint64_t> changes;
+        std::unordered_map<std::uint64_t, distributed*> objects;
     };
 
-    [[gnu::cold, gnu::noinline]] std::uint64_t withdraw() noexcept {
-        if (id_ != 0) {
-            const std::lock_guard lock(all_.mutex); // NOLINT(modernize-use-scoped-lock): likewise
-            *link_ = next_;
-            if (next_ != nullptr) {
-                next_->link_ = link_;
-            }
-            ++all_.changes;
-        }
-        return std::exchange(id_, 0);
+    /// Never destroyed, since containers with static storage use it while the process exits.
+    static table& all() {
+        static auto* const objects = new table;
+        return *objects;
     }
 
-    static inline constinit list all_{};
+    [[gnu::cold, gnu::noinline]] void take_place_of(distributed& other) noexcept {
+        id_ = std::exchange(other.id_, 0);
+        if (id_ != 0) {
+            const std::scoped_lock lock(all().mutex);
+            all().objects.find(id_)->second = this;
+            ++changes_;
+        }
+    }
+
+    [[gnu::cold, gnu::noinline]] void withdraw() noexcept {
+        if (id_ != 0) {
+            const std::scoped_lock lock(all().mutex);
+            all().objects.erase(std::exchange(id_, 0));
+            ++changes_;
+        }
+    }
+
+    /// Counts the objects that have left their address.
+    static inline constinit std::atomic<std::uint64_t> changes_ = 0;
 
     std::uint64_t id_ = 0;
-    distributed* next_ = nullptr;
-    distributed** link_ = nullptr; // what points to this one
 };
 
 } // namespace shmem::detail

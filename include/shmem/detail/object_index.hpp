@@ -3,12 +3,11 @@
 
 #include "distributed.hpp"
 
-#include <algorithm>
-#include <vector>
+#include <array>
 
 namespace shmem::detail {
 
-/// A sorted copy of the process's list, so that a look-up takes no lock.
+/// A cache of the process's table, so that most look-ups take no lock.
 class object_index {
 public:
     /// Throws std::logic_error if the object was moved from.
@@ -21,40 +20,34 @@ public:
 
     /// Ends the job if there is none: the caller may not be waiting for an answer.
     distributed& find(std::uint64_t id) {
-        if (changes_ != distributed::all_.changes) [[unlikely]] {
-            rebuild();
+        entry& known = known_[id % known_.size()];
+        if (known.id != id || known.changes != distributed::changes_) [[unlikely]] {
+            known = look_up(id);
         }
-        entry* const end = entries_.data() + entries_.size();
-        const entry* const found =
-            std::partition_point(entries_.data(), end, [id](const entry& e) { return e.id < id; });
-        if (found == end || found->id != id) {
-            shmem::abort(
-                "a remote call names a container or dist_object that this PE has destroyed, or whose team "
-                "it is not in. Call finish() on the shmem::rpc before destroying what its calls use.");
-        }
-        return *found->object;
+        return *known.object;
     }
 
 private:
     struct entry {
         std::uint64_t id;
+        std::uint64_t changes;
         distributed* object;
     };
 
-    template <class = void> // compiled only in programs that make calls
-    [[gnu::noinline]] void rebuild() {
-        const std::scoped_lock lock(distributed::all_.mutex);
-        changes_ = distributed::all_.changes;
-        entries_.clear();
-        for (distributed* object = distributed::all_.first; object != nullptr; object = object->next_) {
-            entries_.push_back({object->id_, object});
+    [[gnu::noinline]] static entry look_up(std::uint64_t id) {
+        distributed::table& all = distributed::all();
+        std::unique_lock lock(all.mutex);
+        const auto found = all.objects.find(id);
+        if (found == all.objects.end()) {
+            lock.unlock(); // the exit destroys containers with static storage
+            shmem::abort(
+                "a remote call names a container or dist_object that this PE has destroyed, or whose team "
+                "it is not in. Call finish() on the shmem::rpc before destroying what its calls use.");
         }
-        std::sort(entries_.data(), entries_.data() + entries_.size(),
-                  [](const entry& a, const entry& b) { return a.id < b.id; });
+        return {id, distributed::changes_, found->second};
     }
 
-    std::vector<entry> entries_;
-    std::uint64_t changes_ = 0;
+    std::array<entry, 64> known_{};
 };
 
 } // namespace shmem::detail

@@ -33,12 +33,13 @@ public:
             if (!is_initialized()) {
                 raise<std::logic_error>("the library is not initialised. Construct a shmem::runtime first.");
             }
-            auto* const mark = static_cast<std::uint64_t*>(shmemx_malloc_local(sizeof(std::uint64_t)));
+            auto* const mark = static_cast<std::uint64_t*>(shmemx_malloc_local(2 * sizeof(std::uint64_t)));
             if (mark == nullptr) {
                 raise<out_of_memory>("there is no local memory at all.");
             }
             const auto now = std::chrono::steady_clock::now().time_since_epoch().count();
             latest.stamp_ = *mark = ~static_cast<std::uint64_t>(now);
+            mark[1] = 0;
             latest.mark_ = mark;
         }
         return latest;
@@ -48,8 +49,11 @@ public:
         return mark_ == nullptr || !is_initialized() || shmemx_offset_of(mark_) == 0 || *mark_ != stamp_;
     }
 
+    /// A word that other PEs can reach for as long as the session lasts. It is for retired_blocks.
+    std::uint64_t* released_blocks() const noexcept { return mark_ + 1; }
+
 private:
-    const std::uint64_t* mark_ = nullptr;
+    std::uint64_t* mark_ = nullptr;
     std::uint64_t stamp_ = 0;
 };
 

@@ -57,14 +57,10 @@ public:
         }
         life_.ends_in_step();
         shmem_quiet();
+        retired_blocks::instance().add(std::move(block_), std::move(dependents_));
         if (shmem_uint64_atomic_fetch_inc(&header_of(0)->leavers, pe(0)) + 1 == members_.size()) {
-            for (int member = 0; member < team_.n_pes(); ++member) {
-                shmem_uint64_atomic_set(&header_of(member)->released, 1, pe(member));
-            }
-            shmem_quiet();
+            release_all();
         }
-        std::uint64_t* const released = &header_of(team_.my_pe())->released;
-        retired_blocks::instance().add(std::move(block_), released, std::move(dependents_));
         retired_blocks::instance().free_released();
     }
 
@@ -112,17 +108,22 @@ public:
     /// Keeps further memory that others may use for as long as the block.
     void keep_with_block(std::shared_ptr<void> dependents) { dependents_ = std::move(dependents); }
 
+    /// A word on member 0, for a collective operation that must do without memory of its own.
+    std::uint64_t* spare_word() const noexcept { return &header_of(0)->spare; }
+
     /// For each turn of a polling loop: a test that fails serves the network, and yields a shared core.
     void pause() const { shmem_uint64_test(&header_of(team_.my_pe())->released, SHMEM_CMP_NE, 0); }
 
 private:
     struct header {
-        std::uint64_t leavers; // counted on member 0
-        std::uint64_t released;
+        std::uint64_t released; // the link of retired_blocks
+        std::uint64_t leavers;  // counted on member 0
+        std::uint64_t spare;
     };
 
     struct member_block {
         std::byte* data;
+        std::uint64_t* released_blocks;
         int pe;
     };
 
@@ -130,13 +131,35 @@ private:
         return reinterpret_cast<header*>(at(member) - header_size_);
     }
 
+    /// Pushes each member's block onto its stack, 64 at once.
+    void release_all() const noexcept {
+        constexpr int at_once = 64;
+        std::uint64_t tops[at_once];
+        for (int first = 0; first < team_.n_pes(); first += at_once) {
+            const int count = std::min(at_once, team_.n_pes() - first);
+            for (int i = 0, member = first; i < count; ++i, ++member) {
+                shmem_uint64_atomic_swap_nbi(&tops[i],
+                                             members_[static_cast<std::size_t>(member)].released_blocks,
+                                             shmemx_offset_of(header_of(member)), pe(member));
+            }
+            shmem_quiet();
+            for (int i = 0, member = first; i < count; ++i, ++member) {
+                shmem_uint64_atomic_set(&header_of(member)->released, retired_blocks::link_to(tops[i]),
+                                        pe(member));
+            }
+        }
+        shmem_quiet();
+    }
+
     [[gnu::cold, gnu::noinline]] void introduce(shmemx_offset_t offset, const request& wanted) {
         struct card {
             shmemx_offset_t offset;
+            shmemx_offset_t released_blocks;
             std::uint64_t signature;
             std::uint64_t id;
         };
-        card own{offset, std::hash<std::string_view>{}(name_), fresh_id()};
+        card own{offset, shmemx_offset_of(session::current().released_blocks()),
+                 std::hash<std::string_view>{}(name_), fresh_id()};
         for (const std::uint64_t argument : wanted.arguments) {
             own.signature = mix(own.signature + argument);
         }
@@ -158,6 +181,7 @@ private:
                 raise<out_of_memory>(name_, ": PE ", member, " of the team is out of local memory.");
             }
             members_.push_back({static_cast<std::byte*>(shmemx_address_of(other.offset)) + header_size_,
+                                static_cast<std::uint64_t*>(shmemx_address_of(other.released_blocks)),
                                 team_.world_pe(member)});
             lowest_ = member == 0 ? at(0) : std::min(lowest_, at(member));
         }
