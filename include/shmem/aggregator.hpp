@@ -17,8 +17,8 @@ concept handler_for = std::invocable<F&, view_t<T>> || std::invocable<F&, view_t
 /// make no collective call. Views that they are given end when they return. An exception from a handler ends
 /// the job.
 ///
-/// A push may wait for other members to reach one of those three calls. So between the first push and
-/// finish, do not wait for another member in any other way.
+/// A push may wait until its PE is in one of those three calls, or waits in another routine of the library.
+/// There it keeps the items, in private memory, until it next runs handlers.
 template <packable T>
 class aggregator {
 public:
@@ -73,19 +73,23 @@ private:
     public:
         explicit unpacker(Handler handler) : handler_(std::move(handler)) {}
 
-        void handle(detail::byte_range items, int from) override {
-            for (const std::byte* in = items.first; in != items.end;) {
+        const std::byte* handle(detail::byte_range items, int from, const bool& stop) override {
+            const std::byte* in = items.first;
+            while (in != items.end && !stop) {
                 call(encoding::decode(wire::read(in)), from);
             }
             end_buffer();
+            return in;
         }
 
-        void handle_tagged(detail::byte_range items) override {
-            for (const std::byte* in = items.first; in != items.end;) {
+        const std::byte* handle_tagged(detail::byte_range items, const bool& stop) override {
+            const std::byte* in = items.first;
+            while (in != items.end && !stop) {
                 const int from = tag::read(in);
                 call(encoding::decode(wire::read(in)), from);
             }
             end_buffer();
+            return in;
         }
 
         void relay(detail::byte_range items, int from, detail::exchange& onward) override {

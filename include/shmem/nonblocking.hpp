@@ -20,6 +20,7 @@ template <class R>
 using element_t = std::ranges::range_value_t<R>;
 
 request start_request(const auto& routine, auto... arguments) {
+    refuse_collective_in_handler();
     shmemx_req_h handle = SHMEMX_REQ_INVALID;
     routine(arguments..., &handle);
     return request(handle);

@@ -12,9 +12,9 @@ namespace shmem {
 /// container uses the thread's newest rpc on its team, or else the newest on the world.
 ///
 /// It is an aggregator, whose rules apply. A PE runs the functions that have arrived, one at a time, only
-/// while it is in a call, a visit, poll, finish or a future's wait. So between the first call and finish, do
-/// not wait for another member in any other way. Functions may start further calls, but must not wait for a
-/// future or make a collective call. From one PE to another, the program's calls run in order.
+/// while it is in a call, a visit, poll, finish or a future's wait. Functions may start further calls.
+/// Waiting for a future or making a collective call there throws std::logic_error. From one PE to another,
+/// the program's calls run in order.
 ///
 /// Arguments are copied. A string or vector arrives as a view if the function takes one. A container, a
 /// dist_object or an rpc arrives as a reference to the target's own, which must exist until finish.

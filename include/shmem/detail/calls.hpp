@@ -22,10 +22,12 @@ public:
         int from; ///< the tag, if there is one
     };
 
-    arrivals(byte_range items, bool is_tagged, int from) noexcept
-        : next_(items.first), end_(items.end), tag_size_(is_tagged ? 8 : 0), from_(from) {}
+    /// Once `stop` is true, the rest is left for later.
+    arrivals(byte_range items, bool is_tagged, int from, const bool& stop) noexcept
+        : next_(items.first), end_(items.end), tag_size_(is_tagged ? 8 : 0), from_(from), stop_(stop) {}
 
-    bool empty() const noexcept { return next_ == end_; }
+    bool empty() const noexcept { return next_ == end_ || stop_; }
+    const std::byte* position() const noexcept { return next_; }
 
     call_header header() const noexcept {
         const std::byte* in = next_ + tag_size_;
@@ -62,6 +64,7 @@ private:
     const std::byte* end_;
     std::size_t tag_size_;
     int from_;
+    const bool& stop_;
 };
 
 /// An exchange whose items are calls. It is a template only so that a program with no calls need not compile
@@ -171,11 +174,16 @@ private:
     struct dispatcher final : exchange::receiver {
         explicit dispatcher(calls& owner) : own(owner) {}
 
-        void handle(byte_range items, int from) override { own.dispatch({items, false, from}); }
-        void handle_tagged(byte_range items) override { own.dispatch({items, true, 0}); }
+        const std::byte* handle(byte_range items, int from, const bool& stop) override {
+            return own.dispatch({items, false, from, stop});
+        }
+        const std::byte* handle_tagged(byte_range items, const bool& stop) override {
+            return own.dispatch({items, true, 0, stop});
+        }
 
         void relay(byte_range items, int from, exchange& onward) override {
-            for (arrivals rest(items, true, 0); !rest.empty();) {
+            const bool never = false;
+            for (arrivals rest(items, true, 0, never); !rest.empty();) {
                 const std::size_t size = sizeof(call_header) + 8 * std::size_t{rest.header().words};
                 const auto [fields, pe] = rest.take();
                 std::byte* out = onward.room_to_forward(pe, 8 + size);
@@ -211,7 +219,7 @@ private:
 
     bool is_function(std::uint32_t index) const noexcept { return index - 1 < servers_.size(); }
 
-    void dispatch(arrivals rest) {
+    const std::byte* dispatch(arrivals rest) {
         while (!rest.empty()) {
             const std::uint32_t index = rest.header().function;
             if (!is_function(index)) {
@@ -220,6 +228,7 @@ private:
             }
             servers_[index - 1](*this, rest);
         }
+        return rest.position();
     }
 
     template <class... Fields>

@@ -19,15 +19,18 @@ struct byte_range {
 /// while later ones have no backlog. That bounds memory, and cannot deadlock, since it always takes from the
 /// last lane. Only the handlers of that lane, which may push without limit, can make a backlog grow.
 ///
-/// All exchanges of a thread advance together, so a PE that waits in one never starves another.
+/// All exchanges of a thread advance together, so a PE that waits in one never starves another. While it
+/// waits in any other routine of the library, it sets what arrives aside, so that no sender waits for it
+/// there.
 class exchange {
 public:
     /// Takes a buffer apart. With relays, each item has a tag: its PE on the first hop, and its sender on
-    /// the last. `from` is the neighbour that sent the buffer.
+    /// the last. `from` is the neighbour that sent the buffer. Handling ends early once `stop` is true after
+    /// an item, and gives where it has ended.
     struct receiver {
         virtual ~receiver() = default;
-        virtual void handle(byte_range items, int from) = 0;
-        virtual void handle_tagged(byte_range items) = 0;
+        virtual const std::byte* handle(byte_range items, int from, const bool& stop) = 0;
+        virtual const std::byte* handle_tagged(byte_range items, const bool& stop) = 0;
         virtual void relay(byte_range items, int from, exchange& onward) = 0;
     };
 
@@ -42,6 +45,7 @@ public:
         links_.block().validate([&] { check_options(options); });
         select_lanes();
         next_ = std::exchange(thread_.first, this);
+        shmemx_set_wait_hook(set_arrivals_aside);
     }
 
     exchange(const exchange&) = delete;
@@ -53,6 +57,9 @@ public:
             place = &(*place)->next_;
         }
         *place = next_;
+        if (thread_.first == nullptr) {
+            shmemx_set_wait_hook(nullptr);
+        }
         if (life_.ends_in_step() && unfinished_) {
             shmem::abort(
                 "an aggregator, batch or rpc was destroyed with items that it had not delivered. Call "
@@ -76,10 +83,10 @@ public:
     void push(int pe, std::size_t size, const std::invocable<std::byte*, int> auto& write) {
         members().require_member("shmem::aggregator::push", pe);
         const grid::hop hop = routes_.towards(pe);
-        const std::size_t link = link_for(thread_.in_handler, hop);
+        const std::size_t link = link_for(is_in_handler, hop);
         const bool was_full = make_room(link, size);
         write(take_room(link, size), hop.is_last ? members().my_pe() : pe);
-        if (was_full && !thread_.in_handler) {
+        if (was_full && !is_in_handler) {
             hold_back(link);
         }
     }
@@ -96,7 +103,7 @@ public:
         require_caller("poll");
         flush_all();
         if (!advance_all()) {
-            links_.block().pause();
+            wait(false);
         }
     }
 
@@ -106,7 +113,7 @@ public:
         while (one != nullptr && !one->is_live()) {
             one = one->next_;
         }
-        if (one == nullptr || this_thread().in_handler) {
+        if (one == nullptr || is_in_handler) {
             raise<std::logic_error>(
                 "shmem::future: cannot wait in a handler, a remote function or a continuation, "
                 "or on another thread than its shmem::rpc's. Use then().");
@@ -146,7 +153,8 @@ private:
     /// Constant-initialised and never destroyed, so it outlives aggregators with static storage.
     struct thread_state {
         exchange* first = nullptr;
-        bool in_handler = false;
+        bool has_new_backlog = false; ///< a handler has made one, in the buffer that is being handled
+        bool is_serving = false;      ///< it waits in an exchange, and will handle what arrives
     };
 
     static constexpr std::size_t lane_kinds = 4;
@@ -168,10 +176,10 @@ private:
         return has_relays() ? lane : 2 * lane + 1;
     }
 
-    void select_lanes() noexcept { outlets_ = links_.outlets() + link_for(thread_.in_handler, {0, true}); }
+    void select_lanes() noexcept { outlets_ = links_.outlets() + link_for(is_in_handler, {0, true}); }
 
     void set_in_handler(bool in_handler) noexcept {
-        thread_.in_handler = in_handler;
+        is_in_handler = in_handler;
         for (exchange* one = thread_.first; one != nullptr; one = one->next_) {
             one->select_lanes();
         }
@@ -179,7 +187,7 @@ private:
 
     void require_caller(const char* routine) const {
         links_.block().require_usable();
-        if (thread_.in_handler || &thread_ != &this_thread()) {
+        if (is_in_handler || &thread_ != &this_thread()) {
             raise<std::logic_error>("shmem::aggregator::", routine,
                                     ": called from a handler, or from another thread than its constructor.");
         }
@@ -191,8 +199,13 @@ private:
             return false;
         }
         links_.block().require_usable();
+        if (&thread_ != &this_thread()) {
+            raise<std::logic_error>("shmem: an aggregator, batch or rpc was used by another thread than the "
+                                    "one that constructed it.");
+        }
         unfinished_ = true;
         const bool was_full = close(link);
+        thread_.has_new_backlog |= links_.has_backlog(link);
         links_.open(link, size);
         return was_full;
     }
@@ -276,38 +289,61 @@ private:
         for (std::size_t link = links_.count(); link-- > 0;) {
             advanced |= send(link);
             while (links_.has_arrival(link) && !has_backlog_after(kind_of(link))) {
-                links_.receive(link,
-                               [&](const std::byte* items, std::size_t size) { deliver(link, items, size); });
+                links_.receive(link, [&](const std::byte* first, const std::byte* end) {
+                    return deliver(link, {first, end});
+                });
                 advanced = true;
             }
         }
         return advanced;
     }
 
-    /// An exception cannot go to the caller, whose push has nothing to do with these items.
-    void deliver(std::size_t link, const std::byte* first, std::size_t size) noexcept {
-        const byte_range items{first, first + size};
+    /// Gives where it has ended. Short requests can have long replies, so it ends as soon as those wait for a
+    /// slot, except in the last lane. An exception cannot go to the caller, whose push has nothing to do with
+    /// these items.
+    const std::byte* deliver(std::size_t link, byte_range items) noexcept {
+        static constexpr bool never = false;
         try {
-            if (const std::size_t kind = kind_of(link); kind % 2 == 0) {
+            const std::size_t kind = kind_of(link);
+            if (kind % 2 == 0) {
                 relaying_for_handlers_ = kind != 0;
                 receiver_->relay(items, links_.member_at(link), *this);
-                return;
+                return items.end;
             }
+            thread_.has_new_backlog = false;
+            const bool& stop = kind + 1 < lane_kinds ? thread_.has_new_backlog : never;
             set_in_handler(true);
-            has_relays() ? receiver_->handle_tagged(items) : receiver_->handle(items, links_.member_at(link));
+            const std::byte* const end = has_relays()
+                                             ? receiver_->handle_tagged(items, stop)
+                                             : receiver_->handle(items, links_.member_at(link), stop);
             set_in_handler(false);
+            return end;
         } catch (...) {
             abort_with_exception("exception in an aggregator's handler");
         }
     }
 
     /// After a pass that did nothing. The library can wait on the signals of only one exchange.
-    void wait() {
-        if (any_of_all([this](const exchange& one) { return &one != this; })) {
+    void wait(bool may_block = true) {
+        thread_.is_serving = true;
+        if (!may_block || any_of_all([this](const exchange& one) { return &one != this; })) {
             links_.block().pause();
         } else {
             links_.await_change();
         }
+        thread_.is_serving = false;
+    }
+
+    /// The wait hook. It runs no handler, since the program does not expect one inside a barrier.
+    static int set_arrivals_aside() noexcept { // NOLINT(bugprone-exception-escape): only if memory is gone
+        const thread_state& thread = this_thread();
+        bool found = false;
+        if (!thread.is_serving && !is_in_handler) {
+            for (exchange* one = thread.first; one != nullptr; one = one->next_) {
+                found |= one->is_live() && one->links_.set_all_aside();
+            }
+        }
+        return found ? 1 : 0;
     }
 
     /// With every buffer closed.

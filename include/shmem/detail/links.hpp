@@ -12,6 +12,7 @@ namespace shmem::detail {
 /// Each neighbour has a link in each lane, and each link a ring of slots in the receiver's memory. The sender
 /// fills a private buffer, and puts it into the next slot with a signal that counts arrivals. The receiver
 /// returns slots by adding to a count of credits. A buffer with no slot to go to joins the link's backlog.
+/// A receiver that cannot handle an arrival in its slot sets it aside, in private memory.
 class links {
 public:
     /// The room that is left in a link's open buffer. Both are null if it has none.
@@ -107,31 +108,44 @@ public:
     }
 
     /// As of the last refresh.
-    bool has_arrival(std::size_t link) const noexcept { return links_[link].received != seen_[link]; }
+    bool has_arrival(std::size_t link) const noexcept {
+        return has_full_slot(link) || !links_[link].set_aside.empty();
+    }
 
-    /// Takes the link's oldest arrival. If that completes a buffer, calls `handle(bytes, size)`.
+    /// Works on the link's oldest arrival. If that is a whole buffer, it calls `handle(first, end)`, which
+    /// gives where it has stopped. The next call goes on from there.
     void receive(std::size_t link, const auto& handle) {
         state& own = links_[link];
-        const std::byte* const slot = slot_of(block_.members().my_pe(), link, own.received);
-        header head;
-        std::memcpy(&head, slot, header_size);
-        const std::byte* const piece = slot + header_size;
-        if (head.continues == 0 && own.pieces.empty()) {
-            handle(piece, head.size);
-        } else {
-            own.pieces.insert(own.pieces.end(), piece, piece + head.size);
-            if (head.continues == 0) {
-                const std::vector<std::byte> whole = std::move(own.pieces);
-                handle(whole.data(), whole.size());
+        const auto is_used_up = [&](const std::byte* bytes, std::size_t size) {
+            own.handled = static_cast<std::size_t>(handle(bytes + own.handled, bytes + size) - bytes);
+            if (own.handled < size) {
+                return false;
+            }
+            own.handled = 0;
+            ++traffic_.handled;
+            return true;
+        };
+        if (!own.set_aside.empty()) {
+            if (is_used_up(own.set_aside.front().data(), own.set_aside.front().size())) {
+                own.set_aside.pop_front();
+            }
+        } else if (const auto [head, piece] = oldest_slot(link); head.continues != 0 || !own.pieces.empty()) {
+            set_slot_aside(link);
+        } else if (is_used_up(piece, head.size)) {
+            free_slot(link);
+        }
+    }
+
+    /// Empties every slot, so that no sender waits for this PE. False if there was nothing in them.
+    bool set_all_aside() {
+        refresh();
+        bool found = false;
+        for (std::size_t link = 0; link < count(); ++link) {
+            for (; has_full_slot(link); found = true) {
+                set_slot_aside(link);
             }
         }
-        ++traffic_.handled;
-        if (++own.received % slots_per_credit == 0) {
-            const int sender = member_at(link);
-            shmem_fence(); // the slots have been read before the sender may fill them again
-            shmem_signal_add(block_.at<std::uint64_t>(sender) + count() + link_at_peer(link),
-                             slots_per_credit, block_.pe(sender));
-        }
+        return found;
     }
 
 private:
@@ -153,7 +167,9 @@ private:
         std::list<buffer> backlog;
         std::uint64_t sent = 0;
         std::uint64_t received = 0;
-        std::vector<std::byte> pieces;
+        std::list<std::vector<std::byte>> set_aside; // whole buffers, which came before those in the slots
+        std::vector<std::byte> pieces;               // the start of the buffer after them
+        std::size_t handled = 0;                     // bytes of the oldest buffer
     };
 
     static constexpr std::size_t header_size = sizeof(header);
@@ -173,6 +189,36 @@ private:
     std::size_t link_at_peer(std::size_t link) const noexcept {
         const std::size_t neighbour = link % width_;
         return link - neighbour + static_cast<std::size_t>(routes_.index_at(static_cast<int>(neighbour)));
+    }
+
+    bool has_full_slot(std::size_t link) const noexcept { return links_[link].received != seen_[link]; }
+
+    std::pair<header, const std::byte*> oldest_slot(std::size_t link) const noexcept {
+        const std::byte* const slot = slot_of(block_.members().my_pe(), link, links_[link].received);
+        header head;
+        std::memcpy(&head, slot, header_size);
+        return {head, slot + header_size};
+    }
+
+    void set_slot_aside(std::size_t link) {
+        state& own = links_[link];
+        const auto [head, piece] = oldest_slot(link);
+        own.pieces.insert(own.pieces.end(), piece, piece + head.size);
+        if (head.continues != 0) {
+            ++traffic_.handled; // the last piece counts only when the buffer has been handled
+        } else {
+            own.set_aside.push_back(std::exchange(own.pieces, {}));
+        }
+        free_slot(link);
+    }
+
+    void free_slot(std::size_t link) {
+        if (++links_[link].received % slots_per_credit == 0) {
+            const int sender = member_at(link);
+            shmem_fence(); // the slots have been read before the sender may fill them again
+            shmem_signal_add(block_.at<std::uint64_t>(sender) + count() + link_at_peer(link),
+                             slots_per_credit, block_.pe(sender));
+        }
     }
 
     /// True if there is more of the buffer to send.
