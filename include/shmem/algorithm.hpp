@@ -51,19 +51,32 @@ template <container C, transferable T, combiner<T> Op = std::plus<>, class Proje
     if (auto next = std::ranges::begin(mine); next != std::ranges::end(mine)) {
         auto total = static_cast<T>(std::invoke(project, *next));
         while (++next != std::ranges::end(mine)) {
-            total = static_cast<T>(op(total, static_cast<T>(std::invoke(project, *next))));
+            total = detail::combined<T>(op, total, static_cast<T>(std::invoke(project, *next)));
         }
         own = total;
     }
     for (const auto& [partial] : detail::values_of_all(elements.team(), own)) {
         if (partial) {
-            initial = static_cast<T>(op(initial, *partial));
+            initial = detail::combined<T>(op, initial, *partial);
         }
     }
     return initial;
 }
 
 namespace detail {
+
+/// `<` and `>` are no order on reals with a NaN among them, so NaNs go last.
+template <class T, class Less>
+auto total_order(Less less) {
+    if constexpr (std::is_floating_point_v<T> &&
+                  (std::is_same_v<Less, std::less<>> || std::is_same_v<Less, std::less<T>> ||
+                   std::is_same_v<Less, std::ranges::less> || std::is_same_v<Less, std::greater<>> ||
+                   std::is_same_v<Less, std::greater<T>> || std::is_same_v<Less, std::ranges::greater>)) {
+        return [less](T a, T b) { return less(a, b) || (std::isnan(b) && !std::isnan(a)); };
+    } else {
+        return less;
+    }
+}
 
 /// Where a member's sorted elements are cut, so that each member gets about as many: one more place than
 /// there are members. Equal elements are told apart by member and position, so duplicates are spread too.
@@ -137,9 +150,11 @@ void merge_runs(std::unique_ptr<T[]>& elements, std::unique_ptr<T[]> spare,
 } // namespace detail
 
 /// Sorts by index, with a sample sort, and keeps the distribution. It is not stable. A member needs room for
-/// about twice its elements again; if it has none, all throw and no element is lost.
+/// about twice its elements again; if it has none, all throw and no element is lost. With std::less
+/// or std::greater, NaNs go last.
 template <class T, std::strict_weak_order<const T&, const T&> Less = std::less<>>
-void sort(array<T>& elements, Less less = {}) {
+void sort(array<T>& elements, Less order = {}) {
+    auto less = detail::total_order<T>(std::move(order));
     const team& members = elements.team();
     members.barrier();
     const std::span<T> mine = elements.local();

@@ -4,6 +4,7 @@
 
 #include "detail/checks.hpp"
 #include "detail/snapshot.hpp"
+#include "operators.hpp"
 
 #include <functional>
 #include <numeric>
@@ -19,6 +20,7 @@ struct boxed {
 
 template <class T>
 std::vector<boxed<T>> values_of_all(const team& members, const T& value) {
+    refuse_collective_in_handler();
     std::vector<boxed<T>> all(static_cast<std::size_t>(members.n_pes()));
     shmemx_allgather(members.handle(), all.data(), std::addressof(value), sizeof(T));
     return all;
@@ -46,6 +48,7 @@ void spread_shares(const team& members, const snapshot<T>& shares, std::span<T> 
 /// Each member's value, in the team's order.
 template <transferable T>
 std::vector<T> allgather(const team& members, const T& value) {
+    detail::refuse_collective_in_handler();
     detail::check_call<T>(members.handle(), "shmem::allgather");
     std::vector<T> values(static_cast<std::size_t>(members.n_pes()));
     if constexpr (std::is_same_v<T, bool>) {
@@ -96,7 +99,7 @@ template <transferable T, combiner<T> Op = std::plus<>>
     const auto all = detail::values_of_all(members, value);
     T result = all.front().value;
     for (std::size_t member = 1; member < all.size(); ++member) {
-        result = static_cast<T>(op(result, all[member].value));
+        result = detail::combined<T>(op, result, all[member].value);
     }
     return result;
 }
@@ -118,7 +121,7 @@ void reduce(const team& members, R&& range, Op op = {}) {
     shmem_quiet();
     for (std::size_t member = 1; member < count; ++member) {
         for (std::size_t i = 0; i < length; ++i) {
-            shares[i] = static_cast<T>(op(shares[i], shares[member * length + i]));
+            shares[i] = detail::combined<T>(op, shares[i], shares[member * length + i]);
         }
     }
     std::copy_n(shares.get(), length, terms.mine() + first); // no other member reads this share as a term
@@ -132,7 +135,7 @@ template <transferable T, combiner<T> Op = std::plus<>>
     detail::check_call<T>(members.handle(), "shmem::exclusive_scan");
     const auto all = detail::values_of_all(members, value);
     for (std::size_t member = 0; member < static_cast<std::size_t>(members.my_pe()); ++member) {
-        initial = static_cast<T>(op(initial, all[member].value));
+        initial = detail::combined<T>(op, initial, all[member].value);
     }
     return initial;
 }

@@ -74,7 +74,7 @@ public:
         using update = std::pair<Offset, boxed<T>>;
         {
             aggregator<update> updates(members(), [&op, mine = mine_](const update& u) {
-                mine[u.first] = static_cast<T>(op(mine[u.first], u.second.value));
+                mine[u.first] = combined<T>(op, mine[u.first], u.second.value);
             });
             for_each_place(indices, [&](std::size_t position, partition::place place) {
                 updates.push(place.pe, {static_cast<Offset>(place.offset), {values[position]}});

@@ -30,8 +30,8 @@ ISOSHMEM_REDUCTION((class T), std::multiplies<T>, _prod)
 ISOSHMEM_REDUCTION((class T), std::bit_and<T>, _and)
 ISOSHMEM_REDUCTION((class T), std::bit_or<T>, _or)
 ISOSHMEM_REDUCTION((class T), std::bit_xor<T>, _xor)
-ISOSHMEM_REDUCTION((), std::remove_const_t<decltype(std::ranges::max)>, _max)
-ISOSHMEM_REDUCTION((), std::remove_const_t<decltype(std::ranges::min)>, _min)
+ISOSHMEM_REDUCTION((), maximum, _max)
+ISOSHMEM_REDUCTION((), minimum, _min)
 
 // A value_index has the layout of the library's struct.
 #define ISOSHMEM_LOC_START(family, T, N)                                                                     \
