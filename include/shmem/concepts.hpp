@@ -16,11 +16,6 @@
 
 namespace shmem {
 
-/// Specialise it as true for a struct whose pointer is used only on the PE that it came from, such as a
-/// cookie that returns with a reply. That turns off the warning about it.
-template <class T>
-inline constexpr bool enable_pointer_fields = false;
-
 /// How a type that is more than its bytes travels. <shmem/cereal.hpp> specialises it for all that cereal
 /// knows. A specialisation of your own has `static std::string save(const T&)` and
 /// `static T load(std::string_view)`.
@@ -40,32 +35,20 @@ inline constexpr bool holds_address<std::tuple<Fields...>> = (holds_address<Fiel
 template <class A, class B>
 inline constexpr bool holds_address<std::pair<A, B>> = holds_address<std::tuple<A, B>>;
 
-/// Pointers, but for those in a type that the program has vouched for.
-struct stray_pointers : pointers {};
-template <class T>
-    requires enable_pointer_fields<T> && std::is_aggregate_v<T> && (!requires { sizeof(std::tuple_size<T>); })
-inline constexpr bool holds<stray_pointers, T> = false;
+template <class Kind, class T>
+concept is_bytes_with = std::is_trivially_copy_constructible_v<T> && holds<Kind, T>;
 
+// Compilers quote these comments when they refuse a type.
 template <class T>
-constexpr bool accept_pointers() {
-    if constexpr (holds<stray_pointers, T> && !enable_pointer_fields<T>) {
-        return warn_of_pointer<T>();
-    }
-    return true;
-}
-
+concept holds_no_view = !is_bytes_with<views, T>; // a string_view or span means nothing on another PE
 template <class T>
-inline constexpr bool is_bytes_with_view = std::is_trivially_copy_constructible_v<T> && holds<views, T>;
-
-// Compilers quote the comment when they refuse a type.
-template <class T>
-concept holds_no_view = !is_bytes_with_view<T>; // a string_view or span means nothing on another PE
+concept holds_no_pointer = !is_bytes_with<pointers, T>; // use global_ptr, or see enable_pointer_fields
 
 // Not std::is_trivially_copyable, which a pair of numbers fails.
 template <class T>
 concept is_plain_bytes =
     std::is_trivially_copy_constructible_v<T> && std::is_trivially_destructible_v<T> &&
-    std::is_default_constructible_v<T> && holds_no_view<T> && !holds_address<T> && accept_pointers<T>();
+    std::is_default_constructible_v<T> && holds_no_view<T> && !holds_address<T> && holds_no_pointer<T>;
 
 template <class T>
 inline constexpr bool is_sequence = std::is_same_v<T, std::string>;
@@ -130,16 +113,15 @@ struct view_of<std::optional<T>> {
 
 } // namespace detail
 
-/// Its bytes are its value on any PE: numbers, global_ptr and aggregates of those, but no pointer or view. A
-/// struct with a view in it is refused, and one with a pointer gets a warning, if it is an aggregate and the
-/// field is among its first 32.
+/// Its bytes are its value on any PE: numbers, global_ptr and structs of those. A type that holds a view or a
+/// pointer, such as std::error_code, is refused.
 template <class T>
 concept transferable = detail::is_plain_bytes<std::remove_const_t<T>>;
 
 /// An item of an aggregator, or an argument or result of a remote call: a transferable type, a std::string, a
 /// std::vector of a transferable type, a type with a serializer, or a pair, tuple or optional of those.
 template <class T>
-concept packable = detail::holds_no_view<T> && detail::can_be_packed<T>;
+concept packable = detail::is_plain_bytes<T> || (detail::holds_no_view<T> && detail::can_be_packed<T>);
 
 /// A key or value of a hash table: the same types.
 template <class T>

@@ -1,17 +1,31 @@
 // Finds the views and pointers in a type, which mean nothing on another PE.
 #pragma once
 
-#include "standard.hpp"
+#include "fields.hpp"
 
 #include <array>
 #include <optional>
 #include <ranges>
+#include <system_error>
 #include <tuple>
-#include <type_traits>
-#include <utility>
+#include <typeindex>
 #include <variant>
 
-namespace shmem::detail {
+namespace shmem {
+
+/// Specialise it as true to let a struct with a pointer travel as its bytes, if the pointer is used only on
+/// the PE that it came from, such as a cookie that returns with a reply.
+template <class T>
+inline constexpr bool enable_pointer_fields = false;
+
+namespace detail {
+
+template <class Kind, class T>
+consteval bool find_in();
+
+/// Whether T is of the kind, or has a field that is, at any depth.
+template <class Kind, class T>
+inline constexpr bool holds = !Kind::template is_exempt<T> && find_in<Kind, T>();
 
 /// A view of elements that are elsewhere, such as std::string_view, but not std::ranges::iota_view.
 struct views {
@@ -20,96 +34,85 @@ struct views {
         requires std::is_class_v<T> && std::ranges::enable_borrowed_range<T> && std::ranges::view<T>;
         requires std::is_reference_v<std::ranges::range_reference_t<T>>;
     };
+
+    template <class>
+    static constexpr bool is_exempt = false;
+    template <class>
+    static constexpr bool is_hidden_in = false;
+    template <class, class Field>
+    static constexpr bool passes = holds<views, Field>;
 };
 template <class T>
 inline constexpr bool views::include<std::initializer_list<T>> = true;
 
-/// A raw pointer, or an iterator of a standard container.
+template <class T>
+concept is_made_of_constant_bytes = requires {
+    typename std::bool_constant<(__builtin_bit_cast(T, std::array<unsigned char, sizeof(T)>{}), true)>;
+};
+
+/// A raw pointer, or a class of the standard library that is one inside: an error code points to its
+/// category, and an iterator to its element.
 struct pointers {
     template <class T>
-    static constexpr bool include = std::is_pointer_v<T> || requires { typename T::iterator_category; };
+    static constexpr bool include =
+        std::is_pointer_v<T> || std::is_member_function_pointer_v<T> ||
+        std::is_base_of_v<std::error_code, T> || std::is_base_of_v<std::error_condition, T> ||
+        std::is_base_of_v<std::type_index, T> || requires { typename T::iterator_category; } ||
+        requires(T& allocator) { allocator.resource()->is_equal(*allocator.resource()); };
+
+    template <class T>
+    static constexpr bool is_exempt = enable_pointer_fields<T>;
+
+    /// For a class whose fields cannot be listed. The compiler refuses to make a constant from bytes if there
+    /// is a pointer or a union anywhere in it, but it makes constants only of literal types.
+    template <class T>
+    static constexpr bool is_hidden_in = requires {
+        requires std::is_class_v<T> && alignof(T) >= alignof(void*);
+        requires std::is_trivially_copyable_v<T> && __is_literal_type(T) && !is_made_of_constant_bytes<T>;
+    };
+
+    template <class, class Field>
+    static constexpr bool passes = holds<pointers, Field>;
 };
 
-template <class Kind, class T>
-consteval bool has_field_of();
+/// The standard library's holders, which are searched by the types of their elements.
+template <class T>
+struct elements_of {};
+template <class T, std::size_t N>
+struct elements_of<std::array<T, N>> : std::type_identity<std::tuple<T>> {};
+template <class T, std::size_t N>
+struct elements_of<T[N]> : std::type_identity<std::tuple<T>> {};
+template <class T>
+struct elements_of<std::optional<T>> : std::type_identity<std::tuple<T>> {};
+template <class A, class B>
+struct elements_of<std::pair<A, B>> : std::type_identity<std::tuple<A, B>> {};
+template <class... Fields>
+struct elements_of<std::tuple<Fields...>> : std::type_identity<std::tuple<Fields...>> {};
+template <class... Choices>
+struct elements_of<std::variant<Choices...>> : std::type_identity<std::tuple<Choices...>> {};
 
-/// Whether T is of the kind, or has a field that is, at any depth. The fields of a class that is no
-/// aggregate cannot be seen.
-template <class Kind, class T>
-inline constexpr bool holds = Kind::template include<T> || has_field_of<Kind, T>();
-template <class Kind, class T, std::size_t N>
-inline constexpr bool holds<Kind, std::array<T, N>> = holds<Kind, T>;
-template <class Kind, class T>
-inline constexpr bool holds<Kind, std::optional<T>> = holds<Kind, T>;
-template <class Kind, class... Fields>
-// NOLINTNEXTLINE(misc-redundant-expression): fields may have the same type
-inline constexpr bool holds<Kind, std::tuple<Fields...>> = (holds<Kind, std::remove_const_t<Fields>> || ...);
-template <class Kind, class A, class B>
-inline constexpr bool holds<Kind, std::pair<A, B>> = holds<Kind, std::tuple<A, B>>;
-template <class Kind, class... Choices>
-inline constexpr bool holds<Kind, std::variant<Choices...>> = holds<Kind, std::tuple<Choices...>>;
-
-/// Initialises only a field that holds the kind. An array or a struct that does not passes it on to its first
-/// element. `Outer` keeps a struct from being asked about itself.
-template <class Kind, class Outer>
-struct probe {
-    template <class Field>
-        requires(!std::is_same_v<std::remove_const_t<Field>, Outer>) &&
-                holds<Kind, std::remove_const_t<Field>>
-    operator Field() const;
-};
-
-/// A field that takes this has a constructor for anything, so a probe proves nothing about it.
-struct unrelated {};
-
-// Each {} passes over one field, even a long array. No pack can expand to empty braces, hence the macros.
-#define ISOSHMEM_FIELDS_1(...)                                                                               \
-    (                                                                                                        \
-        requires { T{__VA_ARGS__ std::declval<Probe>()}; } &&                                                \
-        !requires { T{__VA_ARGS__ std::declval<unrelated>()}; })
-#define ISOSHMEM_FIELDS_2(...) ISOSHMEM_FIELDS_1(__VA_ARGS__) || ISOSHMEM_FIELDS_1(__VA_ARGS__{}, )
-#define ISOSHMEM_FIELDS_4(...) ISOSHMEM_FIELDS_2(__VA_ARGS__) || ISOSHMEM_FIELDS_2(__VA_ARGS__{}, {}, )
-#define ISOSHMEM_FIELDS_8(...)                                                                               \
-    ISOSHMEM_FIELDS_4(__VA_ARGS__) || ISOSHMEM_FIELDS_4(__VA_ARGS__{}, {}, {}, {}, )
-#define ISOSHMEM_FIELDS_16(...)                                                                              \
-    ISOSHMEM_FIELDS_8(__VA_ARGS__) || ISOSHMEM_FIELDS_8(__VA_ARGS__{}, {}, {}, {}, {}, {}, {}, {}, )
-
-/// Looks at the first 32 fields.
-template <class T, class Probe>
-concept has_field_for = ISOSHMEM_FIELDS_16() ||
-                        ISOSHMEM_FIELDS_16({}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, );
-
-#undef ISOSHMEM_FIELDS_1
-#undef ISOSHMEM_FIELDS_2
-#undef ISOSHMEM_FIELDS_4
-#undef ISOSHMEM_FIELDS_8
-#undef ISOSHMEM_FIELDS_16
+template <class Kind, class... Elements>
+consteval bool any_holds(std::tuple<Elements...>*) {
+    // NOLINTNEXTLINE(misc-redundant-expression): elements may have the same type
+    return (holds<Kind, std::remove_cvref_t<Elements>> || ...);
+}
 
 template <class Kind, class T>
-consteval bool has_field_of() {
-    if constexpr (std::is_class_v<T> && !std::is_empty_v<T>) {
-        if constexpr (std::is_aggregate_v<T>) {
-            return has_field_for<T, probe<Kind, T>>;
-        }
+consteval bool find_in() {
+    if constexpr (Kind::template include<T>) {
+        return true;
+    } else if constexpr (requires { typename elements_of<T>::type; }) {
+        return any_holds<Kind>(static_cast<typename elements_of<T>::type*>(nullptr));
+    } else if constexpr (std::is_empty_v<T> || !(std::is_class_v<T> || std::is_union_v<T>)) {
+        return false;
+    } else if constexpr (has_countable_fields<T>) {
+        return has_field<Kind, T>();
+    } else if constexpr (std::is_aggregate_v<T>) {
+        return has_field<Kind, T>() || Kind::template is_hidden_in<T>;
+    } else {
+        return Kind::template is_hidden_in<T>;
     }
-    return false;
 }
 
-template <class T>
-[[deprecated("this type holds a pointer, which means nothing on another PE. Use shmem::global_ptr. If the "
-             "pointer is used only on the PE that it came from, say so with: template <> inline constexpr "
-             "bool shmem::enable_pointer_fields<YourType> = true;")]]
-constexpr bool holds_a_pointer() {
-    return true;
-}
-
-// Such a program may well be right, so this stays a warning under -Werror.
-#pragma GCC diagnostic push
-#pragma GCC diagnostic warning "-Wdeprecated-declarations"
-template <class T>
-constexpr bool warn_of_pointer() {
-    return holds_a_pointer<T>();
-}
-#pragma GCC diagnostic pop
-
-} // namespace shmem::detail
+} // namespace detail
+} // namespace shmem

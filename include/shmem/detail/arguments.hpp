@@ -47,6 +47,26 @@ struct argument {
     static copy copy_from(view& arrived) { return copy_of<sent>(std::move(arrived)); }
 };
 
+/// An array of char could hold text that ends at a NUL, or bytes. Only a string literal leaves no doubt.
+template <class Char, std::size_t N>
+    requires std::same_as<std::remove_const_t<Char>, char>
+struct argument<Char[N]> : argument<std::string> {
+    static_assert(std::is_const_v<Char>,
+                  "An array of char could be text or bytes. Pass std::string_view(array) for the text up to "
+                  "its first NUL, or std::string_view(array, size) for all of it.");
+
+    static std::string_view send(const char (&given)[N]) {
+        const std::string_view all(given, N);
+        if (all.find('\0') != N - 1) {
+            raise<std::invalid_argument>(
+                "shmem::rpc: an array of ", N,
+                " chars could be text or bytes. Pass std::string_view(array) for the text up to its first "
+                "NUL, or std::string_view(array, size) for all of it.");
+        }
+        return all.substr(0, N - 1);
+    }
+};
+
 /// A container arrives as a reference to the target's own part of it.
 template <class Given>
     requires std::derived_from<Given, distributed>
@@ -68,10 +88,11 @@ concept remote_argument = packable<typename argument<std::remove_reference_t<Giv
 /// A function with the types of the arguments that travel. `Lead` are those that the target adds before them.
 template <class F, class... Args>
 struct bound {
-    static_assert(
-        (remote_argument<Args> && ...),
-        "An argument of a remote function must be packable, a container or a dist_object. For a struct with "
-        "strings or containers, give it a serialize function and include <shmem/cereal.hpp>.");
+    static_assert((remote_argument<Args> && ...),
+                  "An argument of a remote function must be packable, a container or a dist_object. A "
+                  "pointer inside a type means nothing on another PE: of a std::error_code, send value() or "
+                  "message(). For a struct with strings or containers, give it a serialize function and "
+                  "include <shmem/cereal.hpp>.");
 
     template <class... Lead>
     static constexpr bool takes_views = std::invocable<F&, Lead..., typename argument<Args>::view...>;

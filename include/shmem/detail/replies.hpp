@@ -17,8 +17,9 @@ using reply_number = std::conditional_t<std::is_same_v<R, no_reply>, nothing, st
 template <class R>
 struct reply {
     static_assert(packable<result_t<R>>,
-                  "The result of a remote function must be packable. For a struct with strings or "
-                  "containers, give it a serialize function and include <shmem/cereal.hpp>.");
+                  "The result of a remote function must be packable. A pointer inside a type means nothing "
+                  "on another PE: of a std::error_code, send value() or message(). For a struct with strings "
+                  "or containers, give it a serialize function and include <shmem/cereal.hpp>.");
 
     enum class outcome : std::uint8_t { value, no_memory, exception };
 
