@@ -64,7 +64,7 @@ public:
     }
     ///@}
 
-    /// A reference to an element on any member. The index is checked only under `oshrun --check`.
+    /// A reference to an element on any member. An index past the end ends the job.
     ///@{
     global_ref<T> operator[](std::size_t index) noexcept { return element<T>(noted(index)); }
     global_ref<const T> operator[](std::size_t index) const noexcept {

@@ -92,7 +92,7 @@ public:
     auto local() const { return own_rows<const T>() | std::views::join; }
     ///@}
 
-    /// A reference to an element on any member. The indices are checked only under `oshrun --check`.
+    /// A reference to an element on any member. An index past the end ends the job.
     ///@{
     global_ref<T> operator()(std::size_t row, std::size_t column) noexcept {
         return element<T>(noted_place(row, column));

@@ -100,7 +100,7 @@ public:
     }
 
     /// These two keep the lesser or the greater of the element and `value` atomically, and give the old
-    /// value. A NaN neither replaces a value nor is replaced.
+    /// value. A NaN wins, and -0 is less than +0.
     value_type fetch_min(value_type value) const
         requires atomic_number<T>
     {
@@ -182,6 +182,13 @@ public:
     /// Refers to the same element.
     global_ref(const global_ref&) = default;
 
+    /// Moving from a `T&` takes the value, which a reference cannot hold. So `std::swap(a, b)` and
+    /// `std::exchange` are refused. Write `swap(a, b)`, or `T old = a`.
+    global_ref(global_ref&&) = delete;
+
+    /// Whether the element can be assigned to.
+    static constexpr bool is_writable = !std::is_const_v<T>;
+
     /// What to pass to a routine of the C interface.
     ///@{
     T* address() const noexcept { return address_; }
@@ -202,6 +209,7 @@ public:
     /// Assigns the element, as a reference does.
     // NOLINTNEXTLINE(bugprone-unhandled-self-assignment): storing an element's own value is harmless.
     const global_ref& operator=(const global_ref& other) const {
+        static_assert(is_writable, "The element is const.");
         this->store(other.load());
         return *this;
     }
@@ -210,23 +218,42 @@ private:
     using plain = std::remove_const_t<T>;
     friend detail::compound_assignment<global_ref, plain, atomic_number<T>>;
 
-    template <class Op>
-    plain fetch_apply(Op op, const plain& operand) const {
-        if constexpr (std::is_same_v<Op, std::plus<>>) {
-            return this->fetch_add(operand);
-        } else if constexpr (std::is_same_v<Op, std::minus<>> && std::is_integral_v<T>) {
-            return this->fetch_add(static_cast<T>(0 - static_cast<std::make_unsigned_t<T>>(operand)));
-        } else if constexpr (std::is_same_v<Op, std::minus<>>) {
-            return this->fetch_add(-operand);
-        } else if constexpr (std::is_same_v<Op, std::bit_and<>>) {
-            return this->fetch_and(operand);
-        } else if constexpr (std::is_same_v<Op, std::bit_or<>>) {
-            return this->fetch_or(operand);
-        } else if constexpr (std::is_same_v<Op, std::bit_xor<>>) {
-            return this->fetch_xor(operand);
+    template <class Change, class U>
+    std::pair<plain, plain> apply(Change change, const U& operand) const {
+        const auto changed = [&](plain value) {
+            change(value, operand);
+            return value;
+        };
+        const plain old = fetch_apply<Change>(operand, changed);
+        return {old, changed(old)};
+    }
+
+    /// One atomic does it if converting the operand first gives the same result: integers wrap around, but
+    /// a real must not be rounded twice.
+    template <class Change, class U>
+    plain fetch_apply(const U& operand, const auto& changed) const {
+        constexpr bool converts = requires {
+            requires std::is_arithmetic_v<U>;
+            requires std::is_integral_v<std::common_type_t<T, U>> ||
+                         std::is_same_v<std::common_type_t<T, U>, T>;
+        };
+        if constexpr (converts && std::is_same_v<Change, detail::add_to>) {
+            return this->fetch_add(static_cast<T>(operand));
+        } else if constexpr (converts && std::is_same_v<Change, detail::subtract_from>) {
+            if constexpr (std::is_integral_v<T>) {
+                return this->fetch_add(static_cast<T>(0 - static_cast<std::make_unsigned_t<T>>(operand)));
+            } else {
+                return this->fetch_add(-static_cast<T>(operand));
+            }
+        } else if constexpr (converts && std::is_same_v<Change, detail::and_with>) {
+            return this->fetch_and(static_cast<T>(operand));
+        } else if constexpr (converts && std::is_same_v<Change, detail::or_with>) {
+            return this->fetch_or(static_cast<T>(operand));
+        } else if constexpr (converts && std::is_same_v<Change, detail::xor_with>) {
+            return this->fetch_xor(static_cast<T>(operand));
         } else {
             plain old = this->atomic_load();
-            while (!this->compare_exchange(old, static_cast<T>(op(old, operand)))) {
+            while (!this->compare_exchange(old, changed(old))) {
             }
             return old;
         }

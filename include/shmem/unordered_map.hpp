@@ -3,6 +3,7 @@
 
 #include "detail/compound_assignment.hpp"
 #include "detail/key_operations.hpp"
+#include "operators.hpp"
 
 namespace shmem {
 
@@ -41,8 +42,8 @@ struct concatenate {
 ///
 /// Operations on one key are one-sided and atomic: they need no help from the owner, and take effect at one
 /// moment between call and return, whatever other members do. One that throws has changed nothing. On each
-/// PE, one thread at a time may use the map. Callbacks run under a lock, so they must not use it or
-/// communicate.
+/// PE, one thread at a time may use the map. Callbacks run under a lock, so using a hash table there throws
+/// std::logic_error.
 ///
 /// It also has the members of detail::key_operations: team, owner, size, empty, contains,
 /// contains_async, erase, erase_all, reserve and clear.
@@ -58,7 +59,8 @@ public:
     /// The type of a value.
     using mapped_type = V;
 
-    /// Inserts that travel through an aggregator, whose rules apply. It must not outlive the map.
+    /// Inserts that travel through an aggregator, whose rules apply. Once the map is destroyed or loaded,
+    /// they throw std::logic_error.
     class batch_type {
     public:
         /// Queues an insert, which is in the map by the end of finish.
@@ -86,14 +88,23 @@ public:
     };
 
     /// What `map[key]` gives. Reading it inserts `V()` if the key is new, and so do `+=` and its kin, `++`
-    /// and
-    /// `--`. Each is one atomic operation. `auto x = map[key]` copies the reference; `V x = map[key]` reads.
+    /// and `--`. Each is one atomic operation. `auto x = map[key]` copies the reference; `V x = map[key]`
+    /// reads.
     class reference : public detail::compound_assignment<reference, V, !detail::is_sequence<V>> {
         using operators = detail::compound_assignment<reference, V, !detail::is_sequence<V>>;
 
     public:
         /// Refers to the same key.
         reference(const reference&) = default;
+
+        /// Refused, as for a global_ref.
+        reference(reference&&) = delete;
+
+        /// The type of the value, which can be assigned to.
+        ///@{
+        using value_type = V;
+        static constexpr bool is_writable = true;
+        ///@}
 
         /// A copy of the value.
         ///@{
@@ -146,12 +157,13 @@ public:
 
         reference(table& map, const view_t<K>& key) : map_(map), key_(detail::copy_of<K>(key)) {}
 
-        V fetch_apply(auto op, const V& operand) const {
+        std::pair<V, V> apply(auto change, const auto& operand) const {
             return map_.write(key_, [&](shard& held, position at, std::uint64_t place) {
                 V old = at.found ? held.value_at(at) : V();
-                const auto changed = static_cast<V>(op(old, operand));
+                V changed = old;
+                change(changed, operand);
                 at.found ? held.assign(at, changed) : void(held.insert(at, key_, place, changed));
-                return old;
+                return std::pair(std::move(old), std::move(changed));
             });
         }
 
@@ -272,19 +284,21 @@ public:
     /// Erases the entries for which `doomed(key, value)` holds, and returns their number in all.
     template <std::predicate<view_t<K>, view_t<V>> Predicate>
     std::size_t erase_if(Predicate doomed) {
-        return table_->erase_if([&](const entry& e) { return doomed(e.key.view(), e.value.view()); });
+        return table_->erase_if(
+            [&](const view_t<K>& key, const view_t<V>& value) -> bool { return doomed(key, value); });
     }
 
 private:
     using entry = typename table::entry_type;
 
-    static auto present(entry& e) {
+    static auto present(entry& e, const detail::strays& found) {
         using key = decltype(std::as_const(e).key.view());
-        return std::pair<key, decltype(e.value.view())>(e.key.view(), e.value.view());
+        return std::pair<key, decltype(e.value.view())>(e.key.view(found), e.value.view(found));
     }
 
-    static auto present_const(const entry& e) {
-        return std::pair<decltype(e.key.view()), decltype(e.value.view())>(e.key.view(), e.value.view());
+    static auto present_const(const entry& e, const detail::strays& found) {
+        return std::pair<decltype(e.key.view()), decltype(e.value.view())>(e.key.view(found),
+                                                                           e.value.view(found));
     }
 
     template <class Combine>
@@ -297,7 +311,7 @@ private:
         } else if constexpr (std::is_same_v<Combine, concatenate>) {
             held.append(at, key, place, value);
         } else if constexpr (!std::is_same_v<Combine, keep_old>) {
-            held.assign(at, static_cast<V>(combine(held.value_at(at), detail::copy_of<V>(value))));
+            held.assign(at, detail::combined<V>(combine, held.value_at(at), detail::copy_of<V>(value)));
         }
     }
 };

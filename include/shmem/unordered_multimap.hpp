@@ -25,7 +25,8 @@ public:
     /// otherwise a forward range of `view_t<V>` whose size() counts them.
     using values_view = typename list::view;
 
-    /// Inserts that travel through an aggregator, whose rules apply. It must not outlive the multimap.
+    /// Inserts that travel through an aggregator, whose rules apply. Once the multimap is destroyed or
+    /// loaded, they throw std::logic_error.
     class batch_type {
     public:
         /// Queues an insert, which is in the multimap by the end of finish.
@@ -121,9 +122,8 @@ public:
     std::size_t value_count() const {
         team().barrier();
         std::size_t count = 0;
-        for (const auto& [key, values] : local()) {
-            count += values.size();
-        }
+        detail::access::table_of(lists_).for_each_own(
+            [&](const view_t<K>&, list_view values) { count += values_view(values).size(); });
         return reduce(team(), count);
     }
 
@@ -166,8 +166,9 @@ private:
         return found ? list::values_in(*std::move(found)) : std::vector<V>();
     }
 
-    static auto present(const detail::entry<K, typename list::type>& e) {
-        return std::pair<decltype(e.key.view()), values_view>(e.key.view(), values_view(e.value.view()));
+    static auto present(const detail::entry<K, typename list::type>& e, const detail::strays& found) {
+        return std::pair<decltype(e.key.view()), values_view>(e.key.view(found),
+                                                              values_view(e.value.view(found)));
     }
 
     lists lists_;

@@ -16,7 +16,8 @@ class unordered_set : public detail::key_operations<K, detail::nothing, Hash> {
     using base::table_;
 
 public:
-    /// Inserts that travel through an aggregator, whose rules apply. It must not outlive the set.
+    /// Inserts that travel through an aggregator, whose rules apply. Once the set is destroyed or loaded,
+    /// they throw std::logic_error.
     class batch_type {
     public:
         /// Queues an insert, which is in the set by the end of finish.
@@ -69,13 +70,13 @@ public:
     /// Erases the keys for which `doomed(key)` holds, and returns their number in all.
     template <std::predicate<view_t<K>> Predicate>
     std::size_t erase_if(Predicate doomed) {
-        return table_->erase_if([&](const entry& e) { return doomed(e.key.view()); });
+        return table_->erase_if([&](const view_t<K>& key, detail::nothing) -> bool { return doomed(key); });
     }
 
 private:
     using entry = typename table::entry_type;
 
-    static decltype(auto) present(const entry& e) { return e.key.view(); }
+    static decltype(auto) present(const entry& e, const detail::strays& found) { return e.key.view(found); }
 };
 
 } // namespace shmem

@@ -1,6 +1,5 @@
-# Compiles SOURCE once. The errors must be at the marked lines, all of them and nowhere else: one inside a header
-# would mean that a misuse got past its concept. The types whose names start with warned_ must get the
-# warning about pointers, and no others.
+# Compiles SOURCE. The errors must be at the marked lines, all of them and nowhere else: one inside a header
+# would mean that a misuse got past its concept.
 cmake_minimum_required(VERSION 3.22)
 
 execute_process(COMMAND ${COMPILER} -std=c++20 -fsyntax-only -I${INCLUDE} ${SOURCE} ERROR_VARIABLE output)
@@ -25,13 +24,12 @@ if(NOT expected OR NOT found STREQUAL expected)
     message(FATAL_ERROR "expected errors at ${expected}\nbut found them at ${found}\n${output}")
 endif()
 
-string(REGEX MATCHALL "holds_a_pointer[^\n]*" warnings "${output}")
-string(REGEX MATCHALL "[a-z]+_[a-z]+_type" warned "${warnings}")
-string(REGEX MATCHALL "warned_[a-z]+_type" to_warn "${text}")
-foreach(names warned to_warn)
-    list(REMOVE_DUPLICATES ${names})
-    list(SORT ${names})
+# These reach the library through a parameter pack, so an assertion refuses them, and must say why.
+foreach(case "ERROR_CODE;of a std::error_code" "CHAR_ARRAY;could be text or bytes")
+    list(GET case 0 macro)
+    list(GET case 1 phrase)
+    execute_process(COMMAND ${COMPILER} -std=c++20 -fsyntax-only -D${macro} -I${INCLUDE} ${SOURCE} ERROR_VARIABLE output)
+    if(NOT output MATCHES "static.assert[^\n]*${phrase}")
+        message(FATAL_ERROR "expected an assertion with '${phrase}'\n${output}")
+    endif()
 endforeach()
-if(NOT to_warn OR NOT warned STREQUAL to_warn)
-    message(FATAL_ERROR "expected warnings about ${to_warn}\nbut found them about ${warned}\n${output}")
-endif()

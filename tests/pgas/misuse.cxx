@@ -1,7 +1,10 @@
 // Each line that ends in "// refused" must give one short error, and the rest none. See misuse.cmake.
 #include <shmem/pgas.hpp>
 
+#include <bitset>
+#include <complex>
 #include <list>
+#include <source_location>
 
 struct padded {
     char a;
@@ -50,12 +53,12 @@ struct harmless_plain_type {
     unsigned bits : 3;
 };
 
-struct warned_cookie_type {
+struct with_cookie {
     long id;
     void* cookie;
 };
 
-struct warned_nested_type {
+struct with_nested_pointer {
     int ids[3];
     std::pair<int, const char*> name;
 };
@@ -76,7 +79,37 @@ static_assert(!shmem::transferable<with_nested_view> && !shmem::packable<std::ve
 static_assert(!shmem::packable<std::optional<std::string_view>>);
 static_assert(!shmem::transferable<std::variant<int, std::string_view>>);
 static_assert(shmem::transferable<harmless_plain_type>);
-static_assert(shmem::transferable<warned_cookie_type> && shmem::transferable<warned_nested_type>);
+static_assert(!shmem::transferable<with_cookie> && !shmem::transferable<with_nested_pointer>);
+
+template <class T>
+struct holder {
+    long a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v, w, x, y, z, aa, ab, ac, ad, ae, af, ag;
+    T last[2];
+};
+
+class private_pointer {
+    [[maybe_unused]] const char* text_ = nullptr;
+};
+
+struct with_reference {
+    int number;
+    std::reference_wrapper<const int> same = number;
+};
+
+template <class T>
+constexpr bool is_refused_anywhere =
+    !shmem::packable<T> && !shmem::packable<holder<T>> && !shmem::packable<std::pair<int, T>> &&
+    !shmem::packable<std::array<T, 2>> && !shmem::packable<std::vector<T>> &&
+    !shmem::packable<holder<std::optional<T>>> && !shmem::packable<std::variant<int, T>> &&
+    !shmem::packable<std::tuple<std::string, holder<holder<T>>>>;
+
+static_assert(is_refused_anywhere<std::error_code> && is_refused_anywhere<std::error_condition>);
+static_assert(is_refused_anywhere<private_pointer> && is_refused_anywhere<with_reference>);
+static_assert(is_refused_anywhere<std::source_location> && is_refused_anywhere<std::list<int>::iterator>);
+static_assert(is_refused_anywhere<std::pmr::polymorphic_allocator<int>>);
+static_assert(!shmem::packable<std::optional<std::type_index>>);
+static_assert(shmem::transferable<holder<std::complex<double>>> && shmem::transferable<std::bitset<100>>);
+static_assert(shmem::transferable<holder<std::chrono::system_clock::time_point>>);
 static_assert(shmem::transferable<vouched_cookie_type> && shmem::transferable<vouched_nested_type>);
 
 static_assert(std::is_trivially_copyable_v<shmem::global_ptr<long>>);
@@ -109,5 +142,17 @@ void misuse(shmem::array<long>& numbers, shmem::global_ptr<short> narrow, shmem:
     *constant += 1;                                                     // refused
     shmem::reduce_nb(team, std::vector<long>(1));                       // refused
     shmem::reduce_nb(team, symmetric, std::minus{});                    // refused
+    shmem::array<std::error_code>* codes;                               // refused
+    numbers[0] %= 2.5;                                                  // refused
     shmem::put(symmetric, std::vector<long>(1), 0);
+}
+
+void misuse([[maybe_unused]] shmem::rpc& calls) {
+#ifdef ERROR_CODE
+    calls.call(0, [] { return std::error_code(); }).get();
+#endif
+#ifdef CHAR_ARRAY
+    char bytes[4] = {1, 0, 2, 3};
+    calls.post(0, [](std::string_view) {}, bytes);
+#endif
 }

@@ -258,19 +258,21 @@ TEST_CASE("an exception on one PE ends the job with its message", "[exceptions]"
     check_failure(job(three, {FAILURES_PROGRAM, "unknown_function"}), "a call names function 1000000");
 }
 
-TEST_CASE("the checker names mixed types and an index past the end, with their lines", "[exceptions]") {
-    const auto checked = [](const char* name) {
-        return run(job(three, {FAILURES_PROGRAM, name}, {"SHMEM_CHECK=1"}));
-    };
-    const Outcome mixed = checked("mixed_types");
+TEST_CASE("the checker names mixed types, with their lines", "[exceptions]") {
+    const Outcome mixed = run(job(three, {FAILURES_PROGRAM, "mixed_types"}, {"SHMEM_CHECK=1"}));
     CAPTURE(mixed);
     CHECK(mixed.status == 1);
     for (const char* phrase : {"PE 0 calls shmem::reduce on long", "failures.cpp:1001",
                                "PE 1 calls shmem::reduce on double", "failures.cpp:1003"}) {
         CHECK(contains(mixed.err, phrase));
     }
-    require_failure(checked("overrun"), {"index 10 is not below the size, 10", "failures.cpp:2001"});
-    require_failure(checked("overrun_2d"), {"column 4 is not below the size, 4", "failures.cpp:3001"});
+}
+
+TEST_CASE("an index past the end ends the job with its line", "[exceptions]") {
+    require_failure(run(job(three, {FAILURES_PROGRAM, "overrun"})),
+                    {"index 10 is not below the size, 10", "failures.cpp:2001"});
+    require_failure(run(job(three, {FAILURES_PROGRAM, "overrun_2d"})),
+                    {"column 4 is not below the size, 4", "failures.cpp:3001"});
 }
 
 } // namespace

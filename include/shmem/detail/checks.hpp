@@ -1,4 +1,4 @@
-// What oshrun --check adds to the C++ interface: errors that only types and sizes reveal.
+// Errors that only types and sizes reveal, with the program's line.
 #pragma once
 
 #include "../error.hpp"
@@ -23,14 +23,12 @@ inline std::string call_site() {
     return text;
 }
 
-[[gnu::cold, gnu::noinline]] inline void report_overrun(const char* what, std::size_t index,
-                                                        std::size_t size) noexcept {
-    if (is_checked()) {
-        shmem::abort(message(what, " ", index, " is not below the size, ", size, ", in ", call_site(), "."));
-    }
+[[noreturn, gnu::cold, gnu::noinline]] inline void report_overrun(const char* what, std::size_t index,
+                                                                  std::size_t size) noexcept {
+    shmem::abort(message(what, " ", index, " is not below the size, ", size, ", in ", call_site(), "."));
 }
 
-/// Under --check, ends the job if the index is out of range.
+/// Ends the job if the index is out of range.
 inline void check_index(const char* what, std::size_t index, std::size_t size) noexcept {
     if (index >= size) [[unlikely]] {
         report_overrun(what, index, size);
@@ -39,7 +37,7 @@ inline void check_index(const char* what, std::size_t index, std::size_t size) n
 
 /// As the compiler spells it. It needs no RTTI.
 template <class T>
-std::string_view type_name() noexcept {
+constexpr std::string_view type_name() noexcept {
     const std::string_view all = __PRETTY_FUNCTION__; // "... [with T = int; ...]" or "... [T = int]"
     const std::size_t start = all.find("T = ") + 4;
     return all.substr(start, std::min(all.find(';', start), all.size() - 1) - start);

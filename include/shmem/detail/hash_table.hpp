@@ -10,6 +10,8 @@
 
 namespace shmem::detail {
 
+inline thread_local constinit bool holds_a_shard = false;
+
 /// Finds the shard for a key, and locks it.
 template <hash_key K, storable V, class Hash>
 class hash_table {
@@ -30,20 +32,30 @@ public:
     using entry_type = entry<K, V>;
     using position = typename shard_type::position;
 
-    /// Marks the table as in use, since a callback that used it again would wait for its caller's lock.
+    /// Marks the table and the thread as in use. A callback that used this table would wait for its caller's
+    /// lock, and callbacks that used each other's tables could wait for each other.
     class turn {
     public:
         explicit turn(hash_table& table) : busy_(table.busy_) {
-            if (std::exchange(busy_, true)) {
-                raise<std::logic_error>("shmem: a hash table was used from inside one of its own callbacks.");
+            if (holds_a_shard) {
+                raise<std::logic_error>(
+                    "shmem: a hash table was used from inside a callback of a hash table, "
+                    "which runs under a lock.");
             }
+            if (busy_.exchange(true, std::memory_order_acquire)) { // pairs with the destructor's release
+                raise<std::logic_error>("shmem: two threads of a PE used a hash table at once. Take turns.");
+            }
+            holds_a_shard = true;
         }
         turn(const turn&) = delete;
         turn& operator=(const turn&) = delete;
-        ~turn() { busy_ = false; }
+        ~turn() {
+            holds_a_shard = false;
+            busy_.store(false, std::memory_order_release);
+        }
 
     private:
-        bool& busy_;
+        std::atomic<bool>& busy_;
     };
 
     [[gnu::cold, gnu::noinline]] hash_table(const team& members, const char* name, Hash hash)
@@ -51,6 +63,15 @@ public:
         choose_salt();
     }
 
+    ~hash_table() {
+        forget_views();
+        *exists_ = false;
+    }
+
+    /// True until the table is destroyed.
+    std::shared_ptr<const bool> exists() const noexcept { return exists_; }
+
+    const team_block& block() const noexcept { return directory_.block(); }
     const team& members() const noexcept { return directory_.members(); }
     std::uint64_t id() const noexcept { return directory_.block().id(); }
     const Hash& hash() const noexcept { return placer_.hash; }
@@ -84,11 +105,8 @@ public:
         const int member = owner(key);
         directory_.free_returned();
         shard_type held = lock(member, place, shard_lock::mode::write);
-        if (!held.is_mapped() && member == directory_.me()) {
-            try {
-                held.bring_table_home();
-            } catch (const out_of_memory&) { // NOLINT(bugprone-empty-catch): it works where it is, too
-            }
+        if (member == directory_.me()) {
+            held.prefer_table_at_home();
         }
         return act(held, held.find(key, place), place);
     }
@@ -125,18 +143,27 @@ public:
     template <auto present>
     local_entries<entry_type, present> local() {
         std::size_t count = 0;
+        std::size_t number = 0;
+        shown_.resize(shard_directory::shards);
         for_each_own_shard([&](shard_type& held) {
-            held.bring_home();
+            shown_[number].show(held, number);
+            ++number;
             count += held.size();
         });
-        return {directory_, count};
+        quiet(block().pe(directory_.me())); // iterators read the locks' words
+        return {shown_.data(), count};
+    }
+
+    /// Calls `visit(key, value)` for the entries that this member owns, and moves none.
+    void for_each_own(const auto& visit) {
+        for_each_own_shard([&](shard_type& held) { held.for_each(visit); });
     }
 
     /// Collective.
     std::size_t erase_if(const auto& doomed) {
         std::size_t count = 0;
         change_own_shards([&](shard_type& held) {
-            held.bring_home();
+            held.prefer_table_at_home();
             count += held.erase_if(doomed);
         });
         return shmem::reduce(members(), count);
@@ -152,6 +179,7 @@ public:
 
     /// Collective.
     void clear() {
+        forget_views();
         directory_.clear();
         choose_salt();
     }
@@ -179,6 +207,12 @@ private:
             how == shard_lock::mode::write ? table.prefetch_to_write(place) : table.prefetch(place);
         }
         return {directory_, placer_, known, shard_of(place), how};
+    }
+
+    void forget_views() noexcept {
+        for (shown_shard<entry_type>& shown : shown_) {
+            shown.forget();
+        }
     }
 
     void choose_salt() {
@@ -210,7 +244,9 @@ private:
 
     shard_directory directory_;
     placer placer_;
-    bool busy_ = false;
+    std::vector<shown_shard<entry_type>> shown_;
+    std::shared_ptr<bool> exists_ = std::make_shared<bool>(true);
+    std::atomic<bool> busy_ = false;
 };
 
 } // namespace shmem::detail

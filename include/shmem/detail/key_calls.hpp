@@ -145,10 +145,19 @@ private:
             });
         }
 
-        void fail(const auto& item, int from) {
-            reply<result>::answer(here, from, item.second.number, []() -> result_t<result> {
-                raise<out_of_memory>("shmem: there is no local memory to move a hash table.");
-            });
+        /// A call with a future is always tried, since that tells its caller how it went.
+        bool has_given_up() const noexcept {
+            return std::is_same_v<result, no_reply> && here.failures() != 0;
+        }
+
+        void fail([[maybe_unused]] const auto& item, [[maybe_unused]] int from) {
+            if constexpr (std::is_same_v<result, no_reply>) {
+                ++here.failures();
+            } else {
+                reply<result>::answer(here, from, item.second.number, []() -> result_t<result> {
+                    raise<out_of_memory>("shmem: there is no local memory to move a hash table.");
+                });
+            }
         }
 
         void flush() { here.failures() += operation.flush(); }

@@ -49,6 +49,8 @@ public:
     }
 
     std::size_t size() noexcept { return lock_.state().count; }
+    const shard_state& state() noexcept { return lock_.state(); }
+    const shard_directory::table_ref& table() const noexcept { return table_; }
     bool is_mapped() const noexcept { return slots_.is_mapped(); }
     [[gnu::always_inline]] void prefetch(std::uint64_t place) const noexcept { slots_.prefetch(place); }
 
@@ -120,15 +122,35 @@ public:
         gone.value.release(directory_);
     }
 
-    /// For the owner, after bring_home. Returns how many it has erased.
-    std::size_t erase_if(const std::predicate<entry_type&> auto& doomed) {
+    /// Calls `visit` with a view of each key and of its value. It needs no local memory, nor does erase_if.
+    void for_each(const auto& visit) {
+        std::vector<entry_type> copy;
+        slots<entry_type>(readable_table(copy), table_.capacity).for_each([&](const entry_type& one) {
+            with_views(one, visit);
+        });
+    }
+
+    /// The table where loads reach it, or else fetched into `copy`.
+    std::byte* readable_table(std::vector<entry_type>& copy) {
+        if (slots_.is_mapped()) {
+            return slots_.mapped();
+        }
+        const std::size_t bytes = slots<entry_type>::bytes(table_.capacity);
+        copy.resize(divide_up(bytes, sizeof(entry_type)));
+        shmem_getmem(copy.data(), table_.block.address(), bytes, directory_.pe_of(table_.block));
+        return reinterpret_cast<std::byte*>(copy.data());
+    }
+
+    /// Erases the entries for which `doomed(key, value)` holds, and returns their number.
+    std::size_t erase_if(const auto& doomed) {
         const std::size_t before = size();
         if (before != 0) {
             // No entry moves across a free slot, so a round from one meets each entry once.
             const std::size_t start = slots_.free_slot_for(0);
             for (std::size_t index = slots_.after(start); index != start; index = slots_.after(index)) {
-                while (slots_.is_used(index) && doomed(slots_[index])) {
+                while (slots_.is_used(index) && with_views(slots_[index], doomed)) {
                     erase({index, true});
+                    slots_.order_writes();
                 }
             }
         }
@@ -154,8 +176,18 @@ public:
         }
     }
 
-    /// The same, with the long keys and values.
-    void bring_home() {
+    /// The same for one that loads cannot reach, if there is room.
+    void prefer_table_at_home() {
+        if (!is_mapped()) {
+            try {
+                bring_table_home();
+            } catch (const out_of_memory&) { // NOLINT(bugprone-empty-catch): it works where it is, too
+            }
+        }
+    }
+
+    /// Moves the table and the long keys and values, as far as there is room. True if all are at home.
+    bool bring_home() try {
         bring_table_home();
         if (lock_.state().has_strays) {
             slots_.for_each([&](entry_type& own) {
@@ -164,9 +196,19 @@ public:
             });
             lock_.state().has_strays = false;
         }
+        return true;
+    } catch (const out_of_memory&) {
+        return false;
     }
 
 private:
+    auto with_views(const entry_type& one, const auto& visit) const {
+        if (one.key.is_stray(directory_.me()) || one.value.is_stray(directory_.me())) {
+            return visit(view_t<K>(one.key.load(directory_)), view_t<V>(one.value.load(directory_)));
+        }
+        return visit(one.key.view(), one.value.view());
+    }
+
     static std::size_t room_in(std::size_t capacity) noexcept { return capacity * 3 / 4; }
 
     /// Tables grow by half, each shard through sizes of its own. So shards grow in turn and not all at once:

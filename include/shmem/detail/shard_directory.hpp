@@ -79,8 +79,7 @@ public:
         note(known(member, shard), table, ++state.generation);
     }
 
-    /// This member's own, while nobody changes them.
-    const table_ref& own_table(std::size_t shard) const noexcept { return header(me(), shard).table; }
+    std::uint64_t& own_lock(std::size_t shard) const noexcept { return header(me(), shard).lock; }
 
     /// Throws out_of_memory.
     block_ref allocate(std::size_t size) { return {shmemx_offset_of(pool_->allocate(size)), me()}; }

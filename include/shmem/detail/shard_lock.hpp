@@ -19,6 +19,9 @@ struct shard_state {
         return {word & most_entries, word >> generation_shift & 0xff, (word >> strays_shift & 1) != 0};
     }
 
+    /// The bits of a lock's word that change when entries come, go or move.
+    static constexpr std::uint64_t shape = (std::uint64_t{1} << strays_shift) - 1;
+
     std::uint64_t bits() const noexcept {
         return count | generation << generation_shift | std::uint64_t{has_strays} << strays_shift;
     }

@@ -135,11 +135,15 @@ public:
             std::construct_at(entries_ + index, entry);
         } else {
             shmem_putmem(remote_->table + index * sizeof(Entry), &entry, sizeof entry, remote_->pe);
+            remote_->has_written = true;
+            if (is_visible(index)) {
+                std::construct_at(entries_ + (index - first_visible_), entry);
+            }
         }
     }
 
-    /// Closes the gap with later entries, so that there are no tombstones. It reads only ahead of what it has
-    /// written, and writes each byte once, so a remote table needs no fence.
+    /// Closes the gap with later entries, so that there are no tombstones. It writes each byte once, so a
+    /// remote table needs no fence.
     void erase(std::size_t gap, const auto& place_of) {
         for (std::size_t index = after(gap); is_used(index); index = after(index)) {
             const Entry& entry = (*this)[index];
@@ -149,6 +153,17 @@ public:
             }
         }
         set_tag(gap, 0);
+    }
+
+    /// Between two operations that may write the same slot.
+    void order_writes() const {
+        if (!is_mapped()) {
+            shmem_fence();
+        }
+    }
+
+    std::byte* mapped() const noexcept {
+        return is_mapped() ? reinterpret_cast<std::byte*>(entries_) : nullptr;
     }
 
     std::size_t after(std::size_t index) const noexcept { return index + 1 == capacity_ ? 0 : index + 1; }
@@ -162,6 +177,7 @@ private:
 
         std::byte* table;
         int pe;
+        bool has_written = false;
         std::array<Entry, window> entries;
         std::array<std::uint8_t, window> tags;
     };
@@ -180,19 +196,27 @@ private:
             tags_[index] = tag;
         } else {
             shmem_uint8_p(tags_in(remote_->table, capacity_) + index, tag, remote_->pe);
+            remote_->has_written = true;
+            if (is_visible(index)) {
+                tags_[index - first_visible_] = tag;
+            }
         }
     }
 
+    bool is_visible(std::size_t index) const noexcept { return index - first_visible_ < visible_; }
+
     /// Where the slot is in entries_ and tags_.
     std::size_t show(std::size_t index) {
-        if (index - first_visible_ >= visible_) [[unlikely]] {
+        if (!is_visible(index)) [[unlikely]] {
             fetch_window(index);
         }
         return index - first_visible_;
     }
 
     [[gnu::noinline]] void fetch_window(std::size_t first) {
-        shmem_fence(); // an erase may wrap around to slots that it has just written
+        if (std::exchange(remote_->has_written, false)) {
+            quiet(remote_->pe); // an erase may come back to slots that it has just written
+        }
         first_visible_ = first;
         visible_ = std::min(window, capacity_ - first);
         shmem_getmem_nbi(entries_, remote_->table + first * sizeof(Entry), visible_ * sizeof(Entry),

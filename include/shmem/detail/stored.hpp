@@ -2,7 +2,7 @@
 #pragma once
 
 #include "encoding.hpp"
-#include "shard_directory.hpp"
+#include "strays.hpp"
 
 namespace shmem::detail {
 
@@ -15,11 +15,14 @@ struct stored {
     void release(shard_directory&) const noexcept {}
     bool is_stray(int) const noexcept { return false; }
     void bring_home(shard_directory&) noexcept {}
+    void add_to(strays&, strays&, int) const noexcept {}
 
     T load(const shard_directory&) const { return value; }
     bool equals(const T& other, const shard_directory&) const { return value == other; }
     T& view() noexcept { return value; }
     const T& view() const noexcept { return value; }
+    T& view(const strays&) noexcept { return value; }
+    const T& view(const strays&) const noexcept { return value; }
 };
 
 /// A short string or vector is stored in place. A long one has a block, from the pool of whoever wrote it.
@@ -55,6 +58,12 @@ struct stored<T> {
             shmem_getmem(adopt(directory.allocate(room()), spilled().log_room), stray.address(), size_bytes(),
                          directory.pe_of(stray));
             directory.release(stray);
+        }
+    }
+
+    void add_to(strays& found, strays& earlier, int owner) const {
+        if (is_stray(owner)) {
+            found.add(block(), size_bytes(), earlier);
         }
     }
 
@@ -114,6 +123,10 @@ struct stored<T> {
         return {reinterpret_cast<const element*>(is_long() ? block().address() : bytes.data()), size};
     }
 
+    view_t<T> view(const strays& found) const {
+        return {reinterpret_cast<const element*>(is_long() ? found.bytes_of(block()) : bytes.data()), size};
+    }
+
     std::size_t size_bytes() const noexcept { return size * sizeof(element); }
 
 private:
@@ -169,6 +182,7 @@ struct stored<T> {
     void release(shard_directory& directory) const { packed.release(directory); }
     bool is_stray(int owner) const noexcept { return packed.is_stray(owner); }
     void bring_home(shard_directory& directory) { packed.bring_home(directory); }
+    void add_to(strays& found, strays& earlier, int owner) const { packed.add_to(found, earlier, owner); }
     std::size_t size_bytes() const noexcept { return packed.size_bytes(); }
 
     T load(const shard_directory& directory) const {
@@ -182,6 +196,7 @@ struct stored<T> {
 
     /// For one that is no stray. It is const, because a change to it would not reach the table.
     const view_t<T> view() const { return view_in(packed.view()); }
+    const view_t<T> view(const strays& found) const { return view_in(packed.view(found)); }
 
 private:
     static view_t<T> view_in(view_t<bytes_type> bytes) {

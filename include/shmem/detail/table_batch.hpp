@@ -8,7 +8,8 @@ namespace shmem::detail {
 
 /// Carries out items that are a key and a payload. It calls `act` with the key's shard, the result of the
 /// search, the key's place, the item and its sender. For an item that there was no memory for, it calls
-/// `act.fail(item, sender)`. Before it releases the shards, it calls `act.flush()`.
+/// `act.fail(item, sender)`, and for every item while `act.has_given_up()`: finding out again and again that
+/// there is no memory takes far longer than storing. Before it releases the shards, it calls `act.flush()`.
 ///
 /// It locks each shard once for a whole buffer, and works a few items behind so that their slots can be
 /// prefetched. Holding many locks cannot deadlock: everybody else holds one at a time.
@@ -20,6 +21,10 @@ public:
     owner_side(Table& table, Act act) : table_(table), act_(std::move(act)) {}
 
     void operator()(item arrived, int from) {
+        if (act_.has_given_up()) [[unlikely]] {
+            act_.fail(arrived, from);
+            return;
+        }
         const std::uint64_t place = table_.place_of(arrived.first);
         auto& held = shards_[Table::shard_of(place)];
         if (!held && !lock(Table::shard_of(place))) [[unlikely]] {
@@ -95,12 +100,15 @@ class table_batch {
 public:
     template <class Act>
     table_batch(Table& table, const aggregator_options& options, Act act)
-        : table_(table), items_(table.members(),
-                                handler<Act>{std::make_unique<owner_side<Table, Payload, counting<Act>>>(
-                                    table, counting<Act>{std::move(act), failures_})},
-                                options) {}
+        : table_(table), table_exists_(table.exists()),
+          items_(table.members(),
+                 handler<Act>{std::make_unique<owner_side<Table, Payload, counting<Act>>>(
+                                  table, counting<Act>{std::move(act), failures_}),
+                              table_exists_},
+                 options) {}
 
     void push(const view_t<typename Table::key_type>& key, const view_t<Payload>& payload) {
+        require_table();
         items_.push(table_.owner(key), {key, payload});
     }
 
@@ -108,6 +116,7 @@ public:
 
     /// `others` are aggregators that `act` pushes to.
     void finish(auto&... others) {
+        require_table();
         shmem::finish(items_, others...);
         table_.report_shortage(std::exchange(failures_, 0), "left out some of a batch");
     }
@@ -117,6 +126,7 @@ private:
     struct counting : Act {
         std::size_t& failures;
 
+        bool has_given_up() const noexcept { return failures != 0; }
         void fail(const auto&, int) noexcept { ++failures; }
         void flush() noexcept {}
     };
@@ -124,14 +134,25 @@ private:
     template <class Act>
     struct handler {
         std::unique_ptr<owner_side<Table, Payload, counting<Act>>> side;
+        std::shared_ptr<const bool> table_exists;
 
         void operator()(view_t<std::pair<typename Table::key_type, Payload>> item, int from) {
+            require(*table_exists);
             (*side)(std::move(item), from);
         }
         void end_of_buffer() { side->end_of_buffer(); }
     };
 
+    static void require(bool table_exists) {
+        if (!table_exists) [[unlikely]] {
+            raise<std::logic_error>("shmem: a batch was used after its hash table was destroyed, assigned to "
+                                    "or loaded. Open a new batch.");
+        }
+    }
+    void require_table() const { require(*table_exists_); }
+
     Table& table_;
+    std::shared_ptr<const bool> table_exists_;
     std::size_t failures_ = 0;
     aggregator<std::pair<typename Table::key_type, Payload>> items_;
 };
