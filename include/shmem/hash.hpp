@@ -43,13 +43,19 @@ struct hash {
     }
 };
 
-/// Hashes what the serializer makes of a key that has no std::hash. Equal keys must give equal bytes, which
-/// a key with a std::unordered_set in it does not.
+/// For a key that has no std::hash: the serializer's `hash` if it has one, as cereal's has, and otherwise a
+/// hash of the bytes that it makes.
 template <detail::serialized K>
     requires(!detail::has_std_hash<K>)
 struct hash<K> {
     /// The hash of a key.
-    std::size_t operator()(const K& key) const { return std::hash<std::string>{}(serializer<K>::save(key)); }
+    std::size_t operator()(const K& key) const {
+        if constexpr (requires { serializer<K>::hash(key); }) {
+            return serializer<K>::hash(key);
+        } else {
+            return std::hash<std::string>{}(serializer<K>::save(key));
+        }
+    }
 };
 
 /// Hashes the bytes of the elements.

@@ -1,6 +1,7 @@
 // Saves a container to one file, and loads it on any number of PEs.
 #pragma once
 
+#include "array.hpp"
 #include "array2d.hpp"
 #include "detail/loading.hpp"
 #include "detail/saving.hpp"
@@ -17,6 +18,8 @@ struct records;
 /// An array's record is an index, and the bytes of the elements from there on. `Self` reads and writes them.
 template <class Self, class T>
 struct element_records {
+    static const team_block& block_of(const auto& array) { return access::block_of(array); }
+
     static void write(const auto& array, chunk_writer& out) {
         const std::size_t most = divide_up(chunk_writer::usual_size, sizeof(T));
         const auto [first, length] = share_of(array.size(), array.team(), array.team().my_pe());
@@ -54,7 +57,7 @@ private:
 
 template <class T>
 struct records<array<T>> : element_records<records<array<T>>, T> {
-    static std::string description() { return message("array<", description_of<T>(), ">"); }
+    static contents held() { return contents::of<T>("array"); }
     static std::array<std::uint64_t, 2> extents(const array<T>& saved) { return {saved.size(), 0}; }
 
     static array<T> like(const array<T>& old, const saved_file& in) {
@@ -69,7 +72,7 @@ struct records<array<T>> : element_records<records<array<T>>, T> {
 
 template <class T>
 struct records<array2d<T>> : element_records<records<array2d<T>>, T> {
-    static std::string description() { return message("array2d<", description_of<T>(), ">"); }
+    static contents held() { return contents::of<T>("array2d"); }
     static std::array<std::uint64_t, 2> extents(const array2d<T>& saved) {
         return {saved.rows(), saved.columns()};
     }
@@ -106,12 +109,13 @@ struct key_records {
         return Table(old.team(), Self::table_in(old).hash());
     }
     static auto& table_in(const Table& keys) { return access::table_of(keys); }
+    static const team_block& block_of(const Table& keys) { return Self::table_in(keys).block(); }
 
     static void write(const Table& keys, chunk_writer& out) {
-        for (const auto& entry : keys.local()) {
-            Self::add(entry, out);
+        Self::table_in(keys).for_each_own([&](const auto& key, const auto& value) {
+            Self::add(key, value, out);
             out.end_record();
-        }
+        });
     }
 
     static void read(Table& keys, saved_file& in) {
@@ -142,21 +146,19 @@ private:
 template <class K, class Hash>
 struct records<unordered_set<K, Hash>>
     : key_records<records<unordered_set<K, Hash>>, unordered_set<K, Hash>> {
-    static std::string description() { return message("unordered_set<", description_of<K>(), ">"); }
-    static void add(const view_t<K>& key, chunk_writer& out) { out.add<K>(key); }
+    static contents held() { return contents::of<K>("unordered_set"); }
+    static void add(const view_t<K>& key, nothing, chunk_writer& out) { out.add<K>(key); }
     static void take(chunk_reader& in, auto& batch) { batch.insert(in.take<K>()); }
 };
 
 template <class K, class V, class Hash>
 struct records<unordered_map<K, V, Hash>>
     : key_records<records<unordered_map<K, V, Hash>>, unordered_map<K, V, Hash>> {
-    static std::string description() {
-        return message("unordered_map<", description_of<K>(), ",", description_of<V>(), ">");
-    }
+    static contents held() { return contents::of<K, V>("unordered_map"); }
 
-    static void add(const auto& entry, chunk_writer& out) {
-        out.add<K>(entry.first);
-        out.add<V>(entry.second);
+    static void add(const view_t<K>& key, const view_t<V>& value, chunk_writer& out) {
+        out.add<K>(key);
+        out.add<V>(value);
     }
 
     static void take(chunk_reader& in, auto& batch) {
@@ -168,17 +170,16 @@ struct records<unordered_map<K, V, Hash>>
 template <class K, class V, class Hash>
 struct records<unordered_multimap<K, V, Hash>>
     : key_records<records<unordered_multimap<K, V, Hash>>, unordered_multimap<K, V, Hash>> {
-    static std::string description() {
-        return message("unordered_multimap<", description_of<K>(), ",", description_of<V>(), ">");
-    }
+    static contents held() { return contents::of<K, V>("unordered_multimap"); }
     static auto& table_in(const unordered_multimap<K, V, Hash>& keys) {
         return access::table_of(access::lists_of(keys));
     }
 
-    static void add(const auto& entry, chunk_writer& out) {
-        out.add<K>(entry.first);
-        out.add<std::uint64_t>(entry.second.size());
-        for (const auto& value : entry.second) {
+    static void add(const view_t<K>& key, const auto& list, chunk_writer& out) {
+        const typename value_list<V>::view values(list);
+        out.add<K>(key);
+        out.add<std::uint64_t>(values.size());
+        for (const auto& value : values) {
             out.add<V>(value);
         }
     }
@@ -195,7 +196,7 @@ struct records<unordered_multimap<K, V, Hash>>
 
 /// An array, array2d, unordered_map, unordered_set or unordered_multimap.
 template <class C>
-concept savable = requires { detail::records<C>::description(); };
+concept savable = requires { detail::records<C>::held(); };
 
 /// Collective, between barriers. Writes the container to one file, in a folder that all members share. The
 /// file appears whole or not at all: until then, and after a failure, an earlier file of that name is intact.
@@ -204,7 +205,7 @@ template <savable C>
 void save(const C& elements, const std::string& path) {
     using records = detail::records<C>;
     elements.team().barrier();
-    detail::save_file(elements.team(), path, records::description(), records::extents(elements),
+    detail::save_file(records::block_of(elements), path, records::held(), records::extents(elements),
                       [&](detail::chunk_writer& out) { records::write(elements, out); });
 }
 
@@ -215,7 +216,7 @@ void save(const C& elements, const std::string& path) {
 template <savable C>
 void load(C& elements, const std::string& path) {
     using records = detail::records<C>;
-    detail::saved_file in(elements.team(), path, records::description());
+    detail::saved_file in(elements.team(), path, records::held());
     detail::replace_if_filled(elements, records::like(elements, in),
                               [&](C& fresh) { records::read(fresh, in); });
 }

@@ -12,8 +12,9 @@ add_job_tests(pgas.diagnosed LAYOUTS direct-3 LABELS pgas ENVIRONMENT SHMEM_CHEC
 add_job_tests(pgas.bloom-rate LAYOUTS direct-2 LABELS pgas COMMAND pgas_tests [bloom-rate])
 add_job_tests(pgas.relays LAYOUTS am-37on5 LABELS pgas COMMAND pgas_tests [relays])
 
-add_executable(pgas_owner_tests array2d.cpp files.cpp rpc.cpp values.cpp)
+add_executable(pgas_owner_tests array2d.cpp files.cpp limits.cpp references.cpp rpc.cpp values.cpp)
 target_link_libraries(pgas_owner_tests PRIVATE test_pe_main shmem_local cereal::cereal)
+target_compile_definitions(pgas_owner_tests PRIVATE VERSION1_FILES="${CMAKE_CURRENT_SOURCE_DIR}/version1")
 target_compile_options(pgas_owner_tests PRIVATE -Wno-psabi) # a future holds an over-aligned value
 add_job_tests(pgas.owner LAYOUTS ${every_route} LABELS pgas COMMAND pgas_owner_tests)
 add_job_tests(pgas.owner-diagnosed LAYOUTS direct-3 LABELS pgas ENVIRONMENT SHMEM_CHECK=1 SHMEM_LATE_DELIVERY=1
@@ -31,8 +32,10 @@ add_job_tests(pgas.exhaustion LAYOUTS ${layouts} LABELS pgas MAY_PRINT ENVIRONME
     COMMAND pgas_failures exhaustion)
 add_job_tests(pgas.visits_without_room LAYOUTS ${layouts} LABELS pgas MAY_PRINT ENVIRONMENT SHMEM_LOCAL_SIZE=16M
     COMMAND pgas_failures visits_without_room)
-add_job_tests(pgas.table_cannot_grow LAYOUTS ${layouts} LABELS pgas MAY_PRINT ENVIRONMENT SHMEM_LOCAL_SIZE=4M
-    COMMAND pgas_failures table_cannot_grow)
+foreach(name table_cannot_grow completely_full gives_up_without_room)
+    add_job_tests(pgas.${name} LAYOUTS ${layouts} LABELS pgas MAY_PRINT ENVIRONMENT SHMEM_LOCAL_SIZE=4M
+        COMMAND pgas_failures ${name})
+endforeach()
 
 add_executable(pgas_outside arithmetic.cpp whole_jobs.cpp)
 target_include_directories(pgas_outside PRIVATE ${PROJECT_SOURCE_DIR}/include)

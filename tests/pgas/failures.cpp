@@ -2,6 +2,7 @@
 #include "harness/pe.hpp"
 
 #include <shmem/pgas.hpp>
+#include <shmem/storage.hpp>
 
 #include <iostream>
 #include <map>
@@ -110,6 +111,100 @@ int table_cannot_grow() {
             expect(map.at(key)[0] == key, "no element is lost");
         }
     }
+    return 0;
+}
+
+/// Takes all that is left of this PE's local memory, while it exists.
+class Ballast {
+public:
+    Ballast() {
+        shmem::barrier();
+        for (std::size_t size = MiB; size >= 16; size -= size > 256 ? size / 8 : 16) {
+            while (shmem::detail::local_block block = shmem::detail::allocate_local(size, 16)) {
+                blocks_.push_back(std::move(block));
+            }
+        }
+        shmem::barrier();
+    }
+
+private:
+    std::vector<shmem::detail::local_block> blocks_;
+};
+
+// One PE inserts, so the others' tables and long strings lie in its memory, and they have no room for them.
+int completely_full() {
+    const shmem::runtime runtime;
+    const shmem::team world = shmem::team::world();
+    constexpr Number size = 300;
+    const auto text_of = [](Number key) { return std::string(20 + key, static_cast<char>(key)); };
+    Map texts;
+    shmem::unordered_map<std::string, Number> numbers;
+    shmem::array<Number> array(size, shmem::distribution::cyclic(), 7);
+    for (Number key = 0; shmem::my_pe() == 0 && key < size; ++key) {
+        texts.insert(key, text_of(key));
+        numbers.insert(text_of(key), key);
+    }
+    const std::string path = std::filesystem::temp_directory_path() /
+                             ("pgas-full-" + std::to_string(shmem::broadcast(world, getpid(), 0)));
+    {
+        const Ballast ballast;
+        shmem::save(texts, path);
+        shmem::save(array, path + "-array");
+        const auto is_whole = [&](const auto& entry) {
+            return entry.second == text_of(entry.first) ? 1U : 0U;
+        };
+        const auto view = texts.local();
+        expect(shmem::reduce(texts, Number{0}, std::plus{}, is_whole) == size, "every entry is seen");
+        expect(std::ranges::all_of(view, is_whole), "an earlier view stays valid");
+        shmem::for_each(numbers, [](auto entry) { entry.second += entry.first.size(); });
+        for (Number key = 0; key < size; ++key) {
+            expect(numbers.at(text_of(key)) == 2 * key + 20, "a change through local() reaches the table");
+        }
+        expect(texts.erase_if([&](Number key, std::string_view text) {
+            return key % 3 != 0 && text == text_of(key);
+        }) == size / 3 * 2,
+               "erase_if needs no room");
+        expect(shmem::reduce(texts, Number{0}, std::plus{}, is_whole) == size / 3, "the rest is whole");
+    }
+    shmem::load(texts, path);
+    shmem::load(array, path + "-array");
+    expect(texts.size() == size && texts.at(size - 1) == text_of(size - 1) && array[size - 1] == 7,
+           "what was saved is whole");
+    shmem::barrier();
+    std::remove(path.c_str());
+    std::remove((path + "-array").c_str());
+    return 0;
+}
+
+struct CountingHash {
+    static inline Number calls = 0;
+
+    std::size_t operator()(Number key) const {
+        ++calls;
+        return key;
+    }
+};
+
+// Run with 4 MiB of local memory. The sender hashes each key once, and so would an owner that tried them all.
+int gives_up_without_room() {
+    const shmem::runtime runtime;
+    constexpr Number keys = 100'000;
+    using Wide = std::array<Number, 32>;
+    const auto first = static_cast<Number>(shmem::my_pe()) * keys;
+    shmem::unordered_map<Number, Wide, CountingHash> map;
+    shmem::rpc calls;
+    auto batch = map.batch(shmem::keep_old{}, {.buffer_size = 16 * KiB});
+    for (Number key = first; key < first + keys; ++key) {
+        batch.insert(key, Wide{key});
+    }
+    expect(throws<shmem::out_of_memory>([&] { batch.finish(); }), "the batch does not fit");
+    expect(std::exchange(CountingHash::calls, 0) < keys * 3 / 2, "the owner stops trying the batch");
+    for (Number key = first; key < first + keys; ++key) {
+        map.visit(key, [](Wide& value) { value[1] = 1; });
+    }
+    expect(throws<shmem::out_of_memory>([&] { calls.finish(); }), "nor do the visits");
+    expect(CountingHash::calls < keys * 3 / 2, "the owner stops trying the visits");
+    expect(map.size() > 1000, "what fitted is there");
     return 0;
 }
 
@@ -398,6 +493,8 @@ int main(int argc, char** argv) { // NOLINT(bugprone-exception-escape): some are
     using namespace isoshmem::test;
     const std::map<std::string, int (*)()> programs{{"exhaustion", exhaustion},
                                                     {"table_cannot_grow", table_cannot_grow},
+                                                    {"completely_full", completely_full},
+                                                    {"gives_up_without_room", gives_up_without_room},
                                                     {"sort_without_room", sort_without_room},
                                                     {"outlive_finalize", outlive_finalize},
                                                     {"uncaught", uncaught},

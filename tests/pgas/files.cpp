@@ -193,8 +193,8 @@ TEST_CASE("the format is the documented one", "[files]") {
     if (const auto first = shmem::team::world().split(0, 1, 1)) {
         shmem::save(shmem::array<std::int32_t>(*first, 3, shmem::distribution::block(), 5), folder / "a");
         const std::string bytes = content_of(folder / "a");
-        REQUIRE(bytes.size() == 144);
-        std::array<std::uint64_t, 18> words{};
+        REQUIRE(bytes.size() == 152);
+        std::array<std::uint64_t, 19> words{};
         std::memcpy(words.data(), bytes.data(), bytes.size());
         const auto checksum = [&](std::size_t from, std::size_t to, std::uint64_t sum) {
             for (std::size_t i = from; i < to; ++i) {
@@ -205,14 +205,138 @@ TEST_CASE("the format is the documented one", "[files]") {
             }
             return sum;
         };
-        CHECK(bytes.starts_with("ISOSHMEM\4\3\2\1\1\0\0\0"s));
+        CHECK(bytes.starts_with("ISOSHMEM\4\3\2\1\2\0\0\0"s));
         CHECK(std::vector(words.begin() + 2, words.begin() + 7) ==
-              std::vector<std::uint64_t>{144, 3, 0, 1, 48});
+              std::vector<std::uint64_t>{152, 3, 0, 1, 56});
         CHECK(std::vector(words.begin() + 8, words.begin() + 16) ==
               std::vector<std::uint64_t>{0, 12, 0x500000005, 5, 64, 32, checksum(8, 12, 0), 10});
-        CHECK(bytes.ends_with("array<i32>\0\0\0\0\0\0"s));
-        CHECK(words[7] == checksum(12, 18, checksum(0, 7, 0)));
+        CHECK(bytes.substr(128, 16) == "array<i32>\0\0\0\0\0\0"s);
+        CHECK(words[18] == 0); // structs
+        CHECK(words[7] == checksum(12, 19, checksum(0, 7, 0)));
     }
+}
+
+// The struct of the files in version1/, and what a later program may make of it.
+namespace saved {
+struct Sample {
+    long count;
+    double weight;
+    std::array<short, 2> range;
+    short spare;
+};
+struct Note {
+    std::string text;
+    int line = 0;
+    int column = 0;
+    void serialize(auto& archive) { archive(text, line, column); }
+};
+struct Base {
+    int id;
+};
+struct Derived : Base {
+    int count;
+    float weight;
+};
+} // namespace saved
+
+namespace reordered {
+struct Sample {
+    double weight;
+    long count;
+    std::array<short, 2> range;
+    short spare;
+};
+struct Note {
+    std::string text;
+    int line = 0;
+    int column = 0;
+    void serialize(auto& archive) { archive(text, column, line); }
+};
+struct Derived : saved::Base {
+    float weight;
+    int count;
+};
+} // namespace reordered
+
+namespace renamed {
+struct Sample {
+    long total;
+    double weight;
+    std::array<short, 2> range;
+    short spare;
+};
+} // namespace renamed
+
+namespace widened {
+struct Sample {
+    long count;
+    double weight;
+    std::array<short, 2> range;
+    short spare[2];
+};
+} // namespace widened
+
+template <class T>
+struct Outer {
+    int id;
+    std::optional<T> inner[2];
+};
+
+/// What loading a container of `Saved` into one of `Loaded` says.
+template <class Saved, class Loaded>
+void check_mismatch(const Folder& folder, const std::string& phrase) {
+    shmem::save(Saved(2), folder / "a");
+    Saved same(1);
+    shmem::load(same, folder / "a");
+    CHECK(same.size() == 2);
+    Loaded other(1);
+    check_refusal([&] { shmem::load(other, folder / "a"); }, folder / "a", phrase);
+}
+
+TEST_CASE("a file is not loaded into a struct with other fields", "[files]") {
+    using shmem::array;
+    const Folder folder;
+    check_mismatch<array<saved::Sample>, array<reordered::Sample>>(
+        folder,
+        "holds Sample(24) { i64 count at 0; f64 weight at 8; array<i16>(4) range at 16; i16 spare at 20; }, "
+        "and this program has Sample(24) { f64 weight at 0; i64 count at 8;");
+    check_mismatch<array<saved::Sample>, array<renamed::Sample>>(folder, "i64 total at 0");
+    check_mismatch<array<saved::Sample>, array<widened::Sample>>(folder, "i16[2] spare at 20");
+    check_mismatch<array<Outer<saved::Sample>>, array<Outer<reordered::Sample>>>(folder, "holds Sample(24)");
+    check_mismatch<array<saved::Derived>, array<reordered::Derived>>(folder,
+                                                                     "Derived(12) { Base(4); f32; i32; }");
+    check_mismatch<array<std::chrono::seconds>, array<std::chrono::milliseconds>>(folder, "1/1000");
+
+    shmem::save(shmem::unordered_map<int, std::vector<saved::Note>>(), folder / "b");
+    shmem::unordered_map<int, std::vector<reordered::Note>> notes;
+    check_refusal([&] { shmem::load(notes, folder / "b"); }, folder / "b",
+                  "this program has Note { string text; i32 column; i32 line; }");
+}
+
+TEST_CASE("files of version 1, which release 0.2.0 saved, are loaded", "[files]") {
+    const std::string folder = VERSION1_FILES "/";
+    shmem::array<saved::Sample> samples(1);
+    shmem::load(samples, folder + "array.shmem");
+    REQUIRE(samples.size() == 5);
+    const saved::Sample last = samples[4];
+    CHECK(std::tuple(last.count, last.weight, last.range[1]) == std::tuple(4, 2.0, 7));
+
+    shmem::array2d<int> plane(1, 1);
+    shmem::load(plane, folder + "array2d.shmem");
+    CHECK(plane.get({0, 0, 2, 3}) == std::vector{0, 1, 2, 3, 4, 5});
+
+    shmem::unordered_map<std::string, saved::Note> notes;
+    shmem::load(notes, folder + "map.shmem");
+    const saved::Note note = notes.at("a key that is too long to lie in the table");
+    CHECK(std::tuple(notes.size(), note.text, note.line, note.column) == std::tuple(2U, "second", 3, 4));
+
+    shmem::unordered_set<std::pair<int, long>> pairs;
+    shmem::load(pairs, folder + "set.shmem");
+    CHECK((pairs.size() == 2 && pairs.contains({1, 2}) && pairs.contains({3, 4})));
+
+    shmem::unordered_multimap<int, std::string> words;
+    shmem::load(words, folder + "multimap.shmem");
+    CHECK(words.find(7) == std::vector{"one"s, "two"s});
 }
 
 /// A type whose saving fails half way, and whose loading can.
@@ -251,7 +375,7 @@ TEST_CASE("a bad file is refused by name, and nothing is lost", "[files]") {
     }
     check_load(whole + "x", "damaged");
     for (const auto& [offset, phrase] : std::map<std::size_t, std::string>{{8, "byte order"},
-                                                                           {12, "version 65"},
+                                                                           {12, "version 66"},
                                                                            {24, "damaged"},
                                                                            {55, "damaged"},
                                                                            {72, "checksum"},

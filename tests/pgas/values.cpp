@@ -60,6 +60,24 @@ TEST_CASE("users' types are keys, values and items", "[values]") {
     });
 }
 
+struct Bag {
+    std::unordered_set<int> numbers;
+    double weight = 0;
+
+    void serialize(auto& archive) { archive(numbers, weight); }
+    bool operator==(const Bag&) const = default;
+};
+
+TEST_CASE("equal keys are one key, whatever their archives", "[values]") {
+    const Bag one{{1, 2, 3, 40}, 0.0};
+    const Bag same{{40, 3, 2, 1}, -0.0};
+    REQUIRE(shmem::serializer<Bag>::save(one) != shmem::serializer<Bag>::save(same));
+    shmem::unordered_set<Bag> bags;
+    bags.insert(one);
+    CHECK(bags.contains(same));
+    CHECK(shmem::hash<Bag>{}(one) != shmem::hash<Bag>{}({{1, 2, 3}, 0.0}));
+}
+
 TEST_CASE("every way of appending keeps each member's order", "[values]") {
     on_each_team([](const shmem::team& team) {
         const std::size_t pes = size_of(team);

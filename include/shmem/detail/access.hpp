@@ -11,6 +11,7 @@ struct access {
         return *keys.table_;
     }
 
+    static const team_block& block_of(const auto& array) { return array.block_; }
     static auto& exchange_of(auto& aggregator) { return aggregator.exchange_; }
     static auto& lists_of(auto& multimap) { return multimap.lists_; }
 

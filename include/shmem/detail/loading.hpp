@@ -35,13 +35,13 @@ private:
 
 class saved_file {
 public:
-    /// Collective. Throws file_error on all members unless it is a whole file of this description.
-    saved_file(const team& members, const std::string& path, std::string_view description)
+    /// Collective. Throws file_error on all members unless it is a whole file with such contents.
+    saved_file(const team& members, const std::string& path, const contents& wanted)
         : members_(members), path_(path) {
         throw_first_failure(members, failure_of(path, [&] {
                                 in_ = std::make_unique<file>(path);
                                 read_header();
-                                read_trailer(description);
+                                read_trailer(wanted);
                             }));
         const bool is_same = broadcast(members, header_.checksum, 0) == header_.checksum;
         throw_first_failure(members, is_same ? ""
@@ -98,9 +98,10 @@ private:
         if (header_.byte_order != saved_header::own_byte_order) {
             in_->refuse("the file was saved on a machine with another byte order, or is damaged.");
         }
-        if (header_.version != saved_header::own_version) {
+        if (header_.version == 0 || header_.version > saved_header::own_version) {
             in_->refuse("the file has version ", header_.version,
-                        " of the format, and this library reads version ", saved_header::own_version, ".");
+                        " of the format, and this library reads versions 1 to ", saved_header::own_version,
+                        ".");
         }
         if (size != header_.file_size) {
             in_->refuse("the file is ", size < header_.file_size ? "truncated" : "damaged", ": it has ", size,
@@ -108,7 +109,7 @@ private:
         }
     }
 
-    void read_trailer(std::string_view description) {
+    void read_trailer(const contents& wanted) {
         const bool fits = header_.trailer_size <= header_.file_size - sizeof header_;
         const std::uint64_t chunks_end = header_.file_size - header_.trailer_size;
         std::vector<std::byte> bytes(fits ? header_.trailer_size : 0);
@@ -121,8 +122,31 @@ private:
             const chunk_entry& entry = entries_.emplace_back(trailer.take<chunk_entry>());
             trailer.require(entry.offset <= chunks_end && entry.size <= chunks_end - entry.offset);
         }
-        if (const std::string_view saved = trailer.take<std::string>(); saved != description) {
-            in_->refuse("the file holds ", saved, ", and cannot be loaded into ", description, ".");
+        if (const std::string_view saved = trailer.take<std::string>(); saved != wanted.description) {
+            in_->refuse("the file holds ", saved, ", and cannot be loaded into ", wanted.description, ".");
+        }
+        if (header_.version >= 2) {
+            compare_structs(trailer, wanted.structs);
+        }
+    }
+
+    /// A struct comes before those inside it, so the first that differs is the one that was changed.
+    void compare_structs(chunk_reader& trailer, const std::vector<struct_record>& wanted) const {
+        const std::uint64_t count = trailer.take<std::uint64_t>();
+        for (std::size_t i = 0; i < std::max<std::uint64_t>(count, wanted.size()); ++i) {
+            struct_record saved;
+            if (i < count) {
+                saved.name = trailer.take<std::string>();
+                for (std::uint64_t left = trailer.take<std::uint64_t>(); left != 0; --left) {
+                    const auto [name, type, offset] = trailer.take<saved_field>();
+                    saved.fields.push_back({std::string(name), std::string(type), offset});
+                }
+            }
+            if (const struct_record own = i < wanted.size() ? wanted[i] : struct_record();
+                !saved.matches(own)) {
+                in_->refuse("the file holds ", saved.text(), ", and this program has ", own.text(),
+                            ". Load it with the fields that it was saved with, and convert it.");
+            }
         }
     }
 

@@ -1,16 +1,16 @@
 // The layout of a saved container. docs/containers-files.md describes it for other readers.
 #pragma once
 
-#include "checks.hpp"
+#include "descriptions.hpp"
 #include "encoding.hpp"
 
 namespace shmem::detail {
 
-/// The chunks follow. The file ends with an entry for each, and then the description of the container.
+/// The chunks follow. The file ends with an entry for each, and then its `contents`.
 struct saved_header {
     static constexpr std::array<char, 8> own_magic{'I', 'S', 'O', 'S', 'H', 'M', 'E', 'M'};
     static constexpr std::uint32_t own_byte_order = 0x01020304;
-    static constexpr std::uint32_t own_version = 1;
+    static constexpr std::uint32_t own_version = 2;
 
     std::array<char, 8> magic = own_magic;
     std::uint32_t byte_order = own_byte_order;
@@ -41,38 +41,22 @@ inline std::uint64_t checksum_of(const saved_header& header, std::span<const std
         trailer, checksum_of(std::as_bytes(std::span(&header, 1)).first(offsetof(saved_header, checksum))));
 }
 
-/// A type's name without its scope and template arguments, which compilers spell differently.
-inline std::string_view bare_name(std::string_view name) noexcept {
-    name = name.substr(0, name.find('<', 1));
-    return name.substr(name.rfind(':') + 1);
-}
+/// The name, the type and the offset of a field_record.
+using saved_field = std::tuple<std::string, std::string, std::int64_t>;
 
-/// What a file calls the type.
-template <class T>
-std::string description_of() {
-    if constexpr (std::is_same_v<T, bool> || std::is_same_v<T, char>) {
-        return std::string(type_name<T>());
-    } else if constexpr (std::is_arithmetic_v<T>) {
-        return message(std::is_floating_point_v<T> ? "f" : std::is_signed_v<T> ? "i" : "u", 8 * sizeof(T));
-    } else if constexpr (std::is_same_v<T, std::string>) {
-        return "string";
-    } else {
-        std::string text(bare_name(type_name<T>()));
-        if constexpr (is_composite<T> && requires { sizeof(std::tuple_size<T>); }) {
-            [&]<std::size_t... I>(std::index_sequence<I...>) {
-                ((text += message(I == 0 ? "<" : ",",
-                                  description_of<std::remove_const_t<std::tuple_element_t<I, T>>>())),
-                 ...);
-            }(std::make_index_sequence<std::tuple_size_v<T>>());
-            text += '>';
-        } else if constexpr (requires { requires !std::is_same_v<typename T::value_type, T>; }) {
-            text += message("<", description_of<std::remove_const_t<typename T::value_type>>(), ">");
-        }
-        if constexpr (!is_composite<T> && transferable<T>) {
-            text += message("(", sizeof(T), ")");
-        }
-        return text;
+/// What a file holds. One of version 1 has only the description.
+struct contents {
+    std::string description;
+    std::vector<struct_record> structs;
+
+    template <class... Types>
+    static contents of(const char* container) {
+        std::string types;
+        ((types += message(types.empty() ? "" : ",", description_of<Types>())), ...);
+        struct_list list;
+        (list.add<Types>(), ...);
+        return {message(container, "<", types, ">"), list.take()};
     }
-}
+};
 
 } // namespace shmem::detail

@@ -1,7 +1,8 @@
 // Writes a container's file: all members at once, under another name until it is whole.
 #pragma once
 
-#include "../array.hpp"
+#include "../global_ref.hpp"
+#include "../uneven.hpp"
 #include "file.hpp"
 #include "saved_format.hpp"
 
@@ -14,7 +15,7 @@ class chunk_writer {
 public:
     static constexpr std::size_t usual_size = std::size_t{1} << 20;
 
-    chunk_writer(const file& out, global_ref<std::uint64_t> end, std::vector<chunk_entry>& entries)
+    chunk_writer(const file& out, const global_ref<std::uint64_t>& end, std::vector<chunk_entry>& entries)
         : out_(out), end_(end), entries_(entries) {}
 
     template <class T>
@@ -69,15 +70,22 @@ public:
 
     const std::string& path() const noexcept { return path_.native(); }
 
-    void commit(saved_header header, const std::vector<chunk_entry>& entries,
-                std::string_view description) const {
+    void commit(saved_header header, const std::vector<chunk_entry>& entries, const contents& what) const {
         std::vector<std::byte> trailer;
         std::uint64_t end = sizeof header;
         for (const chunk_entry& entry : entries) {
             pack<chunk_entry>(trailer, entry);
             end += entry.size;
         }
-        pack<std::string>(trailer, description);
+        pack<std::string>(trailer, what.description);
+        pack<std::uint64_t>(trailer, what.structs.size());
+        for (const auto& [name, fields] : what.structs) {
+            pack<std::string>(trailer, name);
+            pack<std::uint64_t>(trailer, fields.size());
+            for (const field_record& one : fields) {
+                pack<saved_field>(trailer, {one.name, one.type, one.offset});
+            }
+        }
         header.file_size = end + trailer.size();
         header.chunks = entries.size();
         header.trailer_size = trailer.size();
@@ -97,33 +105,36 @@ private:
     std::filesystem::path path_;
 };
 
-/// Collective. `write_own` adds this member's records. Throws file_error on all members.
-inline void save_file(const team& members, const std::string& path, std::string_view description,
+/// Collective. `write_own` adds this member's records. Throws file_error on all members. It needs no local
+/// memory, of which the container that has `block` may have left none.
+inline void save_file(const team_block& block, const std::string& path, const contents& what,
                       std::array<std::uint64_t, 2> extents,
                       const std::function<void(chunk_writer&)>& write_own) {
+    const team& members = block.members();
+    const global_ref end(block.spare_word(), block.pe(0));
     std::optional<draft> new_file;
     throw_first_failure(members,
                         members.my_pe() != 0 ? "" : failure_of(path, [&] { new_file.emplace(path); }));
-    const std::vector<char> temporary = collect(members, new_file ? new_file->path() : "");
+    if (new_file) {
+        end.atomic_store(sizeof(saved_header));
+    }
+    const std::string temporary = first_error(members, new_file ? new_file->path() : ""); // member 0's
 
     std::vector<chunk_entry> entries;
-    std::string failure;
-    {
-        array<std::uint64_t> end(members, 1, distribution::block(), sizeof(saved_header));
-        failure = failure_of(path, [&] {
-            const file out({temporary.begin(), temporary.end()}, O_WRONLY,
-                           message(path, ", as PE ", shmem_my_pe(), " sees it"));
-            chunk_writer chunks(out, end[0], entries);
-            write_own(chunks);
-            chunks.flush();
-            out.sync();
-        });
-    }
+    std::string failure = failure_of(path, [&] {
+        const file out(temporary, O_WRONLY, message(path, ", as PE ", shmem_my_pe(), " sees it"));
+        chunk_writer chunks(out, end, entries);
+        write_own(chunks);
+        chunks.flush();
+        out.sync();
+    });
     failure = first_error(members, failure);
     if (failure.empty()) {
-        entries = collect(members, entries, 0);
+        std::vector<std::size_t> counts(static_cast<std::size_t>(members.n_pes()));
+        counts.front() = entries.size();
+        entries = alltoallv(members, entries, counts).values;
         if (new_file) {
-            failure = failure_of(path, [&] { new_file->commit({.extents = extents}, entries, description); });
+            failure = failure_of(path, [&] { new_file->commit({.extents = extents}, entries, what); });
         }
     }
     new_file.reset();
