@@ -178,14 +178,23 @@ TEST_CASE("what would be silently wrong throws", "[limits]") {
 
     shmem::aggregator<int> items(world, [](int) {});
     bool was_refused = false;
-    std::thread([&] {
-        try {
-            items.push(0, 1);
-        } catch (const std::logic_error&) {
-            was_refused = true;
-        }
-    }).join();
-    CHECK(was_refused);
+    const auto on_another_thread = [&](const auto& act) {
+        std::thread([&] {
+            try {
+                act();
+            } catch (const std::logic_error&) {
+                was_refused = true;
+            }
+        }).join();
+    };
+    on_another_thread([&] { items.push(0, 1); });
+    CHECK(std::exchange(was_refused, false));
+
+    if (!uses_default_thread_level()) {
+        map.insert(-1 - shmem::my_pe(), 0);
+        map.update(-1 - shmem::my_pe(), [&](long&) { on_another_thread([&] { map.contains(0); }); });
+        CHECK(was_refused);
+    }
 }
 
 } // namespace

@@ -42,7 +42,8 @@ public:
                     "shmem: a hash table was used from inside a callback of a hash table, "
                     "which runs under a lock.");
             }
-            if (busy_.exchange(true, std::memory_order_acquire)) { // pairs with the destructor's release
+            // The acquire pairs with the destructor's release.
+            if (table.has_threads_ && busy_.exchange(true, std::memory_order_acquire)) {
                 raise<std::logic_error>("shmem: two threads of a PE used a hash table at once. Take turns.");
             }
             holds_a_shard = true;
@@ -209,6 +210,12 @@ private:
         return {directory_, placer_, known, shard_of(place), how};
     }
 
+    static int thread_level() noexcept {
+        int level = SHMEM_THREAD_SINGLE;
+        shmem_query_thread(&level);
+        return level;
+    }
+
     void forget_views() noexcept {
         for (shown_shard<entry_type>& shown : shown_) {
             shown.forget();
@@ -247,6 +254,7 @@ private:
     std::vector<shown_shard<entry_type>> shown_;
     std::shared_ptr<bool> exists_ = std::make_shared<bool>(true);
     std::atomic<bool> busy_ = false;
+    bool has_threads_ = thread_level() == SHMEM_THREAD_MULTIPLE;
 };
 
 } // namespace shmem::detail
