@@ -73,8 +73,6 @@ template <class A, class B>
 struct hash<std::pair<A, B>> {
     /// The hash of a key.
     std::size_t operator()(const view_t<std::pair<A, B>>& key) const
-        noexcept(std::is_nothrow_invocable_v<hash<A>, view_t<A>> &&
-                 std::is_nothrow_invocable_v<hash<B>, view_t<B>>)
         requires std::invocable<hash<A>, view_t<A>> && std::invocable<hash<B>, view_t<B>>
     {
         return std::rotl(hash<A>{}(key.first) * 0x9e3779b97f4a7c15, 32) + hash<B>{}(key.second);

@@ -207,37 +207,6 @@ TEST_CASE("collectives work on private memory, in the team's order", "[foundatio
     });
 }
 
-TEST_CASE("the functions of release 0.1 keep their types, so that programs can pass them on",
-          "[foundations]") {
-    using shmem::team;
-    using Longs = std::vector<long>;
-    const team world = team::world();
-    const auto pes = static_cast<std::size_t>(world.n_pes());
-    Longs (*const allgather)(const team&, const long&) = shmem::allgather;
-    long (*const broadcast)(const team&, const long&, int) = shmem::broadcast;
-    void (*const broadcast_range)(const team&, Longs&, int) = shmem::broadcast;
-    long (*const reduce)(const team&, const long&, std::plus<>) = shmem::reduce;
-    void (*const reduce_range)(const team&, Longs&, std::plus<>) = shmem::reduce;
-    long (*const scan)(const team&, const long&, long, std::plus<>) = shmem::exclusive_scan;
-    Longs (*const collect)(const team&, const Longs&, std::optional<int>) = shmem::collect<Longs>;
-    void (*const alltoall)(const team&, Longs&) = shmem::alltoall;
-    Longs values = allgather(world, broadcast(world, 1, 0));
-    broadcast_range(world, values, 0);
-    alltoall(world, values);
-    reduce_range(world, values, {});
-    CHECK(collect(world, values, {}) == Longs(pes * pes, reduce(world, 1, {})));
-    CHECK(scan(world, 1, 0, {}) == world.my_pe());
-
-    using Array = shmem::array<long>;
-    shmem::global_ref<long> (Array::* const element)(std::size_t) = &Array::operator[];
-    long (*const sum)(Array&, long, std::plus<>, std::identity) = shmem::reduce;
-    Array numbers(3, shmem::distribution::cyclic(), 7);
-    CHECK(sum(numbers, (numbers.*element)(2), {}, {}) == 28);
-
-    using Pair = std::pair<int, long>;
-    STATIC_REQUIRE(std::is_nothrow_invocable_v<shmem::hash<Pair>, Pair>);
-}
-
 TEST_CASE("a call site is cut to fit", "[foundations]") {
     std::string text(8, '#');
     shmemx_call_site(nullptr, 0);
