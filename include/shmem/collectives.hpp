@@ -48,7 +48,6 @@ void spread_shares(const team& members, const snapshot<T>& shares, std::span<T> 
 /// Each member's value, in the team's order.
 template <transferable T>
 std::vector<T> allgather(const team& members, const T& value) {
-    detail::refuse_collective_in_handler();
     detail::check_call<T>(members.handle(), "shmem::allgather");
     std::vector<T> values(static_cast<std::size_t>(members.n_pes()));
     if constexpr (std::is_same_v<T, bool>) {

@@ -1,26 +1,13 @@
 // A set of PEs, numbered from 0.
 #pragma once
 
+#include "detail/checks.hpp"
 #include "detail/retired_blocks.hpp"
 
 #include <optional>
 #include <utility>
 
 namespace shmem {
-namespace detail {
-
-/// Whether the thread is running a handler, a remote function or a continuation for an aggregator.
-inline thread_local constinit bool is_in_handler = false;
-
-/// The other members would pair it with whichever collective call they make next.
-inline void refuse_collective_in_handler() {
-    if (is_in_handler) {
-        raise<std::logic_error>(
-            "shmem: a handler, a remote function or a continuation cannot make a collective call.");
-    }
-}
-
-} // namespace detail
 
 /// Copies share one team of the library, and the last to go destroys it, which is collective. A container
 /// holds a copy, so its team cannot end before it.

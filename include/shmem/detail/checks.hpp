@@ -1,4 +1,4 @@
-// Errors that only types and sizes reveal, with the program's line.
+// Misuse that the C library cannot see: of types, of indices and of handlers.
 #pragma once
 
 #include "../error.hpp"
@@ -68,9 +68,21 @@ constexpr std::string_view type_name() noexcept {
     }
 }
 
+/// Whether the thread is running a handler, a remote function or a continuation for an aggregator.
+inline thread_local constinit bool is_in_handler = false;
+
+/// The other members would pair it with whichever collective call they make next.
+inline void refuse_collective_in_handler() {
+    if (is_in_handler) {
+        raise<std::logic_error>(
+            "shmem: a handler, a remote function or a continuation cannot make a collective call.");
+    }
+}
+
 /// Collective. Under --check, ends the job unless all members are in this routine with this type.
 template <class T>
 void check_call(shmem_team_t members, const char* routine) {
+    refuse_collective_in_handler();
     if (is_checked()) {
         compare_calls(members, routine, type_name<T>());
     }
