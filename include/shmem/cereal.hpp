@@ -153,7 +153,7 @@ struct field_hasher {
             value ? (*this)("", *value) : void();
         } else if constexpr (is_composite<T>) {
             std::apply([&](const auto&... field) { ((*this)("", field), ...); }, value);
-        } else if constexpr (requires { std::variant_size<T>::value; }) {
+        } else if constexpr (requires { value.valueless_by_exception(); }) {
             std::visit([&](const auto& choice) { (*this)("", choice); }, value);
         } else {
             (*this)("", archived(value));
