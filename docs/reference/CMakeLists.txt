@@ -10,7 +10,9 @@ set(c_headers ${CMAKE_CURRENT_BINARY_DIR}/c)
 add_custom_target(reference_headers VERBATIM
     COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/expand_headers.py ${CMAKE_C_COMPILER} ${PROJECT_SOURCE_DIR}/include ${c_headers})
 
-file(GLOB cpp_headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/shmem/*.hpp)
+file(GLOB cpp_headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/shmem/*.hpp
+    ${PROJECT_SOURCE_DIR}/include/shmem/*/*.hpp)
+list(FILTER cpp_headers EXCLUDE REGEX /shmem/detail/)
 set(DOXYGEN_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/reference)
 set(DOXYGEN_USE_MDFILE_AS_MAINPAGE ${CMAKE_CURRENT_SOURCE_DIR}/index.md)
 set(DOXYGEN_STRIP_FROM_PATH ${c_headers} ${PROJECT_SOURCE_DIR}/include)

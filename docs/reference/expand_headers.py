@@ -56,7 +56,7 @@ def routines(compiler: str, include: Path) -> Iterator[Paragraph]:
     paragraphs: list[Paragraph] = []
     with tempfile.TemporaryDirectory() as folder:
         shutil.copytree(include, folder, dirs_exist_ok=True)
-        for path in Path(folder).glob("shmem/*.h"):
+        for path in Path(folder).glob("shmem/**/*.h"):
             if path.name not in INTERNAL:
                 own = paragraphs_of(path)
                 marked = (with_markers(each, len(paragraphs) + i) for i, each in enumerate(own))
@@ -124,7 +124,7 @@ def main(compiler: str, include: Path, output: Path) -> None:
     declared = list(merge_types(routines(compiler, include), typenames))
     shutil.rmtree(output, ignore_errors=True)
     output.mkdir(parents=True)
-    for path in include.glob("shmem/*.h"):
+    for path in include.glob("shmem/**/*.h"):
         if path.name not in INTERNAL:
             introduction, *rest = paragraphs_of(path)
             parts = [documented(f"@file\n{introduction.comment}", "")]

@@ -1,7 +1,8 @@
 # Every C++ header, compiled as C++17, must stop with the one plain message and nothing from the language.
 cmake_minimum_required(VERSION 3.22)
 
-file(GLOB headers ${INCLUDE}/shmem/*.hpp)
+file(GLOB_RECURSE headers ${INCLUDE}/shmem/*.hpp)
+list(FILTER headers EXCLUDE REGEX /shmem/detail/)
 if(NOT headers)
     message(FATAL_ERROR "there are no headers in ${INCLUDE}/shmem")
 endif()
