@@ -62,6 +62,7 @@ TEST_CASE("a PE that waits elsewhere holds up no push, and runs no handler there
             calls.finish();
             CHECK(next == (shmem::my_pe() == last_pe() ? 40 : 0));
             CHECK(map.at(159) == 2 * ++rounds);
+            shmem::barrier();
         }
         shmem_long_atomic_set(flag, 0, shmem::my_pe());
         CHECK(map.size() == 160);
