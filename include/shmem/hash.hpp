@@ -43,13 +43,19 @@ struct hash {
     }
 };
 
-/// Hashes what the serializer makes of a key that has no std::hash. Equal keys must give equal bytes, which
-/// a key with a std::unordered_set in it does not.
+/// For a key that has no std::hash: the serializer's `hash` if it has one, as cereal's has, and otherwise a
+/// hash of the bytes that it makes.
 template <detail::serialized K>
     requires(!detail::has_std_hash<K>)
 struct hash<K> {
     /// The hash of a key.
-    std::size_t operator()(const K& key) const { return std::hash<std::string>{}(serializer<K>::save(key)); }
+    std::size_t operator()(const K& key) const {
+        if constexpr (requires { serializer<K>::hash(key); }) {
+            return serializer<K>::hash(key);
+        } else {
+            return std::hash<std::string>{}(serializer<K>::save(key));
+        }
+    }
 };
 
 /// Hashes the bytes of the elements.
@@ -67,8 +73,6 @@ template <class A, class B>
 struct hash<std::pair<A, B>> {
     /// The hash of a key.
     std::size_t operator()(const view_t<std::pair<A, B>>& key) const
-        noexcept(std::is_nothrow_invocable_v<hash<A>, view_t<A>> &&
-                 std::is_nothrow_invocable_v<hash<B>, view_t<B>>)
         requires std::invocable<hash<A>, view_t<A>> && std::invocable<hash<B>, view_t<B>>
     {
         return std::rotl(hash<A>{}(key.first) * 0x9e3779b97f4a7c15, 32) + hash<B>{}(key.second);

@@ -1,7 +1,8 @@
 // A set of PEs, numbered from 0.
 #pragma once
 
-#include "detail/local_block.hpp"
+#include "detail/checks.hpp"
+#include "detail/retired_blocks.hpp"
 
 #include <optional>
 #include <utility>
@@ -77,6 +78,7 @@ public:
     /// Collective. Completes the members' operations on the default context, which all containers use, and
     /// waits for all members.
     void barrier() const {
+        detail::refuse_collective_in_handler();
         shmem_quiet();
         shmem_team_sync(handle_);
         detail::retired_blocks::instance().free_released();

@@ -1,6 +1,6 @@
 #include "progress/progress.hpp"
 
-#include "base/call.hpp"
+#include "base/wait_hook.hpp"
 
 namespace isoshmem {
 namespace {
@@ -41,6 +41,7 @@ void Progress::after_failed_test() {
     register_thread();
     Sources storage;
     std::ranges::for_each(begin_wait(Awaited::some_pe, nullptr, storage), &Source::poll);
+    run_wait_hook();
     if (is_oversubscribed()) {
         sched_yield();
     }
@@ -86,6 +87,9 @@ bool Progress::Wait::poll_sources() {
 }
 
 void Progress::Wait::after_sleep() {
+    if (awaited_ != Awaited::transfer && run_wait_hook()) {
+        ++traffic_;
+    }
     // If the agent has been serving meanwhile, more may come, and serving it from here is quicker.
     const std::uint64_t activity = progress_.agent_.activity();
     if (const std::uint64_t before = std::exchange(agent_activity_, activity);

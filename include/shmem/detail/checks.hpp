@@ -1,4 +1,4 @@
-// What oshrun --check adds to the C++ interface: errors that only types and sizes reveal.
+// Misuse that the C library cannot see: of types, of indices and of handlers.
 #pragma once
 
 #include "../error.hpp"
@@ -23,14 +23,12 @@ inline std::string call_site() {
     return text;
 }
 
-[[gnu::cold, gnu::noinline]] inline void report_overrun(const char* what, std::size_t index,
-                                                        std::size_t size) noexcept {
-    if (is_checked()) {
-        shmem::abort(message(what, " ", index, " is not below the size, ", size, ", in ", call_site(), "."));
-    }
+[[noreturn, gnu::cold, gnu::noinline]] inline void report_overrun(const char* what, std::size_t index,
+                                                                  std::size_t size) noexcept {
+    shmem::abort(message(what, " ", index, " is not below the size, ", size, ", in ", call_site(), "."));
 }
 
-/// Under --check, ends the job if the index is out of range.
+/// Ends the job if the index is out of range.
 inline void check_index(const char* what, std::size_t index, std::size_t size) noexcept {
     if (index >= size) [[unlikely]] {
         report_overrun(what, index, size);
@@ -39,7 +37,7 @@ inline void check_index(const char* what, std::size_t index, std::size_t size) n
 
 /// As the compiler spells it. It needs no RTTI.
 template <class T>
-std::string_view type_name() noexcept {
+constexpr std::string_view type_name() noexcept {
     const std::string_view all = __PRETTY_FUNCTION__; // "... [with T = int; ...]" or "... [T = int]"
     const std::size_t start = all.find("T = ") + 4;
     return all.substr(start, std::min(all.find(';', start), all.size() - 1) - start);
@@ -70,9 +68,21 @@ std::string_view type_name() noexcept {
     }
 }
 
+/// Whether the thread is running a handler, a remote function or a continuation for an aggregator.
+inline thread_local constinit bool is_in_handler = false;
+
+/// The other members would pair it with whichever collective call they make next.
+inline void refuse_collective_in_handler() {
+    if (is_in_handler) {
+        raise<std::logic_error>(
+            "shmem: a handler, a remote function or a continuation cannot make a collective call.");
+    }
+}
+
 /// Collective. Under --check, ends the job unless all members are in this routine with this type.
 template <class T>
 void check_call(shmem_team_t members, const char* routine) {
+    refuse_collective_in_handler();
     if (is_checked()) {
         compare_calls(members, routine, type_name<T>());
     }
