@@ -35,6 +35,10 @@ struct Location {
     }
 };
 
+/// The one place in the control segment that other nodes may write to; see runtime/exit_notice.hpp.
+constexpr Location exit_notice_location{Segment::control, 2048};
+constexpr std::size_t exit_notice_size = 16;
+
 /// Wraps around for an address below the range, so one comparison tells whether it is inside.
 inline std::size_t offset_in(std::span<const std::byte> range, const void* address) {
     return reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(range.data());

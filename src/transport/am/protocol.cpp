@@ -152,9 +152,12 @@ bool suits_atomic(std::uintptr_t address, std::size_t width) {
 [[gnu::always_inline]] inline bool in_range(const Record& record, const Segments& segments) {
     const Location at = record.descriptor.location();
     const bool on_device = at.segment == Segment::device;
-    if (on_device
-            ? record.is_atomic() || record.opcode() == Opcode::put_word
-            : !(record.is_get() ? segments.is_readable(at.segment) : segments.is_writable(at.segment))) {
+    const bool is_exit_notice = at.segment == exit_notice_location.segment &&
+                                at.offset == exit_notice_location.offset &&
+                                record.blocks.size == exit_notice_size && record.blocks.count == 1;
+    if (on_device ? record.is_atomic() || record.opcode() == Opcode::put_word
+                  : !(record.is_get() ? segments.is_readable(at.segment)
+                                      : segments.is_writable(at.segment) || is_exit_notice)) {
         return false;
     }
     if (record.is_atomic() &&
