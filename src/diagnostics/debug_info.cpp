@@ -141,7 +141,7 @@ Session* libdw() {
 std::vector<Variable> static_variables() {
     const std::scoped_lock lock(mutex);
     std::vector<Variable> all = libdw() != nullptr
-                                    ? libdw()->variables_in(this_executable().from_file.front())
+                                    ? libdw()->variables_in(this_executable().from_file.front().pages)
                                     : std::vector<Variable>();
     std::ranges::sort(all, {},
                       [](const Variable& one) { return std::pair(one.bytes.data(), 0 - one.bytes.size()); });

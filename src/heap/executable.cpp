@@ -78,7 +78,8 @@ Executable inspect(const dl_phdr_info& image) {
         append(executable.ranges, Kind::relocated,
                bytes_between(std::max(begin, relro_begin), std::min(end, relro_end)));
         append(executable.ranges, kind, bytes_between(std::max(begin, relro_end), end));
-        executable.from_file.push_back(bytes_between(begin, round_up(start + header.p_filesz, page)));
+        executable.from_file.push_back({bytes_between(begin, round_up(start + header.p_filesz, page)),
+                                        round_down(header.p_offset, page)});
     }
 
     if (std::ranges::count(executable.ranges, Kind::writable, &ImageRange::kind) == 0) {

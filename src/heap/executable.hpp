@@ -21,11 +21,17 @@ struct ImageRange {
     std::size_t file_offset = 0; ///< in the file that local peers map; constants are not in it
 };
 
+/// Pages that start with the contents of the executable's file, and not as zeros.
+struct ImageExtent {
+    std::span<std::byte> pages;
+    std::size_t offset = 0; ///< in that file
+};
+
 struct Executable {
-    std::vector<ImageRange> ranges;              ///< by kind and by falling size; the first is writable
-    std::vector<std::span<std::byte>> from_file; ///< the pages that do not start as zeros
-    std::size_t shared_size = 0;                 ///< of all ranges but the constants
-    std::uint64_t identity = 0;                  ///< equal for executables with the same build ID and layout
+    std::vector<ImageRange> ranges; ///< by kind and by falling size; the first is writable
+    std::vector<ImageExtent> from_file;
+    std::size_t shared_size = 0; ///< of all ranges but the constants
+    std::uint64_t identity = 0;  ///< equal for executables with the same build ID and layout
 
     /// The range that holds the address, or null.
     const ImageRange* range_at(const void* address) const;

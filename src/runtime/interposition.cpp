@@ -1,5 +1,7 @@
 #include "runtime/interposition.hpp"
 
+#include "heap/imports.hpp"
+
 #include <dlfcn.h>
 #include <link.h>
 
@@ -26,15 +28,7 @@ public:
 private:
     template <class T>
     const T* table(ElfW(Sxword) tag) const {
-        for (const ElfW(Dyn)* entry = image_.l_ld; entry != nullptr && entry->d_tag != DT_NULL; ++entry) {
-            if (entry->d_tag == tag) {
-                // The loader has relocated these, except where the section is read-only.
-                const ElfW(Addr) address = entry->d_un.d_ptr;
-                return reinterpret_cast<const T*>(address < image_.l_addr ? address + image_.l_addr
-                                                                          : address);
-            }
-        }
-        return nullptr;
+        return static_cast<const T*>(dynamic_table(image_.l_addr, image_.l_ld, tag));
     }
 
     std::size_t count() const {
