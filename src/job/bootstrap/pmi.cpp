@@ -1,6 +1,7 @@
 #include "job/bootstrap/pmi.hpp"
 
 #include "job/launch_environment.hpp"
+#include "job/process_mapping.hpp"
 
 #include <fmt/format.h>
 
@@ -19,9 +20,15 @@ std::string key_of_piece(const std::string& key, int pe, std::size_t piece) {
 } // namespace
 
 PmiBootstrap::PmiBootstrap() {
-    size_on_host = number_in("MPI_LOCALNRANKS"); // Hydra's
     // There is one connection for the process, and an MPI library closes it in MPI_Finalize.
     has_barrier_after_init = false;
+}
+
+void PmiBootstrap::note_mapping(const std::string& mapping) {
+    size_on_host = ranks_on_host(mapping, rank, size);
+    if (!size_on_host) {
+        size_on_host = number_in("MPI_LOCALNRANKS"); // Hydra's
+    }
 }
 
 void PmiBootstrap::publish(const std::string& key, std::span<const std::byte> value) {

@@ -18,6 +18,11 @@ protected:
     /// Slurm reads lines of at most 1024 characters, with the key and the job's name.
     std::size_t longest_value = 768;
 
+    static constexpr const char* mapping_key = "PMI_process_mapping";
+
+    /// Takes the value of that key, or an empty string. The rank and the size must be known.
+    void note_mapping(const std::string& mapping);
+
     virtual void put(const std::string& key, const std::string& value) = 0;
     virtual void fence() = 0;
     virtual std::string get(const std::string& key) = 0;

@@ -55,6 +55,8 @@ public:
         ask("cmd=init pmi_version=1 pmi_subversion=1");
         longest_value = std::min(longest_value, std::stoul(field_of(ask("cmd=get_maxes"), "vallen_max")) - 1);
         store_ = field_of(ask("cmd=get_my_kvsname"), "kvsname");
+        Fields mapping = exchange(fmt::format("cmd=get kvsname={} key={}", store_, mapping_key));
+        note_mapping(mapping["value"]); // not every launcher has one
     }
 
     void abort(int status, const std::string& line) override {
@@ -100,12 +102,16 @@ private:
              "until MPI_Finalize; a wrapper must leave its descriptor open. Or use oshrun.");
     }
 
-    Fields ask(const std::string& request) {
+    Fields exchange(const std::string& request) {
         const std::scoped_lock lock(mutex_);
         if (!send(request)) {
             fail_for_hang_up();
         }
-        Fields reply = receive();
+        return receive();
+    }
+
+    Fields ask(const std::string& request) {
+        Fields reply = exchange(request);
         if (reply.contains("rc") && reply["rc"] != "0") {
             fail("the launcher refused the PMI request \"{}\" ({}). Another PE may have ended.",
                  request.substr(0, request.find(" value=")),

@@ -13,6 +13,11 @@ public:
         int spawned = 0;
         int program = 0;
         require(init_(&spawned, &size, &rank, &program), "PMI2_Init");
+        std::array<char, 1024> mapping{};
+        int found = 0;
+        const bool is_known =
+            attribute_(mapping_key, mapping.data(), mapping.size() - 1, &found) == 0 && found != 0;
+        note_mapping(is_known ? mapping.data() : "");
     }
 
     void abort(int status, const std::string& line) override {
@@ -52,6 +57,7 @@ private:
 
     std::mutex mutex_;
     int (*init_)(int*, int*, int*, int*) = find("PMI2_Init");
+    int (*attribute_)(const char*, char*, int, int*) = find("PMI2_Info_GetJobAttr");
     int (*put_)(const char*, const char*) = find("PMI2_KVS_Put");
     int (*fence_)() = find("PMI2_KVS_Fence");
     int (*get_)(const char*, int, const char*, char*, int, int*) = find("PMI2_KVS_Get");
