@@ -2,6 +2,7 @@
 
 #include "base/bytes.hpp"
 #include "base/descriptor.hpp"
+#include "base/error.hpp"
 #include "job/launch_environment.hpp"
 
 #include <sys/socket.h>
@@ -11,6 +12,8 @@
 #include <array>
 #include <cerrno>
 #include <cstdlib>
+#include <system_error>
+#include <thread>
 
 namespace isoshmem {
 namespace {
@@ -26,17 +29,52 @@ std::uint64_t hash_of(std::initializer_list<const char*> variables, std::uint64_
     return hash;
 }
 
-// A claim is a socket's name in the abstract namespace, which needs no file and ends with its process.
-bool try_claim(std::uint64_t hash, int& holder) {
-    Descriptor claim = Descriptor(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0)).above_standard_streams();
-    sockaddr_un address{.sun_family = AF_UNIX, .sun_path = {}};
-    fmt::format_to(&address.sun_path[1], "isoshmem-rank-{:016x}", hash);
-    if (bind(claim.number(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0) {
-        return errno != EADDRINUSE;
+Descriptor claim_socket() {
+    return Descriptor(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0))
+        .above_standard_streams();
+}
+
+// Such names have no permissions, so anyone could have taken this one. The kernel tells who listens on it.
+bool is_held_by_our_user(const sockaddr_un& address) {
+    const Descriptor probe = claim_socket();
+    // A true holder listens right after it has bound the name.
+    for (int tries = 0;
+         connect(probe.number(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0;) {
+        if (errno != ECONNREFUSED) {
+            fail("cannot find out which process holds this rank: {}. If this is a child of a PE, start it "
+                 "without the launcher's PMIX_ and PMI_ variables.",
+                 std::generic_category().message(errno));
+        }
+        if (++tries == 100) {
+            return false;
+        }
+        std::this_thread::sleep_for(std::chrono::milliseconds(5));
     }
-    shutdown(claim.number(), SHUT_RD);
-    holder = claim.release();
-    return true;
+    ucred holder{};
+    socklen_t size = sizeof holder;
+    // A PE that runs as root may give its children another user.
+    return getsockopt(probe.number(), SOL_SOCKET, SO_PEERCRED, &holder, &size) == 0 &&
+           (holder.uid == geteuid() || holder.uid == 0);
+}
+
+// A claim is a socket's name in the abstract namespace, which needs no file and ends with its process. Where
+// another user has the name, the next one in a fixed order takes its place.
+bool try_claim(std::uint64_t hash, int& holder) {
+    for (Descriptor claim = claim_socket();; ++hash) {
+        sockaddr_un address{.sun_family = AF_UNIX, .sun_path = {}};
+        fmt::format_to(&address.sun_path[1], "isoshmem-rank-{:016x}", hash);
+        if (bind(claim.number(), reinterpret_cast<sockaddr*>(&address), sizeof address) == 0) {
+            listen(claim.number(), SOMAXCONN);
+            holder = claim.release();
+            return true;
+        }
+        if (errno != EADDRINUSE) {
+            return true;
+        }
+        if (is_held_by_our_user(address)) {
+            return false;
+        }
+    }
 }
 
 } // namespace

@@ -8,7 +8,7 @@ namespace isoshmem {
 struct RankClaim {
     bool pmix = false;
     bool pmi = false;
-    bool is_child_of_a_pe = false; ///< another process has claimed some
+    bool is_child_of_a_pe = false; ///< another process of this user has claimed some
 };
 
 /// The same result for the life of the process.
