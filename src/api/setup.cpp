@@ -1,7 +1,7 @@
 #include "api/define.hpp"
 #include "diagnostics/profile/profiler.hpp"
 #include "job/bootstrap/host_program.hpp"
-#include "runtime/process_exit.hpp"
+#include "runtime/global_exit.hpp"
 
 #include <shmem/bootstrap.h>
 #include <shmem/clock.h>

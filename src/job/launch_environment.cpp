@@ -95,9 +95,4 @@ void refuse_start_after_mpi() {
     }
 }
 
-// Open MPI 4's mpirun deadlocks for good on an event that it should relay, at least with PMIx 4.2.
-bool launcher_survives_events() {
-    return under_oshrun() || std::getenv("OMPI_MCA_orte_hnp_uri") == nullptr;
-}
-
 } // namespace isoshmem

@@ -15,9 +15,6 @@ bool under_oshrun();
 /// The PE number in the launcher's environment, for messages that precede the connection.
 int announced_pe();
 
-/// Whether the launcher may be asked to relay an event to the other PEs.
-bool launcher_survives_events();
-
 /// Sets the variables that PMIx and UCX need before they start, if no other thread can be reading the
 /// environment. For when the library is loaded; nothing changes the environment later.
 void prepare_environment();

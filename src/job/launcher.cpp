@@ -84,6 +84,18 @@ void Launcher::disconnect() {
     }
 }
 
+bool Launcher::barrier_at_exit() const {
+    if (this != from_environment) {
+        return n_pes() == 1; // the host program's exchange is gone
+    }
+    try {
+        barrier({});
+        return true;
+    } catch (const Error&) {
+        return false; // a PE has died, or MPI_Finalize has closed the connection
+    }
+}
+
 Launcher::Round Launcher::put(std::span<const std::byte> bytes) {
     bootstrap_->publish(std::to_string(rounds_), bytes);
     return rounds_++;

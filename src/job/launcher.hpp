@@ -54,7 +54,9 @@ public:
     void allgather(std::span<std::byte> values, std::size_t value_size,
                    std::optional<Round> published = std::nullopt);
 
-    void announce_exit() const { bootstrap_->announce_exit(); }
+    /// Collective, and for a process that has run its destructors. False, at once, if there is no such
+    /// barrier.
+    bool barrier_at_exit() const;
 
 private:
     explicit Launcher(std::unique_ptr<Bootstrap> bootstrap) : bootstrap_(std::move(bootstrap)) {}

@@ -4,8 +4,11 @@
 #include "collectives/collectives.hpp"
 #include "diagnostics/profile/profiler.hpp"
 #include "heap/static_data.hpp"
+#include "heap/static_data_calls.hpp"
 #include "job/bootstrap/pmix.hpp"
 #include "job/launch_environment.hpp"
+#include "runtime/exit_notice.hpp"
+#include "runtime/global_exit.hpp"
 #include "runtime/inline_table.hpp"
 #include "runtime/interposition.hpp"
 #include "runtime/process_exit.hpp"
@@ -18,12 +21,18 @@ namespace {
 
 [[gnu::constructor]] void on_load() {
     set_reporting_pe(announced_pe());
-    set_abort_handler(Launcher::abort);
+    set_abort_handler([](int status, const std::string& line) {
+        if (process.phase == Phase::global_exit) {
+            join_global_exit(); // the error is that peers have stopped answering
+        }
+        Launcher::abort(status, line);
+    });
     answer_inquiries_with(describe_calls);
     prepare_environment();
     BiasedLock::register_for_membarrier();
     local_allocator();
     share_static_data();
+    intercept_static_data_calls();
 }
 
 void start(int requested_level, std::unique_ptr<Bootstrap> bootstrap) {
@@ -33,6 +42,8 @@ void start(int requested_level, std::unique_ptr<Bootstrap> bootstrap) {
     Launcher::replace(std::move(bootstrap));
     register_thread();
     auto fresh = std::make_unique<Runtime>(requested_level == SHMEM_THREAD_MULTIPLE);
+    note_static_data_users(fresh->job().pages_are_fixed() ? StaticDataUsers::nic : StaticDataUsers::peers);
+    intercept_static_data_calls(); // in the libraries that have been loaded since
     if (fresh->job().settings.check) {
         set_caller_describer([] { return CallSite::with_callers().describe(); });
     }
@@ -59,7 +70,9 @@ void start(int requested_level, std::unique_ptr<Bootstrap> bootstrap) {
         profiler->recorder().set_recording(true);
     }
     process.latest_runtime = fresh.get();
+    const Job& job = fresh->job();
     process.runtime.store(fresh.release(), std::memory_order_release); // pairs with runtime()
+    expect_global_exit(job);
 }
 
 } // namespace
@@ -68,7 +81,7 @@ void reject_call() {
     exiting::stop_if_excluded();
     switch (process.phase) {
     case Phase::global_exit:
-        end_global_exit(); // an exit handler or another thread, which must not wait for anyone now
+        join_global_exit();
     case Phase::forked:
         fail("called in a forked child, which is not a PE. Call it in the parent, or call shmem_init in the "
              "child for a job of its own.");
@@ -119,9 +132,14 @@ void finalize() {
     }
     current.await_departure(std::exchange(process.began_with_start_pes, false) ? Departure::start_pes
                                                                                : Departure::finalize);
+    stop_listening_for_exit_notice();
+    if (process.phase == Phase::global_exit) {
+        join_global_exit();
+    }
     current.shut_down();
     stop_accepting_calls(Phase::finalized);
     delete &current;
+    note_static_data_users(StaticDataUsers::none);
     Launcher::replace(nullptr);
 }
 
@@ -129,7 +147,7 @@ void stop_accepting_calls(Phase next) {
     process.phase = next;
     process.runtime = nullptr;
     // At exit, another thread may be halfway through an inlined operation.
-    next == Phase::exiting ? inline_table::leave_out_operations() : inline_table::clear();
+    is_exiting() ? inline_table::leave_out_operations() : inline_table::clear();
 }
 
 int start_using_gpus() {

@@ -17,7 +17,6 @@ struct Process {
     std::atomic<Runtime*> runtime = nullptr; ///< while calls are accepted
     std::atomic<Phase> phase = Phase::before_init;
     std::atomic<int> thread_level = 0;
-    std::atomic<int> global_status = 0; ///< of shmem_global_exit
     Identity identity{};
 
     std::mutex mutex; ///< for init and finalize

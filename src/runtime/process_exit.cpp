@@ -3,28 +3,25 @@
 #include "base/exiting.hpp"
 #include "base/thread.hpp"
 #include "diagnostics/profile/profiler.hpp"
+#include "runtime/exit_notice.hpp"
+#include "runtime/global_exit.hpp"
 #include "runtime/life_cycle.hpp"
 
 #include <pthread.h>
+#include <sys/mman.h>
 
 #include <cstdlib>
 
 namespace isoshmem {
 namespace {
 
-constexpr std::chrono::seconds longest_exit{4};
-constexpr std::chrono::seconds longest_flush{1};
-
 constinit bool exits_with_success = false;
 
-void mention_lost_profile() {
-    if (Profiler::instance() != nullptr) {
-        report("there will be no profile of this run: it is written when all PEs finalize, or exit with "
-               "status 0.");
-    }
-}
-
 void exclude_other_threads() {
+    stop_listening_for_exit_notice();
+    if (process.phase == Phase::global_exit) {
+        join_global_exit();
+    }
     exiting::stage = exiting::Stage::excluding;
     stop_accepting_calls(Phase::exiting);
 }
@@ -44,7 +41,10 @@ void leave_job(Runtime& current) {
 }
 
 void at_exit(int status, void*) {
-    if (process.phase == Phase::forked || process.phase == Phase::global_exit) {
+    if (process.phase == Phase::global_exit) {
+        join_global_exit();
+    }
+    if (process.phase == Phase::forked) {
         return;
     }
     exits_with_success = status == 0;
@@ -76,6 +76,7 @@ void after_fork_in_child() {
     process.began_with_start_pes = false;
     Launcher::forget();
     forget_own_threads();
+    forget_exit_listener();
     if (const Profiler* const profiler = Profiler::instance()) {
         profiler->recorder().abandon();
     }
@@ -86,15 +87,31 @@ void after_fork_in_child() {
     }
 }
 
-// Runs after the program's exit handlers and destructors, and before those of the libraries below us.
-[[gnu::destructor]] void on_unload() {
+// Before Linux 5.12, the verbs library keeps registered pages out of a child, lest a copy on write should
+// take them from the NIC. Shared pages are never copied.
+void before_fork() {
+    if (const Runtime* const current = process.runtime) {
+        for (const Segment segment : {Segment::heap, Segment::local, Segment::control}) {
+            const std::span<std::byte> bytes = current->segments().local(segment);
+            madvise(bytes.data(), bytes.size(), MADV_DOFORK);
+        }
+    }
+}
+
+void after_all_destructors(int, void*) {
     if (process.phase == Phase::global_exit) {
         end_global_exit();
     }
-    if (exits_with_success && races::has_found_race()) {
-        fcloseall();
-        races::await_exit_of_all();
-        _exit(races::race_status);
+    fcloseall();
+    races::await_exit_of_all();
+    _exit(races::race_status);
+}
+
+// Other libraries, such as Fortran's, write out their files in destructors that may come after this one. An
+// exit handler that is registered now runs after them all.
+[[gnu::destructor]] void on_unload() {
+    if (process.phase == Phase::global_exit || (exits_with_success && races::has_found_race())) {
+        on_exit(after_all_destructors, nullptr);
     }
 }
 
@@ -102,37 +119,7 @@ void after_fork_in_child() {
 
 void install_exit_and_fork_handlers() {
     on_exit(at_exit, nullptr);
-    pthread_atfork(nullptr, nullptr, after_fork_in_child);
-}
-
-void end_global_exit() {
-    // What exit does to streams. Unlike fflush(nullptr), it does not wait for a thread that is reading stdin.
-    fcloseall();
-    Launcher::abort(process.global_status, "");
-}
-
-void global_exit(int status) {
-    if (process.phase != Phase::global_exit) {
-        process.global_status = status == 0 && races::has_found_race() ? races::race_status : status;
-    }
-    if (!is_initialized()) {
-        // From an exit handler, or outside init and finalize: there is nothing to take down in order.
-        end_global_exit();
-    }
-    current_call.routine = "shmem_global_exit";
-    mention_lost_profile();
-    // Other threads go on using the runtime and the inline table until the process ends.
-    process.phase = Phase::global_exit;
-    process.runtime = nullptr;
-    Launcher::instance().announce_exit();
-    // An exit handler may join a thread that waits for other PEs, and they end only when this one says so.
-    start_thread("exit", [] {
-        std::this_thread::sleep_for(longest_exit);
-        start_thread("exit", end_global_exit).detach();
-        std::this_thread::sleep_for(longest_flush);
-        Launcher::abort(process.global_status, "");
-    }).detach();
-    std::exit(status);
+    pthread_atfork(before_fork, nullptr, after_fork_in_child);
 }
 
 } // namespace isoshmem

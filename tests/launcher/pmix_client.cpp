@@ -15,8 +15,6 @@
 
 namespace {
 
-constexpr pmix_status_t global_exit_event = PMIX_EXTERNAL_ERR_BASE - 1;
-
 pmix_proc_t self;
 
 void check(pmix_status_t status, const char* call) {
@@ -63,17 +61,6 @@ void fence() {
     }
 }
 
-void flush_on_global_exit() {
-    pmix_status_t code = global_exit_event;
-    const auto handler = [](std::size_t, pmix_status_t, const pmix_proc_t*, pmix_info_t*, std::size_t,
-                            pmix_info_t*, std::size_t, pmix_event_notification_cbfunc_fn_t done, void* data) {
-        std::fflush(stdout);
-        done(PMIX_EVENT_ACTION_COMPLETE, nullptr, 0, nullptr, nullptr, data);
-    };
-    const pmix_status_t id = PMIx_Register_event_handler(&code, 1, nullptr, 0, handler, nullptr, nullptr);
-    check(id < 0 ? id : PMIX_SUCCESS, "registering a handler");
-}
-
 void act(std::string_view action, int value) {
     if (action == "exit") {
         _exit(value);
@@ -83,8 +70,6 @@ void act(std::string_view action, int value) {
     } else if (action == "abort") {
         PMIx_Abort(value, ("client: PE " + std::to_string(self.rank) + ": gave up").c_str(), nullptr, 0);
     } else if (action == "global-exit") {
-        check(PMIx_Notify_event(global_exit_event, &self, PMIX_RANGE_NAMESPACE, nullptr, 0, nullptr, nullptr),
-              "notify");
         PMIx_Abort(value, "", nullptr, 0);
     }
 }
@@ -99,19 +84,13 @@ int main(int argc, char** argv) {
     const bool all_local = get_number(PMIX_RANK_WILDCARD, PMIX_LOCAL_SIZE) == size &&
                            get_number(self.rank, PMIX_LOCAL_RANK) == self.rank;
     check(all_local ? PMIX_SUCCESS : PMIX_ERROR, "locality");
-    flush_on_global_exit();
     exchange(size, "first");
     std::printf("%u of %u\n", self.rank, size);
     const std::string_view action = argc > 2 ? argv[1] : "";
-    if (action != "global-exit") {
-        std::fflush(stdout);
-    }
+    std::fflush(stdout);
     exchange(size, "second");
 
     if (argc > 2 && (std::string_view(argv[2]) == "all" || argv[2] == std::to_string(self.rank))) {
-        if (action == "global-exit") {
-            std::fflush(stdout);
-        }
         act(action, argc > 3 ? std::atoi(argv[3]) : 0);
     }
     fence();

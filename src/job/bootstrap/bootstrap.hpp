@@ -19,7 +19,8 @@ public:
     Bootstrap& operator=(const Bootstrap&) = delete;
     virtual ~Bootstrap() = default;
 
-    /// Every PE publishes the same keys in the same order, each once. An empty value cannot be looked up.
+    /// Every PE publishes the keys "0", "1" and so on, each once. An empty value cannot be looked up, and nor
+    /// can one from before the last finalize.
     virtual void publish(const std::string& /*key*/, std::span<const std::byte> /*value*/) {}
 
     /// Collective. With `shares`, any PE can afterwards look up what any other had published. `meanwhile`, if
@@ -28,9 +29,6 @@ public:
 
     /// Thread-safe.
     virtual std::vector<std::byte> look_up(const std::string& key, int pe);
-
-    /// Asks the other PEs to flush their C streams, ahead of a global exit.
-    virtual void announce_exit() {}
 
     /// Gets the line, unless it is empty, to the user, and asks for the job's end. It may be called from any
     /// thread, and may return.

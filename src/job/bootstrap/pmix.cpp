@@ -13,19 +13,18 @@
 #include <array>
 #include <atomic>
 #include <cstdio>
+#include <deque>
 #include <mutex>
 
 namespace isoshmem {
 namespace {
 
-constexpr pmix_status_t exit_event = PMIX_EXTERNAL_ERR_BASE - 1;
 constexpr pmix_status_t inquiry_event = PMIX_EXTERNAL_ERR_BASE - inquiry::event_offset;
 
 // PMIx's event handlers take no context.
 std::string (*inquiry_answer)() = nullptr;
 constinit std::mutex answering; // keeps the connection open while an answer is on its way
 std::atomic<bool> is_connected = false;
-std::atomic<bool> announced_exit = false; // the announcer hears its own event, but its exit does the flushing
 
 void check(pmix_status_t status, std::string_view step) {
     if (status == PMIX_ERR_OUT_OF_RESOURCE || status == PMIX_ERR_NOMEM) {
@@ -61,6 +60,15 @@ pmix_info_t switched_on(const char* key) {
     return info;
 }
 
+pmix_byte_object_t object_of(std::span<const std::byte> bytes) {
+    return {const_cast<char*>(reinterpret_cast<const char*>(bytes.data())), bytes.size()};
+}
+
+std::vector<std::byte> bytes_in(const pmix_value_t& value) {
+    const auto* const bytes = reinterpret_cast<const std::byte*>(value.data.bo.bytes);
+    return {bytes, bytes + value.data.bo.size};
+}
+
 void answer_inquiry() {
     const std::string answer = inquiry_answer();
     const std::scoped_lock lock(answering);
@@ -72,17 +80,10 @@ void answer_inquiry() {
     }
 }
 
-// This is PMIx's thread, which an abort needs, so nothing may block it: not even a stream that another holds.
-void on_event(std::size_t, pmix_status_t event, const pmix_proc_t*, pmix_info_t*, std::size_t, pmix_info_t*,
-              std::size_t, pmix_event_notification_cbfunc_fn_t done, void* data) {
-    if (event == inquiry_event) {
-        start_thread("answer", answer_inquiry).detach();
-    } else if (!announced_exit) {
-        start_thread("flush", [] {
-            std::fflush(stdout);
-            std::fflush(nullptr);
-        }).detach();
-    }
+// This is PMIx's thread, which an abort needs, so nothing may block it.
+void on_inquiry(std::size_t, pmix_status_t, const pmix_proc_t*, pmix_info_t*, std::size_t, pmix_info_t*,
+                std::size_t, pmix_event_notification_cbfunc_fn_t done, void* data) {
+    start_thread("answer", answer_inquiry).detach();
     if (done != nullptr) {
         done(PMIX_EVENT_ACTION_COMPLETE, nullptr, 0, nullptr, nullptr, data);
     }
@@ -122,10 +123,10 @@ public:
         }
         put("taken", std::array<std::byte, 1>{});
 
-        // A launcher that does not relay events only costs other PEs their buffered output at a global exit.
-        std::array events{exit_event, inquiry_event};
-        PMIx_Register_event_handler(events.data(), under_oshrun() && inquiry_answer != nullptr ? 2 : 1,
-                                    nullptr, 0, on_event, nullptr, nullptr);
+        if (under_oshrun() && inquiry_answer != nullptr) {
+            static pmix_status_t event = inquiry_event;
+            PMIx_Register_event_handler(&event, 1, nullptr, 0, on_inquiry, nullptr, nullptr);
+        }
         if (under_oshrun()) {
             // Output goes to a pipe, where it would otherwise appear late, or never if another PE fails.
             std::setvbuf(stdout, nullptr, _IOLBF, 0);
@@ -133,10 +134,11 @@ public:
     }
 
     void publish(const std::string& key, std::span<const std::byte> value) override {
-        if (!value.empty()) {
-            put(key, value);
-            check(PMIx_Commit(), "PMIx_Commit");
+        if (value.empty() || (is_late(key) && publish_by_name(name_of(key, rank), value))) {
+            return;
         }
+        put(key, value);
+        check(PMIx_Commit(), "PMIx_Commit");
     }
 
     void barrier(bool shares, const std::function<void()>& meanwhile) override {
@@ -165,25 +167,16 @@ public:
     }
 
     std::vector<std::byte> look_up(const std::string& key, int pe) override {
-        const auto value = get(job_name_, static_cast<pmix_rank_t>(pe), own_key(key).c_str());
-        const auto* const bytes = reinterpret_cast<const std::byte*>(value->data.bo.bytes);
-        return {bytes, bytes + value->data.bo.size};
-    }
-
-    void announce_exit() override {
-        if (!is_connected || size == 1 || !launcher_survives_events()) {
-            return;
+        if (is_late(key)) {
+            pmix_pdata_t named{};
+            name_of(key, pe).copy(named.key, PMIX_MAX_KEYLEN);
+            if (PMIx_Lookup(&named, 1, nullptr, 0) == PMIX_SUCCESS && named.value.type == PMIX_BYTE_OBJECT) {
+                std::vector<std::byte> bytes = bytes_in(named.value);
+                PMIX_VALUE_DESTRUCT(&named.value);
+                return bytes;
+            }
         }
-        announced_exit = true;
-        // Static, because PMIx reads it after the call has returned.
-        static pmix_info_t only_handlers = switched_on(PMIX_EVENT_NON_DEFAULT);
-        PMIx_Notify_event(
-            exit_event, nullptr, PMIX_RANGE_NAMESPACE, &only_handlers, 1, [](pmix_status_t, void*) {},
-            nullptr);
-        if (!under_oshrun()) {
-            // oshrun leaves the PEs a moment before it signals them; other launchers do not.
-            std::this_thread::sleep_for(std::chrono::milliseconds(50));
-        }
+        return bytes_in(*get(job_name_, static_cast<pmix_rank_t>(pe), own_key(key).c_str()));
     }
 
     void abort(int status, const std::string& line) override {
@@ -207,6 +200,36 @@ public:
     }
 
 private:
+    // PMIx can neither forget nor reliably replace a key that was put, and each commit handles all of them.
+    // So a program that restarts often moves on to the name service, which is central but can forget. Any one
+    // init needs fewer rounds than this.
+    static constexpr std::size_t rounds_kept = 32;
+
+    static bool is_late(const std::string& key) { return std::stoul(key) >= rounds_kept; }
+
+    std::string name_of(const std::string& key, int pe) const {
+        return fmt::format("{}.{}.{}", own_key(key), pe, job_name_);
+    }
+
+    // False if the launcher has no name service, as Slurm has none.
+    bool publish_by_name(const std::string& name, std::span<const std::byte> bytes) {
+        const pmix_byte_object_t object = object_of(bytes);
+        pmix_info_t info{};
+        PMIx_Info_load(&info, name.c_str(), &object, PMIX_BYTE_OBJECT);
+        const pmix_status_t status = PMIx_Publish(&info, 1);
+        PMIX_INFO_DESTRUCT(&info);
+        if (status != PMIX_SUCCESS) {
+            return false;
+        }
+        names_.push_back(name);
+        if (names_.size() > rounds_kept) {
+            std::array<char*, 2> oldest{names_.front().data(), nullptr};
+            PMIx_Unpublish(oldest.data(), nullptr, 0);
+            names_.pop_front();
+        }
+        return true;
+    }
+
     std::string own_key(const std::string& key) const {
         return fmt::format("isoshmem.{}.{}", earlier_programs_, key);
     }
@@ -214,7 +237,7 @@ private:
     void put(const std::string& key, std::span<const std::byte> bytes) const {
         pmix_value_t value{};
         value.type = PMIX_BYTE_OBJECT;
-        value.data.bo = {const_cast<char*>(reinterpret_cast<const char*>(bytes.data())), bytes.size()};
+        value.data.bo = object_of(bytes);
         pmix_key_t whole_key{};
         own_key(key).copy(whole_key, PMIX_MAX_KEYLEN);
         check(PMIx_Put(PMIX_GLOBAL, whole_key, &value), "PMIx_Put");
@@ -222,6 +245,7 @@ private:
 
     std::string job_name_;
     int earlier_programs_ = 0;
+    std::deque<std::string> names_; ///< what this PE has in the name service
 };
 
 } // namespace
