@@ -5,6 +5,8 @@
 #ifndef ISOSHMEM_TYPES_H
 #define ISOSHMEM_TYPES_H
 
+#include "abi.h"
+
 #include <stddef.h>
 #include <stdint.h>
 
