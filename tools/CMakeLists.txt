@@ -25,6 +25,15 @@ function(isoshmem_add_tool name)
     endforeach()
 endfunction()
 
+# Puts a script that only a tool runs in lib.
+function(isoshmem_add_script path)
+    cmake_path(GET path FILENAME name)
+    configure_file(${path} ${ISOSHMEM_LIB_DIR}/${name} COPYONLY)
+    if(ISOSHMEM_INSTALL)
+        install(PROGRAMS ${path} DESTINATION lib)
+    endif()
+endfunction()
+
 add_subdirectory(oshcc)
 add_subdirectory(oshrun)
 add_subdirectory(oshinfo)

@@ -12,3 +12,6 @@ add_job_tests(fortran.routines.cma LAYOUTS direct-3 LABELS fortran ENVIRONMENT S
 if(ISOSHMEM_EXAMPLES)
     add_job_tests(example.pi LAYOUTS direct-3 am-2on2 LABELS fortran MAY_PRINT COMMAND pi)
 endif()
+
+add_test(NAME fortran.kinds COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/kinds.sh ${PROJECT_BINARY_DIR})
+set_tests_properties(fortran.kinds PROPERTIES LABELS fortran TIMEOUT 240 SKIP_RETURN_CODE 77)
