@@ -2,12 +2,13 @@
 #pragma once
 
 #include <cstddef>
+#include <set>
 #include <string>
 #include <string_view>
 
 namespace isoshmem::oshrun {
 
-/// Holds back the unfinished line of one stream.
+/// Holds back the unfinished line of one stream, unless it has a carriage return, as a progress meter does.
 class LineBuffer {
 public:
     /// An unfinished line longer than this is released in pieces.
@@ -23,6 +24,7 @@ public:
 
 private:
     std::string held_;
+    bool is_redrawn_ = false; ///< The unfinished line has a carriage return.
 };
 
 /// Knows whose line is unfinished in one file, and ends that line before anyone else writes.
@@ -33,7 +35,10 @@ public:
 
 private:
     bool in_line_ = false;
+    bool after_return_ = false;
     std::size_t last_stream_ = 0;
+    std::set<std::size_t>
+        ended_by_us_; ///< Streams whose own newline, if it comes next, would be a second one.
 };
 
 } // namespace isoshmem::oshrun
