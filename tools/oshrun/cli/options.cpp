@@ -34,6 +34,15 @@ std::chrono::duration<double> timeout_from(const std::string& text) {
                 text);
 }
 
+std::chrono::duration<double> grace_period_from(const std::string& text) {
+    const double seconds = number_in<double>(text).value_or(-1);
+    if (seconds >= 0 && seconds <= longest_timeout) {
+        return std::chrono::duration<double>(seconds);
+    }
+    throw Error(status_usage, "--grace-period takes a number of seconds from 0, such as 120, not '{}'.",
+                text);
+}
+
 template <typename Choice>
 Choice choice_from(const char* option, const std::string& text,
                    const std::map<std::string, Choice>& choices) {
@@ -89,6 +98,8 @@ void describe(CLI::App& app, Options& options) {
     app.add_flag("--tag-output", options.tag_output, "Begin each line of output with the number of its PE");
     add("--timeout", "S", "End the job after S seconds",
         [&](Text text) { options.timeout = timeout_from(text); });
+    add("--grace-period", "S", "After a signal or --timeout, give PEs that catch it S seconds; 30 by default",
+        [&](Text text) { options.grace_period = grace_period_from(text); });
     add("--virtual-nodes", "K", "Split this machine into K nodes that talk over loopback",
         [&](Text text) { options.virtual_nodes = count_from("--virtual-nodes", text); });
     app.add_flag("--check", options.check,

@@ -41,6 +41,7 @@ struct Options {
     std::optional<std::string> profile; ///< The directory.
     bool trace = false;
     std::optional<std::chrono::duration<double>> timeout;
+    std::optional<std::chrono::duration<double>> grace_period;
     std::optional<int> virtual_nodes;
     std::optional<std::string> host_list;
     std::optional<std::string> host_file;

@@ -273,6 +273,12 @@ void add_commands(Words& words, Launcher launcher, const Options& options, const
 
 HandOver plan_hand_over(const InstalledLauncher& launcher, const Options& options,
                         const std::vector<Host>& hosts, const Environment& settings, bool is_root) {
+    if (options.grace_period) {
+        throw Error(
+            status_usage,
+            "--grace-period is for a job on this machine, and {} has its own rule for signals. Leave it out.",
+            name_of(launcher.kind));
+    }
     // All but mpirun and prterun pass on their own environment.
     HandOver plan{.settings = settings, .words = {launcher.path}};
     switch (launcher.kind) {

@@ -121,9 +121,11 @@ int run_guarded(const std::function<void(const Charge&)>& supervise) {
     bool interrupted = false;
     int wait_status = 0;
     while (waitpid(supervisor, &wait_status, WNOHANG) == 0) {
-        if (const int signal = sigwaitinfo(&charge.signals, nullptr); signal > 0 && signal != SIGCHLD) {
+        siginfo_t info{};
+        if (const int signal = sigwaitinfo(&charge.signals, &info); signal > 0 && signal != SIGCHLD) {
             interrupted = interrupted || signal == SIGINT;
-            kill(supervisor, signal);
+            const bool is_key = info.si_code == SI_KERNEL && (signal == SIGINT || signal == SIGQUIT);
+            sigqueue(supervisor, signal, {.sival_int = is_key ? from_terminal : 0});
         }
     }
     // A supervisor that is out of files or memory cannot clean up, and a library may exit on its behalf.

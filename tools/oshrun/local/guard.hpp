@@ -15,6 +15,9 @@
 
 namespace isoshmem::oshrun {
 
+/// The value with which the guard passes on a signal that a key has sent to the whole process group.
+inline constexpr int from_terminal = 1;
+
 /// What the supervisor gets from the guard.
 struct Charge {
     pid_t guard;

@@ -25,6 +25,11 @@ using Clock = std::chrono::steady_clock;
 
 constexpr Clock::time_point never = Clock::time_point::max();
 constexpr auto time_to_obey_sigterm = 750ms;
+constexpr auto default_grace_period = 30s;
+constexpr auto process_check_interval = 50ms;
+// One request can arrive twice, as when it goes to oshrun and to its process group, or to both of its
+// processes.
+constexpr auto time_between_two_requests = 200ms;
 constexpr auto file_check_interval = 1s;
 constexpr auto time_to_drain_in_a_hurry = 500ms;
 
@@ -95,14 +100,31 @@ private:
         if (!processes_.any_left()) {
             return;
         }
-        processes_.signal_all(SIGTERM);
-        processes_.signal_all(SIGCONT); // A stopped process acts on nothing else.
-        const Clock::time_point deadline = Clock::now() + time_to_obey_sigterm;
-        while (processes_.any_left() && Clock::now() < deadline) {
-            await_news(deadline);
+        const Clock::time_point start = Clock::now();
+        std::vector<pid_t> heeding = processes_.ask_to_end(stop_signal_, stop_came_from_terminal_);
+        if (stop_status_ != 0) {
+            await_checkpoints(std::move(heeding));
+        }
+        while (processes_.any_left() && !must_end_now_ && Clock::now() < start + time_to_obey_sigterm) {
+            await_news(start + time_to_obey_sigterm);
         }
         processes_.signal_pes(SIGKILL);
         kill_descendants();
+    }
+
+    // A PE that has aborted does nothing more, but waits to be killed.
+    void await_checkpoints(std::vector<pid_t> heeding) {
+        const std::chrono::duration<double> period = options_.grace_period.value_or(default_grace_period);
+        const Clock::time_point start = Clock::now();
+        const Clock::time_point deadline = start + std::chrono::ceil<Clock::duration>(period);
+        while (processes_.any_left() && std::ssize(heeding) > aborts_ && !has_global_exit_ &&
+               !must_end_now_ && getppid() == charge_.guard) {
+            if (Clock::now() >= std::max(deadline, start + time_to_obey_sigterm)) {
+                return outcome_.note_grace_period_over(period);
+            }
+            await_news(Clock::now() + process_check_interval);
+            std::erase_if(heeding, [](pid_t pid) { return kill(pid, 0) != 0; });
+        }
     }
 
     // A slow reader, such as a pager, gets all of the output, unless we have been told to stop.
@@ -190,6 +212,7 @@ private:
                                              : "oshrun: the PEs are here:" + lines);
         }
         stop_status_ = status_timed_out;
+        stop_time_ = Clock::now();
         outcome_.launcher_failed(
             status_timed_out,
             fmt::format("the job timed out after {:g} s. If it needs longer, raise --timeout.{}",
@@ -205,10 +228,20 @@ private:
             } else if (signal == SIGUSR2) {
                 processes_.signal_pes(signal);
             } else if (signal != SIGCHLD) {
-                stop_status_ = status_signal_base + signal;
-                outcome_.interrupted(signal);
+                take_request_to_stop(signal, info.ssi_code == SI_QUEUE && info.ssi_int == from_terminal);
             }
         }
+    }
+
+    void take_request_to_stop(int signal, bool came_from_terminal) {
+        if (stop_status_ == 0) {
+            stop_status_ = status_signal_base + signal;
+            stop_signal_ = signal;
+            stop_came_from_terminal_ = came_from_terminal;
+            stop_time_ = Clock::now();
+        }
+        must_end_now_ = must_end_now_ || Clock::now() > stop_time_ + time_between_two_requests;
+        outcome_.interrupted(signal);
     }
 
     // The order here is that of cause and effect. Whatever a PE told the server, it told before it ended;
@@ -261,6 +294,8 @@ private:
             break;
         case ClientEvent::Kind::aborted:
             outcome_.aborted(event.pe, event.status, event.message);
+            ++aborts_;
+            has_global_exit_ = has_global_exit_ || event.message.empty();
             break;
         }
     }
@@ -301,6 +336,12 @@ private:
     Clock::time_point time_limit_ = never;
     Clock::time_point next_file_check_ = Clock::now() + file_check_interval;
     int stop_status_ = 0; ///< Set once a signal or the time limit has told us to stop.
+    Clock::time_point stop_time_ = never;
+    int stop_signal_ = SIGTERM;
+    bool stop_came_from_terminal_ = false;
+    bool must_end_now_ = false;
+    int aborts_ = 0;
+    bool has_global_exit_ = false; ///< All PEs have then run their exit handlers.
 };
 
 } // namespace

@@ -141,6 +141,14 @@ void JobOutcome::note_stopped(const std::vector<int>& pes) {
     }
 }
 
+void JobOutcome::note_grace_period_over(std::chrono::duration<double> period) {
+    if (ending_) {
+        ending_->message += fmt::format(
+            "\noshrun: killed what was still running {:g} s later. If it needs longer, raise --grace-period.",
+            period.count());
+    }
+}
+
 std::optional<std::chrono::milliseconds> JobOutcome::grace() const {
     if (ending_ && !only_desertions_) {
         return 50ms; // For peers to flush their output, and for the true cause to arrive.

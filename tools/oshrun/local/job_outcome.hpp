@@ -44,6 +44,9 @@ public:
     /// message.
     void note_stopped(const std::vector<int>& pes);
 
+    /// Adds to the message that processes had to be killed.
+    void note_grace_period_over(std::chrono::duration<double> period);
+
     /// From here on oshrun is ending the PEs, so nothing that happens to them says anything.
     void settle() { settled_ = true; }
 

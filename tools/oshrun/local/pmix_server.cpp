@@ -12,6 +12,7 @@
 #include <climits>
 #include <cstdint>
 #include <cstdlib>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <numeric>
@@ -72,18 +73,53 @@ pmix_status_t on_abort(const pmix_proc_t* client, void*, int status, const char*
     return PMIX_SUCCESS;
 }
 
+// The name service, for the library's restarts only. Only PMIx's thread uses it.
+std::map<std::string, std::string>& published() {
+    static std::map<std::string, std::string> values;
+    return values;
+}
+
 pmix_status_t on_publish(const pmix_proc_t* client, const pmix_info_t infos[], std::size_t count,
                          pmix_op_cbfunc_t done, void* data) {
     for (const pmix_info_t& info : std::span(infos, count)) {
-        if (std::string_view(info.key) == inquiry::answer_key && info.value.type == PMIX_STRING) {
+        const std::string_view key = info.key;
+        if (key == inquiry::answer_key && info.value.type == PMIX_STRING) {
             mailbox().post({.kind = ClientEvent::Kind::answered,
                             .pe = static_cast<int>(client->rank),
                             .message = info.value.data.string});
-            done(PMIX_SUCCESS, data);
-            return PMIX_SUCCESS;
+        } else if (key.starts_with("isoshmem.") && info.value.type == PMIX_BYTE_OBJECT) {
+            published()[info.key].assign(info.value.data.bo.bytes, info.value.data.bo.size);
+        } else {
+            continue;
         }
+        done(PMIX_SUCCESS, data);
+        return PMIX_SUCCESS;
     }
     return PMIX_ERR_NOT_SUPPORTED;
+}
+
+pmix_status_t on_lookup(const pmix_proc_t* client, char** keys, const pmix_info_t[], std::size_t,
+                        pmix_lookup_cbfunc_t done, void* data) {
+    const auto found = keys != nullptr && keys[0] != nullptr ? published().find(keys[0]) : published().end();
+    if (found == published().end()) {
+        return PMIX_ERR_NOT_SUPPORTED;
+    }
+    pmix_pdata_t answer{};
+    answer.proc = *client;
+    found->first.copy(answer.key, PMIX_MAX_KEYLEN);
+    answer.value.type = PMIX_BYTE_OBJECT;
+    answer.value.data.bo = {.bytes = found->second.data(), .size = found->second.size()};
+    done(PMIX_SUCCESS, &answer, 1, data);
+    return PMIX_SUCCESS;
+}
+
+pmix_status_t on_unpublish(const pmix_proc_t*, char** keys, const pmix_info_t[], std::size_t,
+                           pmix_op_cbfunc_t done, void* data) {
+    if (keys == nullptr || keys[0] == nullptr || published().erase(keys[0]) == 0) {
+        return PMIX_ERR_NOT_SUPPORTED;
+    }
+    done(PMIX_SUCCESS, data);
+    return PMIX_SUCCESS;
 }
 
 void check(pmix_status_t status, const char* call, const char* remedy = "Check the PMIX_MCA_ variables.") {
@@ -166,6 +202,8 @@ PmixServer::PmixServer(int pes, const std::string& directory, const Topology& to
     upcalls.client_finalized = on_finalize;
     upcalls.abort = on_abort;
     upcalls.publish = on_publish;
+    upcalls.lookup = on_lookup;
+    upcalls.unpublish = on_unpublish;
 
     InfoList settings;
     settings.add(PMIX_SERVER_TMPDIR, directory);

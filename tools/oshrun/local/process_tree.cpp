@@ -8,6 +8,7 @@
 
 #include <chrono>
 #include <csignal>
+#include <cstdint>
 #include <cstdlib>
 #include <ctime>
 #include <filesystem>
@@ -24,6 +25,9 @@ namespace fs = std::filesystem;
 struct ProcessStatus {
     pid_t parent = 0;
     unsigned flags = 0;
+    std::uint64_t blocked = 0; ///< masks of signals
+    std::uint64_t ignored = 0;
+    std::uint64_t caught = 0;
 };
 
 bool proc_shows_our_namespace() {
@@ -33,7 +37,7 @@ bool proc_shows_our_namespace() {
 
 std::optional<ProcessStatus> status_of(pid_t pid) {
     const Descriptor file(open(fmt::format("/proc/{}/stat", pid).c_str(), O_RDONLY | O_CLOEXEC));
-    char text[512] = {};
+    char text[1024] = {};
     if (!file || read(file.number(), text, sizeof text - 1) <= 0) {
         return std::nullopt;
     }
@@ -43,6 +47,10 @@ std::optional<ProcessStatus> status_of(pid_t pid) {
     ProcessStatus status;
     std::string skipped;
     fields >> skipped >> status.parent >> skipped >> skipped >> skipped >> skipped >> status.flags;
+    for (int field = 10; field < 32; ++field) { // numbered as in proc(5)
+        fields >> skipped;
+    }
+    fields >> status.blocked >> status.ignored >> status.caught;
     return fields ? std::optional(status) : std::nullopt;
 }
 
@@ -116,6 +124,15 @@ void kill_descendants() {
         }
         std::this_thread::sleep_for(5ms);
     }
+}
+
+Disposition disposition_of(pid_t pid, int signal) {
+    const ProcessStatus status = status_of(pid).value_or(ProcessStatus());
+    const std::uint64_t bit = std::uint64_t{1} << (signal - 1);
+    if (((status.caught | status.blocked) & bit) != 0) {
+        return Disposition::handled;
+    }
+    return (status.ignored & bit) != 0 ? Disposition::ignored : Disposition::unknown;
 }
 
 bool is_exiting(pid_t pid) {

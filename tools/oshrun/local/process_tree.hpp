@@ -20,6 +20,14 @@ pid_t reap_child(int& wait_status);
 /// Kills and reaps every descendant, giving up on those that the kernel does not release within a second.
 void kill_descendants();
 
+enum class Disposition {
+    handled, ///< caught or blocked
+    ignored,
+    unknown, ///< the default action, or sigwait, which looks the same
+};
+
+Disposition disposition_of(pid_t pid, int signal);
+
 /// Whether a child has begun to exit. That shows before its sockets close, and so before any peer reacts.
 bool is_exiting(pid_t pid);
 

@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <chrono>
 #include <csignal>
+#include <ranges>
 #include <thread>
 #include <tuple>
 
@@ -135,15 +136,23 @@ void Processes::signal_pes(int signal) const {
     }
 }
 
-void Processes::signal_all(int signal) const {
+std::vector<pid_t> Processes::ask_to_end(int signal, bool came_from_terminal) const {
     // PEs go first, so that a wrapper script does not live to comment on the death of its child.
-    const std::vector<pid_t> everyone = descendants();
-    signal_pes(signal);
+    std::vector<pid_t> everyone = descendants();
+    std::erase_if(everyone, [this](pid_t pid) { return pe_of_.contains(pid); });
+    std::ranges::copy(std::views::keys(pe_of_), std::inserter(everyone, everyone.begin()));
+    std::vector<pid_t> heeding;
     for (const pid_t pid : everyone) {
-        if (!pe_of_.contains(pid)) {
-            kill(pid, signal);
+        const bool handles_it = disposition_of(pid, signal) == Disposition::handled;
+        if (handles_it || disposition_of(pid, SIGTERM) != Disposition::ignored) {
+            heeding.push_back(pid);
         }
+        if (!came_from_terminal || !handles_it || getpgid(pid) != getpgid(getppid())) {
+            kill(pid, handles_it ? signal : SIGTERM);
+        }
+        kill(pid, SIGCONT); // A stopped process acts on nothing else.
     }
+    return heeding;
 }
 
 } // namespace isoshmem::oshrun

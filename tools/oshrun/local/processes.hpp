@@ -42,8 +42,10 @@ public:
 
     void signal_pes(int signal) const;
 
-    /// Signals the PEs and everything that they started.
-    void signal_all(int signal) const;
+    /// Signals the PEs and everything that they started: with `signal` if a process handles that, and
+    /// otherwise with SIGTERM. Those that have had it from the terminal do not get it twice. Returns the
+    /// processes that do not ignore their signal.
+    std::vector<pid_t> ask_to_end(int signal, bool came_from_terminal) const;
 
 private:
     std::map<pid_t, int> pe_of_;
