@@ -33,11 +33,15 @@ void check_spellings(const Hosts& hosts) {
     Hosts listed;
     for (const auto& [name, slots, max_slots] : hosts) {
         require(!name.empty() && name.front() != '-' && is_printable(name) &&
-                    name.find_first_of(" \"#$&'()*,/:;<=>?[\\]`{|}~") == name.npos,
+                    name.find_first_of(" \"#$&'()*,/;<=>?[\\]`{|}~") == name.npos,
                 "a name is safe to hand to ssh and to other launchers");
         require(slots >= 0, "slots are not negative");
         require(max_slots == 0 || (slots > 0 && slots <= max_slots), "slots are within their limit");
-        list += (list.empty() ? "" : ",") + name + (slots != 0 ? fmt::format(":{}", slots) : "");
+        const std::size_t start = name.find('@') + 1;
+        const std::string bracketed =
+            name.find(':') != name.npos ? name.substr(0, start) + '[' + name.substr(start) + ']' : name;
+        require(name[start] != '-', "nor is what follows the user");
+        list += (list.empty() ? "" : ",") + bracketed + (slots != 0 ? fmt::format(":{}", slots) : "");
         listed.push_back({.name = name, .slots = slots});
         file += name + (slots != 0 ? fmt::format("\tslots={}", slots) : "") +
                 (max_slots != 0 ? fmt::format(" max_slots={}", max_slots) : "") + " # comment\r\n";

@@ -2,6 +2,7 @@
 #include "oshrun/cli/job_size.hpp"
 #include "oshrun/cluster/allocation.hpp"
 #include "oshrun/cluster/hand_over.hpp"
+#include "oshrun/cluster/host_aliases.hpp"
 #include "oshrun/command.hpp"
 #include "oshrun/error.hpp"
 #include "oshrun/local/job.hpp"
@@ -14,6 +15,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
+#include <filesystem>
 
 namespace isoshmem::oshrun {
 namespace {
@@ -29,6 +31,12 @@ std::vector<Host> named_hosts(const Options& options) {
     return options.host_file ? read_host_file(*options.host_file) : std::vector<Host>();
 }
 
+std::string remote_shell_script() {
+    std::error_code ignored;
+    return std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path().parent_path() /
+           "lib/isoshmem-ssh";
+}
+
 int hand_over(Options options, std::vector<Host> hosts, Environment inherited) {
     options.pes = size_of_cluster_job(options, hosts, inherited);
     if (!hosts.empty()) {
@@ -38,8 +46,11 @@ int hand_over(Options options, std::vector<Host> hosts, Environment inherited) {
                        .oversubscribe = options.oversubscribe});
     }
     const InstalledLauncher launcher = find_launcher(options, inherited);
-    HandOver plan =
-        plan_hand_over(launcher, options, hosts, job_settings(options, inherited), geteuid() == 0);
+    Environment settings = job_settings(options, inherited);
+    Environment for_aliases = give_aliases(hosts, launcher.kind, settings, inherited, remote_shell_script());
+    HandOver plan = plan_hand_over(launcher, options, hosts, settings, geteuid() == 0);
+    for_aliases.merge(plan.settings);
+    plan.settings = std::move(for_aliases);
     if (options.dry_run) {
         fmt::print("{}\n", shell_line(plan.settings, plan.words));
         return 0;

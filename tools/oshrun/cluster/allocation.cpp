@@ -16,7 +16,8 @@ std::vector<Host> parse_lsf_hosts(const std::string& text) {
     for (std::string name; words >> name;) {
         std::string slots;
         words >> slots;
-        hosts.push_back(parse_host(fmt::format("{}:{}", name, slots), "LSB_MCPU_HOSTS"));
+        const bool is_ipv6 = name.find(':') != std::string::npos;
+        hosts.push_back(parse_host((is_ipv6 ? '[' + name + ']' : name) + ':' + slots, "LSB_MCPU_HOSTS"));
     }
     return hosts;
 }

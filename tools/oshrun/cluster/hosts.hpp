@@ -15,10 +15,11 @@ struct Host {
     bool operator==(const Host&) const = default;
 };
 
-/// Parses "a" or "a:4". `where` is for messages. Like the functions below, it throws Error.
+/// Parses "a", "user@a:4", "2001:db8::1" or "[2001:db8::1]:4". `where` is for messages. Like the functions
+/// below, it throws Error.
 Host parse_host(std::string_view word, std::string_view where);
 
-/// Parses "a,b" or "a:4,b:4".
+/// Parses "a,b", "a:4,b:4" or "n[1-3]:4".
 std::vector<Host> parse_host_list(std::string_view list);
 
 enum class HostFileFormat {
