@@ -155,6 +155,16 @@ TEST_CASE("Output keeps its stream and its bytes", "[output]") {
     check_output(shell("\"$0\" -n 2 seq 10000 | (sleep 1; wc -l)"), {"20000"});
 }
 
+TEST_CASE("A progress meter reaches a pipe while the PE still runs", "[output]") {
+    // The PE goes on only when the reader has seen each piece.
+    const Scratch scratch;
+    check_output(shell(fmt::format(R"(mkfifo {0}; exec 3<>{0}
+        "$0" -n 1 --timeout 30 sh -c 'for n in 25 50; do printf "\r$n%%"; read seen; done' <&3 |
+            for n in 1 2; do read -rN4 piece; echo "${{piece#?}}"; echo >&3; done)",
+                                   scratch / "fifo")),
+                 {"25%", "50%"});
+}
+
 TEST_CASE("Output that cannot be written ends the job", "[output]") {
     const Outcome closed = shell("\"$0\" -n 2 yes | head -n 1");
     CHECK(closed.status == 128 + SIGPIPE);
@@ -224,6 +234,43 @@ TEST_CASE("However a job is ended, nothing of it remains", "[signals]") {
         CHECK(std::ranges::none_of(pids, is_running));
         CHECK(fs::is_empty(scratch.path()));
     }
+}
+
+TEST_CASE("A PE that catches a signal gets time to save its work", "[signals]") {
+    // Saving takes longer than a PE gets when another has failed.
+    const auto saver = [](const std::string& signal) {
+        return "trap 'sleep 1.2; echo saved; exit 0' " + signal + "; sleep 100 & echo ready; wait";
+    };
+    for (const auto& [signal, caught] :
+         {std::pair{SIGTERM, "TERM"}, std::pair{SIGHUP, "HUP"}, std::pair{SIGHUP, "TERM"}}) {
+        RunningCommand job(oshrun({"-n", "2", "sh", "-c", saver(caught)}));
+        job.await_lines(2);
+        kill(job.pid(), signal);
+        const Outcome outcome = job.finish();
+        check_failure(outcome, 128 + signal, "ended the job on signal");
+        CHECK(sorted_lines(outcome.out) == Words{"ready", "ready", "saved", "saved"});
+    }
+    const Outcome timed_out = run(oshrun({"-n", "1", "--timeout", "2", "sh", "-c", saver("TERM")}));
+    CHECK(timed_out.status == 124);
+    CHECK(timed_out.out == "ready\nsaved\n");
+}
+
+TEST_CASE("A second signal, or the end of the grace period, kills a PE", "[signals]") {
+    const bool is_impatient = GENERATE(false, true);
+    RunningCommand job(
+        oshrun({"-n", "1", "--grace-period", is_impatient ? "1000" : "0.1", "sh", "-c",
+                "trap 'sleep 0.3; echo saving; sleep 1000' TERM; sleep 1000 & echo ready; wait"}));
+    job.await_lines(1);
+    kill(job.pid(), SIGTERM);
+    if (is_impatient) {
+        job.await_lines(2);
+        kill(job.pid(), SIGTERM);
+    }
+    const Outcome outcome = job.finish();
+    CAPTURE(outcome);
+    CHECK(!outcome.timed_out);
+    CHECK(outcome.status == 128 + SIGTERM);
+    CHECK(contains(outcome.err, "raise --grace-period") == !is_impatient);
 }
 
 TEST_CASE("SIGUSR2 is passed on", "[signals]") {

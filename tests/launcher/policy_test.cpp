@@ -3,6 +3,7 @@
 #include "oshrun/cli/job_size.hpp"
 #include "oshrun/cluster/allocation.hpp"
 #include "oshrun/cluster/hand_over.hpp"
+#include "oshrun/cluster/host_aliases.hpp"
 #include "oshrun/command.hpp"
 #include "oshrun/error.hpp"
 #include "oshrun/local/job_outcome.hpp"
@@ -99,6 +100,7 @@ TEST_CASE("A bad command line is explained", "[policy]") {
         {{"-n", "2", "-x", "=1", "prog"}, "NAME=VALUE"},
         {{"-n", "2", "--bind-to", "l2cache", "prog"}, "core, hwthread, none, numa, socket"},
         {{"-n", "2", "--timeout", "nan", "prog"}, "'nan'"},
+        {{"-n", "2", "--grace-period", "-1", "prog"}, "'-1'"},
         {{"-n", "2", "--virtual-nodes", "0", "prog"}, "'0'"},
         {{"-n", "2", "--virtual-nodes", "3", "prog"}, "at most 2"},
         {{"-n", "2", "--virtual-nodes", "2", "--host", "a", "prog"}, "splits this machine"},
@@ -243,6 +245,42 @@ TEST_CASE("Host files are read however they were saved", "[policy]") {
           std::vector<Host>{{"a", 2, 4}, {"b", 3, 3}, {"c", 1, 1}});
 }
 
+TEST_CASE("Hosts may be IPv6 addresses, have a user, and come in ranges", "[policy]") {
+    const std::vector<Host> addresses{
+        {"2001:db8::1", 2},       {"2001:db8::1", 3},      {"::1", 0},
+        {"me@fe80::1%eth0.7", 4}, {"::ffff:192.0.2.1", 0}, {"2001:db8::1:4", 0}};
+    CHECK(parse_host_file("2001:db8::1 slots=2\n[2001:DB8:0::0001] cpu=3\n::1\nme@[fe80::1%eth0.7]:4\n"
+                          "::ffff:192.0.2.1\n2001:db8::1:4",
+                          "f") == addresses);
+    CHECK(parse_host_list("[2001:db8::1]:2,[2001:db8::1]:3, [::1],me@[fe80::1%eth0.7]:4,::ffff:192.0.2.1,"
+                          "2001:db8::1:4") == addresses);
+    CHECK(allocated_hosts({{"LSB_MCPU_HOSTS", "2001:db8::1 2"}}) == std::vector<Host>{{"2001:db8::1", 2}});
+    const std::vector<Host> range{{"n09.x", 2}, {"n10.x", 2}, {"n7.x", 2}, {"r1n1"}, {"r2n1"}};
+    CHECK(parse_host_list("n[09-10,7].x:2,r[1-2]n[1]") == range);
+    CHECK(parse_host_file("n[09-10,7].x slots=2\nr[1-2]n[1]", "f") == range);
+    for (const char* bad :
+         {"2001:db8::1::2", "fe80::1%eth0:4", "[::1", "[::1]4", "[a]", "::1%", "-o@a", "a@-o", "@a", "n[]"}) {
+        check_refused([&] { parse_host_list(bad); }, "not a host name");
+    }
+    check_refused([] { parse_host_list("n[3-1]"); }, "not a range");
+    check_refused([] { parse_host_list("n[0-999][0-999]"); }, "100000 hosts");
+}
+
+TEST_CASE("A launcher gets an alias for a host that it cannot spell", "[policy]") {
+    std::vector<Host> hosts{{"a", 1}, {"2001:db8::1", 2}, {"::1", 1}, {"me@b", 1}};
+    Environment settings{{"PRTE_MCA_plm_ssh_agent", "ssh -p 2"}};
+    check_refused([&] { give_aliases(hosts, Launcher::srun, settings, {}, "S"); }, "sinfo");
+    CHECK(give_aliases(hosts, Launcher::prterun, settings, {}, "S") ==
+          Environment{{"ISOSHMEM_HOSTS", "isoshmem-host-0=2001:db8::1 isoshmem-host-1=me@b"},
+                      {"ISOSHMEM_SSH", "ssh -p 2"},
+                      {"PRTE_MCA_plm_ssh_agent", "S"},
+                      {"PRTE_MCA_plm_ssh_no_tree_spawn", "1"}});
+    CHECK(settings.empty());
+    CHECK(hosts ==
+          std::vector<Host>{{"a", 1}, {"isoshmem-host-0", 2}, {"localhost", 1}, {"isoshmem-host-1", 1}});
+    CHECK(give_aliases(hosts, Launcher::prterun, settings, {}, "S").empty());
+}
+
 TEST_CASE("A bad host is reported with its place", "[policy]") {
     check_refused([] { parse_host_file("a\r\n\r\nb slots=x", "f"); }, "f:3: 'x'");
     check_refused([] { parse_host_file("a:0", "f"); }, "f:1: '0'");
@@ -345,6 +383,21 @@ TEST_CASE("Lines are held until complete, within a bound", "[policy]") {
     CHECK(merger.merge(0, "[0] ", "a\nb") == "[0] a\n[0] b");
     CHECK(merger.merge(0, "[0] ", "c") == "c");
     CHECK(merger.merge(1, "[1] ", "d\n") == "\n[1] d\n");
+}
+
+TEST_CASE("A line with a carriage return goes out as it is written", "[policy]") {
+    LineBuffer buffer;
+    CHECK(buffer.add("\r25%") == "\r25%");
+    CHECK(buffer.add(" done") == " done");
+    CHECK(buffer.add("\nab") == "\n");
+    CHECK(buffer.add("c").empty());
+    CHECK(buffer.add("\r") == "abc\r");
+    CHECK(buffer.add("\nd\r\ne") == "\nd\r\n");
+
+    LineMerger merger;
+    CHECK(merger.merge(0, "[0] ", "a\r\n1%\r2%\r") == "[0] a\r\n[0] 1%\r[0] 2%\r");
+    CHECK(merger.merge(1, "[1] ", "b\n") == "\n[1] b\n");
+    CHECK(merger.merge(0, "[0] ", "\nc\n") == "[0] c\n");
 }
 
 TEST_CASE("The outcome names the cause and not its consequences", "[policy]") {

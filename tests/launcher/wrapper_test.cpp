@@ -96,6 +96,31 @@ TEST_CASE("Other libraries' names are there for a program that does not define t
     }
 }
 
+TEST_CASE("Options that change a type give the right result, or an error", "[wrappers]") {
+    const Scratch scratch;
+    for (const auto& [wrapper, language] : {std::pair{oshcc, "c"}, std::pair{oshcxx, "c++"}}) {
+        for (const auto& [option, largest] :
+             {std::pair{"-funsigned-char", "200"}, std::pair{"-fsigned-char", "1"}}) {
+            succeed({wrapper, option, "-Wall", "-Werror", "-x", language, FIXTURES "/char_sign.c", "-o",
+                     scratch / "a"});
+            CHECK(lines_of(succeed({BUILD_DIR "/bin/oshrun", "--launcher", "local", "-n", "2",
+                                    scratch / "a"})) == Words{largest, largest});
+        }
+    }
+    const auto check_refusal = [](const char* option, const char* words) {
+        const Outcome outcome = run({.argv = {oshcc, option, "-fsyntax-only", ring}});
+        CAPTURE(outcome);
+        CHECK(outcome.status != 0);
+        CHECK(contains(outcome.err, words));
+    };
+    check_refusal("-fpack-struct", "fpack_struct");
+    check_refusal("-fpack-struct=4", "fpack_struct");
+#ifdef __x86_64__
+    check_refusal("-mlong-double-64", "long double");
+    check_refusal("-mlong-double-128", "long double");
+#endif
+}
+
 TEST_CASE("A static link is refused with the reason", "[wrappers]") {
     const Outcome outcome = run({.argv = {oshcc, "-static", ring}});
     CHECK(outcome.status == 2);
