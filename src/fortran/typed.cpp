@@ -36,8 +36,15 @@ void real16_to_all(const auto& combine, Real16* dest, const Real16* source, int 
 
 constexpr auto real16_sum = std::plus<>();
 constexpr auto real16_prod = std::multiplies<>();
-constexpr auto real16_max = [](Real16 left, Real16 right) { return std::max(left, right); };
-constexpr auto real16_min = [](Real16 left, Real16 right) { return std::min(left, right); };
+
+// The result must not depend on the order of the operands: a NaN wins, and -0 is below +0.
+constexpr auto real16_max = [](Real16 left, Real16 right) -> Real16 {
+    if (left == right) {
+        return left == 0 ? left + right : left;
+    }
+    return left < right || __builtin_isnan(right) ? right : left;
+};
+constexpr auto real16_min = [](Real16 left, Real16 right) { return -real16_max(-left, -right); };
 
 } // namespace
 } // namespace isoshmem::fortran

@@ -155,6 +155,13 @@ contains
         quad = 1 + 2.0_16**(-100)
         call shmem_real16_sum_to_all(quad, quad, 2, 0, 0, pes, work, sync)
         call expect(all(quad == pes + pes * 2.0_16**(-100)), 'real16_sum_to_all')
+        ! The last PE has a NaN, and the first a zero of the other sign.
+        quad = [merge(transfer([-1_8, -1_8], quad(1)), 1.0_16, me == pes - 1), sign(0.0_16, me - 0.5_16)]
+        call shmem_real16_max_to_all(quad, quad, 2, 0, 0, pes, work, sync)
+        call expect(quad(1) /= quad(1) .and. sign(1.0_16, quad(2)) > 0, 'real16_max_to_all')
+        quad = [merge(transfer([-1_8, -1_8], quad(1)), 1.0_16, me == pes - 1), sign(0.0_16, 0.5_16 - me)]
+        call shmem_real16_min_to_all(quad, quad, 2, 0, 0, pes, work, sync)
+        call expect(quad(1) /= quad(1) .and. sign(1.0_16, quad(2)) < 0, 'real16_min_to_all')
     end subroutine
 
     subroutine heap()
