@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "job/machine.hpp"
+#include "job/rank_claim.hpp"
 
 #include <dlfcn.h>
 
@@ -63,6 +64,9 @@ int announced_pe() {
 void prepare_environment() {
     if (thread_count() != 1) {
         return;
+    }
+    if (has_pmix_server() || has_pmi_server()) {
+        mark_descendants();
     }
     // PMIx_Init would do this itself.
     if (const char* const mode = std::getenv("PMIX_SECURITY_MODE")) {

@@ -37,6 +37,12 @@ std::unique_ptr<Bootstrap> connect_to_launcher() {
         std::unique_ptr<Bootstrap> by_library = connect_by_pmi2();
         return by_library ? std::move(by_library) : connect_by_pmi1();
     }
+    if (claim.rival != 0) {
+        fail("process {} is this rank already, and a rank runs one OpenSHMEM program at a time. Run the "
+             "programs "
+             "one after another, or launch each on its own.",
+             claim.rival);
+    }
     if (!claim.is_child_of_a_pe) {
         refuse_unknown_launcher();
     }

@@ -9,7 +9,11 @@ struct RankClaim {
     bool pmix = false;
     bool pmi = false;
     bool is_child_of_a_pe = false; ///< another process of this user has claimed some
+    int rival = 0;                 ///< that process, if it did not start this one
 };
+
+/// Sets a variable by which the children of this process know it. No other thread may be running.
+void mark_descendants();
 
 /// The same result for the life of the process.
 RankClaim claim_rank();

@@ -16,6 +16,7 @@
 using namespace isoshmem;
 
 int main(int argc, char** argv) { // NOLINT(bugprone-exception-escape): that fails the test
+    mark_descendants();
     if (argc == 1) {
         const Launcher& launcher = Launcher::instance();
         fmt::print("{} of {}, {} here\n", launcher.my_pe(), launcher.n_pes(),

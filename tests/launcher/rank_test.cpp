@@ -48,3 +48,17 @@ TEST_CASE("Only a process of the same user can take a PE's rank", "[claim]") {
     }
     CHECK(claims("squat", "'" RANK_CLIENT " claim'") == "mine\nmine\ntaken\n");
 }
+
+TEST_CASE("A second program on a rank is an error, unless the first has started it", "[claim]") {
+    const auto beside_holder = [](const char* script) {
+        return run({.argv = {"sh", "-c", script, RANK_CLIENT},
+                    .environment = {"PMIX_NAMESPACE=test." + std::to_string(getpid()), "PMIX_RANK=1"}});
+    };
+    CHECK(beside_holder(R"("$0" claim "$0")").out == "mine\n0 of 1, 0 here\n");
+    // The shell in between has ended by the time the child asks.
+    CHECK(beside_holder(R"("$0" claim "( (sleep 0.2; $0) & ) | cat")").out == "mine\n0 of 1, 0 here\n");
+    const Outcome rival = beside_holder(R"("$0" claim yes | { read held; "$0"; })");
+    CAPTURE(rival);
+    CHECK(rival.out.empty());
+    CHECK(contains(rival.err, "is this rank already"));
+}
