@@ -1,5 +1,6 @@
 #include "runtime/interposition.hpp"
 
+#include "base/error.hpp"
 #include "heap/imports.hpp"
 
 #include <dlfcn.h>
@@ -56,6 +57,17 @@ private:
 };
 
 } // namespace
+
+void refuse_other_openshmem() {
+    Dl_info theirs{};
+    Dl_info first{};
+    if (dladdr(dlsym(RTLD_DEFAULT, "oshmem_shmem_init"), &theirs) != 0 &&
+        dladdr(dlsym(RTLD_DEFAULT, "pshmem_init"), &first) != 0 && first.dli_fbase == theirs.dli_fbase) {
+        abort_job(
+            fmt::format("the program is also linked with {}, which would take its calls. Leave out -loshmem.",
+                        theirs.dli_fname));
+    }
+}
 
 std::optional<std::string> find_interposed_routine() {
     Dl_info info{};

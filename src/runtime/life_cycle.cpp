@@ -27,6 +27,7 @@ namespace {
         }
         Launcher::abort(status, line);
     });
+    refuse_other_openshmem();
     answer_inquiries_with(describe_calls);
     prepare_environment();
     BiasedLock::register_for_membarrier();
