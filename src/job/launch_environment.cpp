@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "job/machine.hpp"
+#include "job/rank_claim.hpp"
 
 #include <dlfcn.h>
 
@@ -64,6 +65,9 @@ void prepare_environment() {
     if (thread_count() != 1) {
         return;
     }
+    if (has_pmix_server() || has_pmi_server()) {
+        mark_descendants();
+    }
     // PMIx_Init would do this itself.
     if (const char* const mode = std::getenv("PMIX_SECURITY_MODE")) {
         setenv("PMIX_MCA_psec", mode, 0);
@@ -93,11 +97,6 @@ void refuse_start_after_mpi() {
     if (mpi_finalized != nullptr && mpi_finalized(&finalized) == 0 && finalized != 0) {
         fail("MPI_Finalize has closed the connection to the launcher. Call shmem_init before it.");
     }
-}
-
-// Open MPI 4's mpirun deadlocks for good on an event that it should relay, at least with PMIx 4.2.
-bool launcher_survives_events() {
-    return under_oshrun() || std::getenv("OMPI_MCA_orte_hnp_uri") == nullptr;
 }
 
 } // namespace isoshmem

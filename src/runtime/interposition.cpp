@@ -1,5 +1,8 @@
 #include "runtime/interposition.hpp"
 
+#include "base/error.hpp"
+#include "heap/imports.hpp"
+
 #include <dlfcn.h>
 #include <link.h>
 
@@ -26,15 +29,7 @@ public:
 private:
     template <class T>
     const T* table(ElfW(Sxword) tag) const {
-        for (const ElfW(Dyn)* entry = image_.l_ld; entry != nullptr && entry->d_tag != DT_NULL; ++entry) {
-            if (entry->d_tag == tag) {
-                // The loader has relocated these, except where the section is read-only.
-                const ElfW(Addr) address = entry->d_un.d_ptr;
-                return reinterpret_cast<const T*>(address < image_.l_addr ? address + image_.l_addr
-                                                                          : address);
-            }
-        }
-        return nullptr;
+        return static_cast<const T*>(dynamic_table(image_.l_addr, image_.l_ld, tag));
     }
 
     std::size_t count() const {
@@ -62,6 +57,17 @@ private:
 };
 
 } // namespace
+
+void refuse_other_openshmem() {
+    Dl_info theirs{};
+    Dl_info first{};
+    if (dladdr(dlsym(RTLD_DEFAULT, "oshmem_shmem_init"), &theirs) != 0 &&
+        dladdr(dlsym(RTLD_DEFAULT, "pshmem_init"), &first) != 0 && first.dli_fbase == theirs.dli_fbase) {
+        abort_job(
+            fmt::format("the program is also linked with {}, which would take its calls. Leave out -loshmem.",
+                        theirs.dli_fname));
+    }
+}
 
 std::optional<std::string> find_interposed_routine() {
     Dl_info info{};
