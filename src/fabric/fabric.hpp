@@ -7,7 +7,7 @@
 // `poll`, which is also where a Completion hears that it has ended.
 #pragma once
 
-#include "base/atomic_op.hpp"
+#include "atomics/cpu/atomic_op.hpp"
 #include "device/policy.hpp"
 #include "fabric/registry.hpp"
 #include "progress/completion.hpp"
@@ -137,8 +137,8 @@ public:
     /// Returns whether anything has happened.
     virtual bool poll() = 0;
 
-    /// A descriptor that becomes readable when a poll has something to do, or -1 if that is so already. Only
-    /// if the fabric has events.
+    /// A descriptor that becomes readable when a poll has something to do, or -1 if that is so already. The
+    /// last poll must have found nothing. Only if the fabric has events.
     virtual int arm() = 0;
 
     /// From now on it is no error that a peer hangs up.

@@ -17,7 +17,7 @@
 // the initiator remembers where results go.
 #pragma once
 
-#include "base/atomic_op.hpp"
+#include "atomics/cpu/atomic_op.hpp"
 #include "base/copy.hpp"
 #include "heap/segments.hpp"
 

@@ -5,7 +5,7 @@
 // source has been read, or a result has arrived. Otherwise only a ticket tells that.
 #pragma once
 
-#include "base/atomic_op.hpp"
+#include "atomics/cpu/atomic_op.hpp"
 #include "base/copy.hpp"
 #include "heap/location.hpp"
 #include "progress/completion.hpp"

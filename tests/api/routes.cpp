@@ -121,7 +121,7 @@ TEST_CASE("A window admits only the launcher's processes", "[routes]") {
 // The agent sends a stream to the slow path for 256 operations when it takes the lock, so the best try
 // counts.
 TEST_CASE("A stream stays on the hot path", "[hot-path]") {
-    const long count = layout().data_by_rma() ? 5'000 : 100'000;
+    constexpr long count = 100'000;
     const Team reversed(last_pe(), -1, shmem_n_pes());
     for (const Segment segment : cross_mapped_segments) {
         const Symmetric<long> words(8, segment);

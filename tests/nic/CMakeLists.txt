@@ -38,6 +38,7 @@ add_nic_tests(progress efa LAYOUTS mixed-2on2 COMMAND scenario target_makes_no_c
 add_nic_tests(fence "roomy;strong-order" LAYOUTS rma-2on2 COMMAND nic_program nic_fence_saves_round_trips strong-order)
 add_nic_tests(fence roomy LAYOUTS rma-2on2 COMMAND nic_program nic_fence_saves_round_trips one-lane)
 add_nic_tests(fence two-lanes LAYOUTS rma-2on2 COMMAND nic_program nic_fence_saves_round_trips)
+add_nic_tests(hot-path free LAYOUTS rma-2on2 COMMAND api_tests [hot-path])
 add_nic_tests(sessions infiniband LAYOUTS rma-2on2 mixed-2on2 COMMAND nic_program sessions_batch_on_rdma)
 add_nic_tests(signal infiniband LAYOUTS rma-2on2 COMMAND nic_program signal_arrives_while_sender_computes)
 add_nic_tests(links tcp-link LAYOUTS mixed-3on3 COMMAND nic_program each_link_takes_its_own_route)

@@ -22,6 +22,7 @@
 //   old-efa         the same in UCX 1.19, which cannot flush them
 //   pins            registering commits memory; otherwise it pages on demand
 //   roomy           the send queue is never full
+//   free            puts and atomics are over at once, and move nothing
 //   tcp-link        the links between PE 0 and the last PE are TCP
 //   emulating-link  PE 1's links emulate atomics, although its NIC offers them
 //   other-driver    PE 1 has another kind of NIC

@@ -101,6 +101,10 @@ std::function<void()> callback_of(const ucp_request_param_t* parameters) {
 }
 
 ucs_status_ptr_t submit(ucp_ep_h endpoint, Operation operation, const ucp_request_param_t* parameters) {
+    static const bool is_free = has_trait("free");
+    if (is_free && operation.kind != Operation::Kind::get) {
+        return nullptr;
+    }
     operation.callback = callback_of(parameters);
     const bool at_once = (parameters->op_attr_mask & UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL) != 0;
     const Engine::Outcome outcome = nic().engine.submit(endpoint, std::move(operation), at_once);

@@ -71,12 +71,16 @@ TEST_CASE("Every fabric carries messages", "[fabrics]") {
         CHECK((fetch(pair.other, *first) == data));
     }
     SECTION("an armed worker's descriptor tells of a message") {
+        while (receiver.poll()) {
+        }
         for (std::size_t round = 1; round <= 20 && pair.other.fabric->capabilities.has_events; ++round) {
             sender.send(pair.endpoint.peer, {pattern(8, 0)});
             while (pair.other.received.size() != round) {
-                sender.poll();
-                if (pollfd event{receiver.arm(), POLLIN, 0}; event.fd < 0 || poll(&event, 1, 1) == 1) {
-                    receiver.poll();
+                pollfd event{receiver.arm(), POLLIN, 0};
+                do {
+                    sender.poll();
+                } while (event.fd >= 0 && poll(&event, 1, 1) == 0);
+                while (receiver.poll()) {
                 }
             }
         }

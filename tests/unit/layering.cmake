@@ -2,7 +2,7 @@
 cmake_minimum_required(VERSION 3.22)
 
 # A subfolder that is not listed belongs to its parent.
-set(layers base job device heap progress fabric fabric/ucx
+set(layers base atomics/cpu job device heap progress fabric fabric/ucx
     routes routes/shm routes/cuda routes/link routes/batched routes/nic routes/network routes/table
     context atomics rma sync collectives liveness diagnostics runtime api local fortran instrumentation)
 set(owned_headers "uc[ps]/=fabric/ucx" "pmix=job" "hwloc=job" "jemalloc=local" "elfutils/=diagnostics")

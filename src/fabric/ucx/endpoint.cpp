@@ -239,28 +239,31 @@ Post UcxEndpoint::flush(Completion& done) {
 // It can follow at once if the writes are ahead of it in one queue. Otherwise it waits for their
 // acknowledgements.
 [[gnu::noinline]] Post UcxEndpoint::flush_with_read_back(Completion& done) {
-    to_read_back_ = std::exchange(written_, {});
+    const Written written = std::exchange(written_, {});
     if (is_ordered_ && pending_puts_ == 0) {
-        read_back();
+        read_back(written);
+        return flush_again(&done);
     }
-    const Post post = flush_again(&done);
-    return post == Post::done && read_back() ? flush_again(&done) : post;
+    if (flush_again(&done) == Post::pending) {
+        to_read_back_ = std::make_unique<Written>(written);
+        return Post::pending;
+    }
+    return read_back(written) ? flush_again(&done) : Post::done;
 }
 
 // Returns whether there was anything to read.
-bool UcxEndpoint::read_back() {
-    bool has_read = false;
-    for (const Remote place : std::exchange(to_read_back_, {})) {
+bool UcxEndpoint::read_back(const Written& places) {
+    for (const Remote place : places) {
         if (place.key != nullptr) {
             read(place);
-            has_read = true;
         }
     }
-    return has_read;
+    return places[0].key != nullptr || places[1].key != nullptr;
 }
 
 void UcxEndpoint::after_flush() {
-    if (Completion* const done = std::exchange(flushing_, nullptr); read_back()) {
+    Completion* const done = std::exchange(flushing_, nullptr);
+    if (const std::unique_ptr<Written> places = std::move(to_read_back_); places && read_back(*places)) {
         flush_again(done);
     }
 }

@@ -45,14 +45,14 @@ private:
     bool performs_first_atomic(const AtomicOp& op, void* result, Remote target);
     void read(Remote place);
     Post flush_with_read_back(Completion& done);
-    bool read_back();
+    bool read_back(const Written& places);
     Post flush_again(Completion* done);
     void after_put() { --pending_puts_; }
     void after_flush();
 
     UcxWorker& worker_;
     Written written_{};
-    Written to_read_back_{}; ///< when the flush that is under way has ended
+    std::unique_ptr<Written> to_read_back_; ///< when the flush that is under way has ended
     fabric::Key* device_key_ = nullptr;
     Completion* flushing_ = nullptr;
     std::vector<RemoteKey> keys_;

@@ -227,6 +227,10 @@ bool Worker::serve(Clock::time_point now, bool is_readable) {
         return false;
     }
     const bool has_progressed = progress();
+    bool is_idle = !has_progressed;
+    while (!is_idle && Clock::now() - now < tick / 8) {
+        is_idle = !progress();
+    }
     if (next_tick_.load() <= now) {
         run_tick(now);
     }
@@ -234,11 +238,11 @@ bool Worker::serve(Clock::time_point now, bool is_readable) {
     if (const Clock::time_point resume_at = resume_at_; resume_at > now && resume_at != never) {
         return has_progressed;
     }
-    if (!deferred_.empty() ||
+    if (!is_idle || !deferred_.empty() ||
         (transport.progress.agent().has_own_core() && now - last_activity_ < tick / 8)) {
         resume_at_ = is_running_deferred_ ? next_poll(now, now) : now;
     } else if (needs_polling_ || (is_service() && !has_events_)) {
-        resume_at_ = has_progressed ? now : next_poll(now, last_activity_);
+        resume_at_ = next_poll(now, last_activity_);
     } else {
         events_ = is_service() ? fabric_->arm() : -1;
         resume_at_ = is_service() && events_ < 0 ? now : never;

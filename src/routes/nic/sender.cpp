@@ -14,7 +14,7 @@ constexpr std::uint64_t flush_interval = operation_window / 4;
 } // namespace
 
 Queue::Queue(Sender& sender, Worker& owner, Link& link, const PeerAddress& address)
-    : SendQueue(owner), endpoint_(*link.endpoint.rma), address_(address), sender_(sender), pe_(link.pe()) {
+    : SendQueue(owner), endpoint_(*link.endpoint.rma), sender_(sender), pe_(link.pe()) {
     for (std::size_t index = 0; index < bases_.size(); ++index) {
         if (const PeerAddress::Region& region = address.regions.at(index); !region.packed_key.empty()) {
             bases_[index] = {region.base, endpoint_.unpack(region.packed_key.data(), false)};
@@ -29,15 +29,16 @@ fabric::Remote Queue::place_of(Location location, std::size_t size) {
     }
     const Segments& segments = worker.transport.segments;
     const Window* const parts = segments.parts_of(location.segment);
-    const std::uint64_t address = parts != nullptr ? segments.address_in_window(location, size, pe_)
-                                                   : address_.regions.at(index).base + location.offset;
+    const PeerAddress::Region* const region =
+        parts != nullptr ? nullptr : &worker.addresses.of(pe_).regions.at(index); // known by now
+    const std::uint64_t address =
+        parts != nullptr ? segments.address_in_window(location, size, pe_) : region->base + location.offset;
     if (!other_keys_) {
         other_keys_ = std::make_unique<std::map<Segment, fabric::Key*>>();
     }
     fabric::Key*& key = (*other_keys_)[location.segment];
     if (key == nullptr) {
-        key = endpoint_.unpack(parts != nullptr ? parts->key_of(pe_)
-                                                : address_.regions[index].packed_key.data(),
+        key = endpoint_.unpack(parts != nullptr ? parts->key_of(pe_) : region->packed_key.data(),
                                location.segment == Segment::device);
     }
     return {address, key};
@@ -107,14 +108,13 @@ void Sender::issue(int pe, Next next, std::size_t size, bool touches_device, con
         scope.emplace(worker_.transport.gpu.gpu());
     }
     Link& link = worker_.link_to(pe);
-    const PeerAddress* address = nullptr;
     NetworkSender::issue([&] {
         std::unique_ptr<SendQueue>& owner = link.queue(Route::rma);
         if (!owner) {
-            worker_.unlock();
-            address = &worker_.addresses.of(pe);
+            worker_.unlock(); // for the launcher
+            const PeerAddress& address = worker_.addresses.of(pe);
             worker_.lock();
-            owner = owner ? std::move(owner) : std::make_unique<Queue>(*this, worker_, link, *address);
+            owner = owner ? std::move(owner) : std::make_unique<Queue>(*this, worker_, link, address);
         }
         auto& queue = static_cast<Queue&>(*owner);
         if (next == Next::atomic) {

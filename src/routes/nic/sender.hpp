@@ -75,7 +75,6 @@ private:
     fabric::RmaEndpoint& endpoint_;
     std::array<fabric::Remote, index_of(Segment::control)> bases_{};
     std::unique_ptr<std::map<Segment, fabric::Key*>> other_keys_;
-    const PeerAddress& address_;
     Sender& sender_;
     int pe_;
 
