@@ -32,6 +32,7 @@ isoshmem_require_module(PMIX pmix>=4 "PMIx 4 or later" libpmix-dev)
 isoshmem_require_module(HWLOC hwloc>=2 "hwloc 2" libhwloc-dev)
 isoshmem_require_module(JEMALLOC jemalloc>=5 "jemalloc 5" libjemalloc-dev)
 isoshmem_require_module(LIBDW libdw "libdw from elfutils" libdw-dev)
+isoshmem_require_module(SODIUM libsodium libsodium libsodium-dev)
 
 # UCX and libdw are loaded only when needed, so the build takes just their headers.
 set(UCX_INCLUDE_DIRS ${ISOSHMEM_UCX_INCLUDE_DIRS})

@@ -18,7 +18,7 @@ include(diagnostics/profile/page.cmake)
 target_link_libraries(isoshmem_core PRIVATE nlohmann_json::nlohmann_json)
 target_include_directories(isoshmem_core SYSTEM PUBLIC ${UCX_INCLUDE_DIRS} PRIVATE ${LIBDW_INCLUDE_DIRS})
 target_compile_definitions(isoshmem_core PRIVATE ISOSHMEM_UCX_LIBRARY_DIR="${UCX_LIBDIR}")
-target_link_libraries(isoshmem_core PUBLIC isoshmem_base PRIVATE PkgConfig::PMIX PkgConfig::HWLOC ${CMAKE_DL_LIBS})
+target_link_libraries(isoshmem_core PUBLIC isoshmem_base PRIVATE PkgConfig::PMIX PkgConfig::HWLOC PkgConfig::SODIUM ${CMAKE_DL_LIBS})
 # Without contraction, reductions give the same bits whichever instructions a CPU has.
 target_compile_options(isoshmem_core PUBLIC -fopenmp-simd -ffp-contract=off)
 # Clang warns about the types that have no vector instructions, such as long double.

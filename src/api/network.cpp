@@ -22,11 +22,16 @@ shmemx_network_info_t describe_network(int pe) {
     std::set<std::string> devices = rdma_devices();
     if (Network* const network = job.network()) {
         const fabric::Capabilities& capabilities = network->fabric().capabilities;
-        fill_text(info.ucx_version, capabilities.name == "UCX" ? capabilities.version : "");
+        fill_text(info.ucx_version, capabilities.version);
         devices.insert(capabilities.nics.begin(), capabilities.nics.end());
         if (!job.layout->on_my_node(pe)) {
             Worker& service = network->service().worker;
             const fabric::Endpoint& endpoint = service.link_to(pe).endpoint;
+            {
+                const std::scoped_lock lock(service);
+                network->service().am.ping(*service.find(pe), true); // which path it takes shows only then
+            }
+            runtime().default_context().start_quiet().await(runtime().progress());
             const std::scoped_lock lock(service);
             fill_text(info.link, endpoint.describe());
             info.link_does_rdma = endpoint.does_rdma ? 1 : 0;
@@ -44,4 +49,5 @@ using namespace isoshmem::api;
 // clang-format off
 ISOSHMEM_DEFINE_EXTENSION(void, shmemx_network_info, (int pe, shmemx_network_info_t* info),
                           void(*required("info", info) = describe_network(pe)))
+ISOSHMEM_DEFINE_EXTENSION(const char*, shmemx_network, (), isoshmem::runtime().job().network_description.c_str())
 // clang-format on

@@ -138,6 +138,27 @@ constexpr std::array<std::string_view, 3> atomics_words = {"auto", "cpu", "nic"}
 constexpr std::array<std::string_view, 11> algorithm_words = {"auto",     "flat",      "direct",    "leaders",
                                                               "pipeline", "scatter",   "circulant", "bruck",
                                                               "pairwise", "allreduce", "allgather"};
+constexpr Setting ports{"SHMEM_PORTS",
+                        nullptr,
+                        "a port from 1 to 65535, or a range such as 40000-40255",
+                        "The TCP ports at which PEs listen on sockets. Each PE of a host needs one.",
+                        [](Settings& settings, std::string_view text) {
+                            auto& [first, last] = settings.ports;
+                            const char* const end = text.data() + text.size();
+                            const char* rest = std::from_chars(std::to_address(text.begin()), end, first).ptr;
+                            last = first;
+                            if (end - rest >= 2 && *rest == '-') {
+                                last = 0;
+                                rest = std::from_chars(rest + 1, end, last).ptr;
+                            }
+                            return rest == end && first >= 1 && first <= last && last <= UINT16_MAX;
+                        },
+                        [](const Settings& settings) {
+                            const auto [first, last] = settings.ports;
+                            return first != 0 ? std::to_string(first) + "-" + std::to_string(last) : "any";
+                        }};
+
+constexpr std::array<std::string_view, 3> network_words = {"auto", "sockets", "ucx"};
 constexpr std::array<std::string_view, 3> recognition_words = {"auto", "on", "off"};
 
 constexpr std::array table = {
@@ -181,10 +202,15 @@ constexpr std::array table = {
     toggle<&Settings::cross_memory>(
         "SHMEM_CROSS_MEMORY",
         "Let the kernel copy to and from windows within a node. Otherwise the target's agent does."),
-    choice<&Settings::transport, transport_words>("SHMEM_TRANSPORT", "auto, rma or am",
-                                                  "The route between nodes. auto takes rma where the NIC "
-                                                  "does RDMA, and am elsewhere, except that from\n"
-                                                  "    UCX 1.16 on, puts of 128K or more always take rma."),
+    choice<&Settings::network, network_words>("SHMEM_NETWORK", "auto, sockets or ucx",
+                                              "What carries traffic between nodes. auto takes UCX if every "
+                                              "PE has an RDMA port, and otherwise sockets."),
+    ports,
+    choice<&Settings::transport, transport_words>(
+        "SHMEM_TRANSPORT", "auto, rma or am",
+        "The route between nodes. auto takes rma where the NIC "
+        "does RDMA, and am elsewhere, except that on\n"
+        "    UCX 1.16 or later, puts of 128K or more always take rma."),
     choice<&Settings::atomics, atomics_words>(
         "SHMEM_ATOMICS", "auto, cpu or nic",
         "Who performs atomics in a job of several nodes: the CPUs, or UCX for every one of them. auto takes\n"

@@ -11,6 +11,7 @@
 namespace isoshmem {
 
 enum class TransportChoice : std::uint8_t { automatic, rma, am };
+enum class NetworkChoice : std::uint8_t { automatic, sockets, ucx };
 enum class AtomicsChoice : std::uint8_t { automatic, cpu, nic };
 enum class Recognition : std::uint8_t { automatic, on, off };
 
@@ -50,6 +51,8 @@ struct Settings {
     bool touch_pages = false;
     bool share_static_data = true;
     bool cross_memory = true;
+    NetworkChoice network = NetworkChoice::automatic;
+    std::array<int, 2> ports{}; ///< the first and the last; 0 lets the kernel choose
     TransportChoice transport = TransportChoice::automatic;
     AtomicsChoice atomics = AtomicsChoice::automatic;
     CollectiveAlgorithm collective_algorithm = CollectiveAlgorithm::automatic;

@@ -35,7 +35,7 @@ std::vector<std::string_view> GpuDirectFacts::obstacles() const {
          "the NIC does not register this much device memory (lower SHMEM_DEVICE_SIZE to fit BAR1)"},
         {!switched_on, "SHMEM_GPUDIRECT is off"},
         {!route_allowed, "SHMEM_TRANSPORT is am"},
-        {!has_rdma_nic, "UCX has no RDMA NIC"},
+        {!has_rdma_nic, "the network has no RDMA NIC"},
         {!ucx_has_cuda, "this UCX has no CUDA support (it needs --with-cuda, and cuda_copy in any UCX_TLS)"},
         {!ucx_is_recent, "UCX before 1.16 takes the local side of a put or get for host memory"},
         {!gpu_is_capable, "the GPU does not support GPUDirect RDMA"},

@@ -111,6 +111,8 @@ public:
     /// For people: the transports and devices.
     virtual std::string describe() const = 0;
 
+    virtual bool is_connecting() const { return false; }
+
     Peer peer{};
     RmaEndpoint* rma = nullptr; ///< null if the fabric has no Registry
     bool does_rdma = false;     ///< the target's CPU takes no part in puts and gets
@@ -161,6 +163,9 @@ public:
     /// Peers connect to the first, which listens. The others only get replies. Throws an Error if it cannot.
     virtual std::unique_ptr<Worker> make_worker(Receiver& receiver) = 0;
 
+    /// How many it can serve within the limit on open files, if the other PEs make as many.
+    virtual std::size_t most_workers() const = 0;
+
     virtual Registry* registry() { return nullptr; }
 
     /// Equal on PEs whose NICs perform atomics in the same way, and 0 if none does. There must be a worker.
@@ -175,13 +180,17 @@ public:
     Capabilities capabilities;
 };
 
+/// Only the PEs of a job, and their launcher, know it.
+using Secret = std::array<unsigned char, 32>;
+
 /// What a fabric is told of the job.
 struct Options {
     const Settings& settings;
     int my_pe = 0;
     int n_pes = 1;
     int pes_on_host = 1;
-    bool loopback_only = false; ///< no traffic leaves the machine, unless the user's settings say so
+    bool loopback_only = false;     ///< no traffic leaves the machine, unless the user's settings say so
+    const Secret* secret = nullptr; ///< it has its value from the first connect or poll on
 };
 
 } // namespace isoshmem::fabric

@@ -13,9 +13,10 @@ void check_silence(Link& link, int timeout) {
     link.silent_seconds = is_silent ? link.silent_seconds + 1 : 0;
     if (link.silent_seconds >= timeout) {
         abort_job(fmt::format(
-            "PE {} has not answered for {} s: it has died, is stopped or is cut off.{} If it is in a "
+            "PE {} has not answered{} for {} s: it has died, is stopped or is cut off.{} If it is in a "
             "debugger, set SHMEM_PEER_TIMEOUT=0.",
-            link.pe(), timeout, answers == 0 ? " Check UCX_NET_DEVICES and any firewall." : ""));
+            link.pe(), link.endpoint.is_connecting() ? " a request to connect" : "", timeout,
+            answers == 0 ? " Check UCX_NET_DEVICES and any firewall." : ""));
     }
 }
 

@@ -1,6 +1,7 @@
 // What the senders of all of a PE's contexts share.
 #pragma once
 
+#include "fabric/fabric.hpp"
 #include "heap/node_memory.hpp"
 #include "routes/gpu_access.hpp"
 #include "routes/select_route.hpp"
@@ -32,6 +33,7 @@ struct Transport {
     const NodeMemory& memory;
     const Segments& segments;
     std::uint64_t job_id = 0; ///< random, shared by the PEs, and new at each init
+    fabric::Secret secret{};  ///< likewise
     RoutePolicy policy{settings.transport};
     bool nic_offloads_atomics = false; ///< see AtomicPolicy
     std::vector<std::atomic<PeerKind>> peers;

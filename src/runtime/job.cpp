@@ -2,14 +2,13 @@
 
 #include "base/thread.hpp"
 #include "collectives/node/sync_slot.hpp"
-#include "fabric/ucx/start.hpp"
 #include "heap/heap_pages.hpp"
 #include "heap/heap_size.hpp"
 #include "heap/placement.hpp"
 #include "job/memory_checkers.hpp"
 #include "liveness/heartbeats.hpp"
 #include "routes/shm/cma_sender.hpp"
-#include "runtime/pe_info.hpp"
+#include "runtime/network_start.hpp"
 
 #include <sys/resource.h>
 
@@ -153,20 +152,9 @@ Job join_job(bool multithreaded) {
     job.routes = std::make_unique<Routes>(job.settings, *job.layout, *job.memory);
     Routes& routes = *job.routes;
     Transport& transport = *(job.transport = &routes.transport);
-    const auto start_network = [&](bool loopback_only) {
-        const int timeout = job.settings.peer_timeout;
-        const fabric::Options options{transport.settings, launcher.my_pe(), launcher.n_pes(),
-                                      launcher.pes_on_host().value_or(1), loopback_only};
-        routes.network =
-            std::make_unique<Network>(transport, launcher, fabric::start_ucx(options),
-                                      timeout != 0 ? heartbeat_for(*job.layout, timeout) : nullptr);
-        routes.network->put_address();
-        // Not earlier, where the thread's stack would use up the memory that the fabric needs to start.
-        if (timeout != 0) {
-            job.watchdog = std::make_unique<Watchdog>(*routes.network, timeout);
-        }
-    };
-    const PeInfos all = exchange_pe_info(launcher, routes, multithreaded, start_network);
+    const PeInfos all = exchange_pe_info(launcher, routes, multithreaded, [&](bool loopback_only) {
+        start_network(job, launcher, loopback_only);
+    });
     const PeInfo& me = all[static_cast<std::size_t>(launcher.my_pe())];
     const MemoryLimits mine = find_memory_limits(all, me, job.settings);
     const std::vector<MemoryLimits> limits = gather_from_all(launcher, routes, mine);
@@ -178,9 +166,14 @@ Job join_job(bool multithreaded) {
     transport.policy.longest_torn_word = CmaSender::longest_torn_word();
     if (job.layout->n_nodes() > 1 && job.network() == nullptr) {
         // The launcher has put all PEs on one host, but some cannot map each other.
-        start_network(std::ranges::all_of(all, [&](const PeInfo& pe) { return pe.loopback == me.loopback; }));
+        start_network(job, launcher,
+                      std::ranges::all_of(all, [&](const PeInfo& pe) { return pe.loopback == me.loopback; }));
         launcher.fence();
     }
+    move_to_rdma(job, launcher, all);
+    job.network_description = fmt::format(
+        "{}, because {}", job.network() != nullptr ? job.network()->fabric().capabilities.name : "none",
+        job.fabric.reason);
     bool pinned = false;
     if (Network* const network = job.network()) {
         const Registry* const registry = network->registry();

@@ -1,22 +1,33 @@
 #include "runtime/pe_info.hpp"
 
+#include "fabric/choice.hpp"
 #include "heap/executable.hpp"
 #include "runtime/local_area.hpp"
 
-#include <random>
+#include <unistd.h>
 
 namespace isoshmem {
 namespace {
 
 // PEs that differed in these would lay out memory, route operations or synchronise differently.
-constexpr std::array shared_setting_names = {
-    "SHMEM_SYMMETRIC_SIZE", "SHMEM_LOCAL_SIZE",  "SHMEM_TRANSPORT", "SHMEM_ATOMICS",
-    "SHMEM_VIRTUAL_NODES",  "SHMEM_CHECK",       "SHMEM_PROFILE",   "SHMEM_TRACE",
-    "SHMEM_TRACE_EVENTS",   "SHMEM_DEVICE_SIZE", "SHMEM_RACES",     "SHMEM_RACES_SIZE", "SHMEM_COLLECTIVE_ALGORITHM"};
+constexpr std::array shared_setting_names = {"SHMEM_SYMMETRIC_SIZE",
+                                             "SHMEM_LOCAL_SIZE",
+                                             "SHMEM_TRANSPORT",
+                                             "SHMEM_ATOMICS",
+                                             "SHMEM_VIRTUAL_NODES",
+                                             "SHMEM_CHECK",
+                                             "SHMEM_PROFILE",
+                                             "SHMEM_TRACE",
+                                             "SHMEM_TRACE_EVENTS",
+                                             "SHMEM_DEVICE_SIZE",
+                                             "SHMEM_RACES",
+                                             "SHMEM_RACES_SIZE",
+                                             "SHMEM_COLLECTIVE_ALGORITHM",
+                                             "SHMEM_NETWORK, or whether UCX_NET_DEVICES names an RDMA port,"};
 
 using SharedSettings = std::array<std::uint64_t, shared_setting_names.size()>;
 
-SharedSettings shared_settings(const Settings& settings) {
+SharedSettings shared_settings(const Settings& settings, NetworkChoice network) {
     return {settings.symmetric_size.value_or(SIZE_MAX),
             settings.local_size.value_or(SIZE_MAX),
             static_cast<std::uint64_t>(settings.transport),
@@ -29,12 +40,14 @@ SharedSettings shared_settings(const Settings& settings) {
             settings.device_size.value_or(SIZE_MAX),
             std::uint64_t{settings.races},
             settings.races_size,
-            static_cast<std::uint64_t>(settings.collective_algorithm)};
+            static_cast<std::uint64_t>(settings.collective_algorithm),
+            static_cast<std::uint64_t>(network)};
 }
 
 /// What PE 0 tells the others through the launcher.
 struct JobInfo {
     std::uint64_t id;
+    fabric::Secret secret;
     SharedSettings settings;
 };
 
@@ -45,6 +58,7 @@ PeInfos exchange_pe_info(Launcher& launcher, Routes& routes, bool multithreaded,
     Transport& transport = routes.transport;
     const Settings& settings = transport.settings;
     const int virtual_node = virtual_node_of(launcher.my_pe(), launcher.n_pes(), settings.virtual_nodes);
+    const fabric::Choice choice = fabric::choose(settings, std::getenv("UCX_NET_DEVICES"), false);
     const PeInfo mine{
         .machine = machine_key(),
         .loopback = loopback_key(),
@@ -54,10 +68,13 @@ PeInfos exchange_pe_info(Launcher& launcher, Routes& routes, bool multithreaded,
         .cpus = cpus_of(0),
         .multithreaded = multithreaded,
         .allocates_locally = local_allocator() != nullptr,
+        .may_use_rdma = choice.may_move && !rdma_devices().empty(),
     };
-    const SharedSettings my_settings = shared_settings(settings);
-    std::random_device entropy;
-    JobInfo job{std::uniform_int_distribution<std::uint64_t>()(entropy), my_settings};
+    const SharedSettings my_settings = shared_settings(settings, choice.network);
+    JobInfo job{0, {}, my_settings};
+    if (getentropy(&job, offsetof(JobInfo, settings)) != 0) {
+        fail_with_errno("cannot get random numbers");
+    }
     const std::span job_bytes = std::as_writable_bytes(std::span(&job, 1));
     const Launcher::Round job_round = launcher.put(job_bytes.first(launcher.my_pe() == 0 ? sizeof job : 0));
     const bool spans_hosts = launcher.pes_on_host().value_or(launcher.n_pes()) < launcher.n_pes();
@@ -74,6 +91,7 @@ PeInfos exchange_pe_info(Launcher& launcher, Routes& routes, bool multithreaded,
         launcher.look_up(job_round, 0, job_bytes);
     }
     transport.job_id = job.id;
+    transport.secret = job.secret;
     if (const auto* const other = std::ranges::mismatch(my_settings, job.settings).in1;
         other != my_settings.end()) {
         abort_job(

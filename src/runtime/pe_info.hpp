@@ -14,14 +14,15 @@ struct PeInfo {
     CpuSet cpus;
     bool multithreaded;
     bool allocates_locally;
-    std::array<std::byte, 6> padding{};
+    bool may_use_rdma; ///< it has a device, and its settings do not rule that out
+    std::array<std::byte, 5> padding{};
 };
 
 using PeInfos = std::vector<PeInfo>;
 
-/// Collective, and the first exchange, which also sets the transport's job_id. If the job is sure to need the
-/// network, this calls `start_network`. Throws an Error if a setting that all PEs must share differs from PE
-/// 0's.
+/// Collective, and the first exchange, which also sets the transport's job_id and secret. If the job is sure
+/// to need the network, this calls `start_network`. Throws an Error if a setting that all PEs must share
+/// differs from PE 0's.
 PeInfos exchange_pe_info(Launcher& launcher, Routes& routes, bool multithreaded,
                          const std::function<void(bool loopback_only)>& start_network);
 

@@ -14,7 +14,7 @@ using namespace isoshmem::test;
 
 namespace {
 
-const Words nic{"STAND_IN_NIC_LIBRARY=" STAND_IN_NIC, "UCX_MEM_EVENTS=no"};
+const Words nic{"STAND_IN_NIC_LIBRARY=" STAND_IN_NIC, "UCX_MEM_EVENTS=no", "SHMEM_NETWORK=ucx"};
 
 Command situation(const Layout& layout, Words words, Words settings = {},
                   const char* program = DEVICE_PROGRAM) {
@@ -149,8 +149,8 @@ TEST_CASE("SHMEM_INFO names the paths and the obstacles", "[info]") {
                  {"Device heap: 128 MiB a PE; PE 0 has the GPU 00ab:01:00.0", "within a node: CUDA IPC\n"});
     require_info(two_pes, {"STAND_IN_GPUS=2", "STAND_IN_PEER_ACCESS=off"},
                  {"256 MiB a PE", "through mailboxes"});
-    require_info(Layout::named("auto-2on2"), {"UCX_TLS=tcp,self"},
-                 {staged, "UCX has no RDMA NIC", "no CUDA support"});
+    require_info(Layout::named("auto-2on2"), {"SHMEM_NETWORK=ucx", "UCX_TLS=tcp,self"},
+                 {staged, "the network has no RDMA NIC", "no CUDA support"});
     require_info(Layout::named("am-2on2"), nic, {staged, "    SHMEM_TRANSPORT is am"});
     require_info(by_rma, nic, {"(PE 0 to PE 1): GPUDirect RDMA"});
     require_info(Layout::named("auto-2on2"), nic, {staged + ", because the connection does no RDMA"});

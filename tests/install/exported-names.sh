@@ -47,7 +47,7 @@ names_in_shmem() {
         "shmemx_packet_{size,borrow,return,put,put_signal}" \
         "shmemx_{device_count,{malloc,free}_device}"
 
-    names ISOSHMEM_1.1 isoshmem_races_v1 "shmemx_{allow_races,call_site,set_wait_hook,network_info,init_with,wtime,team_split_color,req_{test,wait}}" \
+    names ISOSHMEM_1.1 isoshmem_races_v1 "shmemx_{allow_races,call_site,set_wait_hook,network,network_info,init_with,wtime,team_split_color,req_{test,wait}}" \
         "shmemx_{barrier_all,sync_all,team_sync}_nb" "shmemx{,_ctx}_{quiet_nb,local_complete}" \
         "shmemx_{$integer,$real}_{alltoall,alltoalls,broadcast,collect,fcollect,{min,max}_reduce}_nb" \
         "shmemx_{alltoall,alltoalls,broadcast,collect,fcollect}mem_nb" \

@@ -17,7 +17,7 @@ std::string ucx_version() {
     try {
         return isoshmem::fabric::version_of_ucx();
     } catch (const isoshmem::Error&) {
-        return "not found, so jobs are limited to one node";
+        return "not found, so jobs cannot use RDMA";
     }
 }
 

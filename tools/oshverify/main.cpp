@@ -71,6 +71,7 @@ Report describe(const Job& job) {
                   job.nodes,
                   job.target(),
                   {},
+                  shmemx_network(),
                   shmemx_data_route(job.block, job.target()),
                   shmemx_atomic_route(job.block, job.target())};
     shmemx_network_info(job.target(), &report.network);

@@ -26,11 +26,12 @@ bool Report::has_passed() const {
 std::string Report::as_text() const {
     std::string text = fmt::format("Isoshmem {}: {} PEs on {} node{}\n", ISOSHMEM_VERSION, pes, nodes,
                                    nodes == 1 ? "" : "s");
-    text += fmt::format("UCX: {}\nRDMA devices: {}\nLink from PE 0 to PE {}: {}\nRoutes: data {}, atomics "
-                        "{}\nAtomic policy: {}\n\n",
-                        or_else(network.ucx_version, "not needed"), or_else(network.rdma_devices, "none"),
-                        target, or_else(network.link, "shared memory"), name_of(data_route),
-                        name_of(atomic_route), network.atomic_policy);
+    text += fmt::format(
+        "Network: {}\nUCX: {}\nRDMA devices: {}\nLink from PE 0 to PE {}: {}\nRoutes: data {}, atomics "
+        "{}\nAtomic policy: {}\n\n",
+        network_choice, or_else(network.ucx_version, "not needed"), or_else(network.rdma_devices, "none"),
+        target, or_else(network.link, "shared memory"), name_of(data_route), name_of(atomic_route),
+        network.atomic_policy);
     for (const Check& check : checks) {
         text += fmt::format("{:<8}{:<10}{}\n", check.failures == 0 ? "ok" : "FAILED", check.name,
                             check.guarantee);
@@ -62,6 +63,7 @@ std::string Report::as_json() const {
               {"nodes", nodes},
               {"network",
                {{"target", target},
+                {"choice", network_choice},
                 {"ucx", network.ucx_version},
                 {"rdma_devices", network.rdma_devices},
                 {"link", network.link},

@@ -27,6 +27,7 @@ struct Report {
     int nodes;
     int target; ///< PE 0's, to which the network and the measurements refer
     shmemx_network_info_t network;
+    std::string network_choice;
     shmemx_route_t data_route;
     shmemx_route_t atomic_route;
     std::vector<std::string> warnings{};

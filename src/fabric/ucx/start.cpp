@@ -4,15 +4,17 @@
 #include "fabric/ucx/registry.hpp"
 #include "fabric/ucx/worker.hpp"
 
+#include <sys/resource.h>
+
 namespace isoshmem::fabric {
 namespace {
 
 class UcxFabric final : public Fabric {
 public:
     explicit UcxFabric(const Options& options)
-        : settings_(options.settings), context_(options),
+        : settings_(options.settings), n_pes_(options.n_pes), context_(options),
           registry_(context(), settings_, !with_rdma(context_.resources).empty()) {
-        capabilities = {.name = "UCX",
+        capabilities = {.name = "ucx",
                         .version = version_of_ucx(),
                         .has_events = !rdma_lacks_events(context_.resources),
                         .registers_buffers = has_hardware_transport(context_.resources),
@@ -27,6 +29,12 @@ public:
                                                   capabilities.registers_buffers, receiver);
         first_worker_ = first_worker_ != nullptr ? first_worker_ : worker->handle();
         return worker;
+    }
+
+    // Over TCP it has two sockets for each link at each end, and cannot recover from a lack of them.
+    std::size_t most_workers() const override {
+        const auto links = capabilities.nics.empty() ? static_cast<std::size_t>(n_pes_) : 0;
+        return resource_limit(RLIMIT_NOFILE).value_or(SIZE_MAX) / 2 / (4 * links + 12);
     }
 
     Registry* registry() override { return &registry_; }
@@ -57,6 +65,7 @@ private:
     ucp_context_h context() const { return context_.handle.get(); }
 
     const Settings& settings_;
+    int n_pes_;
     UcxContext context_;
     UcxRegistry registry_;
     ucp_worker_h first_worker_ = nullptr;

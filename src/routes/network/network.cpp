@@ -16,17 +16,15 @@ Channel& Network::make_channel() {
     const std::uint16_t number = n_channels_;
     Channel& channel = *(channels_.at(number) =
                              std::make_unique<Channel>(transport_, *fabric_, addresses_, registry_, number));
-    if (heartbeat_) {
-        channel.worker.set_heartbeat([this, &channel] { heartbeat_(channel); });
-    }
+    // Even with nothing to check, since a fabric's timers run only within a poll.
+    channel.worker.set_heartbeat([this, &channel] { heartbeat_ ? heartbeat_(channel) : void(); });
     ++n_channels_;
     return channel;
 }
 
 Channel& Network::add_channel() {
-    // UCX opens sockets on first use and cannot recover from a lack of them, so half stay in reserve.
-    if (descriptors_run_short()) {
-        fail("too few files may be opened for another context. Raise the limit (ulimit -n).");
+    if (n_channels_ >= fabric_->most_workers() || descriptors_run_short()) {
+        return *channels_.at(++shared_ % n_channels_);
     }
     Channel& channel = make_channel();
     channel.worker.start();

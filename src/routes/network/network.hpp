@@ -45,7 +45,8 @@ public:
     /// In place of close, at an exit that completes nothing. Waits until no other thread is in the fabric.
     void abandon();
 
-    /// For a new context; one thread at a time. Throws an Error if it cannot be made.
+    /// For a new context; one thread at a time. When files run short, contexts share channels, so that each
+    /// one that is granted works. Throws an Error if it cannot be made.
     Channel& add_channel();
 
     /// By number. Channels are only ever added, so this needs no lock.
@@ -73,6 +74,7 @@ private:
     Registry* registry_;
     Heartbeat heartbeat_;
     PeerAddresses addresses_;
+    std::size_t shared_ = 0;
     std::atomic<std::uint16_t> n_channels_ = 0;
     std::array<std::unique_ptr<Channel>, most_channels> channels_;
     batched::Server server_;
