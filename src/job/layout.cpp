@@ -10,11 +10,12 @@ Layout::Layout(int my_pe, std::span<const std::uint64_t> node_keys) : my_pe_(my_
     for (const std::uint64_t key : node_keys) {
         node_of_.push_back(numbers.try_emplace(key, static_cast<int>(numbers.size())).first->second);
     }
-    n_nodes_ = static_cast<int>(numbers.size());
+    pes_of_.resize(numbers.size());
+    local_rank_of_.reserve(node_keys.size());
     for (int pe = 0; pe < n_pes(); ++pe) {
-        if (on_my_node(pe)) {
-            local_pes_.push_back(pe);
-        }
+        std::vector<int>& pes = pes_of_[static_cast<std::size_t>(node_of(pe))];
+        local_rank_of_.push_back(static_cast<int>(pes.size()));
+        pes.push_back(pe);
     }
 }
 

@@ -16,7 +16,7 @@ public:
 
     int my_pe() const { return my_pe_; }
     int n_pes() const { return static_cast<int>(node_of_.size()); }
-    int n_nodes() const { return n_nodes_; }
+    int n_nodes() const { return static_cast<int>(pes_of_.size()); }
     int node_of(int pe) const { return node_of_[static_cast<std::size_t>(pe)]; }
     bool on_my_node(int pe) const { return node_of(pe) == node_of(my_pe_); }
 
@@ -31,19 +31,29 @@ public:
     }
 
     /// The PEs of my node in ascending order, myself included.
-    std::span<const int> local_pes() const { return local_pes_; }
+    std::span<const int> local_pes() const { return pes_of(node_of(my_pe_)); }
+
+    /// Its place among the PEs of its node.
+    int local_rank_of(int pe) const { return local_rank_of_[static_cast<std::size_t>(pe)]; }
+
+    /// In ascending order.
+    std::span<const int> pes_of(int node) const { return pes_of_[static_cast<std::size_t>(node)]; }
+
+    /// The PE of that node to which I send what any of them could execute.
+    int counterpart_on(int node) const {
+        return pes_of(node)[static_cast<std::size_t>(local_rank_of(my_pe_)) % pes_of(node).size()];
+    }
 
     /// The PE after me in the ring of my node's PEs.
     int next_local_pe() const {
-        const auto next = std::ranges::upper_bound(local_pes_, my_pe_);
-        return next != local_pes_.end() ? *next : local_pes_.front();
+        return local_pes()[static_cast<std::size_t>(local_rank_of(my_pe_) + 1) % local_pes().size()];
     }
 
 private:
     int my_pe_;
-    int n_nodes_;
     std::vector<int> node_of_;
-    std::vector<int> local_pes_;
+    std::vector<int> local_rank_of_;
+    std::vector<std::vector<int>> pes_of_;
 };
 
 /// Consecutive PEs share a virtual node, and the nodes' sizes differ by at most one.

@@ -5,9 +5,7 @@ namespace {
 
 void check_silence(Link& link, int timeout) {
     std::uint64_t answers = 0;
-    for (const auto& queue : link.queues) {
-        answers += queue ? queue->answers() : 0;
-    }
+    link.for_each_queue([&](const SendQueue& queue) { answers += queue.answers(); });
     const bool is_silent =
         answers == std::exchange(link.answers_at_heartbeat, answers) && link.awaits_answer();
     link.silent_seconds = is_silent ? link.silent_seconds + 1 : 0;

@@ -22,10 +22,14 @@ namespace isoshmem {
     return outcome != fabric::Post::retry;
 }
 
-/// Static data is the one segment of the table's that a local peer may not have shared.
+/// Static data is the one segment of the table's that a PE may not have shared with its node.
 [[gnu::always_inline]] inline std::byte* mapped_by_table(const Context& context, int pe, Location remote) {
     std::byte* const base = context.segments().base(remote.segment, pe);
     return base != nullptr ? base + remote.offset : nullptr;
+}
+
+[[gnu::always_inline]] inline bool is_shared(const Context& context, Location remote) {
+    return remote.segment != Segment::statics || context.transport().statics_are_shared;
 }
 
 template <Route route>
@@ -36,7 +40,8 @@ template <Route route>
     } else if (put.size > sizeof(std::uint64_t) && put.size > context.hot_limit(route)) {
         return false;
     } else if constexpr (route == Route::am) {
-        return context.entry(put.pe).am->try_put(put);
+        const RouteTable::Entry& entry = context.entry(put.pe);
+        return is_shared(context, put.remote) && entry.am->try_put(put, entry.rank);
     } else {
         nic::Queue& queue = *context.entry(put.pe).rma;
         return try_on_nic(context, mode, &queue.worker.sources_in_use,
@@ -66,7 +71,9 @@ template <Route route>
         std::byte* const target = mapped_by_table(context, atomic.pe, atomic.remote);
         return target != nullptr && (apply_atomic(atomic.op, target, atomic.result), true);
     } else if constexpr (route == Route::am) {
-        return atomic.result == nullptr && context.entry(atomic.pe).am->try_atomic(atomic);
+        const RouteTable::Entry& entry = context.entry(atomic.pe);
+        return atomic.result == nullptr && is_shared(context, atomic.remote) &&
+               entry.am->try_atomic(atomic, entry.rank);
     } else {
         return !needs_compare_swap_loop(atomic.op.kind) &&
                try_on_nic(context, mode, nullptr, [&](Completion* done) {

@@ -22,7 +22,8 @@ constexpr unsigned short_opcodes = 1U << int(Opcode::put_word) | bit_of(AtomicKi
                                    bit_of(AtomicKind::float_add);
 
 struct Record {
-    Descriptor descriptor{};
+    Descriptor descriptor{}; ///< without the rank
+    std::size_t rank = 0;
     Blocks blocks{0, 1};
     std::ptrdiff_t stride = 0;
     const std::byte* payload = nullptr;
@@ -34,9 +35,16 @@ struct Record {
     bool is_get() const { return opcode() == Opcode::get || opcode() == Opcode::get_strided; }
 };
 
+struct Place {
+    std::size_t rank;
+    std::size_t offset;
+};
+
 class Decoder {
 public:
-    explicit Decoder(Bytes records) : rest_(records) {}
+    Decoder(Bytes records, const NodeSegments* node)
+        : rest_(records), rank_field_(node != nullptr ? (Rank::limit - 1) << 9 : 0),
+          rank_bits_(node != nullptr ? Rank::among(node->n_pes).bits : 0) {}
 
     bool finished() const { return rest_.empty(); }
 
@@ -49,12 +57,12 @@ public:
         }
         return rest_.size() >= 2 * word_size && (short_opcodes >> int(next.opcode()) & 1) != 0 &&
                        !next.fetches()
-                   ? std::optional(next)
+                   ? std::optional(Descriptor{next.bits & ~rank_field_})
                    : std::nullopt;
     }
 
-    /// Takes that record and those that follow and differ from it only in offset and value. It calls `visit`
-    /// with these two, and with a guess at a later record's offset.
+    /// Takes that record and those that follow and differ from it only in rank, offset and value. It calls
+    /// `visit` with its place and value, and with a guess at a later record's place.
     [[gnu::always_inline]] void take_run(const auto& visit) {
         Descriptor{word_at(rest_.data())}.opcode() == Opcode::immediate ? take_run_of<true>(visit)
                                                                         : take_run_of<false>(visit);
@@ -65,6 +73,8 @@ public:
         if (!read(record.descriptor.bits)) {
             return false;
         }
+        record.rank = (record.descriptor.bits & rank_field_) >> 9;
+        record.descriptor.bits &= ~rank_field_;
         record.blocks.size = record.descriptor.width();
         if (record.is_atomic()) {
             const AtomicKind kind = record.descriptor.atomic_kind();
@@ -93,17 +103,21 @@ private:
     [[gnu::always_inline]] void take_run_of(const auto& visit) {
         constexpr std::size_t size = immediates ? word_size : 2 * word_size;
         constexpr std::size_t distance = size * 24;
-        constexpr std::uint64_t common_bits = immediates ? 0x7f : 0xfffff;
-        const auto offset_at = [](const std::byte* record) __attribute__((always_inline)) {
+        const std::uint64_t rank_field = immediates ? ((1U << rank_bits_) - 1) << 7 : rank_field_;
+        const std::uint64_t common_bits = immediates ? 0x7f : 0xfffff & ~rank_field;
+        const unsigned rank_bits = rank_bits_;
+        const auto place_at = [rank_field](const std::byte* record) __attribute__((always_inline)) {
             const std::uint64_t bits = word_at(record);
-            return immediates ? Immediate{bits}.offset() : Descriptor{bits}.location().offset;
+            return Place{(bits & rank_field) >> (immediates ? 7 : 9),
+                         immediates ? Immediate{bits}.offset() : Descriptor{bits}.location().offset};
         };
         const std::byte* next = rest_.data();
         const std::byte* const last = next + rest_.size() - size;
         for (const std::uint64_t first = word_at(next);
              next <= last && ((word_at(next) ^ first) & common_bits) == 0; next += size) {
-            visit(offset_at(next), immediates ? Immediate{word_at(next)}.value() : word_at(next + word_size),
-                  offset_at(std::size_t(last - next) >= distance ? next + distance : next));
+            visit(place_at(next),
+                  immediates ? Immediate{word_at(next)}.value(rank_bits) : word_at(next + word_size),
+                  place_at(std::size_t(last - next) >= distance ? next + distance : next));
         }
         rest_ = rest_.subspan(static_cast<std::size_t>(next - rest_.data()));
     }
@@ -142,11 +156,23 @@ private:
     }
 
     Bytes rest_;
+    std::uint64_t rank_field_; ///< of a descriptor
+    unsigned rank_bits_;
 };
 
 // By its address, since a window may start anywhere.
 bool suits_atomic(std::uintptr_t address, std::size_t width) {
     return width >= sizeof(std::uint32_t) && (address & (width - 1)) == 0;
+}
+
+// A segment has the same size and alignment on all PEs of a node, so this PE's stands for theirs.
+bool has_rank(const NodeSegments* node, Segment segment, std::size_t rank) {
+    return node == nullptr || (rank < node->n_pes && !node->bases.at(index_of(segment)).empty());
+}
+
+std::byte* target_of(const Record& record, const Segments& segments, const NodeSegments* node) {
+    const Location at = record.descriptor.location();
+    return node != nullptr ? node->bases[index_of(at.segment)][record.rank] + at.offset : segments.own(at);
 }
 
 [[gnu::always_inline]] inline bool in_range(const Record& record, const Segments& segments) {
@@ -174,29 +200,39 @@ bool suits_atomic(std::uintptr_t address, std::size_t width) {
            at.offset - extent->before <= size - extent->size;
 }
 
-bool take_run_in_range(Decoder& decoder, Descriptor first, const Segments& segments) {
+bool take_run_in_range(Decoder& decoder, Descriptor first, const Segments& segments,
+                       const NodeSegments* node) {
     const Segment segment = first.location().segment;
     const std::span<std::byte> bytes = segments.local(segment);
     const auto base = reinterpret_cast<std::uintptr_t>(bytes.data());
     std::uint64_t highest = 0;
     std::uintptr_t address_bits = 0;
-    decoder.take_run([&](std::uint64_t offset, std::uint64_t, std::uint64_t) {
-        highest = std::max(highest, offset);
-        address_bits |= base + offset;
+    std::size_t highest_rank = 0;
+    decoder.take_run([&](Place place, std::uint64_t, Place) {
+        highest = std::max(highest, place.offset);
+        highest_rank = std::max(highest_rank, place.rank);
+        address_bits |= base + place.offset;
     });
-    return segments.is_writable(segment) && highest + first.width() <= bytes.size() &&
+    return has_rank(node, segment, highest_rank) && segments.is_writable(segment) &&
+           highest + first.width() <= bytes.size() &&
            (first.opcode() == Opcode::put_word || suits_atomic(address_bits, first.width()));
 }
 
-[[gnu::flatten]] void execute_run(Decoder& decoder, Descriptor first, const Segments& segments) {
-    std::byte* const base = segments.local(first.location().segment).data();
+[[gnu::flatten]] void execute_run(Decoder& decoder, Descriptor first, const Segments& segments,
+                                  const NodeSegments* node) {
+    const Segment segment = first.location().segment;
+    std::byte* const own = segments.local(segment).data();
+    const std::span<std::byte* const> bases =
+        node != nullptr ? std::span(node->bases[index_of(segment)]) : std::span(&own, 1);
     const auto for_each_word = [&](const auto& write) {
-        decoder.take_run([&](std::uint64_t offset, std::uint64_t value, std::uint64_t later_offset) {
+        decoder.take_run([&](Place place, std::uint64_t value, Place later) {
             // It overlaps the cache misses of random updates, and a wrong guess does no harm.
             __builtin_prefetch(
-                reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(base) + later_offset), 1);
+                reinterpret_cast<const void*>(
+                    reinterpret_cast<std::uintptr_t>(bases[later.rank & (bases.size() - 1)]) + later.offset),
+                1);
             keep_order();
-            write(base + offset, value);
+            write(bases[place.rank] + place.offset, value);
         });
     };
     const auto width = static_cast<std::uint8_t>(first.width());
@@ -209,9 +245,8 @@ bool take_run_in_range(Decoder& decoder, Descriptor first, const Segments& segme
     }
 }
 
-void execute_long(const Record& record, const Segments& segments, std::byte*& results) {
+void execute_long(const Record& record, const Segments& segments, std::byte* target, std::byte*& results) {
     const Location at = record.descriptor.location();
-    std::byte* const target = segments.own(at);
     const auto copy = [&](auto... arguments) {
         at.segment == Segment::device ? segments.device()->copier->copy(arguments...)
                                       : copy_blocks(arguments...);
@@ -233,6 +268,18 @@ void execute_long(const Record& record, const Segments& segments, std::byte*& re
 
 } // namespace
 
+NodeSegments::NodeSegments(const Segments& segments, std::span<const int> pes, bool with_statics)
+    : n_pes(std::min(pes.size(), Rank::limit)) {
+    for (const Segment segment : {Segment::heap, Segment::statics, Segment::local}) {
+        if (segment != Segment::statics || with_statics) {
+            std::vector<std::byte*>& of_segment = bases.at(index_of(segment));
+            of_segment.resize(std::bit_ceil(n_pes));
+            std::ranges::transform(pes.first(n_pes), of_segment.begin(),
+                                   [&](int pe) { return segments.mapped({segment, 0}, pe); });
+        }
+    }
+}
+
 std::optional<Header> read_header(Bytes bytes, std::uint64_t job, int n_pes) {
     Header header{};
     if (bytes.size() < sizeof header) {
@@ -244,22 +291,24 @@ std::optional<Header> read_header(Bytes bytes, std::uint64_t job, int n_pes) {
                : std::nullopt;
 }
 
-std::optional<Plan> inspect(Bytes records, std::optional<std::size_t> bulk_size, const Segments& segments) {
+std::optional<Plan> inspect(Bytes records, std::optional<std::size_t> bulk_size, const Segments& segments,
+                            const NodeSegments* node) {
     Plan plan;
     bool first = true;
-    for (Decoder decoder(records); !decoder.finished(); first = false) {
+    for (Decoder decoder(records, node); !decoder.finished(); first = false) {
         if (const std::optional<Descriptor> run = decoder.peek_short()) {
-            if (!take_run_in_range(decoder, *run, segments)) {
+            if (!take_run_in_range(decoder, *run, segments, node)) {
                 return std::nullopt;
             }
             continue;
         }
         Record record;
-        if (!decoder.next(record) || !in_range(record, segments)) {
+        if (!decoder.next(record) || !in_range(record, segments) ||
+            !has_rank(node, record.descriptor.location().segment, record.rank)) {
             return std::nullopt;
         }
         const Location at = record.descriptor.location();
-        std::byte* const target = segments.own(at);
+        std::byte* const target = target_of(record, segments, node);
         plan.on_device = first ? at.segment == Segment::device : plan.on_device;
         plan.needs_gpu = plan.needs_gpu || at.segment == Segment::device;
         if (record.opcode() == Opcode::bulk_put) {
@@ -280,12 +329,12 @@ std::optional<Plan> inspect(Bytes records, std::optional<std::size_t> bulk_size,
     return bulk_size.has_value() == (plan.bulk_target != nullptr) ? std::optional(plan) : std::nullopt;
 }
 
-void execute(Bytes records, const Segments& segments, std::byte* results) {
-    for (Decoder decoder(records); !decoder.finished();) {
+void execute(Bytes records, const Segments& segments, std::byte* results, const NodeSegments* node) {
+    for (Decoder decoder(records, node); !decoder.finished();) {
         if (const std::optional<Descriptor> run = decoder.peek_short()) {
-            execute_run(decoder, *run, segments);
+            execute_run(decoder, *run, segments, node);
         } else if (Record record; decoder.next(record)) {
-            execute_long(record, segments, results);
+            execute_long(record, segments, target_of(record, segments, node), results);
         }
     }
 }

@@ -13,6 +13,9 @@
 //
 // put_word and the atomics cannot name the device heap.
 //
+// A request is for the PE that receives it, or for its whole node. Each record of the second kind also names
+// a PE by its local rank, and can reach only the segments that the PEs of a node map.
+//
 // A reply is a header and the results of the request's records, packed in their order. It carries no address:
 // the initiator remembers where results go.
 #pragma once
@@ -36,6 +39,7 @@ struct Header {
     /// The request before it is a bulk put too, with no fence between, so their payloads may land in any
     /// order.
     static constexpr std::uint8_t overlaps = 4;
+    static constexpr std::uint8_t for_node = 8;
 
     std::uint64_t job;      ///< a random number that only this job's PEs know
     std::uint64_t sequence; ///< counts the requests from one channel to one PE, from 1
@@ -63,15 +67,41 @@ constexpr Opcode opcode_of(AtomicKind kind) {
     return static_cast<Opcode>(int(Opcode::first_atomic) + int(kind));
 }
 
+/// The PE that a record names. In a request that is not for a node, it is all zeros.
+struct Rank {
+    static constexpr std::size_t limit = 2048;
+
+    static Rank among(std::size_t pes, int rank = 0) {
+        return {static_cast<std::uint16_t>(rank), static_cast<std::uint8_t>(std::bit_width(pes - 1))};
+    }
+
+    std::uint16_t number = 0;
+    std::uint8_t bits = 0; ///< that its node's highest needs
+};
+
+/// Where the PEs of this PE's node have the segments that all of them map.
+struct NodeSegments {
+    NodeSegments() = default;
+
+    /// Maps them.
+    NodeSegments(const Segments& segments, std::span<const int> pes, bool with_statics);
+
+    std::size_t n_pes = 0;
+
+    /// By segment and rank, filled up with nulls to a power of two. Empty for a segment that is left out.
+    std::array<std::vector<std::byte*>, index_of(Segment::control) + 1> bases;
+};
+
 /// The first word of a record. From the low end: opcode (4 bits), log2 of the width (2), whether an atomic
-/// fetches (1), segment (13), offset (44).
+/// fetches (1), segment (13), offset (44). For a node, the segment has 2 of those bits, and the rank the
+/// others.
 struct Descriptor {
     std::uint64_t bits;
 
-    static Descriptor of(Opcode opcode, Location at, std::size_t width = 1, bool fetches = false) {
+    static Descriptor of(Opcode opcode, Location at, Rank rank, std::size_t width = 1, bool fetches = false) {
         return {static_cast<std::uint64_t>(opcode) |
                 static_cast<std::uint64_t>(std::countr_zero(width)) << 4 | std::uint64_t{fetches} << 6 |
-                index_of(at.segment) << 7 | at.offset << 20};
+                index_of(at.segment) << 7 | std::uint64_t{rank.number} << 9 | at.offset << 20};
     }
 
     Opcode opcode() const { return static_cast<Opcode>(bits & 0xf); }
@@ -84,29 +114,30 @@ struct Descriptor {
 };
 
 /// Counters and indices are what streams mostly carry, and this halves their bytes. From the low end: opcode
-/// and width as in a descriptor, whether it adds (1), signed value (25), offset (32).
+/// and width as in a descriptor, whether it adds (1), the rank and a signed value (25 together), offset (32).
 struct Immediate {
-    static constexpr std::uint64_t value_bias = 1 << 24;
-
     std::uint64_t bits;
 
-    static bool fits(Location at, std::uint64_t value) {
-        return at.segment == Segment::heap && at.offset <= UINT32_MAX && value + value_bias < 2 * value_bias;
+    static bool fits(Location at, Rank rank, std::uint64_t value) {
+        const std::uint64_t bias = std::uint64_t{1} << 24 >> rank.bits;
+        return at.segment == Segment::heap && at.offset <= UINT32_MAX && value + bias < 2 * bias;
     }
 
-    static Immediate of(bool adds, Location at, std::size_t width, std::uint64_t value) {
-        return {Descriptor::of(Opcode::immediate, {}, width, adds).bits |
-                static_cast<std::uint32_t>(value << 7) | at.offset << 32};
+    static Immediate of(bool adds, Location at, Rank rank, std::size_t width, std::uint64_t value) {
+        return {Descriptor::of(Opcode::immediate, {}, {}, width, adds).bits |
+                static_cast<std::uint32_t>((value << rank.bits | rank.number) << 7) | at.offset << 32};
     }
 
     std::size_t offset() const { return bits >> 32; }
-    std::uint64_t value() const { return static_cast<std::uint64_t>(static_cast<std::int32_t>(bits) >> 7); }
+    std::uint64_t value(unsigned rank_bits) const {
+        return static_cast<std::uint64_t>(static_cast<std::int32_t>(bits) >> (7 + rank_bits));
+    }
 
-    /// That of the record of two words which means the same.
+    /// That of the record of two words which means the same, but for the rank.
     Descriptor expanded() const {
         const Descriptor low{bits};
         return Descriptor::of(low.fetches() ? opcode_of(AtomicKind::add) : Opcode::put_word,
-                              {Segment::heap, offset()}, low.width());
+                              {Segment::heap, offset()}, {}, low.width());
     }
 };
 
@@ -130,43 +161,47 @@ public:
         return size == 8 || size == 4 || size == 2 || size == 1;
     }
 
-    [[gnu::always_inline]] void put_word(Location at, const void* source, std::size_t size) {
+    [[gnu::always_inline]] void put_word(Location at, const void* source, std::size_t size, Rank rank) {
         std::uint64_t word = 0;
         std::memcpy(&word, source, size);
-        if (Immediate::fits(at, word)) [[likely]] {
-            return write(Immediate::of(false, at, size, word).bits);
+        if (Immediate::fits(at, rank, word)) [[likely]] {
+            return write(Immediate::of(false, at, rank, size, word).bits);
         }
-        write(Descriptor::of(Opcode::put_word, at, size).bits, word);
+        write(Descriptor::of(Opcode::put_word, at, rank, size).bits, word);
     }
 
-    [[gnu::always_inline]] void put(Location at, const void* source, std::size_t size) {
+    [[gnu::always_inline]] void put(Location at, const void* source, std::size_t size, Rank rank = {}) {
         if (is_word(size) && at.segment != Segment::device) {
-            return put_word(at, source, size);
+            return put_word(at, source, size, rank);
         }
-        write(Descriptor::of(Opcode::put, at).bits, size);
+        write(Descriptor::of(Opcode::put, at, rank).bits, size);
         copy_bytes(payload(size), source, size);
     }
 
     void put_strided(Location at, std::ptrdiff_t stride, const std::byte* source,
-                     std::ptrdiff_t source_stride, Blocks blocks) {
-        write(Descriptor::of(Opcode::put_strided, at).bits, blocks.size, blocks.count, stride);
+                     std::ptrdiff_t source_stride, Blocks blocks, Rank rank = {}) {
+        write(Descriptor::of(Opcode::put_strided, at, rank).bits, blocks.size, blocks.count, stride);
         copy_blocks(payload(blocks.bytes()), static_cast<std::ptrdiff_t>(blocks.size), source, source_stride,
                     blocks);
     }
 
-    void bulk_put(Location at, std::size_t size) { write(Descriptor::of(Opcode::bulk_put, at).bits, size); }
-
-    void get(Location at, std::size_t size) { write(Descriptor::of(Opcode::get, at).bits, size); }
-
-    void get_strided(Location at, std::ptrdiff_t stride, Blocks blocks) {
-        write(Descriptor::of(Opcode::get_strided, at).bits, blocks.size, blocks.count, stride);
+    void bulk_put(Location at, std::size_t size, Rank rank = {}) {
+        write(Descriptor::of(Opcode::bulk_put, at, rank).bits, size);
     }
 
-    [[gnu::always_inline]] void atomic(Location at, const AtomicOp& op, bool fetches) {
-        if (op.kind == AtomicKind::add && !fetches && Immediate::fits(at, op.operand)) [[likely]] {
-            return write(Immediate::of(true, at, op.width, op.operand).bits);
+    void get(Location at, std::size_t size, Rank rank = {}) {
+        write(Descriptor::of(Opcode::get, at, rank).bits, size);
+    }
+
+    void get_strided(Location at, std::ptrdiff_t stride, Blocks blocks, Rank rank = {}) {
+        write(Descriptor::of(Opcode::get_strided, at, rank).bits, blocks.size, blocks.count, stride);
+    }
+
+    [[gnu::always_inline]] void atomic(Location at, const AtomicOp& op, bool fetches, Rank rank = {}) {
+        if (op.kind == AtomicKind::add && !fetches && Immediate::fits(at, rank, op.operand)) [[likely]] {
+            return write(Immediate::of(true, at, rank, op.width, op.operand).bits);
         }
-        write(Descriptor::of(opcode_of(op.kind), at, op.width, fetches).bits, op.operand);
+        write(Descriptor::of(opcode_of(op.kind), at, rank, op.width, fetches).bits, op.operand);
         if (has_comparand(op.kind)) {
             write(op.comparand);
         }
@@ -207,8 +242,10 @@ struct Plan {
 };
 
 /// Checks every record against the segments, and writes nothing. Empty if any is malformed or out of range.
-/// `bulk_size` is the size of the separate payload, if there is one.
-std::optional<Plan> inspect(Bytes records, std::optional<std::size_t> bulk_size, const Segments& segments);
+/// `bulk_size` is the size of the separate payload, if there is one. `node` is given if the request is for
+/// that.
+std::optional<Plan> inspect(Bytes records, std::optional<std::size_t> bulk_size, const Segments& segments,
+                            const NodeSegments* node = nullptr);
 
 /// A fence leaves no mark in a request, so every write follows those before it. Pairs with a wait's acquire.
 inline void keep_order() {
@@ -216,6 +253,6 @@ inline void keep_order() {
 }
 
 /// Executes records that inspect has accepted, and packs their results.
-void execute(Bytes records, const Segments& segments, std::byte* results);
+void execute(Bytes records, const Segments& segments, std::byte* results, const NodeSegments* node = nullptr);
 
 } // namespace isoshmem::am

@@ -35,6 +35,7 @@ struct Transport {
     std::uint64_t job_id = 0; ///< random, shared by the PEs, and new at each init
     fabric::Secret secret{};  ///< likewise
     RoutePolicy policy{settings.transport};
+    bool statics_are_shared = false;   ///< on every node, each PE can map the others'
     bool nic_offloads_atomics = false; ///< see AtomicPolicy
     std::vector<std::atomic<PeerKind>> peers;
     PacketPool packets;

@@ -215,6 +215,10 @@ Job join_job(bool multithreaded) {
         }
     }
     job.memory->place_local_peers(std::move(peers));
+    transport.statics_are_shared = std::ranges::all_of(all, [&](const PeInfo& pe) {
+        const int node = job.layout->node_of(static_cast<int>(&pe - all.data()));
+        return job.layout->pes_of(node).size() == 1 || pe.files[Segment::statics];
+    });
 
     if (Network* const network = job.network()) {
         if (job.registry() != nullptr && job.registry()->pins()) {

@@ -1,6 +1,7 @@
 // Two ends of a fabric in one process.
 #pragma once
 
+#include "fabric/sockets/start.hpp"
 #include "fabric/ucx/start.hpp"
 
 #include <deque>
@@ -9,7 +10,8 @@ namespace isoshmem::test {
 
 using StartFabric = std::unique_ptr<fabric::Fabric> (*)(const fabric::Options&);
 
-inline const std::map<std::string, StartFabric> every_fabric{{"ucx", fabric::start_ucx}};
+inline const std::map<std::string, StartFabric> every_fabric{{"sockets", fabric::start_sockets},
+                                                             {"ucx", fabric::start_ucx}};
 
 /// Keeps what it receives.
 struct FabricEnd final : fabric::Receiver {
@@ -20,8 +22,10 @@ struct FabricEnd final : fabric::Receiver {
         void* reply_to;
     };
 
-    FabricEnd(StartFabric start, int pe)
-        : fabric(start({.settings = settings, .my_pe = pe, .n_pes = 2, .loopback_only = true})),
+    FabricEnd(StartFabric start, int pe, fabric::Secret key = {1})
+        : secret(key),
+          fabric(start(
+              {.settings = settings, .my_pe = pe, .n_pes = 2, .loopback_only = true, .secret = &secret})),
           worker(fabric->make_worker(*this)) {}
 
     bool receive(const fabric::Arrival& arrival) override {
@@ -37,6 +41,7 @@ struct FabricEnd final : fabric::Receiver {
     }
 
     Settings settings;
+    fabric::Secret secret;
     std::unique_ptr<fabric::Fabric> fabric;
     std::unique_ptr<fabric::Worker> worker;
     std::deque<Received> received;

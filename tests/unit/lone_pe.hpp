@@ -18,6 +18,7 @@ struct LonePe {
         routes.network = std::make_unique<Network>(
             transport, Launcher::instance(), start({.settings = transport.settings, .loopback_only = true}),
             nullptr);
+        routes.network->server().serve_node();
         has_agent ? routes.network->open() : routes.network->put_address();
     }
 
@@ -69,6 +70,8 @@ struct ManualFabric final : fabric::Fabric {
 
         ManualFabric& fabric;
     };
+
+    std::size_t most_workers() const override { return 1; }
 
     std::unique_ptr<fabric::Worker> make_worker(fabric::Receiver& given) override {
         receiver = &given;

@@ -13,8 +13,40 @@ constexpr std::uint64_t reply_interval = 8;
 
 } // namespace
 
+Queue::Queue(Worker& owner, MessagePool& messages, Link& link, bool is_for_node)
+    : SendQueue(owner, owner.transport.layout.node_of(link.pe())), messages_(messages), link_(&link),
+      is_for_node_(is_for_node) {
+    link.nodes_queue = is_for_node ? this : link.nodes_queue;
+}
+
+// A stream that is off course waits until it can change links, or many PEs might keep sending to the same
+// one.
 bool Queue::has_room() const {
-    return sent_ - completed < request_window;
+    return sent_ - completed < (is_off_course_ ? 1 : request_window);
+}
+
+// Returns whether the next request should ask for a reply, so that the one after it can take a better link.
+bool Queue::choose_link(Cause cause) {
+    const bool is_stream = choice_.is_stream();
+    const std::optional<int> target = choice_.take_target(cause);
+    if (!is_for_node_) {
+        return false;
+    }
+    Link* best = target ? worker.find(*target) : nullptr;
+    if (best == nullptr) {
+        const int counterpart = worker.transport.layout.counterpart_on(node);
+        best = worker.find(counterpart);
+        missing_link_ = target ? target : best == nullptr ? std::optional(counterpart) : std::nullopt;
+    }
+    if (best != nullptr && best != link_ && sent_ == completed) {
+        link_->nodes_queue = nullptr;
+        link_->requests_for_node = sent_ - numbered_ahead_;
+        link_ = best;
+        link_->nodes_queue = this;
+        numbered_ahead_ = sent_ - link_->requests_for_node;
+    }
+    is_off_course_ = is_stream && best != link_;
+    return best != link_ || missing_link_;
 }
 
 bool Queue::is_reply_due() const {
@@ -26,15 +58,16 @@ void Queue::cool() {
     may_overlap_ = false;
 }
 
-Encoder& Queue::batch_for(std::size_t payload, std::size_t result) {
-    const std::size_t size = worker.transport.settings.am_batch_size;
+Encoder& Queue::batch_for(int pe, std::size_t payload, std::size_t result) {
+    const std::size_t size = batch_size();
     encoder_.limit(is_open() ? size : 0);
     if (payload + Encoder::overhead > encoder_.room() || result_size_ + result > size) {
-        send_batch();
+        send_batch(Cause::unawaited);
         batch_ = &messages_.take();
         encoder_ = Encoder({batch_->buffer.at_least(size), size});
         issued = sent_ + 1;
     }
+    choice_.note_operation(pe);
     return encoder_;
 }
 
@@ -44,7 +77,7 @@ void Queue::expect_result(const Result& result, Completion* done) {
     if (done != nullptr) {
         done->expect();
         waiter_ = done;
-        send_batch();
+        send_batch(Cause::awaited);
     }
 }
 
@@ -55,28 +88,35 @@ void Queue::send_request(std::uint8_t flags, const fabric::Message& message, am:
         awaited_.emplace_back(sent_, std::exchange(results_, {}), std::exchange(result_size_, 0),
                               std::exchange(waiter_, nullptr));
     }
-    worker.send(link_.endpoint.peer, {0, sent_, 0, 0, Header::Kind::request, flags}, message, records);
+    flags |= is_for_node_ ? Header::for_node : 0;
+    worker.send(link_->endpoint.peer, {0, sent_ - numbered_ahead_, 0, 0, Header::Kind::request, flags},
+                message, records);
 }
 
-void Queue::send_batch(bool wants_reply) {
+void Queue::send_batch(Cause cause, bool wants_reply) {
     if (Message* const batch = std::exchange(batch_, nullptr)) {
         ++worker.counts.am_messages;
-        send_request(wants_reply || !results_.empty() || is_reply_due() ? Header::wants_reply : 0,
+        send_request(choose_link(cause) || wants_reply || !results_.empty() || is_reply_due()
+                         ? Header::wants_reply
+                         : 0,
                      {.header = {}, .data = std::exchange(encoder_, {}).written(), .sent = &batch->sent});
         messages_.give_back(*batch);
     }
 }
 
-void Queue::send_bulk_put(const Transfer& put, const Atomic* signal, Completion* sent) {
-    send_batch();
+void Queue::send_bulk_put(const Transfer& put, const Atomic* signal, am::Rank rank, Completion* sent) {
+    send_batch(Cause::unawaited);
+    choice_.note_operation(put.pe);
+    const bool is_awaited = put.done != nullptr || (signal != nullptr && signal->urgent);
     std::array<std::byte, 2 * Encoder::overhead> buffer{};
     Encoder records(buffer);
-    records.bulk_put(put.remote, put.size);
+    records.bulk_put(put.remote, put.size, rank);
     if (signal != nullptr) {
-        records.atomic(signal->remote, signal->op, false);
+        records.atomic(signal->remote, signal->op, false, rank);
     }
     // Next to this payload a reply costs little, and it saves a later quiet its round trip.
-    const bool wants_reply = !put.more_follows || is_reply_due();
+    const bool wants_reply =
+        choose_link(is_awaited ? Cause::awaited : Cause::unawaited) || !put.more_follows || is_reply_due();
     issued = sent_ + 1;
     ++worker.counts.am_messages;
     send_request(static_cast<std::uint8_t>(Header::bulk | (wants_reply ? Header::wants_reply : 0) |
@@ -86,28 +126,29 @@ void Queue::send_bulk_put(const Transfer& put, const Atomic* signal, Completion*
 }
 
 void Queue::ping(bool is_operation) {
-    send_batch();
+    send_batch(Cause::unawaited);
     issued = is_operation ? sent_ + 1 : issued;
     send_request(Header::wants_reply, {});
 }
 
 void Queue::flush() {
-    send_batch(true);
+    send_batch(Cause::awaited, true);
     if (!is_complete() && (awaited_.empty() || awaited_.back().sequence < issued)) {
         ping(false);
     }
 }
 
-bool Queue::receive_reply(std::uint64_t sequence, const fabric::Arrival& arrival) {
-    const auto reply = std::ranges::find(awaited_, sequence, &AwaitedReply::sequence);
+bool Queue::receive_reply(const Header& header, const fabric::Arrival& arrival) {
+    const auto reply =
+        std::ranges::find(awaited_, header.sequence + numbered_ahead_, &AwaitedReply::sequence);
     if (reply == awaited_.end() || reply->has_arrived || reply->size != arrival.size ||
         (arrival.payload != nullptr && (reply->results.size() != 1 || reply->results[0].blocks.count != 1))) {
         abort_job(
-            fmt::format("PE {} sent a reply that fits no request. Please report this as a bug.", link_.pe()));
+            fmt::format("PE {} sent a reply that fits no request. Please report this as a bug.", header.pe));
     }
     reply->has_arrived = true;
     if (arrival.payload != nullptr) {
-        worker.fabric().receive(arrival.payload, {reply->results[0].dest.start, arrival.size}, link_.pe(),
+        worker.fabric().receive(arrival.payload, {reply->results[0].dest.start, arrival.size}, header.pe,
                                 reply->payload);
         return true;
     }

@@ -1,9 +1,10 @@
-// The am route's open batch for one peer, and its requests that have not been answered.
+// The am route's open batch for one PE or for one node, and its requests that have not been answered.
 //
 // An operation has the number of its request. The target executes requests in order, so a fence costs
 // nothing, and one reply acknowledges all earlier requests.
 #pragma once
 
+#include "routes/batched/link_choice.hpp"
 #include "routes/batched/message_pool.hpp"
 #include "routes/link/worker.hpp"
 
@@ -17,20 +18,20 @@ struct Result {
 
 class Queue final : public SendQueue {
 public:
-    Queue(Worker& owner, MessagePool& messages, Link& link)
-        : SendQueue(owner), messages_(messages), link_(link) {}
+    /// A node's queue changes its link only while all that it has sent is complete, so it keeps its order.
+    Queue(Worker& owner, MessagePool& messages, Link& link, bool is_for_node);
 
     // The hot path: into a batch that is open already. Each returns false if it has done nothing.
 
-    [[gnu::always_inline]] bool try_put(const Transfer& put) {
+    [[gnu::always_inline]] bool try_put(const Transfer& put, am::Rank rank) {
         return try_append(put.size, worker.counts.am.puts[0],
-                          [&] { encoder_.put(put.remote, put.local, put.size); });
+                          [&] { encoder_.put(put.remote, put.local, put.size, rank); });
     }
 
     /// For one that has no result.
-    [[gnu::always_inline]] bool try_atomic(const Atomic& atomic) {
+    [[gnu::always_inline]] bool try_atomic(const Atomic& atomic, am::Rank rank) {
         return try_append(0, worker.counts.am.others,
-                          [&] { encoder_.atomic(atomic.remote, atomic.op, false); });
+                          [&] { encoder_.atomic(atomic.remote, atomic.op, false, rank); });
     }
 
     void flush() override;
@@ -42,21 +43,27 @@ public:
     bool is_open() const { return batch_ != nullptr; }
     std::uint64_t requests_sent() const { return sent_; }
 
-    /// The open batch, or a new one if a record with this payload and result would not fit.
-    am::Encoder& batch_for(std::size_t payload, std::size_t result);
+    /// The open batch, or a new one if a record for this PE with this payload and result would not fit.
+    am::Encoder& batch_for(int pe, std::size_t payload, std::size_t result);
+
+    /// After an operation. The first few of a batch take the slow path, which sees whom they are for.
+    void heat_if_streaming() { encoder_.limit(is_open() && choice_.is_stream() ? batch_size() : 0); }
+
+    /// The PE whose link a batch would have taken, had there been one.
+    std::optional<int> take_missing_link() { return std::exchange(missing_link_, std::nullopt); }
 
     /// For the record that has just been written. With `done`, the batch leaves at once.
     void expect_result(const Result& result, Completion* done);
 
-    void send_batch(bool wants_reply = false);
-    void send_bulk_put(const Transfer& put, const Atomic* signal, Completion* sent);
+    void send_batch(Cause cause, bool wants_reply = false);
+    void send_bulk_put(const Transfer& put, const Atomic* signal, am::Rank rank, Completion* sent);
 
     /// Asks for a reply. All that was sent before has arrived when it comes. Unless it `is_operation`, no
     /// ticket waits for it.
     void ping(bool is_operation);
 
     /// As fabric::Receiver.
-    bool receive_reply(std::uint64_t sequence, const fabric::Arrival& arrival);
+    bool receive_reply(const am::Header& header, const fabric::Arrival& arrival);
 
     /// Retires the replies that have arrived. Returns whether the payload of one is still on its way.
     bool retire_replies();
@@ -87,19 +94,26 @@ private:
         return fits;
     }
 
+    std::size_t batch_size() const { return worker.transport.settings.am_batch_size; }
     bool is_reply_due() const;
+    bool choose_link(Cause cause);
     void send_request(std::uint8_t flags, const fabric::Message& message, am::Bytes records = {});
 
     am::Encoder encoder_;
     MessagePool& messages_;
-    Link& link_;
+    Link* link_;
+    LinkChoice choice_;
+    std::optional<int> missing_link_;
     Message* batch_ = nullptr;
     std::vector<Result> results_;
     std::size_t result_size_ = 0;
     Completion* waiter_ = nullptr; ///< for the open batch's results
     std::uint64_t sent_ = 0;
     std::list<AwaitedReply> awaited_;
-    bool may_overlap_ = false; ///< the last request was a bulk put, and no fence has followed it
+    std::uint64_t numbered_ahead_ = 0; ///< of the link's count of requests
+    bool is_for_node_;
+    bool is_off_course_ = false; ///< a stream has taken another link than its counterpart's
+    bool may_overlap_ = false;   ///< the last request was a bulk put, and no fence has followed it
 };
 
 } // namespace isoshmem::batched

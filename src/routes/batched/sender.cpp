@@ -1,72 +1,98 @@
 #include "routes/batched/sender.hpp"
 
 namespace isoshmem::batched {
-namespace {
-
-// Bounds the buffers of a channel however many peers it has.
-constexpr std::size_t most_messages = 512;
-
-} // namespace
-
 Sender::Sender(Worker& worker, const Registry* registry)
     : NetworkSender(Route::am, worker, registry), batch_size_(worker.transport.settings.am_batch_size) {
     worker.add_client(*this, am::Header::Kind::reply);
 }
 
-Queue& Sender::queue_of(Link& link) {
-    std::unique_ptr<SendQueue>& queue = link.queue(Route::am);
-    if (!queue) {
-        queue = std::make_unique<Queue>(worker_, messages_, link);
-    }
-    return static_cast<Queue&>(*queue);
+std::optional<am::Rank> Sender::rank_of(int pe) const {
+    const Layout& layout = worker_.transport.layout;
+    const std::size_t pes = std::min(layout.pes_of(layout.node_of(pe)).size(), am::Rank::limit);
+    return static_cast<std::size_t>(layout.local_rank_of(pe)) < pes
+               ? std::optional(am::Rank::among(pes, layout.local_rank_of(pe)))
+               : std::nullopt;
 }
 
-// Calls `post(queue)` once fences and flow control allow. It returns whether the operation could be a flag.
-void Sender::issue(int pe, bool is_urgent, const auto& post) {
-    Link& link = worker_.link_to(pe);
+bool Sender::is_for_node(int pe, Segment segment) const {
+    return segment < Segment::control &&
+           (segment != Segment::statics || worker_.transport.statics_are_shared) && rank_of(pe);
+}
+
+Queue& Sender::queue_of(Link& link) {
+    if (!link.am) {
+        link.am = std::make_unique<Queue>(worker_, messages_, link, false);
+    }
+    return static_cast<Queue&>(*link.am);
+}
+
+// Calls `post(queue, rank)` once fences and flow control allow. It returns whether the operation could be a
+// flag.
+void Sender::issue(Record record, const auto& post) {
+    const Layout& layout = worker_.transport.layout;
+    const int node = layout.node_of(record.pe);
+    const bool is_direct = !record.is_for_node || record.is_urgent || record.is_awaited;
+    Link* link = is_direct ? &worker_.link_to(record.pe) : worker_.find(record.pe);
+    link = link != nullptr ? link : &worker_.link_to(layout.counterpart_on(node));
+    // An open batch for each node, and some that are leaving.
+    const std::size_t most_messages = static_cast<std::size_t>(layout.n_nodes()) + 512;
+    std::optional<int> missing_link;
     NetworkSender::issue([&] {
-        Queue& queue = queue_of(link);
-        if (messages_.in_use() >= most_messages) {
-            send_batches(); // messages come back only once they have been sent
+        std::unique_ptr<SendQueue>& nodes_queue = worker_.node(node).queue;
+        if (record.is_for_node && !nodes_queue) {
+            nodes_queue = std::make_unique<Queue>(worker_, messages_, *link, true);
         }
-        if (!Worker::admits(link, queue) || !queue.has_room() || messages_.in_use() >= most_messages) {
+        Queue& queue = record.is_for_node ? static_cast<Queue&>(*nodes_queue) : queue_of(*link);
+        if (messages_.in_use() >= most_messages) {
+            send_batches(Cause::unawaited); // messages come back only once they have been sent
+        }
+        if (!worker_.admits(queue, record.is_for_node ? nullptr : link) || !queue.has_room() ||
+            messages_.in_use() >= most_messages) {
             return false;
         }
         const std::uint64_t sent_before = queue.requests_sent();
         const bool was_open = queue.is_open();
-        const bool is_flag = worker_.take_flag_to(pe) && !is_batching_;
-        const bool is_short = post(queue);
+        const bool is_flag = worker_.take_flag_to(record.pe) && !is_batching_;
+        const bool is_short =
+            post(queue, record.is_for_node ? rank_of(record.pe).value_or(am::Rank{}) : am::Rank{});
         const bool has_filled = was_open && queue.is_open() && queue.requests_sent() != sent_before;
-        if (is_urgent || is_flag) {
-            queue.send_batch();
+        if (record.is_urgent || is_flag) {
+            queue.send_batch(Cause::awaited);
         } else if (queue.is_open() && !std::exchange(queue.is_listed_as_open, true)) {
             open_.push_back(&queue);
             if (!has_open_.exchange(true, std::memory_order_relaxed) &&
                 eager_flush_.opened(Clock::now(), worker_.counts.am.total()) && is_short && !is_batching_) {
-                send_batches();
+                send_batches(Cause::guess);
                 eager_flush_.sent(Clock::now());
             }
         }
+        queue.heat_if_streaming();
         note_operation(queue, has_filled);
+        missing_link = queue.take_missing_link();
         return true;
     });
+    if (missing_link) [[unlikely]] {
+        worker_.link_to(*missing_link); // which cannot be done under the lock
+    }
 }
 
 void Sender::put_by_protocol(const Transfer& put, const Atomic* signal) {
+    const bool for_node = is_for_node(put.pe, put.remote.segment) &&
+                          (signal == nullptr || is_for_node(put.pe, signal->remote.segment));
     put.for_each_piece(longest_network_piece, [&](const Transfer& piece) {
         const Atomic* const then = piece.local + piece.size == put.local + put.size ? signal : nullptr;
-        issue(put.pe, then != nullptr && then->urgent, [&](Queue& queue) {
+        issue({put.pe, for_node, then != nullptr && then->urgent}, [&](Queue& queue, am::Rank rank) {
             protocols_.send(piece, [&](const Transfer& payload, Protocol protocol) {
                 ++worker_.counts.am.puts.at(static_cast<std::size_t>(protocol));
                 worker_.note_put(put.pe, then == nullptr ? payload.size : 0);
                 if (protocol != Protocol::in_line) {
-                    return queue.send_bulk_put(payload, then, source_completion_of(payload));
+                    return queue.send_bulk_put(payload, then, rank, source_completion_of(payload));
                 }
                 am::Encoder& batch =
-                    queue.batch_for(payload.size + (then != nullptr ? am::Encoder::overhead : 0), 0);
-                batch.put(payload.remote, payload.local, payload.size);
+                    queue.batch_for(put.pe, payload.size + (then != nullptr ? am::Encoder::overhead : 0), 0);
+                batch.put(payload.remote, payload.local, payload.size, rank);
                 if (then != nullptr) {
-                    batch.atomic(then->remote, then->op, false);
+                    batch.atomic(then->remote, then->op, false, rank);
                 }
             });
             return piece.size < Worker::shortest_long_put;
@@ -78,15 +104,16 @@ void Sender::get(const Transfer& get) {
     get.for_each_piece(longest_network_piece, [&](const Transfer& piece) {
         // Alone in its request, a get is answered straight from the segment into its buffer.
         const bool alone = piece.size > batch_size_ / 2;
-        issue(get.pe, alone, [&](Queue& queue) {
-            if (alone) {
-                queue.send_batch();
-            }
-            ++worker_.counts.am.others;
-            queue.batch_for(0, piece.size).get(piece.remote, piece.size);
-            queue.expect_result({{piece.local, 0}, {piece.size, 1}}, get.done);
-            return false;
-        });
+        issue({get.pe, is_for_node(get.pe, get.remote.segment), alone, get.done != nullptr},
+              [&](Queue& queue, am::Rank rank) {
+                  if (alone) {
+                      queue.send_batch(Cause::unawaited);
+                  }
+                  ++worker_.counts.am.others;
+                  queue.batch_for(get.pe, 0, piece.size).get(piece.remote, piece.size, rank);
+                  queue.expect_result({{piece.local, 0}, {piece.size, 1}}, get.done);
+                  return false;
+              });
     });
 }
 
@@ -95,11 +122,11 @@ void Sender::put_strided(const StridedTransfer& put) {
         return put_each_block(*this, put);
     }
     put.for_each_piece(batch_size_ - am::Encoder::overhead, [&](const StridedTransfer& piece) {
-        issue(put.pe, false, [&](Queue& queue) {
+        issue({put.pe, is_for_node(put.pe, put.remote.start.segment)}, [&](Queue& queue, am::Rank rank) {
             ++worker_.counts.am.others;
-            queue.batch_for(piece.blocks.bytes(), 0)
+            queue.batch_for(put.pe, piece.blocks.bytes(), 0)
                 .put_strided(piece.remote.start, piece.remote.stride, piece.local.start, piece.local.stride,
-                             piece.blocks);
+                             piece.blocks, rank);
             return piece.blocks.bytes() < Worker::shortest_long_put;
         });
     });
@@ -110,27 +137,30 @@ void Sender::get_strided(const StridedTransfer& get) {
         return get_each_block(*this, get);
     }
     get.for_each_piece(batch_size_ - am::Encoder::overhead, [&](const StridedTransfer& piece) {
-        issue(get.pe, false, [&](Queue& queue) {
-            ++worker_.counts.am.others;
-            queue.batch_for(0, piece.blocks.bytes())
-                .get_strided(piece.remote.start, piece.remote.stride, piece.blocks);
-            queue.expect_result({piece.local, piece.blocks}, get.done);
-            return false;
-        });
+        issue({get.pe, is_for_node(get.pe, get.remote.start.segment), false, get.done != nullptr},
+              [&](Queue& queue, am::Rank rank) {
+                  ++worker_.counts.am.others;
+                  queue.batch_for(get.pe, 0, piece.blocks.bytes())
+                      .get_strided(piece.remote.start, piece.remote.stride, piece.blocks, rank);
+                  queue.expect_result({piece.local, piece.blocks}, get.done);
+                  return false;
+              });
     });
 }
 
 void Sender::atomic(const Atomic& atomic) {
-    issue(atomic.pe, atomic.urgent, [&](Queue& queue) {
-        const bool fetches = atomic.result != nullptr;
-        ++worker_.counts.am.others;
-        queue.batch_for(0, fetches ? atomic.op.width : 0).atomic(atomic.remote, atomic.op, fetches);
-        if (fetches) {
-            queue.expect_result({{static_cast<std::byte*>(atomic.result), 0}, {atomic.op.width, 1}},
-                                atomic.done);
-        }
-        return true;
-    });
+    issue({atomic.pe, is_for_node(atomic.pe, atomic.remote.segment), atomic.urgent, atomic.done != nullptr},
+          [&](Queue& queue, am::Rank rank) {
+              const bool fetches = atomic.result != nullptr;
+              ++worker_.counts.am.others;
+              queue.batch_for(atomic.pe, 0, fetches ? atomic.op.width : 0)
+                  .atomic(atomic.remote, atomic.op, fetches, rank);
+              if (fetches) {
+                  queue.expect_result({{static_cast<std::byte*>(atomic.result), 0}, {atomic.op.width, 1}},
+                                      atomic.done);
+              }
+              return true;
+          });
 }
 
 Ticket Sender::mark(std::optional<int> pe) {
@@ -141,14 +171,14 @@ Ticket Sender::mark(std::optional<int> pe) {
     }
     const Ticket ticket = mark_queues(pe);
     if (!pe) {
-        send_batches(); // none is left, but this empties the list
+        send_batches(Cause::awaited); // none is left, but this empties the list
     }
     return ticket;
 }
 
-void Sender::send_batches() {
+void Sender::send_batches(Cause cause, bool wants_replies) {
     for (Queue* const queue : open_) {
-        queue->send_batch();
+        queue->send_batch(cause, wants_replies);
         queue->is_listed_as_open = false;
     }
     open_.clear();
@@ -158,7 +188,7 @@ void Sender::send_batches() {
 void Sender::hurry() {
     if (has_open_.load(std::memory_order_relaxed)) {
         const std::scoped_lock lock(worker_);
-        send_batches();
+        send_batches(Cause::awaited);
     }
 }
 
@@ -167,10 +197,10 @@ bool Sender::on_tick() {
     if (!is_batching_ && std::ranges::any_of(open_, &Queue::is_open)) {
         eager_flush_.left_to_tick(Clock::now(), worker_.counts.am.total());
     }
+    send_batches(Cause::unawaited, !worker_.is_service());
     if (!worker_.is_service()) {
         std::ranges::for_each(incomplete_, &SendQueue::flush);
     }
-    send_batches();
     forget_complete_queues();
     return messages_.in_use() != 0 || !worker_.sources_in_use.done() ||
            std::ranges::any_of(incomplete_, &SendQueue::awaits_answer);
@@ -180,7 +210,7 @@ void Sender::set_batching(bool batching) {
     const std::scoped_lock lock(worker_);
     is_batching_ = batching;
     if (!batching) {
-        send_batches();
+        send_batches(Cause::unawaited);
     }
 }
 
@@ -203,8 +233,10 @@ bool Sender::receive(const am::Header& header, const fabric::Arrival& arrival) {
     if (link == nullptr) {
         return false;
     }
-    Queue& queue = queue_of(*link);
-    const bool keeps = queue.receive_reply(header.sequence, arrival);
+    Queue& queue = (header.flags & am::Header::for_node) != 0 && link->nodes_queue != nullptr
+                       ? static_cast<Queue&>(*link->nodes_queue)
+                       : queue_of(*link);
+    const bool keeps = queue.receive_reply(header, arrival);
     if (queue.retire_replies() && std::ranges::count(receiving_, &queue) == 0) {
         receiving_.push_back(&queue);
     }

@@ -28,6 +28,9 @@ public:
         return std::min(protocols_.inline_limit(), Worker::shortest_long_put - 1);
     }
 
+    /// What a record for this PE carries in its node's queue, if that may have it.
+    std::optional<am::Rank> rank_of(int pe) const;
+
     /// In a batching session the program accepts later delivery in return for fewer messages.
     void set_batching(bool batching);
 
@@ -41,10 +44,19 @@ public:
     MessagePool& messages() { return messages_; }
 
 private:
+    /// One record, and how soon it has to leave.
+    struct Record {
+        int pe;
+        bool is_for_node;
+        bool is_urgent = false;  ///< its target may be waiting for it
+        bool is_awaited = false; ///< its caller waits for it
+    };
+
+    bool is_for_node(int pe, Segment segment) const;
     Queue& queue_of(Link& link);
-    void issue(int pe, bool is_urgent, const auto& post);
+    void issue(Record record, const auto& post);
     void put_by_protocol(const Transfer& put, const Atomic* signal);
-    void send_batches();
+    void send_batches(Cause cause, bool wants_replies = false);
 
     bool receive(const am::Header& header, const fabric::Arrival& arrival) override;
     bool advance() override;

@@ -27,9 +27,18 @@ Server::Server(Worker& service, MessagePool& messages)
     service.add_client(*this, am::Header::Kind::request);
 }
 
+void Server::serve_node() {
+    node_ = {segments_, worker_.transport.layout.local_pes(), worker_.transport.statics_are_shared};
+}
+
+const am::NodeSegments* Server::node_for(const Request& request) const {
+    return (request.header.flags & am::Header::for_node) != 0 ? &node_ : nullptr;
+}
+
 bool Server::receive(const am::Header& header, const fabric::Arrival& arrival) {
     const bool bulk = (header.flags & am::Header::bulk) != 0;
-    const Initiator initiator = static_cast<std::uint64_t>(header.pe) << 16 | header.channel;
+    const Initiator initiator = static_cast<std::uint64_t>(header.pe) << 32 |
+                                std::uint64_t{header.channel} << 16 | (header.flags & am::Header::for_node);
     if (arrival.reply_to == nullptr || (arrival.payload != nullptr && !bulk) ||
         header.sequence <= started_[initiator]) {
         refuse(header);
@@ -90,7 +99,8 @@ void Server::go_on(Initiator initiator, Backlog& backlog) {
 }
 
 void Server::start(Initiator initiator, const Request& request) {
-    const std::optional<am::Plan> plan = am::inspect(request.records, request.bulk_size, segments_);
+    const std::optional<am::Plan> plan =
+        am::inspect(request.records, request.bulk_size, segments_, node_for(request));
     if (!plan || (plan->result_size != 0 && !request.wants_reply())) {
         refuse(request.header);
     }
@@ -117,7 +127,8 @@ void Server::start(Initiator initiator, const Request& request) {
 }
 
 void Server::reply(const Request& request, const fabric::Message& message) {
-    worker_.send(request.sender, {0, request.header.sequence, 0, 0, am::Header::Kind::reply, 0}, message);
+    worker_.send(request.sender,
+                 {0, request.header.sequence, 0, 0, am::Header::Kind::reply, request.header.flags}, message);
 }
 
 void Server::finish(const Request& request, const am::Plan& plan) {
@@ -127,7 +138,7 @@ void Server::finish(const Request& request, const am::Plan& plan) {
     }
     Message& message = messages_.take();
     std::byte* const results = message.buffer.at_least(plan.result_size);
-    am::execute(request.records, segments_, results);
+    am::execute(request.records, segments_, results, node_for(request));
     if (request.wants_reply()) {
         reply(request, {.header = {}, .data = {results, plan.result_size}, .sent = &message.sent});
     }
@@ -159,7 +170,7 @@ void Server::finish_with_gpu(Backlog& backlog) {
         !staging_->load({plan.result_in_place, plan.result_size},
                         [&](PacketPool::Packet& copy) { send(copy.data(), copy.leaving); })) {
         std::byte* const results = message.buffer.at_least(plan.result_size);
-        am::execute(request.records, segments_, results);
+        am::execute(request.records, segments_, results, node_for(request));
         send(results, message.sent);
     }
     messages_.give_back(message);

@@ -14,6 +14,9 @@ class Server final : Worker::Client {
 public:
     Server(Worker& service, MessagePool& messages);
 
+    /// Before the first request. It maps the other PEs of the node, which must not happen under the lock.
+    void serve_node();
+
     /// Before the segments have a device heap, which is what publishes it.
     void set_staging(RequestStaging* staging) { staging_ = staging; }
 
@@ -47,7 +50,7 @@ private:
         std::list<KeptRequest> started; ///< they wait for their payloads, or for the GPU, and finish in order
     };
 
-    /// Tells one channel of one PE from all others.
+    /// Tells one channel of one PE from all others, and its requests for this PE from those for the node.
     using Initiator = std::uint64_t;
 
     bool receive(const am::Header& header, const fabric::Arrival& arrival) override;
@@ -57,11 +60,13 @@ private:
     void go_on(Initiator initiator, Backlog& backlog);
     void finish(const Request& request, const am::Plan& plan);
     void finish_with_gpu(Backlog& backlog);
+    const am::NodeSegments* node_for(const Request& request) const;
     void reply(const Request& request, const fabric::Message& message);
 
     Worker& worker_;
     MessagePool& messages_;
     const Segments& segments_;
+    am::NodeSegments node_;
     RequestStaging* staging_ = nullptr;
     std::unordered_map<Initiator, std::uint64_t> started_; ///< the number of each one's last request
     std::map<Initiator, Backlog> backlogs_;                ///< only those that are not empty

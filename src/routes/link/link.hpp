@@ -9,13 +9,13 @@ namespace isoshmem {
 
 class Worker;
 
-/// One route's operations to one peer. They have growing numbers, which several may share.
+/// One route's operations to one PE, or to one node. They have growing numbers, which several may share.
 ///
 /// While it is hot, an operation needs no bookkeeping: the queue is on all its lists, no fence holds it back,
 /// and flow control has left it room.
 class SendQueue {
 public:
-    explicit SendQueue(Worker& owner) : worker(owner) {}
+    SendQueue(Worker& owner, int target_node) : worker(owner), node(target_node) {}
     SendQueue(const SendQueue&) = delete;
     SendQueue& operator=(const SendQueue&) = delete;
     virtual ~SendQueue() = default;
@@ -36,8 +36,10 @@ public:
     std::uint64_t issued = 0;
     std::uint64_t fenced = 0;    ///< the last operation before the last fence
     std::uint64_t completed = 0; ///< tickets read it without the lock
+    int node;
     bool is_listed_by_sender = false;
     bool is_listed_for_fence = false;
+    bool is_listed_by_node = false;
 
 protected:
     void complete_up_to(std::uint64_t number) {
@@ -50,21 +52,41 @@ struct Link {
 
     int pe() const { return endpoint.peer.pe; }
 
-    /// Null until the route is first used.
-    std::unique_ptr<SendQueue>& queue(Route route) { return queues[route == Route::am ? 1 : 0]; }
+    /// For this PE alone. Null until the route is first used.
+    std::unique_ptr<SendQueue>& queue(Route route) { return route == Route::am ? am : rma; }
+
+    /// Calls `visit` with each queue that sends on it.
+    void for_each_queue(const auto& visit) const {
+        for (SendQueue* const one : {am.get(), rma.get(), nodes_queue}) {
+            if (one != nullptr) {
+                visit(*one);
+            }
+        }
+    }
 
     /// Whether the peer owes this link an answer.
     bool awaits_answer() const {
-        return std::ranges::any_of(queues, [](const auto& one) { return one && one->awaits_answer(); });
+        bool awaits = false;
+        for_each_queue([&](const SendQueue& one) { awaits = awaits || one.awaits_answer(); });
+        return awaits;
     }
 
     fabric::Endpoint& endpoint;
-    std::array<std::unique_ptr<SendQueue>, 2> queues;
+    std::unique_ptr<SendQueue> am;
+    std::unique_ptr<SendQueue> rma;
+    SendQueue* nodes_queue = nullptr; ///< while that uses this link
+    std::uint64_t requests_for_node = 0;
 
     // For the heartbeats.
     bool needs_ping = false; ///< it has carried tagged messages, which nothing acknowledges
     int silent_seconds = 0;
     std::uint64_t answers_at_heartbeat = 0;
+};
+
+/// What a worker has for another node.
+struct PeerNode {
+    std::unique_ptr<SendQueue> queue; ///< of the am route, for the memory that all PEs there map
+    std::vector<SendQueue*> fenced;   ///< its links' queues that a fence may have found incomplete
 };
 
 } // namespace isoshmem

@@ -20,11 +20,17 @@ Ticket NetworkSender::mark_queue(SendQueue& queue, Ticket so_far) {
     return mark_queues(pe);
 }
 
+[[gnu::noinline]] Ticket NetworkSender::mark_queues_to(int pe) {
+    Link* const link = worker_.find(pe);
+    const Ticket ticket = link != nullptr && link->queue(route_) ? mark_queue(*link->queue(route_), 0) : 0;
+    const std::unique_ptr<SendQueue>& nodes = worker_.node(worker_.transport.layout.node_of(pe)).queue;
+    return route_ == Route::am && nodes ? mark_queue(*nodes, ticket) : ticket;
+}
+
 // A queue that this call completes stays listed, and perhaps hot, since more will probably follow.
 Ticket NetworkSender::mark_queues(std::optional<int> pe) {
     if (pe) {
-        Link* const link = worker_.find(*pe);
-        return link != nullptr && link->queue(route_) ? mark_queue(*link->queue(route_), 0) : 0;
+        return mark_queues_to(*pe);
     }
     Ticket ticket = 0;
     bool some_were_complete = false;

@@ -46,6 +46,8 @@ protected:
     std::vector<SendQueue*> incomplete_; ///< holds every queue that is hot or not complete
 
 private:
+    Ticket mark_queues_to(int pe);
+
     Tickets tickets_;
 };
 

@@ -15,7 +15,8 @@ Clock::time_point heartbeat_after(Clock::time_point now) {
 
 Worker::Worker(Transport& shared, fabric::Fabric& fabric, PeerAddresses& peers, std::uint16_t number)
     : transport(shared), addresses(peers), number_(number), has_events_(fabric.capabilities.has_events),
-      fabric_(fabric.make_worker(*this)), by_pe_(shared.peers.size()) {}
+      has_rdma_(!fabric.capabilities.nics.empty()), fabric_(fabric.make_worker(*this)),
+      by_pe_(shared.peers.size()) {}
 
 void Worker::add_client(Client& client, std::optional<am::Header::Kind> receives) {
     clients_.push_back(&client);
@@ -79,15 +80,22 @@ bool Worker::receive(const fabric::Arrival& arrival) {
     return client->receive(*header, rest);
 }
 
-bool Worker::admits(Link& link, const SendQueue& queue) {
-    bool is_free = true;
-    for (const auto& other : link.queues) {
-        if (other && other.get() != &queue && other->completed < other->fenced) {
+bool Worker::admits(const SendQueue& queue, Link* link) {
+    const auto has_passed = [&](SendQueue* other) {
+        if (other != nullptr && other != &queue && other->completed < other->fenced) {
             other->flush();
-            is_free = is_free && other->completed >= other->fenced;
+            return other->completed >= other->fenced;
         }
+        return true;
+    };
+    PeerNode& peers = node(queue.node);
+    if (link != nullptr) {
+        const std::array rivals{link->am.get(), link->rma.get(), peers.queue.get()};
+        return std::ranges::count_if(rivals, has_passed) == std::ssize(rivals);
     }
-    return is_free;
+    std::erase_if(peers.fenced,
+                  [&](SendQueue* other) { return !(other->is_listed_by_node = !has_passed(other)); });
+    return peers.fenced.empty();
 }
 
 void Worker::note_operation(SendQueue& queue, bool is_stream) {
@@ -112,6 +120,10 @@ void Worker::fence() {
         queue->fenced = queue->issued;
         queue->is_listed_for_fence = false;
         queue->cool();
+        if (PeerNode& peers = node(queue->node);
+            queue != peers.queue.get() && !std::exchange(queue->is_listed_by_node, true)) {
+            peers.fenced.push_back(queue);
+        }
     }
     used_since_fence_.clear();
     flag_to_ = long_put_to_ >= 0 ? std::exchange(long_put_to_, -1) : flag_to_;

@@ -53,6 +53,7 @@ public:
 
     std::uint16_t number() const { return number_; }
     bool is_service() const { return number_ == service_number; }
+    bool has_rdma() const { return has_rdma_; }
     fabric::Worker& fabric() const { return *fabric_; }
 
     /// What a wait for its transfers polls in place of the shared sources.
@@ -95,9 +96,14 @@ public:
     /// Sends the header, and `more` behind it as a part of the fabric's header.
     void send(fabric::Peer to, am::Header header, fabric::Message message, fabric::Bytes more = {});
 
-    /// Whether the last fence lets an operation go on this queue of the link. If not, what holds it back is
-    /// being flushed. The queue's own order is left to its route.
-    static bool admits(Link& link, const SendQueue& queue);
+    PeerNode& node(int number) {
+        nodes_.resize(static_cast<std::size_t>(transport.layout.n_nodes()));
+        return nodes_[static_cast<std::size_t>(number)];
+    }
+
+    /// Whether the last fence lets an operation go on this queue, which is the link's or else its node's. If
+    /// not, what holds it back is being flushed. The queue's own order is left to its route.
+    bool admits(const SendQueue& queue, Link* link);
 
     /// After an operation on the slow path. With `is_stream`, the hot path has taken many before it.
     void note_operation(SendQueue& queue, bool is_stream);
@@ -159,12 +165,14 @@ private:
     std::atomic<std::uint64_t> holds_ = 0;
     std::uint16_t number_;
     bool has_events_;
+    bool has_rdma_;
     std::size_t agents_index_ = SIZE_MAX;
     std::vector<Client*> clients_;
     std::array<Client*, static_cast<std::size_t>(am::Header::Kind::count)> receivers_{};
     std::unique_ptr<fabric::Worker> fabric_;
     std::vector<std::atomic<Link*>> by_pe_;
     std::list<Link> links_;
+    std::vector<PeerNode> nodes_;
     std::atomic<int> connecting_to_ = -1;
 
     std::vector<SendQueue*> used_since_fence_;

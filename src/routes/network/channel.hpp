@@ -22,9 +22,7 @@ struct Channel {
     /// With the lock. Flushes the link, and has its tagged messages acknowledged too. See
     /// batched::Queue::ping.
     void confirm(Link& link, bool is_operation) {
-        for (const auto& queue : link.queues) {
-            queue ? queue->flush() : void();
-        }
+        link.for_each_queue([](SendQueue& queue) { queue.flush(); });
         if (std::exchange(link.needs_ping, false) || (is_operation && link.awaits_answer())) {
             am.ping(link, is_operation);
         }

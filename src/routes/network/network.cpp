@@ -48,6 +48,7 @@ void Network::allgather(std::span<std::byte> values, std::size_t value_size) {
 }
 
 void Network::open() {
+    server_.serve_node();
     if (registry_ != nullptr) {
         registry_->add_for_good(transport_.packets.bytes(), true);
     }

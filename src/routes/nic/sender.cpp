@@ -14,7 +14,8 @@ constexpr std::uint64_t flush_interval = operation_window / 4;
 } // namespace
 
 Queue::Queue(Sender& sender, Worker& owner, Link& link, const PeerAddress& address)
-    : SendQueue(owner), endpoint_(*link.endpoint.rma), sender_(sender), pe_(link.pe()) {
+    : SendQueue(owner, owner.transport.layout.node_of(link.pe())), endpoint_(*link.endpoint.rma),
+      sender_(sender), pe_(link.pe()) {
     for (std::size_t index = 0; index < bases_.size(); ++index) {
         if (const PeerAddress::Region& region = address.regions.at(index); !region.packed_key.empty()) {
             bases_[index] = {region.base, endpoint_.unpack(region.packed_key.data(), false)};
@@ -123,7 +124,7 @@ void Sender::issue(int pe, Next next, std::size_t size, bool touches_device, con
         const bool is_stream = queue.hot_until_ != 0 && queue.issued >= queue.hot_until_;
         // The NIC's fence holds back only the next operation, so the queue stays cold until it is flushed.
         const bool is_fenced = queue.completed < queue.fenced;
-        if (!Worker::admits(link, queue)) {
+        if (!worker_.admits(queue, &link)) {
             return false;
         }
         if (queue.issued - queue.completed >= operation_window ||

@@ -29,8 +29,14 @@ Path RouteTable::path(OperationKind operation, int pe, Segment segment, MemoryKi
                      block_size,
                      is_batching};
     if (query.peer == PeerKind::unconnected) [[unlikely]] {
-        channel->worker.link_to(pe);
-        query.peer = transport.peer(pe);
+        const auto if_peer_is = [&](PeerKind kind) {
+            return query.peer = kind, select_route(transport.policy, query);
+        };
+        if (channel->worker.has_rdma() &&
+            if_peer_is(PeerKind::remote_with_rdma) != if_peer_is(PeerKind::remote)) {
+            channel->worker.link_to(pe);
+        }
+        query.peer = std::max(transport.peer(pe).load(), PeerKind::remote);
     }
     query.mailbox_is_polled =
         minds_mailbox && !mapped && query.peer == PeerKind::local && Mailbox::of(segments, pe).is_polled();
@@ -46,17 +52,25 @@ void RouteTable::remember(Column column, int pe) {
     Entry& entry = entries_[static_cast<std::size_t>(pe)];
     if (route == Route::direct) {
         transport.segments.mapped({Segment::heap, 0}, pe);
-    } else {
+    } else if (route == Route::am) {
         const std::scoped_lock lock(channel->worker);
-        Link* const link = channel->worker.find(pe);
-        SendQueue* const queue = link != nullptr ? link->queue(route).get() : nullptr;
-        if (queue == nullptr) {
+        SendQueue* const queue = channel->worker.node(transport.layout.node_of(pe)).queue.get();
+        const std::optional<am::Rank> rank = channel->am.rank_of(pe);
+        if (queue == nullptr || !rank) {
             return;
         }
-        if (route == Route::am && entry.am == nullptr) {
+        if (entry.am == nullptr) {
             entry.am = static_cast<batched::Queue*>(queue);
-        } else if (route == Route::rma && entry.rma == nullptr) {
-            entry.rma = static_cast<nic::Queue*>(queue);
+            entry.rank = *rank;
+        }
+    } else {
+        const std::scoped_lock lock(channel->worker);
+        const Link* const link = channel->worker.find(pe);
+        if (link == nullptr || !link->rma) {
+            return;
+        }
+        if (entry.rma == nullptr) {
+            entry.rma = static_cast<nic::Queue*>(link->rma.get());
         }
     }
     entry.routes.at(index).store(route, std::memory_order_release);

@@ -25,8 +25,9 @@ public:
             return routes[static_cast<std::size_t>(column)].load(std::memory_order_acquire);
         }
 
-        batched::Queue* am = nullptr;
+        batched::Queue* am = nullptr; ///< its node's
         nic::Queue* rma = nullptr;
+        isoshmem::am::Rank rank;
         std::array<std::atomic<Route>, static_cast<std::size_t>(Column::count)> routes;
     };
 
