@@ -4,6 +4,7 @@
 #include "base/thread.hpp"
 #include "diagnostics/profile/profiler.hpp"
 #include "heap/executable.hpp"
+#include "heap/imports.hpp"
 #include "runtime/exit_notice.hpp"
 #include "runtime/life_cycle.hpp"
 
@@ -208,6 +209,10 @@ void join_global_exit() {
             try_for_one_step([] { ending.runtime.load()->abandon(); });
         }
         exiting::stage = exiting::Stage::done;
+        // LeakSanitizer would take UCX's open connections for leaks, and fail the PE. GCC's asks this hook
+        // first.
+        int (*const yes)() = [] { return 1; };
+        redirect_imports(std::array{Redirection{"__lsan_is_turned_off", reinterpret_cast<void*>(yes)}});
     }
     std::exit(ending.status); // within an exit handler, glibc goes on with the next one
 }
