@@ -85,6 +85,7 @@ void check_parser(const auto& parse, std::string_view where) {
         return check_error(error, where);
     }
     require(!hosts.empty(), "there is a host, or an error");
+    hosts.resize(std::min<std::size_t>(hosts.size(), 4096)); // a few bytes of ranges can name far more
     check_spellings(hosts);
     for (const int pes : {1, 7, 1000, INT_MAX}) {
         for (const Placement& placement : {Placement{}, Placement{.round_robin = true},

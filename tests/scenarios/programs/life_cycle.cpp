@@ -57,8 +57,10 @@ int listening_sockets() {
     for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd")) {
         int listens = 0;
         socklen_t size = sizeof listens;
+        int domain = 0;
         getsockopt(std::stoi(entry.path().filename()), SOL_SOCKET, SO_ACCEPTCONN, &listens, &size);
-        count += listens;
+        getsockopt(std::stoi(entry.path().filename()), SOL_SOCKET, SO_DOMAIN, &domain, &size);
+        count += domain != AF_UNIX ? listens : 0; // the claim to the rank is no port
     }
     return count;
 }

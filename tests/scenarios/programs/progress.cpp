@@ -178,8 +178,9 @@ SCENARIO(one_node_needs_no_network) {
     const int threads_before = thread_count();
     const Job job;
     expect(!has_mapped("libucp"), "UCX is not loaded");
-    // The PMIx client has a thread, and ThreadSanitizer starts one along with the first.
-    expect(thread_count() <= threads_before + (sanitized ? 2 : 1), "there is no agent");
+    // The PMIx client has a thread, another sleeps until a global exit, and ThreadSanitizer starts one along
+    // with the first.
+    expect(thread_count() <= threads_before + (sanitized ? 3 : 2), "there is no agent");
 }
 
 SCENARIO(more_pes_than_cores) {
