@@ -17,7 +17,9 @@ std::vector<Host> parse_lsf_hosts(const std::string& text) {
         std::string slots;
         words >> slots;
         const bool is_ipv6 = name.find(':') != std::string::npos;
-        hosts.push_back(parse_host((is_ipv6 ? '[' + name + ']' : name) + ':' + slots, "LSB_MCPU_HOSTS"));
+        hosts.push_back(
+            parse_host(is_ipv6 ? fmt::format("[{}]:{}", name, slots) : fmt::format("{}:{}", name, slots),
+                       "LSB_MCPU_HOSTS"));
     }
     return hosts;
 }
