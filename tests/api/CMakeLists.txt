@@ -41,6 +41,9 @@ add_job_tests(api.indexed LAYOUTS direct-1 direct-3 ${networks} COMMAND api_test
 add_job_tests(api.threads LAYOUTS ${one_node} ${networks} LABELS threads COMMAND api_tests [threads])
 
 add_job_tests(api.routes LAYOUTS direct-2 ${networks} rma-4on2rr NEVER_LATE COMMAND api_tests [routes])
+add_job_tests(api.on-ucx LAYOUTS auto-3on2 ENVIRONMENT SHMEM_NETWORK=ucx
+    COMMAND api_tests [memory],[ordering],[waiting],[contexts],[collectives],[long],[windows],[threads],[requests],[indexed])
+add_job_tests(api.routes-on-ucx LAYOUTS auto-4on2 ENVIRONMENT SHMEM_NETWORK=ucx NEVER_LATE COMMAND api_tests [routes])
 add_job_tests(api.hot-path LAYOUTS direct-2 am-2on2 auto-4on2 NEVER_LATE COMMAND api_tests [hot-path])
 add_job_tests(api.default-thread-level LAYOUTS direct-3 ${networks} ENVIRONMENT TEST_DEFAULT_THREAD_LEVEL=1
     COMMAND api_tests [memory],[ordering],[waiting],[contexts],[teams],[collectives],[windows],[local],[routes],[requests],[asleep])

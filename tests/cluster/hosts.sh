@@ -7,6 +7,7 @@ set -euo pipefail
 
 here=$(dirname "$(readlink -f "$0")")
 oshrun=$1/bin/oshrun
+oshverify=$1/bin/oshverify
 probe=$1/cluster/probe
 with_mpi=$1/cluster/with_mpi
 on=$here/enter-host
@@ -78,8 +79,8 @@ check_mpirun() {
     expect succeeds "packets were lost" "packets [1-9]" "$on" beta nft list chain ip faults arriving
     "$on" beta nft flush chain ip faults arriving
 
-    # What a full listen queue does: it resets a connection at UCX's first word, and ignores some SYNs.
-    local first_word="meta l4proto tcp @th,256,64 0x78563412bebafeca" host
+    # What a full listen queue does: it resets a connection at its first word, and ignores some SYNs.
+    local first_word="meta l4proto tcp @th,256,64 0x69736f73686d3031" host
     "$on" alpha nft add table ip faults
     "$on" alpha nft add chain ip faults arriving '{ type filter hook input priority 0; }'
     for host in alpha beta; do
@@ -93,6 +94,26 @@ check_mpirun() {
         "$on alpha nft list ruleset; $on beta nft list ruleset"
     for host in alpha beta; do
         "$on" $host nft delete table ip faults
+    done
+}
+
+# Each host gets a container bridge with the same address, and a subnet on which the other is not to be found.
+check_interfaces() {
+    local job=("$on" alpha "$oshrun" --host "alpha,beta" -n 4) good="4 PEs on 2 nodes: correct" host number=0
+    for host in alpha beta; do
+        "$on" $host sh -ec "
+            for pair in 0 1; do ip link add decoy\$pair up type veth peer name end\$pair; ip link set end\$pair up; done
+            ip address add 172.17.0.1/16 dev decoy0
+            ip address add 10.88.0.$((++number))/24 dev decoy1
+            ip link add link eth1 name six up type macvlan
+            ip address add fd77::$number/64 dev six nodad"
+    done
+    expect succeeds "sockets choose among several interfaces" "$good" env -u UCX_NET_DEVICES "${job[@]}" "$probe" traffic am am
+    expect succeeds "sockets get past interfaces that lead nowhere" "tcp/six" \
+        env UCX_NET_DEVICES=decoy0,decoy1,six "${job[@]}" "$oshverify" --checks-only
+    expect succeeds "UCX_NET_DEVICES confines sockets to one interface" "tcp/eth1" "${job[@]}" "$oshverify" --checks-only
+    for host in alpha beta; do
+        "$on" $host sh -ec "ip link delete decoy0; ip link delete decoy1; ip link delete six"
     done
 }
 
@@ -191,4 +212,5 @@ check_slurm
 check_mpi_under_slurm
 check_hydra
 check_mpirun
+check_interfaces
 check_partitions

@@ -51,7 +51,9 @@ add_nic_tests(huge-pages pins LAYOUTS rma-2on2 ENVIRONMENT SHMEM_SYMMETRIC_SIZE=
 
 add_job_tests(scale.sessions LAYOUTS rma-2on2 mixed-2on2 NEVER_LATE COMMAND nic_program sessions_batch_on_rdma)
 add_job_tests(scale.start-up LAYOUTS direct-70 auto-48on6 COMMAND scale_program start_up_is_not_linear)
-add_job_tests(scale.memory LAYOUTS am-12on12 rma-12on12 NEVER_LATE COMMAND scale_program memory_for_each_peer)
+# Only on UCX is the fabric's own memory left out of the count.
+add_job_tests(scale.memory LAYOUTS am-12on12 rma-12on12 ENVIRONMENT SHMEM_NETWORK=ucx NEVER_LATE
+    COMMAND scale_program memory_for_each_peer)
 set_tests_properties(nic.pins.huge-pages.rma-2on2 scale.memory.am-12on12 scale.memory.rma-12on12
     PROPERTIES SKIP_REGULAR_EXPRESSION "Skipped: ")
 

@@ -101,6 +101,9 @@ TEST_CASE("oshverify passes on one node and on virtual nodes", "[oshverify]") {
     CAPTURE(layout, outcome);
     CHECK(outcome.status == 0);
     CHECK(contains(outcome.out, "Atomic policy: "));
+    CHECK(contains(outcome.out, layout.nodes == 1      ? "Network: none"
+                                : layout.data_by_rma() ? "Network: ucx, because"
+                                                       : "Network: sockets, because"));
     CHECK(contains(outcome.out, "All checks passed."));
     CHECK(contains(outcome.out, "tcp/lo") == (layout.nodes > 1));
     CHECK(contains(outcome.out, "MB/s") == (layout.pes > 1));

@@ -66,7 +66,7 @@ TEST_CASE("SHMEM_DEBUG writes to standard error only", "[settings]") {
 }
 
 TEST_CASE("UCX logs to standard error, unless it is told otherwise", "[settings]") {
-    const Layout layout = Layout::named(GENERATE("am-2on2", "rma-2on2"));
+    const Layout layout = Layout::named("rma-2on2");
     const Outcome by_default = run(scenario(layout, {"greet"}, {"UCX_LOG_LEVEL=info", "UCX_LOG_FILE"}));
     CAPTURE(layout, by_default);
     CHECK(sorted_lines(by_default.out) == greetings(2));

@@ -3,9 +3,9 @@
 add_library(schedule_model STATIC schedule_model.cpp)
 target_link_libraries(schedule_model PUBLIC isoshmem_core)
 
-add_executable(unit_tests allocator_test.cpp am_protocol_test.cpp biased_lock_test.cpp
+add_executable(unit_tests addresses_test.cpp allocator_test.cpp am_protocol_test.cpp biased_lock_test.cpp
     delays_test.cpp device_policy_test.cpp eager_flush_test.cpp fabric_contract_test.cpp liveness_test.cpp mailbox_test.cpp
-    message_order_test.cpp policy_test.cpp ports_test.cpp route_test.cpp sender_contract_test.cpp
+    message_order_test.cpp node_batches_test.cpp policy_test.cpp ports_test.cpp route_test.cpp sender_contract_test.cpp
     schedule_test.cpp worker_test.cpp)
 target_link_libraries(unit_tests PRIVATE test_plain_main isoshmem_core schedule_model)
 
@@ -25,7 +25,7 @@ set_tests_properties(unit.biased_lock PROPERTIES TIMEOUT ${seconds} LABELS "unit
 
 # These have one PE, which reaches itself. The GPU is the stand-in of tests/device.
 add_dependencies(unit_tests stand_in_driver)
-foreach(group fabrics messages senders threads)
+foreach(group fabrics large-job messages senders threads)
     add_test(NAME unit.${group} COMMAND unit_tests [${group}])
     set_tests_properties(unit.${group} PROPERTIES TIMEOUT ${seconds} LABELS "unit;threads"
         ENVIRONMENT "UCX_NET_DEVICES=lo;LD_LIBRARY_PATH=$<TARGET_FILE_DIR:stand_in_driver>")

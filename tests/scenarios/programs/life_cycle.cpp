@@ -171,7 +171,7 @@ SCENARIO(exit_closes_the_network) {
     static long released;
     static std::thread waiter;
     std::atexit([] { // runs after the library's handler
-        expect(listening_sockets() == inherited, "UCX listens no more");
+        expect(listening_sockets() == inherited, "the network listens no more");
         // Released by a timer, so that meanwhile no thread can act and the checker has reason to look.
         std::signal(SIGALRM, [](int) { std::atomic_ref<long>{released}.store(1); });
         ualarm(300'000, 0);

@@ -37,7 +37,7 @@ SCENARIO(first_window_starts_the_agent) {
     const Symmetric<long> first(1, Segment::window);
     const Symmetric<long> second(1, Segment::window);
     expect(thread_count() == threads + (layout().nodes == 1 ? 1 : 0), "there is one agent");
-    expect(has_mapped("libucp") == (layout().nodes > 1), "only the network loads UCX");
+    expect(has_mapped("libucp") == layout().data_by_rma(), "only the rma route loads UCX");
     shmem_long_atomic_inc(first, next_pe());
     shmem_barrier_all();
     const std::chrono::nanoseconds before = cpu_time();
