@@ -53,7 +53,7 @@ def _parser() -> argparse.ArgumentParser:
         "--prefix", type=Path, default=BUILD, help="the Isoshmem to judge (default: build/ in the repository)"
     )
     for option, text in (
-        ("--ours", "another build of Isoshmem, such as one on a peer's UCX version"),
+        ("--ours", "another build of Isoshmem, such as an earlier release"),
         ("--peer", "another Open MPI"),
     ):
         add(option, type=_installation, action="append", default=[], metavar="NAME=PREFIX", help=text)

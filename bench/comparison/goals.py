@@ -39,20 +39,16 @@ class BeatPeers:
 
 
 @dataclass(frozen=True)
-class MatchPeersOnSameUcx:
-    """Sets each peer against our build on its UCX version. A peer with no such build is named."""
+class BeatOtherBuilds:
+    """Against the fastest of the builds given with --ours, such as an earlier release."""
+
+    factor: float
 
     def judge(self, probe: Probe, field: Field, results: Results) -> Verdict:
-        ratios, evidence = [], []
-        for peer in field.peers:
-            ours = next((ours for ours in field.ours if peer.ucx and ours.ucx == peer.ucx), None)
-            ratio = results.ratio((probe, peer.name), (probe, ours.name)) if ours else None
-            if ratio is None:
-                evidence.append(f"{peer.name} not compared")
-            else:
-                ratios.append(ratio)
-                evidence.append(f"{units.factor(ratio)} on {peer.ucx}")
-        return Verdict("1x on the same UCX", min(ratios) >= 1 if ratios else None, ", ".join(evidence))
+        other = results.best(probe, field.ours[1:])
+        ratio = results.ratio((probe, other), (probe, field.ours[0].name)) if other else None
+        met = None if ratio is None else ratio >= self.factor
+        return Verdict(f"{self.factor:g}x the rate of {other or 'another build'}", met, units.factor(ratio))
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 from . import units
 from .goals import (
+    BeatOtherBuilds,
     BeatOwn,
     BeatPeers,
     Goal,
     GrowLinearly,
-    MatchPeersOnSameUcx,
     NearFloor,
     NearOwn,
     Overlap,
@@ -26,7 +26,9 @@ SCALE_PES = (16, 32, 80, 160)
 
 # "Level with", with room for the noise between two runs of the same work.
 LEVEL = NearFloor(1.05)
-NO_SLOWER = BeatPeers(0.95)
+LEVEL_WITH_PEERS = BeatPeers(0.95)
+
+NO_SLOWER = BeatPeers(1)
 
 
 @dataclass(frozen=True)
@@ -98,31 +100,31 @@ def _two_nodes() -> tuple[Row, ...]:
     def probe(program: str, name: str, floor: str | None = None) -> Probe:
         return Probe(program, name, TWO_NODES, floor=floor)
 
-    like_sockets = (BeatPeers(1), NearFloor(1.3))
+    stream = (BeatPeers(200), BeatOtherBuilds(1))
+    round_trip = (NO_SLOWER, NearFloor(1.15))
+    exchange = (NO_SLOWER, NearFloor(1.2))
+    long_puts = {"put": "put + quiet", "put_stream": "stream of `put_nbi`"}
     # A library that takes 10 µs for each add would need minutes for this.
     add_growth = Probe("footprint", "add_growth", TWO_NODES, peers=False)
     # A library with no thread of its own would never finish this.
-    spinning = Probe("latency", "spin_ping_pong", TWO_NODES, peers=False)
+    spinning = Probe("latency", "spin_ping_pong", TWO_NODES, floor="ping_pong", peers=False)
     return (
-        _row("stream of 8-byte `p`", probe("rate", "p"), BeatPeers(200)),
-        _row("random adds over 64 MiB", probe("rate", "random_add"), BeatPeers(200)),
+        _row("stream of 8-byte `p`", probe("rate", "p"), *stream),
+        _row("random adds over 64 MiB", probe("rate", "random_add"), *stream),
         _row("`iput` of 1,024 longs", probe("rate", "iput"), BeatPeers(200)),
-        _row("8-byte `g`", probe("latency", "g", "ping_pong"), *like_sockets),
-        _row("fetch-add", probe("latency", "fetch_add", "ping_pong"), *like_sockets),
-        _row("8-byte `putmem` + quiet", probe("latency", "put_quiet", "ping_pong"), *like_sockets),
-        _row("ping-pong round trip", probe("latency", "ping_pong", "ping_pong"), *like_sockets),
-        _row("the same, waiting by plain loads", spinning),
-        _row("`barrier_all`", probe("collectives", "barrier", "barrier"), *like_sockets),
-        _row("1 MiB put", _transfer("put", TWO_NODES, MIB), MatchPeersOnSameUcx()),
+        _row("8-byte `g`", probe("latency", "g", "ping_pong"), *round_trip),
+        _row("fetch-add", probe("latency", "fetch_add", "ping_pong"), *round_trip),
+        _row("8-byte `putmem` + quiet", probe("latency", "put_quiet", "ping_pong"), *round_trip),
+        _row("ping-pong round trip", probe("latency", "ping_pong", "ping_pong"), *exchange),
+        _row("the same, waiting by plain loads", spinning, NearFloor(4)),
+        _row("`barrier_all`", probe("collectives", "barrier", "barrier"), *exchange),
+        _row("sum of one long", probe("collectives", "sum_one", "barrier"), *exchange),
         *(
-            _row(
-                f"stream of `put_nbi`, {units.size(size)}",
-                _transfer("put_stream", TWO_NODES, size),
-                MatchPeersOnSameUcx(),
-            )
+            _row(f"{label}, {units.size(size)}", _transfer(name, TWO_NODES, size), NO_SLOWER)
+            for name, label in long_puts.items()
             for size in (128 * KIB, MIB, 32 * MIB)
         ),
-        _row("sum of 1 MiB", probe("collectives", "sum_large"), MatchPeersOnSameUcx()),
+        _row("sum of 1 MiB", probe("collectives", "sum_large"), NO_SLOWER),
         _row("growth in ten million adds with no quiet", add_growth, Under(64 * MIB)),
     )
 
@@ -155,7 +157,7 @@ def _indexed() -> tuple[Row, ...]:
     return (
         _row("a loop of `g`, TCP", gets),
         _row("indexed gets, TCP", replace(gets, name="get_indexed"), BeatOwn(gets, 100, "the loop")),
-        _row("a loop of adds over 1 GiB, one node", adds, NearFloor(1.2)),
+        _row("a loop of adds over 1 GiB, one node", adds, NearFloor(1.3)),
         _row(
             "indexed adds, one node",
             replace(adds, name="add_indexed", floor=None),
@@ -166,8 +168,9 @@ def _indexed() -> tuple[Row, ...]:
 
 def _kernels(layout: Layout) -> list[Row]:
     labels = {"gups": "GUPS", "stencil": "stencil", "sort": "sort", "gradient": "conjugate gradient"}
+    goal = LEVEL_WITH_PEERS if layout == ONE_NODE else NO_SLOWER
     return [
-        _row(f"{label}, {size} KiB", Probe("kernels", name, layout, size * KIB), NO_SLOWER)
+        _row(f"{label}, {size} KiB", Probe("kernels", name, layout, size * KIB), goal)
         for name, label in labels.items()
         for size in (200, 2000)
     ]

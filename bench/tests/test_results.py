@@ -4,7 +4,7 @@ import unittest
 from xml.etree import ElementTree
 
 from comparison import plan, plot, table, units
-from comparison.goals import BeatPeers, Goal, MatchPeersOnSameUcx, NearFloor, Under
+from comparison.goals import BeatOtherBuilds, BeatPeers, Goal, NearFloor, Under
 from comparison.plan import Row, Section
 from comparison.probe import KIB, Layout, Probe
 from comparison.results import Entrant, Field, Results, Summary
@@ -58,9 +58,11 @@ class Verdicts(unittest.TestCase):
         self.assertIs(met(Under(10 * KIB), results_of(ours=[1, 1, 9])), True)
         self.assertIs(met(Under(10 * KIB), results_of(ours=[1, 1, 11])), False)
 
-    def test_peers_meet_our_build_on_their_ucx(self) -> None:
-        self.assertIs(met(MatchPeersOnSameUcx(), results_of(ours=[9], old=[10], rebuilt=[4], new=[5])), True)
-        self.assertIs(met(MatchPeersOnSameUcx(), results_of(ours=[1], old=[10], rebuilt=[6], new=[5])), False)
+    def test_another_build_is_a_baseline_and_a_peer_is_not(self) -> None:
+        results = results_of(ours=[2], rebuilt=[8], old=[1])
+        self.assertIs(met(BeatOtherBuilds(4), results), True)
+        self.assertIs(met(BeatOtherBuilds(5), results), False)
+        self.assertIsNone(met(BeatOtherBuilds(1), results_of(ours=[2], old=[8])))
 
     def test_no_peer_is_no_win(self) -> None:
         self.assertIsNone(met(BeatPeers(1), results_of(ours=[1])))
