@@ -54,7 +54,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     for option, text in (
         ("--ours", "another build of Isoshmem, such as an earlier release"),
-        ("--peer", "another Open MPI"),
+        ("--peer", "another Open MPI, or a Sandia OpenSHMEM on libfabric with --enable-pmi-simple"),
     ):
         add(option, type=_installation, action="append", default=[], metavar="NAME=PREFIX", help=text)
     add("--no-system-peer", action="store_true", help="leave out the Open MPI in /usr")

@@ -41,7 +41,7 @@ def build_floors(folder: Path) -> None:
 
 def loaded_ucx_version(library: Library, footprint: Path) -> str | None:
     """Asks the UCX that a two-node job really loads, which a launcher or a plug-in can change."""
-    command = [*library.launcher(Layout(nodes=2)), "-x", "LD_DEBUG=libs", str(footprint), "idle_memory"]
+    command = [*library.launcher(Layout(nodes=2)), "env", "LD_DEBUG=libs", str(footprint), "idle_memory"]
     trace = process.run(command, 20, library.environment()).stderr
     loaded = re.search(r"calling init: (\S*/libucp\.so\S*)", trace)
     if not loaded:

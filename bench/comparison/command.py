@@ -30,7 +30,8 @@ def _enter(library: Library, given: Arguments, *, ours: bool) -> Entrant:
     probes = [row.probe for section in given.sections for row in section.rows if ours or row.probe.peers]
     folder = given.output / "programs" / library.name
     uses_ucx = any(probe.layout.nodes > 1 for probe in probes)
-    build.build_programs(library, {probe.program for probe in probes} | {"footprint"}, folder)
+    programs = {probe.program for probe in probes if library.can_run(probe.program)}
+    build.build_programs(library, programs | {"footprint"}, folder)
     ucx = build.loaded_ucx_version(library, folder / "footprint") if uses_ucx else None
     return Entrant(library.name, library.version, ucx)
 
@@ -47,7 +48,9 @@ def _write(given: Arguments, field: Field, results: Results, facts: list[str]) -
 def _compare(given: Arguments) -> int:
     ours = _find(given.ours, libraries.find_ours, "Build Isoshmem first, or say where it is with --prefix.")
     peers = _find(
-        given.peers, libraries.find_peer, "Debian's is in openmpi-bin and libopenmpi-dev; see --help."
+        given.peers,
+        libraries.find_peer,
+        "Debian's Open MPI is in openmpi-bin and libopenmpi-dev; see --help.",
     )
     if not given.allow_busy and (busy := machine.busy_cores()) > MAX_BUSY_CORES:
         raise SetupError(f"other work is using {busy:.1f} cores. Wait for it to end, or pass --allow-busy.")

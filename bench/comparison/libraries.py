@@ -13,6 +13,9 @@ from .probe import MIB, Layout
 # The largest program that peers run allocates a little over 64 MiB.
 HEAP_SIZE = "256M"
 
+# The peers' large reductions take scratch space from malloc; keep glibc from unmapping it each time.
+KEEP_SCRATCH_SPACE = {"MALLOC_MMAP_THRESHOLD_": str(32 * MIB), "MALLOC_TRIM_THRESHOLD_": str(1024 * MIB)}
+
 # Of the programs that are not one file.
 SOURCES = {
     "overlap": ("overlap/overlap.c", "overlap/shmem.c"),
@@ -41,6 +44,9 @@ class Library(ABC):
         """For the compiler and the launcher."""
         return {}
 
+    def can_run(self, program: str) -> bool:
+        return True
+
     def sources(self, program: str) -> tuple[str, ...]:
         return (*SOURCES.get(program, (f"{program}.c",)), "harness/job.c")
 
@@ -57,6 +63,10 @@ class Library(ABC):
 
 def _exports(**variables: str) -> list[str]:
     return [word for name, value in variables.items() for word in ("-x", f"{name}={value}")]
+
+
+def _is_oversubscribed(layout: Layout) -> bool:
+    return layout.pes > (layout.cores or len(machine.one_cpu_per_core()))
 
 
 class Isoshmem(Library):
@@ -88,7 +98,7 @@ class OpenMpi(Library):
     def options(self, layout: Layout) -> list[str]:
         version_4 = re.search(r"\b4\.\d+\.\d+", self.version) is not None
         shared_memory = "vader" if version_4 else "sm"
-        oversubscribed = layout.pes > (layout.cores or len(machine.one_cpu_per_core()))
+        oversubscribed = _is_oversubscribed(layout)
         # Its collectives go through MPI, so MPI's transport must match the layout just as UCX's does.
         parameters = {"pml": "ob1", "btl": f"self,{shared_memory if layout.nodes == 1 else 'tcp'}"}
         if layout.nodes > 1:
@@ -106,27 +116,86 @@ class OpenMpi(Library):
                 UCX_TLS="sm,self" if layout.nodes == 1 else "tcp,self",
                 UCX_NET_DEVICES="lo",
                 SMA_SYMMETRIC_SIZE=HEAP_SIZE,  # the spelling that both versions read
-                # Large reductions take scratch space from malloc; keep glibc from unmapping it each time.
-                MALLOC_MMAP_THRESHOLD_=str(32 * MIB),
-                MALLOC_TRIM_THRESHOLD_=str(1024 * MIB),
+                **KEEP_SCRATCH_SPACE,
             ),
         ]
 
 
-def _launcher_version(prefix: Path) -> str:
+class Sandia(Library):
+    """Sandia OpenSHMEM on libfabric, with the simple PMI, so that MPICH's Hydra starts it.
+
+    For speed it should have hard polling and manual progress. On libfabric 1.17, a put that takes a bounce
+    buffer never completes over TCP, so the stencil and the conjugate gradient time out; 2.6 works.
+    """
+
+    LAUNCHER = "mpiexec.hydra"
+
+    def can_run(self, program: str) -> bool:
+        # It comes with no MPI to stand in for our extensions, and `overhead` replaces functions of UCX.
+        return program not in (*MPI_SOURCES, "overhead")
+
+    def environment(self) -> dict[str, str]:
+        return {"SHMEM_CC": os.environ.get("CC", "cc"), "OSHRUN_LAUNCHER": self.LAUNCHER}
+
+    def options(self, layout: Layout) -> list[str]:
+        variables = {
+            "SHMEM_OFI_PROVIDER": "shm" if layout.nodes == 1 else "tcp;ofi_rxm",
+            "FI_TCP_IFACE": "lo",
+            # Poll for completions and never sleep.
+            "SHMEM_OFI_TX_POLL_LIMIT": "-1",
+            "SHMEM_OFI_RX_POLL_LIMIT": "-1",
+            # These take fewest exchanges. Its default sum uses long atomics, which crash libfabric 1.17.
+            "SHMEM_BARRIER_ALGORITHM": "dissem",
+            "SHMEM_REDUCE_ALGORITHM": "recdbl",
+            "SHMEM_SYMMETRIC_SIZE": HEAP_SIZE,
+            **KEEP_SCRATCH_SPACE,
+        }
+        options = [
+            *("-launcher", "fork", "-hosts", "127.0.0.1", "-iface", "lo"),
+            *("-bind-to", "core" if layout.bound and not _is_oversubscribed(layout) else "none"),
+            *(word for name, value in variables.items() for word in ("-genv", name, value)),
+        ]
+        if layout.nodes == 1:
+            # Its cross-memory attach assumes that every PE has the same addresses.
+            return [*options, "setarch", "--addr-no-randomize"]
+        # PEs with the same host name would bypass the network. It compares prefixes, hence the fixed width.
+        rename = f'hostname "$(printf node%04d $((PMI_RANK * {layout.nodes} / {layout.pes})))" && exec "$@"'
+        return [*options, "unshare", "--uts", "sh", "-c", rename, "sh"]
+
+
+def _require_tools(prefix: Path) -> None:
     for tool in ("oshcc", "oshrun"):
         if not shutil.which(prefix / "bin" / tool):
             raise SetupError(f"there is no {prefix / 'bin' / tool}")
+
+
+def _sandia_version(prefix: Path) -> str | None:
+    """From its pkg-config file, since its oshrun only passes --version on to the launcher."""
+    for file in prefix.glob("lib*/pkgconfig/sandia-openshmem.pc"):
+        if version := re.search(r"^Version: *(\S+)", file.read_text("utf-8"), re.MULTILINE):
+            return f"Sandia OpenSHMEM {version[1]}"
+    return None
+
+
+def _launcher_version(prefix: Path) -> str:
     outcome = process.run([str(prefix / "bin" / "oshrun"), "--version"], timeout=20)
     return (outcome.stdout or outcome.stderr).partition("\n")[0].strip()
 
 
 def find_ours(name: str, prefix: Path) -> Library:
+    _require_tools(prefix)
     return Isoshmem(name, prefix, _launcher_version(prefix))
 
 
 def find_peer(name: str, prefix: Path) -> Library:
-    version = _launcher_version(prefix)
-    if not (prefix / "bin" / "oshmem_info").exists():
-        raise SetupError(f"{prefix} is not Open MPI; add its launcher's options to {Path(__file__).name}")
-    return OpenMpi(name, prefix, version)
+    _require_tools(prefix)
+    if (prefix / "bin" / "oshmem_info").exists():
+        return OpenMpi(name, prefix, _launcher_version(prefix))
+    if version := _sandia_version(prefix):
+        if not shutil.which(Sandia.LAUNCHER):
+            raise SetupError(f"{version} needs {Sandia.LAUNCHER}, which comes with MPICH, on the PATH")
+        return Sandia(name, prefix, version)
+    raise SetupError(
+        f"{prefix} is neither Open MPI nor Sandia OpenSHMEM; "
+        f"add its launcher's options to {Path(__file__).name}"
+    )

@@ -96,6 +96,8 @@ class Runner:
         floor = self.binaries / FLOOR / ("memory" if layout.nodes == 1 else "sockets")
         turns = [(FLOOR, [probe for probe in job if probe.floor], self._launch([str(floor)], {}))]
         for library in (*self.ours, *self.peers):
+            if not library.can_run(program):
+                continue
             command = [*library.launcher(layout), str(self.binaries / library.name / program)]
             its_probes = [probe for probe in job if probe.peers or library not in self.peers]
             turns.append((library.name, its_probes, self._launch(command, library.environment())))
