@@ -11,7 +11,7 @@ target_link_libraries(bench_job PUBLIC bench_harness shmem Threads::Threads)
 add_library(bench_pair STATIC floor/pair.c)
 target_link_libraries(bench_pair PUBLIC bench_harness)
 
-set(programs latency rate bandwidth collectives threads footprint window local indexed overlap kernels)
+set(programs latency rate bandwidth collectives threads footprint window local indexed spread overlap kernels)
 set(overlap_sources overlap/overlap.c overlap/shmem.c)
 set(kernels_sources kernels/grid.c kernels/gups.c kernels/main.c kernels/sort.c)
 foreach(program IN LISTS programs)

@@ -41,7 +41,7 @@ def _write(given: Arguments, field: Field, results: Results, facts: list[str]) -
     with (given.output / "samples.csv").open("w", newline="") as file:
         samples.write_csv(file, results)
     for section in given.sections:
-        for name, svg in plot.plots(section, field, results) if section.sweep else ():
+        for name, svg in plot.plots(section, field, results):
             (given.output / name).write_text(svg, "utf-8")
 
 
@@ -65,6 +65,10 @@ def _compare(given: Arguments) -> int:
 
     results = Results()
     probes = [row.probe for section in given.sections for row in section.rows]
+    omissions = []
+    if not machine.is_isolated() and any(probe.counts_tcp for probe in probes):
+        probes = [probe for probe in probes if not probe.counts_tcp]
+        omissions.append("TCP segments and connections are not counted, for lack of a network namespace.")
     busiest = machine.busy_cores()
     with (given.output / "runs.log").open("w", encoding="utf-8") as log:
         runner = Runner(ours, peers, given.output / "programs", given.program_options, given.timeout, log)
@@ -73,6 +77,7 @@ def _compare(given: Arguments) -> int:
             runner.run_round(probes, number, results)
             busiest = max(busiest, machine.busy_cores())
             facts = [machine.describe(), f"{number + 1} round(s) with `{' '.join(given.program_options)}`"]
+            facts += omissions
             if busiest > MAX_BUSY_CORES:
                 facts.append(f"**Unreliable: other work used up to {busiest:.1f} cores between rounds.**")
             _write(given, field, results, facts)  # after every round, so that an interrupt loses only one

@@ -84,6 +84,26 @@ class Quicker:
 
 
 @dataclass(frozen=True)
+class AtLeast:
+    count: int
+
+    def judge(self, probe: Probe, field: Field, results: Results) -> Verdict:
+        summary = results.summary((probe, field.ours[0].name))
+        return Verdict(f"at least {self.count}", summary.median >= self.count if summary else None)
+
+
+@dataclass(frozen=True)
+class AtMost:
+    """A bound on a count, which must hold in every round."""
+
+    count: int
+
+    def judge(self, probe: Probe, field: Field, results: Results) -> Verdict:
+        summary = results.summary((probe, field.ours[0].name))
+        return Verdict(f"at most {self.count}", summary.high <= self.count if summary else None)
+
+
+@dataclass(frozen=True)
 class BeatOwn:
     baseline: Probe
     factor: float

@@ -21,12 +21,17 @@ def one_cpu_per_core() -> list[int]:
     return list(cores.values())
 
 
+def is_isolated() -> bool:
+    """Whether `isolate` has given this process a network namespace of its own."""
+    return bool(os.environ.get(ISOLATED))
+
+
 def isolate() -> None:
     """Starts this program again in a network namespace that has only loopback, where that is allowed.
 
     No traffic can then leave the machine, and Open MPI 5 accepts loopback only if it is the one interface.
     """
-    if os.environ.get(ISOLATED) or not shutil.which("unshare"):
+    if is_isolated() or not shutil.which("unshare"):
         return
     user = [] if os.geteuid() == 0 else ["--map-root-user"]
     enter = ["unshare", "--net", *user, "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-_RESULT = re.compile(r"^(\w+) +(\d+) +(?:(-?\d+\.\d+) (?:ns|KiB)|wrong)$", re.MULTILINE)
+_RESULT = re.compile(r"^(\w+) +(\d+) +(?:(-?\d+\.\d+) (?:ns|KiB|count)|wrong)$", re.MULTILINE)
 _DONE = re.compile(r"^done (\d+)$", re.MULTILINE)
 
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 
 from . import units
 from .goals import (
+    AtLeast,
+    AtMost,
     BeatOtherBuilds,
     BeatOwn,
     BeatPeers,
@@ -23,6 +25,12 @@ ONE_NODE = Layout()
 TWO_NODES = Layout(nodes=2)
 SWEEP_SIZES = tuple(1 << power for power in range(3, 27))
 SCALE_PES = (16, 32, 80, 160)
+SPREAD_PES = (2, 8, 32, 64)
+SPREAD_LABELS = {
+    "spread_add": "time of an add",
+    "adds_per_segment": "remote adds in a TCP segment",
+    "connections": "open connections",
+}
 
 # "Level with", with room for the noise between two runs of the same work.
 LEVEL = NearFloor(1.05)
@@ -249,6 +257,21 @@ def _scale() -> tuple[Row, ...]:
     return (*rows, _row("start to exit, 256 PEs", probe(START_TO_EXIT, 256), Runs()))
 
 
+def _spread() -> tuple[Row, ...]:
+    goals: dict[tuple[str, int], tuple[Goal, ...]] = {
+        ("spread_add", 32): (BeatOtherBuilds(4),),
+        ("adds_per_segment", 64): (AtLeast(150),),
+        ("connections", 64): (AtMost(256),),
+    }
+    rows = []
+    for name, label in SPREAD_LABELS.items():
+        for pes in SPREAD_PES:
+            # A library that sends each add by itself would need minutes for the largest job.
+            probe = Probe("spread", name, Layout(pes=pes, nodes=2), peers=False)
+            rows.append(Row(f"{label}, {pes} PEs", probe, goals.get((name, pes), ())))
+    return tuple(rows)
+
+
 SECTIONS = (
     Section("one-node", "One node", _one_node()),
     Section("two-nodes", "Two nodes, loopback TCP", _two_nodes()),
@@ -258,6 +281,7 @@ SECTIONS = (
     Section("overhead", "The library's own time on the `rma` route", _overhead()),
     Section("own-memory", "Windows and local allocation, one node", _own_memory()),
     Section("protocols", "A blocking put in a burst, by protocol, loopback TCP", _protocols()),
+    Section("pes-a-node", "Adds to all PEs, by PEs a node, on two nodes over loopback TCP", _spread()),
     Section("scale", "Many PEs on one node", _scale()),
     Section("one-node-sizes", "One node, by size", _sweep(ONE_NODE), sweep=True),
     Section("two-nodes-sizes", "Two nodes, loopback TCP, by size", _sweep(TWO_NODES), sweep=True),

@@ -30,7 +30,14 @@ class Probe:
     peers: bool = True  # whether other libraries run it too
 
     @property
+    def counts_tcp(self) -> bool:
+        """Whether it reads the kernel's counters, which cover a whole network namespace."""
+        return self.name in ("adds_per_segment", "connections")
+
+    @property
     def unit(self) -> str:
+        if self.counts_tcp:
+            return "count"
         return "KiB" if self.name in ("idle_memory", "add_growth") else "ns"
 
     @property

@@ -20,6 +20,8 @@ def size(count: float) -> str:
 
 
 def quantity(value: float, unit: str) -> str:
+    if unit == "count":
+        return f"{value:,.0f}" if value == round(value) else three_digits(value)
     return duration(value) if unit == "ns" else size(value * KIB)
 
 

@@ -34,7 +34,7 @@ double now_ns(void) {
     return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
 }
 
-// The value is the trial's duration on this process, or the memory that it reported.
+// The value is the trial's duration on this process, or what the measurement reported.
 static Result run_trial(const Group* group, const Measurement* measurement, long count, size_t bytes) {
     static long trials;
     const Trial trial = {.count = count, .bytes = bytes, .stamp = ++trials};
@@ -43,12 +43,14 @@ static Result run_trial(const Group* group, const Measurement* measurement, long
     }
     group->barrier();
 
-    Result result;
+    Result result = {0};
     if (measurement->kibibytes) {
         result.value = (double)group->max(measurement->kibibytes(trial));
     } else if (measurement->nanoseconds) {
         result.value = (double)group->max((long)measurement->nanoseconds(trial)) / (double)count;
-    } else {
+    } else if (measurement->tally) {
+        result.value = measurement->tally(trial);
+    } else if (measurement->run) {
         const double start = now_ns();
         measurement->run(trial);
         result.value = now_ns() - start;
@@ -86,6 +88,13 @@ static Result time_one_operation(const Group* group, const Measurement* measurem
     return result;
 }
 
+static const char* unit_of(const Measurement* measurement) {
+    if (measurement->tally) {
+        return "count";
+    }
+    return measurement->kibibytes ? "KiB" : "ns";
+}
+
 static bool measure_size(const Group* group, const Measurement* measurement, size_t bytes,
                          const Options* options) {
     const long count = options->quick ? measurement->count / QUICK_DIVISOR + 1 : measurement->count;
@@ -95,7 +104,7 @@ static bool measure_size(const Group* group, const Measurement* measurement, siz
     if (group->rank == 0) {
         printf("%-18s %9zu ", measurement->name, bytes);
         if (result.correct) {
-            printf("%16.3f %s\n", result.value, measurement->kibibytes ? "KiB" : "ns");
+            printf("%16.3f %s\n", result.value, unit_of(measurement));
         } else {
             printf("%16s\n", "wrong");
         }

@@ -39,6 +39,8 @@ typedef struct {
     long (*kibibytes)(Trial trial); // the largest value of any process is reported
     // So has one that times only part of its work. It gives the total for the trial.
     double (*nanoseconds)(Trial trial);
+    // So has one that counts something, such as messages. The value of process 0 is reported.
+    double (*tally)(Trial trial);
     long count;
 } Measurement;
 

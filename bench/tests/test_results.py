@@ -4,7 +4,7 @@ import unittest
 from xml.etree import ElementTree
 
 from comparison import plan, plot, table, units
-from comparison.goals import BeatOtherBuilds, BeatPeers, Goal, NearFloor, Under
+from comparison.goals import AtLeast, AtMost, BeatOtherBuilds, BeatPeers, Goal, NearFloor, Under
 from comparison.plan import Row, Section
 from comparison.probe import KIB, Layout, Probe
 from comparison.results import Entrant, Field, Results, Summary
@@ -64,6 +64,12 @@ class Verdicts(unittest.TestCase):
         self.assertIs(met(BeatOtherBuilds(5), results), False)
         self.assertIsNone(met(BeatOtherBuilds(1), results_of(ours=[2], old=[8])))
 
+    def test_counts(self) -> None:
+        results = results_of(ours=[4, 5, 9])
+        self.assertEqual([met(AtLeast(count), results) for count in (5, 6)], [True, False])
+        self.assertEqual([met(AtMost(count), results) for count in (9, 8)], [True, False])
+        self.assertEqual([units.quantity(n, "count") for n in (3, 9.25, 1180)], ["3", "9.25", "1,180"])
+
     def test_no_peer_is_no_win(self) -> None:
         self.assertIsNone(met(BeatPeers(1), results_of(ours=[1])))
 
@@ -86,6 +92,17 @@ class Report(unittest.TestCase):
                 "| `g` | 2.00 ns ±50% | 60.0 ns ±50% | failed | 30.0x | 40x faster | **missed** |",
             ],
         )
+
+    def test_counts_are_plotted_by_pes_a_node_without_zeros(self) -> None:
+        [section] = plan.select(["pes-a-node"], ["connections"])
+        results = Results()
+        for index, row in enumerate(section.rows):
+            results.samples[row.probe, "ours"][0] = index
+        [(name, svg)] = plot.plots(section, FIELD, results)
+        self.assertEqual(name, "pes-a-node-connections.svg")
+        texts = [text.text for text in ElementTree.fromstring(svg).findall("{*}text")]
+        self.assertIn("PEs a node", texts)
+        self.assertEqual(texts[-3:], ["32", "16", "4"])
 
     def test_plots_have_a_line_for_each_entrant_with_data(self) -> None:
         [section] = plan.select(["one-node-sizes"], ["put"])
