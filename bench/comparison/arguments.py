@@ -53,8 +53,8 @@ def _parser() -> argparse.ArgumentParser:
         "--prefix", type=Path, default=BUILD, help="the Isoshmem to judge (default: build/ in the repository)"
     )
     for option, text in (
-        ("--ours", "another build of Isoshmem, such as one on a peer's UCX version"),
-        ("--peer", "another Open MPI"),
+        ("--ours", "another build of Isoshmem, such as an earlier release"),
+        ("--peer", "another Open MPI, or a Sandia OpenSHMEM on libfabric with --enable-pmi-simple"),
     ):
         add(option, type=_installation, action="append", default=[], metavar="NAME=PREFIX", help=text)
     add("--no-system-peer", action="store_true", help="leave out the Open MPI in /usr")

@@ -30,7 +30,8 @@ def _enter(library: Library, given: Arguments, *, ours: bool) -> Entrant:
     probes = [row.probe for section in given.sections for row in section.rows if ours or row.probe.peers]
     folder = given.output / "programs" / library.name
     uses_ucx = any(probe.layout.nodes > 1 for probe in probes)
-    build.build_programs(library, {probe.program for probe in probes} | {"footprint"}, folder)
+    programs = {probe.program for probe in probes if library.can_run(probe.program)}
+    build.build_programs(library, programs | {"footprint"}, folder)
     ucx = build.loaded_ucx_version(library, folder / "footprint") if uses_ucx else None
     return Entrant(library.name, library.version, ucx)
 
@@ -40,14 +41,16 @@ def _write(given: Arguments, field: Field, results: Results, facts: list[str]) -
     with (given.output / "samples.csv").open("w", newline="") as file:
         samples.write_csv(file, results)
     for section in given.sections:
-        for name, svg in plot.plots(section, field, results) if section.sweep else ():
+        for name, svg in plot.plots(section, field, results):
             (given.output / name).write_text(svg, "utf-8")
 
 
 def _compare(given: Arguments) -> int:
     ours = _find(given.ours, libraries.find_ours, "Build Isoshmem first, or say where it is with --prefix.")
     peers = _find(
-        given.peers, libraries.find_peer, "Debian's is in openmpi-bin and libopenmpi-dev; see --help."
+        given.peers,
+        libraries.find_peer,
+        "Debian's Open MPI is in openmpi-bin and libopenmpi-dev; see --help.",
     )
     if not given.allow_busy and (busy := machine.busy_cores()) > MAX_BUSY_CORES:
         raise SetupError(f"other work is using {busy:.1f} cores. Wait for it to end, or pass --allow-busy.")
@@ -62,6 +65,10 @@ def _compare(given: Arguments) -> int:
 
     results = Results()
     probes = [row.probe for section in given.sections for row in section.rows]
+    omissions = []
+    if not machine.is_isolated() and any(probe.counts_tcp for probe in probes):
+        probes = [probe for probe in probes if not probe.counts_tcp]
+        omissions.append("TCP segments and connections are not counted, for lack of a network namespace.")
     busiest = machine.busy_cores()
     with (given.output / "runs.log").open("w", encoding="utf-8") as log:
         runner = Runner(ours, peers, given.output / "programs", given.program_options, given.timeout, log)
@@ -70,6 +77,7 @@ def _compare(given: Arguments) -> int:
             runner.run_round(probes, number, results)
             busiest = max(busiest, machine.busy_cores())
             facts = [machine.describe(), f"{number + 1} round(s) with `{' '.join(given.program_options)}`"]
+            facts += omissions
             if busiest > MAX_BUSY_CORES:
                 facts.append(f"**Unreliable: other work used up to {busiest:.1f} cores between rounds.**")
             _write(given, field, results, facts)  # after every round, so that an interrupt loses only one
