@@ -11,7 +11,7 @@
 
 #include "shmem.h"
 
-/* A tool needs these names as they are, and not the macros of shmem/volatile.h. */
+/* A tool needs these names as they are, and not the macros of shmem/generic/volatile.h. */
 #undef shmem_set_lock
 #undef shmem_test_lock
 #undef shmem_clear_lock

@@ -17,10 +17,10 @@
 #include "shmem/inline.h"
 
 #ifdef __cplusplus
-#include "shmem/overloads.h"
-#include "shmem/volatile.h"
+#include "shmem/generic/overloads.h"
+#include "shmem/generic/volatile.h"
 #elif defined(__STDC_VERSION__) && __STDC_VERSION__ >= 201112L
-#include "shmem/generics.h"
+#include "shmem/generic/generics.h"
 #endif
 
 #endif

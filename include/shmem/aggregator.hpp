@@ -1,8 +1,8 @@
 // Sends many small items at the price of few large messages.
 #pragma once
 
-#include "detail/encoding.hpp"
-#include "detail/exchange.hpp"
+#include "detail/aggregator/exchange.hpp"
+#include "detail/types/encoding.hpp"
 
 namespace shmem {
 

@@ -1,10 +1,10 @@
 // An array whose elements are spread over a team.
 #pragma once
 
-#include "detail/bulk_access.hpp"
-#include "detail/indexed_access.hpp"
-#include "detail/visit_fwd.hpp"
-#include "global_ptr.hpp"
+#include "detail/arrays/bulk_access.hpp"
+#include "detail/arrays/indexed_access.hpp"
+#include "detail/rpc/visit_fwd.hpp"
+#include "rma/global_ptr.hpp"
 
 namespace shmem {
 

@@ -1,13 +1,13 @@
 // A two-dimensional array whose tiles are spread over a team.
 #pragma once
 
-#include "detail/checks.hpp"
-#include "detail/team_block.hpp"
-#include "detail/tiling.hpp"
-#include "detail/visit_fwd.hpp"
-#include "distribution.hpp"
-#include "global_ptr.hpp"
-#include "tile.hpp"
+#include "containers/distribution.hpp"
+#include "containers/tile.hpp"
+#include "detail/arrays/tiling.hpp"
+#include "detail/core/checks.hpp"
+#include "detail/core/team_block.hpp"
+#include "detail/rpc/visit_fwd.hpp"
+#include "rma/global_ptr.hpp"
 
 namespace shmem {
 

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "aggregator.hpp"
-#include "detail/bloom_shape.hpp"
-#include "global_ref.hpp"
-#include "hash.hpp"
+#include "containers/hash.hpp"
+#include "detail/arrays/bloom_shape.hpp"
+#include "rma/global_ref.hpp"
 
 #include <cstring>
 

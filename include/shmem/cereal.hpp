@@ -9,8 +9,8 @@
 // Include it before any container of such a type.
 #pragma once
 
-#include "concepts.hpp"
-#include "detail/arithmetic.hpp"
+#include "core/concepts.hpp"
+#include "detail/core/arithmetic.hpp"
 
 #include <cereal/archives/binary.hpp>
 #include <cereal/types/array.hpp>

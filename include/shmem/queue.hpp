@@ -1,9 +1,9 @@
 // A queue on one PE that all members push to and pop from.
 #pragma once
 
-#include "concepts.hpp"
-#include "detail/team_block.hpp"
-#include "global_ref.hpp"
+#include "core/concepts.hpp"
+#include "detail/core/team_block.hpp"
+#include "rma/global_ref.hpp"
 
 namespace shmem {
 

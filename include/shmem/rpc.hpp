@@ -2,9 +2,9 @@
 #pragma once
 
 #include "aggregator.hpp"
-#include "detail/element_calls.hpp"
-#include "detail/key_calls.hpp"
-#include "future.hpp"
+#include "detail/rpc/element_calls.hpp"
+#include "detail/rpc/key_calls.hpp"
+#include "messages/future.hpp"
 
 namespace shmem {
 

@@ -1,7 +1,7 @@
 // Joins the job for the length of a scope.
 #pragma once
 
-#include "detail/session.hpp"
+#include "detail/core/session.hpp"
 
 #include <cstdlib>
 

@@ -3,8 +3,8 @@
 
 #include "array.hpp"
 #include "array2d.hpp"
-#include "detail/loading.hpp"
-#include "detail/saving.hpp"
+#include "detail/files/loading.hpp"
+#include "detail/files/saving.hpp"
 #include "unordered_multimap.hpp"
 #include "unordered_set.hpp"
 

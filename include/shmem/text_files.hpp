@@ -1,8 +1,8 @@
 // Reads the lines of many files in parallel.
 #pragma once
 
-#include "detail/file_list.hpp"
-#include "detail/line_reader.hpp"
+#include "detail/files/file_list.hpp"
+#include "detail/files/line_reader.hpp"
 
 namespace shmem {
 

@@ -1,9 +1,9 @@
 // A hash table that is spread over a team.
 #pragma once
 
-#include "detail/compound_assignment.hpp"
-#include "detail/key_operations.hpp"
-#include "operators.hpp"
+#include "collectives/operators.hpp"
+#include "detail/hash_table/key_operations.hpp"
+#include "detail/types/compound_assignment.hpp"
 
 namespace shmem {
 

@@ -1,8 +1,8 @@
 // A hash table with any number of values for each key.
 #pragma once
 
-#include "detail/access.hpp"
-#include "detail/value_list.hpp"
+#include "detail/core/access.hpp"
+#include "detail/hash_table/value_list.hpp"
 #include "unordered_map.hpp"
 
 namespace shmem {

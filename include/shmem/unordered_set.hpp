@@ -1,7 +1,7 @@
 // A set of keys that is spread over a team.
 #pragma once
 
-#include "detail/key_operations.hpp"
+#include "detail/hash_table/key_operations.hpp"
 
 namespace shmem {
 

@@ -1,9 +1,9 @@
 // What a program may ask about a symmetric address: its pointer, its route and its offset.
 #include "api/define.hpp"
 
-#include <shmem/local.h>
+#include <shmem/extensions/local.h>
+#include <shmem/extensions/routes.h>
 #include <shmem/memory.h>
-#include <shmem/routes.h>
 #include <shmem/teams.h>
 
 namespace isoshmem::api {

@@ -2,7 +2,7 @@
 
 #include <shmem/atomics.h>
 #include <shmem/deprecated.h>
-#include <shmem/more_atomics.h>
+#include <shmem/extensions/more_atomics.h>
 
 #include <bit>
 

@@ -1,7 +1,7 @@
 #include "diagnostics/call_site.hpp"
 #include "api/define.hpp"
 
-#include <shmem/call_site.h>
+#include <shmem/extensions/call_site.h>
 
 #include <cstdio>
 

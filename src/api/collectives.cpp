@@ -1,7 +1,7 @@
 #include "api/checked_collectives.hpp"
 
 #include <shmem/deprecated.h>
-#include <shmem/local.h>
+#include <shmem/extensions/local.h>
 
 namespace isoshmem::api {
 namespace {

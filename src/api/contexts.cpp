@@ -1,7 +1,7 @@
 #include "api/define.hpp"
 
 #include <shmem/contexts.h>
-#include <shmem/routes.h>
+#include <shmem/extensions/routes.h>
 
 namespace isoshmem::api {
 namespace {

@@ -1,7 +1,7 @@
 #include "rma/indexed.hpp"
 #include "api/define.hpp"
 
-#include <shmem/indexed.h>
+#include <shmem/extensions/indexed.h>
 
 namespace isoshmem::api {
 namespace {

@@ -1,9 +1,9 @@
 #include "api/define.hpp"
 
 #include <shmem/deprecated.h>
-#include <shmem/device.h>
+#include <shmem/extensions/device.h>
+#include <shmem/extensions/registration.h>
 #include <shmem/memory.h>
-#include <shmem/registration.h>
 
 namespace isoshmem::api {
 namespace {

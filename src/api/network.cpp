@@ -1,7 +1,7 @@
 #include "api/define.hpp"
 
 #include <fmt/format.h>
-#include <shmem/network.h>
+#include <shmem/extensions/network.h>
 
 #include <set>
 

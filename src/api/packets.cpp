@@ -1,7 +1,7 @@
 #include "api/define.hpp"
 #include "api/signal_of.hpp"
 
-#include <shmem/packets.h>
+#include <shmem/extensions/packets.h>
 
 namespace isoshmem::api {
 namespace {

@@ -1,6 +1,6 @@
 #include "api/define.hpp"
 
-#include <shmem/races.h>
+#include <shmem/extensions/races.h>
 
 namespace isoshmem::api {
 namespace {

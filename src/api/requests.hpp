@@ -3,7 +3,7 @@
 
 #include "api/define.hpp"
 
-#include <shmem/requests.h>
+#include <shmem/extensions/requests.h>
 
 namespace isoshmem::api {
 

@@ -3,9 +3,9 @@
 #include "job/bootstrap/host_program.hpp"
 #include "runtime/process_exit.hpp"
 
-#include <shmem/bootstrap.h>
-#include <shmem/clock.h>
 #include <shmem/deprecated.h>
+#include <shmem/extensions/bootstrap.h>
+#include <shmem/extensions/clock.h>
 #include <shmem/setup.h>
 
 namespace isoshmem::api {

@@ -1,6 +1,6 @@
 #include "api/define.hpp"
 
-#include <shmem/more_collectives.h>
+#include <shmem/extensions/more_collectives.h>
 #include <shmem/teams.h>
 
 namespace isoshmem::api {

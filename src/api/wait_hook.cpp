@@ -1,6 +1,6 @@
 #include "base/wait_hook.hpp"
 
-#include <shmem/wait_hook.h>
+#include <shmem/extensions/wait_hook.h>
 
 void shmemx_set_wait_hook(int (*hook)()) {
     isoshmem::wait_hook = hook;

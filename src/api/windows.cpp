@@ -1,7 +1,7 @@
 #include "api/define.hpp"
 
-#include <shmem/registration.h>
-#include <shmem/windows.h>
+#include <shmem/extensions/registration.h>
+#include <shmem/extensions/windows.h>
 
 namespace isoshmem::api {
 namespace {

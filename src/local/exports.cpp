@@ -2,7 +2,7 @@
 #include "local/arenas.hpp"
 #include "local/block_marks.hpp"
 
-#include <shmem/local.h>
+#include <shmem/extensions/local.h>
 
 #include <bit>
 

@@ -3,7 +3,7 @@
 #include "device/pointers.hpp"
 #include "heap/address_space.hpp"
 
-#include <shmem/errors.h>
+#include <shmem/extensions/errors.h>
 
 namespace isoshmem {
 

@@ -6,7 +6,7 @@
 #include "heap/executable.hpp"
 #include "runtime/inline_table.hpp"
 
-#include <shmem/errors.h>
+#include <shmem/extensions/errors.h>
 
 namespace isoshmem {
 namespace {

@@ -1,8 +1,8 @@
 // The pure parts of the containers, at sizes that no test job could have.
 #include "harness/catch.hpp"
 
-#include <shmem/detail/grid.hpp>
-#include <shmem/distribution.hpp>
+#include <shmem/containers/distribution.hpp>
+#include <shmem/detail/aggregator/grid.hpp>
 
 #include <random>
 

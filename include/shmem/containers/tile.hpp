@@ -1,0 +1,54 @@
+// The parts of a two-dimensional array.
+#pragma once
+
+#include "../detail/core/standard.hpp"
+
+#include <cstddef>
+#include <span>
+
+namespace shmem {
+
+/// How an array2d is cut into tiles, the same on all members. The members form a grid, row by row, and
+/// tiles are dealt to it in turn along both axes. 0 chooses a value.
+struct tiling {
+    std::size_t tile_rows =
+        0; ///< The height of a tile. By default each row of the grid has one tile's worth.
+    std::size_t tile_columns = 0; ///< Its width, likewise.
+    int grid_rows = 0;    ///< It must divide the team's size. The default gives the shortest boundaries.
+    std::size_t halo = 0; ///< The width of the border of copies around each tile. 0 means none.
+    bool periodic_rows = false;    ///< Whether the halo above the first row holds the last, and the reverse.
+    bool periodic_columns = false; ///< The same for columns.
+};
+
+/// A rectangle of an array2d.
+struct region {
+    std::size_t first_row;    ///< of its top left element
+    std::size_t first_column; ///< of that element
+    std::size_t rows;         ///< its height
+    std::size_t columns;      ///< its width
+
+    /// The number of its elements.
+    constexpr std::size_t size() const noexcept { return rows * columns; }
+};
+
+/// A view of a tile in this PE's memory, and the region that it covers.
+template <class T>
+struct tile : region {
+    T* data;            ///< the top left element
+    std::size_t stride; ///< the elements from one row to the next: the leading dimension of BLAS
+
+    /// An element, counted from the top left one. The halo is before 0, and from `rows` or `columns` on.
+    /// The indices are not checked.
+    template <class Row, class Column>
+    constexpr T& operator()(Row row, Column column) const noexcept {
+        return data[static_cast<std::ptrdiff_t>(row) * static_cast<std::ptrdiff_t>(stride) +
+                    static_cast<std::ptrdiff_t>(column)];
+    }
+
+    /// One row, without its halo.
+    constexpr std::span<T> row(std::size_t number) const noexcept {
+        return {data + number * stride, columns};
+    }
+};
+
+} // namespace shmem
