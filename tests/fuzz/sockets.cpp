@@ -5,6 +5,7 @@
 #include "fuzz/require.hpp"
 
 #include <sodium.h>
+#include <utility>
 
 #include <algorithm>
 #include <deque>

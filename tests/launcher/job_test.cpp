@@ -69,6 +69,27 @@ TEST_CASE("PEs find each other", "[start]") {
     check_output(run(oshrun({"-n", "1", oshrun_path, "-n", "2", PMIX_CLIENT})), {"0 of 2", "1 of 2"});
 }
 
+TEST_CASE("The PMIx server serves only those who have the job's secret name", "[start]") {
+    // A stranger sees the port, the command lines, and the names of sockets and files.
+    const auto pe = [](const char* script) {
+        return run(oshrun({"-n", "1", "sh", "-c", script, PMIX_CLIENT}));
+    };
+    const Outcome outcome = pe(R"sh(
+        for guess in oshrun.$PPID "${PMIX_NAMESPACE%?}" "${PMIX_SERVER_URI2%%.0;*}"; do
+            PMIX_NAMESPACE=$guess "$0" abort 0 5 >/dev/null 2>&1 && echo "admitted as $guess"
+        done
+        public=$(cat /proc/[0-9]*/cmdline /proc/net/unix 2>&1; ls -A /dev/shm "${TMPDIR:-/tmp}")
+        case $public in *"$PMIX_NAMESPACE"*) echo "the name is public" ;; esac
+        exec "$0")sh");
+    CAPTURE(outcome);
+    CHECK(outcome.status == 0);
+    CHECK(outcome.out == "0 of 1\n");
+
+    const std::string name = pe("echo $PMIX_NAMESPACE").out;
+    CHECK(name.size() > 48);
+    CHECK(name != pe("echo $PMIX_NAMESPACE").out);
+}
+
 TEST_CASE("PEs get their environment, and PE 0 the input", "[start]") {
     Command command = oshrun({"-n", "2", "--virtual-nodes", "2", "-x", "A=a=b", "sh", "-c",
                               "echo $PMIX_RANK $A $B $SHMEM_VIRTUAL_NODES $ISOSHMEM_OSHRUN $(cat)"},

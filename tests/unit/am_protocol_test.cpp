@@ -285,10 +285,10 @@ TEST_CASE("the device heap is reached only through its copier", "[am_protocol]")
     };
     CHECK_FALSE(is_served([&](Encoder& request) { request.get({Segment::device, 0}, 0); }));
     target.segments.set_device(&heap);
-    CHECK(is_served([&](Encoder& request) { request.put(last_word, "12345678", 8); }));
+    CHECK(is_served([&](Encoder& request) { request.put(last_word, "12345678", 8, {}); }));
     CHECK(is_served([&](Encoder& request) { request.get_strided(last_word, -8, {4, 8}); }));
     CHECK_FALSE(is_served([&](Encoder& request) { request.get(last_word, 9); }));
-    CHECK_FALSE(is_served([&](Encoder& request) { request.put_word(last_word, "12345678", 8); }));
+    CHECK_FALSE(is_served([&](Encoder& request) { request.put_word(last_word, "12345678", 8, {}); }));
     CHECK_FALSE(
         is_served([&](Encoder& request) { request.atomic(last_word, {AtomicKind::add, 8, 1}, false); }));
     CHECK_FALSE(

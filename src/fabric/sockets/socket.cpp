@@ -66,11 +66,15 @@ bool EventSet::poll() {
 }
 
 // Closing would leave it in the set for as long as a forked child has a copy.
-Socket& Socket::operator=(Socket&& other) noexcept {
+void Socket::stop_watching() {
     if (descriptor_ && events_ != nullptr) {
         epoll_ctl(events_->descriptor(), EPOLL_CTL_DEL, number(), nullptr);
         events_->watchers_.erase(number());
     }
+}
+
+Socket& Socket::operator=(Socket&& other) noexcept {
+    stop_watching();
     descriptor_ = std::move(other.descriptor_);
     events_ = other.events_;
     return *this;
@@ -91,8 +95,8 @@ Socket Socket::listening_at(Address& address) {
     auto* const name = reinterpret_cast<sockaddr*>(&storage);
     socklen_t size = sizeof storage;
     if (made) {
-        switch_on(made, SOL_SOCKET,
-                  SO_REUSEADDR); // or an earlier job's connections would keep a port for a minute
+        // Or an earlier job's connections would keep a port for a minute.
+        switch_on(made, SOL_SOCKET, SO_REUSEADDR);
     }
     if (!made || bind(made.number(), name, size) != 0 || listen(made.number(), SOMAXCONN) != 0 ||
         getsockname(made.number(), name, &size) != 0) {

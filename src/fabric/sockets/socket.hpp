@@ -40,7 +40,7 @@ public:
     Socket() = default;
     Socket(Socket&& other) noexcept = default;
     Socket& operator=(Socket&& other) noexcept;
-    ~Socket() { *this = Socket(); }
+    ~Socket() { stop_watching(); }
 
     // Each gives an empty socket if it fails, and errno says why. A lack of descriptors throws an Error.
     static Socket listening_at(Address& address);
@@ -61,6 +61,7 @@ public:
 
 private:
     static Socket made_by(const auto& call);
+    void stop_watching();
 
     Descriptor descriptor_;
     EventSet* events_ = nullptr;

@@ -9,9 +9,11 @@
 #include <pmix.h>
 #include <pmix_server.h>
 
+#include <array>
 #include <climits>
 #include <cstdint>
 #include <cstdlib>
+#include <cstring>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -184,10 +186,19 @@ void require_ipv4_address() {
                 "loopback interface its own (ip link set lo up; ip address add 127.0.0.1/8 dev lo).");
 }
 
+// The server admits only clients that name a registered job, so the name is the job's password.
+std::string secret_job_name() {
+    std::array<unsigned char, 24> secret{};
+    if (getentropy(secret.data(), secret.size()) != 0) {
+        throw Error(status_failed, "cannot get random bytes: {}.", std::strerror(errno));
+    }
+    return fmt::format("oshrun.{:02x}", fmt::join(secret, ""));
+}
+
 } // namespace
 
 PmixServer::PmixServer(int pes, const std::string& directory, const Topology& topology)
-    : job_name_(fmt::format("oshrun.{}", getpid())) {
+    : job_name_(secret_job_name()) {
     mailbox();
     // The shared-memory stores take longer to set up than a few keys take to send, and PMIx 4.2's now and
     // then fails to find a key that was committed.
@@ -229,7 +240,7 @@ void PmixServer::register_job(int pes, const std::string& directory) {
     for (const char* key : {PMIX_UNIV_SIZE, PMIX_JOB_SIZE, PMIX_MAX_PROCS}) {
         job.add(key, size);
     }
-    job.add(PMIX_JOBID, job_name_);
+    job.add(PMIX_JOBID, fmt::format("oshrun.{}", getpid()));
     job.add(PMIX_APPNUM, std::uint32_t{0});
     // From these two maps PMIx derives the local peers and each PE's local rank and host name.
     job.add(PMIX_NODE_MAP, fmt::format("raw:{}", host_name()).c_str(), PMIX_REGEX);

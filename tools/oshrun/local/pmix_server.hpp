@@ -44,7 +44,7 @@ public:
 private:
     void register_job(int pes, const std::string& directory);
 
-    std::string job_name_;
+    std::string job_name_; ///< secret: it is in the PEs' environment, and nowhere else
 };
 
 } // namespace isoshmem::oshrun
