@@ -59,6 +59,11 @@ void move_to_rdma(Job& job, Launcher& launcher, std::span<const PeInfo> all) {
     const std::unique_ptr<Network> sockets = std::move(job.routes->network);
     Worker& worker = sockets->service().worker;
     worker.fabric().expects_hang_ups = true;
+    for (const Link& link : worker.links()) {
+        if (std::atomic<PeerKind>& peer = job.transport->peer(link.pe()); peer == PeerKind::remote) {
+            peer = PeerKind::unconnected; // its next link may do RDMA
+        }
+    }
     use_fabric(job, launcher, std::move(ucx));
     Backoff backoff(true);
     launcher.fence([&] { worker.poll() ? backoff.restart() : backoff.pause(); });

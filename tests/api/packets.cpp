@@ -148,7 +148,8 @@ TEST_CASE("A packet goes back to the thread that borrowed it, not the one that s
 }
 
 TEST_CASE("A registered buffer is counted, needs no packet, and is free once deregistered", "[packets]") {
-    const bool registers = layout().nodes > 1 && layout().network != Network::am;
+    const bool registers =
+        std::string_view(shmemx_network()).starts_with("ucx") && layout().network != Network::am;
     const Context ctx;
     const Symmetric<std::byte> dest(packet_limit);
     std::vector<std::byte> buffer(MiB);

@@ -2,7 +2,7 @@
 # The exported names, as patterns for the shell's brace expansion, each with its symbol version.
 #
 # A released name never goes away or changes version. To add names after a release, give them the next node of
-# src/exports.map, now ISOSHMEM_1.1, and put them in the call of `names ISOSHMEM_1.1` here. The test prints those it misses.
+# src/exports.map, now ISOSHMEM_1.2, and put them in the call of `names ISOSHMEM_1.2` here. The test prints those it misses.
 
 names_in_shmem() {
     local amo=int,long,longlong,uint,ulong,ulonglong,int32,int64,uint32,uint64,size,ptrdiff
@@ -47,7 +47,9 @@ names_in_shmem() {
         "shmemx_packet_{size,borrow,return,put,put_signal}" \
         "shmemx_{device_count,{malloc,free}_device}"
 
-    names ISOSHMEM_1.1 isoshmem_races_v1 "shmemx_{allow_races,call_site,set_wait_hook,network,network_info,init_with,wtime,team_split_color,req_{test,wait}}" \
+    names ISOSHMEM_1.2 "shmemx_{network,set_wait_hook,window_address}"
+
+    names ISOSHMEM_1.1 isoshmem_races_v1 "shmemx_{allow_races,call_site,network_info,init_with,wtime,team_split_color,req_{test,wait}}" \
         "shmemx_{barrier_all,sync_all,team_sync}_nb" "shmemx{,_ctx}_{quiet_nb,local_complete}" \
         "shmemx_{$integer,$real}_{alltoall,alltoalls,broadcast,collect,fcollect,{min,max}_reduce}_nb" \
         "shmemx_{alltoall,alltoalls,broadcast,collect,fcollect}mem_nb" \

@@ -18,6 +18,7 @@ set_tests_properties(network.spread PROPERTIES RUN_SERIAL ON) # a PE that is hel
 
 set(uneven am-5on2 am-7on3 am-5on2rr)
 add_job_tests(network.paths_keep_order LAYOUTS ${uneven} mixed-5on2 COMMAND network_program paths_keep_order)
+add_job_tests(network.paths_keep_order.late-start LAYOUTS am-2on2 COMMAND network_program paths_keep_order late)
 add_job_tests(network.paths_keep_order.ucx LAYOUTS am-5on2 ENVIRONMENT SHMEM_NETWORK=ucx
     COMMAND network_program paths_keep_order)
 add_job_tests(network.paths_keep_order.private-statics LAYOUTS am-5on2 ENVIRONMENT SHMEM_SHARE_STATIC_DATA=off

@@ -41,19 +41,37 @@ TEST_CASE("PEs listen at the ports that SHMEM_PORTS gives", "[choice]") {
     }
 }
 
-// Each PE has a host of its own as far as it can tell, and those that are named see an RDMA device.
+// Hydra takes each address for a host of its own. The PEs that are named see an RDMA device.
 TEST_CASE("A job moves to UCX only if every PE has RDMA", "[choice]") {
-    const auto [with_device, expected] =
-        GENERATE(table<std::string, std::string>({{"0|1", "ucx, because every PE has an RDMA port"},
-                                                  {"0", "sockets, because PE 1 has no RDMA device"}}));
-    const std::string script = "mount -t tmpfs none /sys/class; case $PMIX_RANK in " + with_device +
-                               R"() mkdir -p /sys/class/infiniband/mlx5_0; esac; exec "$@")";
-    const Words program{
-        "unshare",    "--mount",       "sh",          "-c", script, "sh", ON_MODEL_NIC, MODEL_NIC_LIBRARY,
-        "infiniband", NETWORK_PROGRAM, "name_network"};
-    CHECK_THAT(require_success(
-                   job(Layout::named("auto-2on2"), program, {"UCX_NET_DEVICES=all", "SHMEM_NETWORK=auto"})),
-               Catch::Matchers::StartsWith(expected));
+    const auto [with_device, expected] = GENERATE(table<std::string, std::string>(
+        {{"0|1", "ucx, because every PE has an RDMA port\nUCX is loaded\nrma"},
+         {"0", "sockets, because PE 1 has no RDMA device"}}));
+    const std::string script = "mount -t tmpfs none /sys/class; mkdir -p /sys/class/net; ln -s "
+                               "../../devices/virtual/net/lo /sys/class/net; case $PMI_RANK in " +
+                               with_device + R"() mkdir -p /sys/class/infiniband/mlx5_0; esac; exec "$@")";
+    const Command command{.argv = {"mpiexec.hydra",
+                                   "-launcher",
+                                   "fork",
+                                   "-iface",
+                                   "lo",
+                                   "-hosts",
+                                   "127.0.0.1,127.0.0.2",
+                                   "-n",
+                                   "2",
+                                   "unshare",
+                                   "--mount",
+                                   "sh",
+                                   "-c",
+                                   script,
+                                   "sh",
+                                   ON_MODEL_NIC,
+                                   MODEL_NIC_LIBRARY,
+                                   "infiniband",
+                                   NETWORK_PROGRAM,
+                                   "name_network"},
+                          .environment = {"UCX_NET_DEVICES=all", "SHMEM_NETWORK=auto",
+                                          "SHMEM_VIRTUAL_NODES=2", "SHMEM_SYMMETRIC_SIZE=16M"}};
+    CHECK_THAT(require_success(command), Catch::Matchers::StartsWith(expected));
 }
 
 TEST_CASE("Every context that is granted works, whatever the limit on open files", "[descriptors]") {

@@ -56,8 +56,9 @@ SCENARIO(name_network) {
     expect(std::count(counters, counters + shmem_n_pes(), 1) == shmem_n_pes(), "every put arrives");
     if (shmem_my_pe() == 0) {
         std::ifstream table("/proc/net/tcp");
-        std::printf("%s\n%s\n%s", shmemx_network(), has_mapped("libucp") ? "UCX is loaded" : "no UCX",
-                    (std::ostringstream() << table.rdbuf()).str().c_str());
+        const bool is_rma = shmemx_data_route(counters, shmem_n_pes() - 1) == SHMEMX_ROUTE_RMA;
+        std::printf("%s\n%s\n%s\n%s", shmemx_network(), has_mapped("libucp") ? "UCX is loaded" : "no UCX",
+                    is_rma ? "rma" : "am", (std::ostringstream() << table.rdbuf()).str().c_str());
     }
     shmem_barrier_all();
 }
@@ -116,6 +117,11 @@ SCENARIO(spread) {
 
 // Each PE writes its own word of each other PE twice, with a fence between, by every pair of ways.
 SCENARIO(paths_keep_order) {
+    // The others then send heartbeats before they know who shares a node.
+    if (const char* const rank = std::getenv("PMIX_RANK");
+        argument() == "late" && rank != nullptr && *rank == '1') {
+        std::this_thread::sleep_for(1500ms);
+    }
     const BareJob job;
     const auto pes = static_cast<std::size_t>(shmem_n_pes());
     constexpr std::size_t length = 5000;

@@ -72,8 +72,9 @@ TEST_CASE("A host name or a loopback interface that a dependency cannot use is n
     const auto on_host = [](const std::string& name, const Layout& layout) {
         return behind(in_namespaces("ip link set lo up && hostname " + name), scenario(layout, {"greet"}));
     };
-    const Layout two_nodes = Layout::named("am-2on2");
+    const Layout two_nodes = Layout::named("rma-2on2");
     require_success(on_host(std::string(64, 'h'), two_pes));
+    require_success(on_host(std::string(64, 'h'), Layout::named("am-2on2")));
     require_success(on_host(std::string(63, 'h'), two_nodes));
     require_success(on_host("h." + std::string(62, 'h'), two_nodes));
     require_failure(run(on_host(std::string(64, 'h'), two_nodes)), {"host whose name has 64 characters"});

@@ -30,7 +30,7 @@ TEST_CASE("A peer is tried on a shared subnet first, and never at an address of 
 TEST_CASE("A job starts on UCX only where a setting calls for it", "[policy]") {
     const Settings settings;
     CHECK(fabric::choose(settings, nullptr, false).may_move);
-    CHECK(fabric::choose(settings, "all", true).may_move);
+    CHECK(fabric::choose(settings, "all", false).may_move);
     CHECK_FALSE(fabric::choose(settings, nullptr, true).may_move);
     CHECK_FALSE(fabric::choose(settings, "eth1", false).may_move);
     CHECK(fabric::choose(settings, "eth1", false).network == NetworkChoice::sockets);

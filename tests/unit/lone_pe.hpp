@@ -13,7 +13,10 @@ struct LonePe {
     /// Without an agent, only the test polls.
     LonePe(const Start& start, bool has_agent) {
         memory.map_own(layout, 8 * mib, 0, 0);
-        memory.place_local_peers({{0, memory.files()}});
+        SharedSegments own = memory.files();
+        own.statics_address =
+            reinterpret_cast<std::uintptr_t>(memory.segments().local(Segment::statics).data());
+        memory.place_local_peers({{0, own}});
         transport.note_layout({CpuSet()}, {});
         routes.network = std::make_unique<Network>(
             transport, Launcher::instance(), start({.settings = transport.settings, .loopback_only = true}),

@@ -120,20 +120,21 @@ TEST_CASE("A record for a node reaches the PE that it names, and no other memory
     }
 }
 
-TEST_CASE("Only a few awaited operations for one PE go straight to it", "[policy]") {
+TEST_CASE("Only a few awaited operations for one PE open a link to it", "[policy]") {
     using batched::Cause;
     batched::LinkChoice choice;
     const auto target_of = [&](const std::vector<int>& pes, Cause cause) {
         std::ranges::for_each(pes, [&](int pe) { choice.note_operation(pe); });
         return choice.take_target(cause);
     };
-    CHECK(target_of({5, 5}, Cause::awaited) == 5);
-    CHECK_FALSE(target_of({5}, Cause::unawaited));
+    using Target = batched::LinkChoice::Target;
+    CHECK(target_of({5, 5}, Cause::awaited) == Target{5, true});
+    CHECK(target_of({5}, Cause::unawaited) == Target{5, false});
     CHECK_FALSE(target_of({5, 6}, Cause::awaited));
     CHECK_FALSE(target_of(std::vector(7, 5), Cause::awaited));
-    CHECK_FALSE(target_of({5}, Cause::guess));
-    CHECK(target_of({5}, Cause::guess) == 5);
-    CHECK_FALSE(target_of({6}, Cause::guess));
+    CHECK(target_of({5}, Cause::guess) == Target{5, false});
+    CHECK(target_of({5}, Cause::guess) == Target{5, true});
+    CHECK(target_of({6}, Cause::guess) == Target{6, false});
 }
 
 // One PE's real sender adds to random PEs. Its clock is the count of adds: at 15 ns each, a tick is 50,000.
@@ -155,24 +156,28 @@ TEST_CASE("In a simulated large job, links and buffers grow with the nodes", "[l
     Channel channel(transport, network, addresses, nullptr, 1);
     channel.am.set_batching(true); // so that the speed of this machine decides nothing
     std::minstd_rand random(1);
-    for (int count = 1; count <= adds; ++count) {
-        const int pe = per_node + static_cast<int>(random() % static_cast<unsigned>(pes - per_node));
-        channel.am.atomic({pe, {Segment::heap, 8 * (random() % 4096)}, {AtomicKind::add, 8, 1}});
-        if (count % adds_between_quiets == 0) {
-            await(transport.progress, channel.am, channel.am.mark(std::nullopt));
+    const auto stream = [&] {
+        const std::uint64_t before = channel.worker.counts.am_messages;
+        for (int count = 1; count <= adds; ++count) {
+            const int pe = per_node + static_cast<int>(random() % static_cast<unsigned>(pes - per_node));
+            channel.am.atomic({pe, {Segment::heap, 8 * (random() % 4096)}, {AtomicKind::add, 8, 1}});
+            if (count % adds_between_quiets == 0) {
+                await(transport.progress, channel.am, channel.am.mark(std::nullopt));
+            }
         }
-    }
+        return channel.worker.counts.am_messages - before;
+    };
+    stream(); // which connects
+    const double in_a_message = adds / static_cast<double>(stream());
     Launcher::replace(nullptr);
 
     const int other_nodes = layout.n_nodes() - 1;
-    const double in_a_message = adds / static_cast<double>(channel.worker.counts.am_messages);
     std::size_t buffers = 0;
     for (const auto& [buffer, touched] : network.buffers) {
         buffers += touched;
     }
     CAPTURE(pes, adds_between_quiets, in_a_message, network.endpoints.size(), buffers);
-    CHECK(in_a_message >= 0.5 * adds_between_quiets / other_nodes);
+    CHECK(in_a_message >= 0.9 * adds_between_quiets / other_nodes);
     CHECK(std::ssize(network.buffers) <= other_nodes + 2);
-    // A quiet that finds one lone add for a node takes it for a round trip.
     CHECK(std::ssize(network.endpoints) <= other_nodes);
 }

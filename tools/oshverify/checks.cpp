@@ -138,7 +138,7 @@ std::vector<Check> run_checks(const Job& job) {
     };
     constexpr const char* ordering_remedy =
         "Set SHMEM_NIC_FENCE=off, and leave SHMEM_READ_BACK at auto. If it still fails, set "
-        "UCX_IB_PCI_RELAXED_ORDERING=off, or SHMEM_TRANSPORT=am.";
+        "SHMEM_TRANSPORT=am. Please report either as a bug.";
     return {
         repeat({"data", "what is put comes back unchanged",
                 "Leave SHMEM_READ_BACK at auto, and set SHMEM_REGISTRATION_CACHE=off. If it still fails, "

@@ -41,10 +41,12 @@ void Dialer::dial() {
     socket_ ? socket_.watch(events_, *this, true) : give_up_address(errno);
 }
 
-// A listener that is flooded resets connections, so that is no refusal.
+// A listener that is flooded resets connections, so that is no refusal. Nor is EAGAIN, which comes of an
+// event that was meant for an earlier socket of the same number.
 void Dialer::give_up_address(int error) {
     const Address& address = addresses_[(first_ + tries_++) % addresses_.size()];
-    refusals_ = error == ECONNRESET || error == EPIPE || error == ETIMEDOUT ? 0 : refusals_ + 1;
+    refusals_ =
+        error == ECONNRESET || error == EPIPE || error == EAGAIN || error == ETIMEDOUT ? 0 : refusals_ + 1;
     if (refusals_ == addresses_.size()) {
         give_way_to_the_cause();
         abort_job(fmt::format("cannot connect to PE {} at {}: {}. Check whether it died, and the network, "

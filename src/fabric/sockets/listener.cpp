@@ -41,17 +41,30 @@ std::vector<std::byte> Listener::address() const {
 // A few at a time, so that a flood leaves time for the job's messages, and for the visitors' handshakes.
 bool Listener::on_event(std::uint32_t) {
     for (const Socket& listening : sockets_) {
-        Socket accepted;
-        for (std::size_t count = 0; count < most_visitors / 8 && (accepted = listening.accept()); ++count) {
-            if (visitors_.size() >= most_visitors) {
-                const auto silent = std::ranges::find_if(
-                    visitors_, [](const Visitor& visitor) { return !visitor.handshake.has_heard_the_job(); });
-                visitors_.erase(silent != visitors_.end() ? silent : visitors_.begin());
+        try {
+            Socket accepted;
+            for (std::size_t count = 0; count < most_visitors / 8 && (accepted = listening.accept());
+                 ++count) {
+                if (visitors_.size() >= most_visitors) {
+                    drop_a_visitor();
+                }
+                visitors_.emplace_back(*this, std::move(accepted)).on_event(0);
             }
-            visitors_.emplace_back(*this, std::move(accepted)).on_event(0);
+        } catch (const Error&) {
+            // Descriptors have run out, which a stranger must not be able to bring about.
+            if (visitors_.empty()) {
+                throw;
+            }
+            drop_a_visitor();
         }
     }
     return true;
+}
+
+void Listener::drop_a_visitor() {
+    const auto silent = std::ranges::find_if(
+        visitors_, [](const Visitor& visitor) { return !visitor.handshake.has_heard_the_job(); });
+    visitors_.erase(silent != visitors_.end() ? silent : visitors_.begin());
 }
 
 void Listener::check_time(Clock::time_point now) {

@@ -40,6 +40,7 @@ private:
     };
 
     bool on_event(std::uint32_t events) override;
+    void drop_a_visitor();
 
     const Host& host_;
     EventSet& events_;

@@ -14,8 +14,7 @@ constexpr std::uint64_t reply_interval = 8;
 } // namespace
 
 Queue::Queue(Worker& owner, MessagePool& messages, Link& link, bool is_for_node)
-    : SendQueue(owner, owner.transport.layout.node_of(link.pe())), messages_(messages), link_(&link),
-      is_for_node_(is_for_node) {
+    : SendQueue(owner, link.pe()), messages_(messages), link_(&link), is_for_node_(is_for_node) {
     link.nodes_queue = is_for_node ? this : link.nodes_queue;
 }
 
@@ -28,15 +27,18 @@ bool Queue::has_room() const {
 // Returns whether the next request should ask for a reply, so that the one after it can take a better link.
 bool Queue::choose_link(Cause cause) {
     const bool is_stream = choice_.is_stream();
-    const std::optional<int> target = choice_.take_target(cause);
+    const std::optional<LinkChoice::Target> target = choice_.take_target(cause);
     if (!is_for_node_) {
         return false;
     }
-    Link* best = target ? worker.find(*target) : nullptr;
+    Link* best = target ? worker.find(target->pe) : nullptr;
     if (best == nullptr) {
-        const int counterpart = worker.transport.layout.counterpart_on(node);
+        const Layout& layout = worker.transport.layout;
+        const int counterpart = layout.counterpart_on(layout.node_of(pe));
         best = worker.find(counterpart);
-        missing_link_ = target ? target : best == nullptr ? std::optional(counterpart) : std::nullopt;
+        missing_link_ = target && target->deserves_link ? target->pe
+                        : best == nullptr               ? std::optional(counterpart)
+                                                        : std::nullopt;
     }
     if (best != nullptr && best != link_ && sent_ == completed) {
         link_->nodes_queue = nullptr;
@@ -61,7 +63,8 @@ void Queue::cool() {
 Encoder& Queue::batch_for(int pe, std::size_t payload, std::size_t result) {
     const std::size_t size = batch_size();
     encoder_.limit(is_open() ? size : 0);
-    if (payload + Encoder::overhead > encoder_.room() || result_size_ + result > size) {
+    if (payload + Encoder::overhead > encoder_.room() ||
+        (has_results() ? awaited_.back().size : 0) + result > size) {
         send_batch(Cause::unawaited);
         batch_ = &messages_.take();
         encoder_ = Encoder({batch_->buffer.at_least(size), size});
@@ -72,22 +75,22 @@ Encoder& Queue::batch_for(int pe, std::size_t payload, std::size_t result) {
 }
 
 void Queue::expect_result(const Result& result, Completion* done) {
-    results_.push_back(result);
-    result_size_ += result.blocks.bytes();
+    AwaitedReply& reply = has_results() ? awaited_.back() : awaited_.emplace_back(sent_ + 1);
+    reply.results.push_back(result);
+    reply.size += result.blocks.bytes();
     if (done != nullptr) {
         done->expect();
-        waiter_ = done;
+        reply.waiter = done;
         send_batch(Cause::awaited);
     }
 }
 
 void Queue::send_request(std::uint8_t flags, const fabric::Message& message, am::Bytes records) {
+    if ((flags & Header::wants_reply) != 0 && !has_results()) {
+        awaited_.emplace_back(sent_ + 1);
+    }
     ++sent_;
     may_overlap_ = (flags & Header::bulk) != 0;
-    if ((flags & Header::wants_reply) != 0) {
-        awaited_.emplace_back(sent_, std::exchange(results_, {}), std::exchange(result_size_, 0),
-                              std::exchange(waiter_, nullptr));
-    }
     flags |= is_for_node_ ? Header::for_node : 0;
     worker.send(link_->endpoint.peer, {0, sent_ - numbered_ahead_, 0, 0, Header::Kind::request, flags},
                 message, records);
@@ -96,10 +99,9 @@ void Queue::send_request(std::uint8_t flags, const fabric::Message& message, am:
 void Queue::send_batch(Cause cause, bool wants_reply) {
     if (Message* const batch = std::exchange(batch_, nullptr)) {
         ++worker.counts.am_messages;
-        send_request(choose_link(cause) || wants_reply || !results_.empty() || is_reply_due()
-                         ? Header::wants_reply
-                         : 0,
-                     {.header = {}, .data = std::exchange(encoder_, {}).written(), .sent = &batch->sent});
+        send_request(
+            choose_link(cause) || wants_reply || has_results() || is_reply_due() ? Header::wants_reply : 0,
+            {.header = {}, .data = std::exchange(encoder_, {}).written(), .sent = &batch->sent});
         messages_.give_back(*batch);
     }
 }

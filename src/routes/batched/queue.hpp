@@ -73,8 +73,8 @@ public:
 private:
     struct AwaitedReply {
         std::uint64_t sequence;
-        std::vector<Result> results;
-        std::size_t size;
+        std::vector<Result> results{};
+        std::size_t size = 0;
         Completion* waiter = nullptr;
         Completion payload{};
         bool has_arrived = false;
@@ -95,6 +95,7 @@ private:
     }
 
     std::size_t batch_size() const { return worker.transport.settings.am_batch_size; }
+    bool has_results() const { return !awaited_.empty() && awaited_.back().sequence > sent_; }
     bool is_reply_due() const;
     bool choose_link(Cause cause);
     void send_request(std::uint8_t flags, const fabric::Message& message, am::Bytes records = {});
@@ -102,15 +103,12 @@ private:
     am::Encoder encoder_;
     MessagePool& messages_;
     Link* link_;
+    Message* batch_ = nullptr;
+    std::uint64_t sent_ = 0;
+    std::list<AwaitedReply> awaited_;  ///< the last may be for the open batch
+    std::uint64_t numbered_ahead_ = 0; ///< of the link's count of requests
     LinkChoice choice_;
     std::optional<int> missing_link_;
-    Message* batch_ = nullptr;
-    std::vector<Result> results_;
-    std::size_t result_size_ = 0;
-    Completion* waiter_ = nullptr; ///< for the open batch's results
-    std::uint64_t sent_ = 0;
-    std::list<AwaitedReply> awaited_;
-    std::uint64_t numbered_ahead_ = 0; ///< of the link's count of requests
     bool is_for_node_;
     bool is_off_course_ = false; ///< a stream has taken another link than its counterpart's
     bool may_overlap_ = false;   ///< the last request was a bulk put, and no fence has followed it

@@ -169,14 +169,15 @@ Ticket Sender::mark(std::optional<int> pe) {
     if (eager_flush_.has_unreviewed_send()) {
         eager_flush_.note_call(Clock::now());
     }
-    const Ticket ticket = mark_queues(pe);
     if (!pe) {
-        send_batches(Cause::awaited); // none is left, but this empties the list
+        send_batches(Cause::awaited, true);
     }
-    return ticket;
+    return mark_queues(pe);
 }
 
+// Operations for more than a few nodes are a stream, however thinly they are spread.
 void Sender::send_batches(Cause cause, bool wants_replies) {
+    cause = open_.size() > EagerFlush::few ? Cause::unawaited : cause;
     for (Queue* const queue : open_) {
         queue->send_batch(cause, wants_replies);
         queue->is_listed_as_open = false;

@@ -15,7 +15,7 @@ class Worker;
 /// and flow control has left it room.
 class SendQueue {
 public:
-    SendQueue(Worker& owner, int target_node) : worker(owner), node(target_node) {}
+    SendQueue(Worker& owner, int target) : worker(owner), pe(target) {}
     SendQueue(const SendQueue&) = delete;
     SendQueue& operator=(const SendQueue&) = delete;
     virtual ~SendQueue() = default;
@@ -36,7 +36,7 @@ public:
     std::uint64_t issued = 0;
     std::uint64_t fenced = 0;    ///< the last operation before the last fence
     std::uint64_t completed = 0; ///< tickets read it without the lock
-    int node;
+    int pe;                      ///< any of its node's, since the layout is not known yet during start-up
     bool is_listed_by_sender = false;
     bool is_listed_for_fence = false;
     bool is_listed_by_node = false;

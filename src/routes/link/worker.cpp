@@ -88,7 +88,7 @@ bool Worker::admits(const SendQueue& queue, Link* link) {
         }
         return true;
     };
-    PeerNode& peers = node(queue.node);
+    PeerNode& peers = node(transport.layout.node_of(queue.pe));
     if (link != nullptr) {
         const std::array rivals{link->am.get(), link->rma.get(), peers.queue.get()};
         return std::ranges::count_if(rivals, has_passed) == std::ssize(rivals);
@@ -120,7 +120,7 @@ void Worker::fence() {
         queue->fenced = queue->issued;
         queue->is_listed_for_fence = false;
         queue->cool();
-        if (PeerNode& peers = node(queue->node);
+        if (PeerNode& peers = node(transport.layout.node_of(queue->pe));
             queue != peers.queue.get() && !std::exchange(queue->is_listed_by_node, true)) {
             peers.fenced.push_back(queue);
         }
@@ -235,7 +235,9 @@ bool Worker::serve(Clock::time_point now, bool is_readable) {
     if (!lock) {
         is_wanted_.store(true, std::memory_order_relaxed); // and a thread that had the bias has lost it
         resume_at_ = now + tick / 8;
-        next_tick_ = std::max(next_tick_.load(), now + tick / 8);
+        if (Clock::time_point due = next_tick_; due < now + tick / 8) {
+            next_tick_.compare_exchange_strong(due, now + tick / 8); // unless the holder has just set it
+        }
         return false;
     }
     const bool has_progressed = progress();

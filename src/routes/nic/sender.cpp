@@ -14,8 +14,7 @@ constexpr std::uint64_t flush_interval = operation_window / 4;
 } // namespace
 
 Queue::Queue(Sender& sender, Worker& owner, Link& link, const PeerAddress& address)
-    : SendQueue(owner, owner.transport.layout.node_of(link.pe())), endpoint_(*link.endpoint.rma),
-      sender_(sender), pe_(link.pe()) {
+    : SendQueue(owner, link.pe()), endpoint_(*link.endpoint.rma), sender_(sender) {
     for (std::size_t index = 0; index < bases_.size(); ++index) {
         if (const PeerAddress::Region& region = address.regions.at(index); !region.packed_key.empty()) {
             bases_[index] = {region.base, endpoint_.unpack(region.packed_key.data(), false)};
@@ -31,15 +30,15 @@ fabric::Remote Queue::place_of(Location location, std::size_t size) {
     const Segments& segments = worker.transport.segments;
     const Window* const parts = segments.parts_of(location.segment);
     const PeerAddress::Region* const region =
-        parts != nullptr ? nullptr : &worker.addresses.of(pe_).regions.at(index); // known by now
+        parts != nullptr ? nullptr : &worker.addresses.of(pe).regions.at(index); // known by now
     const std::uint64_t address =
-        parts != nullptr ? segments.address_in_window(location, size, pe_) : region->base + location.offset;
+        parts != nullptr ? segments.address_in_window(location, size, pe) : region->base + location.offset;
     if (!other_keys_) {
         other_keys_ = std::make_unique<std::map<Segment, fabric::Key*>>();
     }
     fabric::Key*& key = (*other_keys_)[location.segment];
     if (key == nullptr) {
-        key = endpoint_.unpack(parts != nullptr ? parts->key_of(pe_) : region->packed_key.data(),
+        key = endpoint_.unpack(parts != nullptr ? parts->key_of(pe) : region->packed_key.data(),
                                location.segment == Segment::device);
     }
     return {address, key};
@@ -201,7 +200,7 @@ void Sender::check_atomics(Queue& queue) const {
         abort_job(fmt::format(
             "the link to PE {} cannot offload atomics, and updates would be lost against those that other "
             "links offload. Set SHMEM_ATOMICS=cpu, or choose matching ports with UCX_NET_DEVICES.",
-            queue.pe_));
+            queue.pe));
     }
 }
 

@@ -76,7 +76,6 @@ private:
     std::array<fabric::Remote, index_of(Segment::control)> bases_{};
     std::unique_ptr<std::map<Segment, fabric::Key*>> other_keys_;
     Sender& sender_;
-    int pe_;
 
     Completion flushed_;
     bool is_flushing_ = false;

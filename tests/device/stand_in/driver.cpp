@@ -157,7 +157,8 @@ Result start_copy(const Copy2d& copy, Stream stream) {
         on_gpu == 2 && copy.height > 1 && (copy.dest.pitch | copy.source.pitch) % good_pitch != 0) {
         return invalid_value;
     }
-    demand(on_gpu != 0, "the driver is not asked to copy within the host");
+    static const bool may_stay_on_host = setting("STAND_IN_HOST_COPIES", 0) != 0;
+    demand(on_gpu != 0 || may_stay_on_host, "the driver is not asked to copy within the host");
     demand(copy.height > 1 || !overlap(ends[0], ends[1]), "the ends of a copy do not overlap");
     static const long rate = setting("STAND_IN_RATE", 0);
     const std::chrono::nanoseconds duration(

@@ -7,6 +7,7 @@
 //     STAND_IN_MEMORY=BYTES     their memory; 1 GiB by default, and at most
 //     STAND_IN_PEER_ACCESS=off  IPC fails between different GPUs
 //     STAND_IN_RATE=N           copies between host and device take the time of N MB/s
+//     STAND_IN_HOST_COPIES=1    a copy within the host is allowed, as CUDA does
 #pragma once
 
 #include <cstddef>
