@@ -56,12 +56,16 @@ TEST_CASE("A PE that is stuck in making a connection says so before its peers bl
 TEST_CASE("A PE whose connections are slow rests, keeps traffic moving and is not taken for stuck") {
     // With a timeout of 0, no heartbeat helps the traffic along.
     const auto [layout, mishap, timeout, in_connect] = GENERATE(
-        table<std::string, std::string, std::string, bool>({{"am-24on2", "slow_routes", "5", true},
+        table<std::string, std::string, std::string, bool>({{"auto-24on2", "slow_routes", "5", true},
                                                             {"rma-24on2", "slow_puts", "5", true},
                                                             {"am-24on2", "slow_private_puts", "0", false},
                                                             {"am-24on2", "slow_threads", "5", false},
                                                             {"am-6on2", "slow_other_thread", "5", true}}));
-    Words settings{"SHMEM_PEER_TIMEOUT=" + timeout};
+    // A put to static data that is not shared needs a link to its own PE. So does a route that may be RDMA.
+    Words settings{"SHMEM_PEER_TIMEOUT=" + timeout, "SHMEM_SHARE_STATIC_DATA=off"};
+    if (mishap == "slow_routes") {
+        settings.emplace_back("SHMEM_NETWORK=ucx");
+    }
     if (in_connect) {
         settings.emplace_back("MISHAP_IN_CONNECT=1");
     }
