@@ -39,10 +39,13 @@ template <class Call, Route route>
 template <class Call>
 [[gnu::noinline]] void start(shmem_ctx_t ctx, int rank, auto... arguments) noexcept {
     Context& context = *aborting_on_error([&] { return &context_of(ctx); });
-    if (!context.pes().has_rank(rank)) [[unlikely]] {
-        reject_pe(context, rank);
+    int pe = rank;
+    if (!context.is_world_pe(rank)) [[unlikely]] {
+        if (!context.pes().has_rank(rank)) {
+            reject_pe(context, rank);
+        }
+        pe = context.pes().pe(rank);
     }
-    const int pe = context.pes().pe(rank);
     const Route route = context.known_route(Call::operation, pe);
     if (route == Route::rma) {
         start_on<Call, Route::rma>(context, pe, arguments...);

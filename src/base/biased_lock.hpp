@@ -54,6 +54,12 @@ public:
         holders_word_.load(std::memory_order_relaxed)->store(nullptr, std::memory_order_release);
     }
 
+    /// The same after try_lock_biased. Its address depends on no load of the caller's, so later loads need
+    /// not wait for those.
+    [[gnu::always_inline]] static void unlock_biased() {
+        my_flag_->held.store(nullptr, std::memory_order_release);
+    }
+
     /// For the holder, in work that is worth the bias.
     void note_use() {
         if (holders_word_.load(std::memory_order_relaxed) == &spin_word_ && ++uses_ == uses_for_bias)

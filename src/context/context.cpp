@@ -4,6 +4,7 @@ namespace isoshmem {
 
 Context::Context(Routes& routes, PeRange pes, RouteTable& table)
     : segments_(routes.transport.segments), entries_(table.entries()), pes_(std::move(pes)),
+      world_pes_(pes_.is_world(routes.transport.layout.n_pes()) ? static_cast<unsigned>(pes_.size()) : 0),
       senders_(table.asynchronous_senders()), routes_(routes), table_(table), earlier_counts_(counts()) {
     if (table.channel != nullptr) {
         own_source_ = table.channel->worker.own_source();

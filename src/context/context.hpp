@@ -37,6 +37,9 @@ public:
         return pes_.pe(pe);
     }
 
+    /// Whether world_pe would give it back, which spares the look-up in the table its wait for that.
+    bool is_world_pe(int pe) const { return static_cast<unsigned>(pe) < world_pes_; }
+
     /// The route that the table has for a put, get or atomic.
     Route known_route(OperationKind operation, int pe) const { return entry(pe).route(column_of(operation)); }
     const RouteTable::Entry& entry(int pe) const { return entries_[pe]; }
@@ -117,6 +120,7 @@ private:
     const Segments& segments_;
     const RouteTable::Entry* entries_;
     PeRange pes_;
+    unsigned world_pes_; ///< 0 in a team's context
     std::array<std::atomic<Column>, static_cast<std::size_t>(OperationKind::atomic) + 1> columns_{};
     std::atomic<bool> batching_ = false;
     std::array<std::atomic<std::size_t>, 2> hot_limits_{};

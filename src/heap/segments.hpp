@@ -195,6 +195,9 @@ public:
 
     /// For the fast path: calls `use` with the place, if it is in the heap, static data or the local area.
     [[gnu::always_inline]] bool try_locate(const void* address, std::size_t bytes, const auto& use) const {
+        if (covers(local_[index_of(Segment::heap)], address, bytes)) [[likely]] {
+            return use(place_in(Segment::heap, address)); // with a constant, which saves loads in a row
+        }
         const Segment segment = common_segment_of(address, bytes);
         return !is_window(segment) && use(place_in(segment, address));
     }
@@ -231,13 +234,11 @@ private:
     /// Which of the three usual segments holds the bytes, or else first_window. Not an optional Location,
     /// which GCC stores in pieces and loads whole: that stall takes longer than all the rest of a short put.
     Segment common_segment_of(const void* address, std::size_t bytes) const {
-        for (const Segment segment : {Segment::heap, Segment::statics, Segment::local}) {
-            if (covers(local_[index_of(segment)], address, bytes) &&
-                (segment != Segment::statics || !windows_->may_lie_in_statics())) {
-                return segment;
-            }
-        }
-        return Segment::first_window;
+        const auto is_in = [&](Segment segment) { return covers(local_[index_of(segment)], address, bytes); };
+        return is_in(Segment::heap)                                         ? Segment::heap
+               : is_in(Segment::statics) && !windows_->may_lie_in_statics() ? Segment::statics
+               : is_in(Segment::local)                                      ? Segment::local
+                                                                            : Segment::first_window;
     }
     Location place_in(Segment fixed, const void* address) const {
         return {fixed, offset_in(local_[index_of(fixed)], address)};

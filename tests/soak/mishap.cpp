@@ -118,7 +118,7 @@ void connect_slowly(shmem_ctx_t context, bool with_puts) {
         if (with_puts) {
             shmem_ctx_long_p(context, &word, 1, pe);
         } else {
-            shmemx_data_route(&word, pe);
+            shmem_ctx_long_g(context, &word, pe);
         }
     }
     step_is_slow = false;
@@ -234,7 +234,7 @@ int main(int argc, char** argv) {
         log_as_ucx_does("wireup/address.c", "failed to allocate address list");
     } else if (befalls_me("hanging_step")) {
         connect_for_ever();
-    } else if (mishap == "slow_routes" || mishap == "slow_puts") {
+    } else if (mishap == "slow_gets" || mishap == "slow_puts") {
         connect_slowly(SHMEM_CTX_DEFAULT, mishap == "slow_puts");
     } else if (mishap == "slow_private_puts") {
         connect_slowly(Context(SHMEM_CTX_PRIVATE), true);

@@ -56,16 +56,13 @@ TEST_CASE("A PE that is stuck in making a connection says so before its peers bl
 TEST_CASE("A PE whose connections are slow rests, keeps traffic moving and is not taken for stuck") {
     // With a timeout of 0, no heartbeat helps the traffic along.
     const auto [layout, mishap, timeout, in_connect] = GENERATE(
-        table<std::string, std::string, std::string, bool>({{"auto-24on2", "slow_routes", "5", true},
+        table<std::string, std::string, std::string, bool>({{"am-24on2", "slow_gets", "5", true},
                                                             {"rma-24on2", "slow_puts", "5", true},
                                                             {"am-24on2", "slow_private_puts", "0", false},
                                                             {"am-24on2", "slow_threads", "5", false},
                                                             {"am-6on2", "slow_other_thread", "5", true}}));
-    // A put to static data that is not shared needs a link to its own PE. So does a route that may be RDMA.
+    // A put to static data that is not shared needs a link to its own PE.
     Words settings{"SHMEM_PEER_TIMEOUT=" + timeout, "SHMEM_SHARE_STATIC_DATA=off"};
-    if (mishap == "slow_routes") {
-        settings.emplace_back("SHMEM_NETWORK=ucx");
-    }
     if (in_connect) {
         settings.emplace_back("MISHAP_IN_CONNECT=1");
     }
@@ -127,7 +124,13 @@ TEST_CASE("A shortage that UCX only logs ends the job, and the PE that has it is
         GENERATE(table<std::string, std::string>({{"no_file_on_arrival", "ulimit -n"},
                                                   {"no_buffer_on_arrival", "ulimit -v"},
                                                   {"no_memory_to_connect", "ulimit -v"}}));
-    require_failure(run_job("am-2on2", {MISHAP_PROGRAM, mishap}), {"isoshmem: PE 1: ", remedy});
+    require_failure(run_job("am-2on2", {MISHAP_PROGRAM, mishap}, {"SHMEM_NETWORK=ucx"}),
+                    {"isoshmem: PE 1: ", remedy});
+}
+
+TEST_CASE("A PE that has no descriptor for a peer's connection ends the job, and says so") {
+    require_failure(run_job("am-2on2", {MISHAP_PROGRAM, "no_file_on_arrival"}),
+                    {"isoshmem: PE 1: ", "ulimit -Hn"});
 }
 
 TEST_CASE("A crash of the supervisor as it ends the job does not hide the first failure") {

@@ -81,8 +81,7 @@ private:
     };
 
     [[gnu::always_inline]] bool try_append(std::size_t payload, std::uint64_t& count, const auto& record) {
-        Worker& owner = worker; // which the lock's fence would have loaded again
-        if (!owner.try_lock_biased()) [[unlikely]] {
+        if (!worker.try_lock_biased()) [[unlikely]] {
             return false;
         }
         const bool fits = payload + am::Encoder::overhead <= encoder_.room();
@@ -90,7 +89,7 @@ private:
             record();
             ++count;
         }
-        owner.unlock();
+        Worker::unlock_biased();
         return fits;
     }
 

@@ -108,7 +108,7 @@ void Worker::note_operation(SendQueue& queue, bool is_stream) {
         set_tick(Clock::now() + tick);
     }
     if (is_stream) {
-        stand_in_for_agent();
+        stand_in_for_agent(false);
     }
     if (is_wanted_.load(std::memory_order_relaxed)) [[unlikely]] {
         run_tick(Clock::now());
@@ -184,10 +184,10 @@ void Worker::set_tick(Clock::time_point due) {
     transport.progress.agent().wake_by(next_tick_);
 }
 
-void Worker::run_tick(Clock::time_point now) {
+void Worker::run_tick(Clock::time_point now, bool has_just_polled) {
     is_wanted_.store(false, std::memory_order_relaxed);
     constexpr int most_steps = 64;
-    for (int step = 0; step < most_steps && progress(); ++step) {
+    for (int step = 0; !has_just_polled && step < most_steps && progress(); ++step) {
     }
     if (now >= next_heartbeat_) {
         next_heartbeat_ = heartbeat_after(now);
@@ -199,13 +199,13 @@ void Worker::run_tick(Clock::time_point now) {
 
 // The agent stays off the fabric's events meanwhile, since being woken for each message would slow both
 // threads.
-void Worker::stand_in_for_agent() {
+void Worker::stand_in_for_agent(bool has_just_polled) {
     const Clock::time_point now = Clock::now();
     if (now - std::exchange(last_sign_, now) >= tick / 2) {
         return;
     }
     if (next_tick_.load() - now < tick / 2) {
-        run_tick(now);
+        run_tick(now, has_just_polled);
     }
     const bool agent_listens = is_service() && !needs_polling_ && resume_at_.exchange(now + tick) == never;
     agent_listens ? transport.progress.agent().wake() : transport.progress.agent().postpone(now);
@@ -218,8 +218,8 @@ bool Worker::poll() {
         return false;
     }
     const bool has_progressed = progress();
-    if (constexpr unsigned polls_per_sign = 8; !has_progressed && ++polls_ % polls_per_sign == 0) {
-        stand_in_for_agent();
+    if (constexpr unsigned polls_per_sign = 4; !has_progressed && ++polls_ % polls_per_sign == 0) {
+        stand_in_for_agent(true);
     }
     if (is_wanted_.load(std::memory_order_relaxed)) [[unlikely]] {
         run_tick(Clock::now());

@@ -69,6 +69,7 @@ public:
     /// For the hot path. A stream of operations soon earns its thread the lock's bias. A biased hold is no
     /// new one to the watchdog, since every stream also takes the slow path.
     [[gnu::always_inline]] bool try_lock_biased() { return lock_.try_lock_biased(); }
+    [[gnu::always_inline]] static void unlock_biased() { BiasedLock::unlock_biased(); }
 
     /// For the watchdog: a number that changes each time the lock is taken, or nothing while it is free.
     std::optional<std::uint64_t> current_hold() const {
@@ -158,8 +159,8 @@ private:
     Link& connect(int pe);
     bool progress();
     bool run_deferred(std::unique_lock<Worker>& lock);
-    void run_tick(Clock::time_point now);
-    void stand_in_for_agent();
+    void run_tick(Clock::time_point now, bool has_just_polled = false);
+    void stand_in_for_agent(bool has_just_polled);
     void set_tick(Clock::time_point due);
 
     std::atomic<std::uint64_t> holds_ = 0;

@@ -15,22 +15,27 @@ public:
     Queue(Sender& sender, Worker& owner, Link& link, const PeerAddress& address);
 
     // The hot path, for the segments that have been symmetric since init. Each gives `retry` if it has done
-    // nothing.
+    // nothing. The endpoint is loaded ahead of the lock's fence.
 
     [[gnu::always_inline]] fabric::Post try_put(const Transfer& put, Completion* done) {
-        return try_post(put.remote, worker.counts.rma.puts[0],
-                        [&](fabric::Remote to) { return endpoint_.put(put.local, put.size, to, done); });
+        return try_post(put.remote, worker.counts.rma.puts[0], [&, &endpoint = endpoint_](fabric::Remote to) {
+            return endpoint.put(put.local, put.size, to, done);
+        });
     }
 
     [[gnu::always_inline]] fabric::Post try_get(const Transfer& get, Completion* done) {
         return try_post(get.remote, worker.counts.rma.others,
-                        [&](fabric::Remote from) { return endpoint_.get(get.local, get.size, from, done); });
+                        [&, &endpoint = endpoint_](fabric::Remote from) {
+                            return endpoint.get(get.local, get.size, from, done);
+                        });
     }
 
     [[gnu::always_inline]] fabric::Post try_atomic(const Atomic& atomic, Completion* done) {
         const AtomicOp op = atomic.op; // so that only this has to be in memory
         return try_post(atomic.remote, worker.counts.rma.others,
-                        [&](fabric::Remote at) { return endpoint_.atomic(op, atomic.result, at, done); });
+                        [&, &endpoint = endpoint_](fabric::Remote at) {
+                            return endpoint.atomic(op, atomic.result, at, done);
+                        });
     }
 
     void flush() override;
@@ -63,7 +68,7 @@ private:
                 --issued, --count;
             }
         }
-        worker.unlock();
+        Worker::unlock_biased();
         return outcome;
     }
 
