@@ -26,8 +26,8 @@ int Buffers::admit(std::span<std::byte> bytes, bool wanted, Registry::Registrati
 }
 
 void Buffers::retire(Registry::Registration registration) const {
-    if (!registration.bytes.empty()) {
-        job_.registry()->withdraw(registration);
+    if (const Registry::Registration ending = std::move(registration); !ending.bytes.empty()) {
+        job_.registry()->withdraw(ending);
         complete_all_transfers();
     }
 }

@@ -37,7 +37,9 @@ class Extensions(unittest.TestCase):
         self.assertIn("shmemx_window_create", declared)
         listed = set(re.findall(EXTENSION, page("extensions.md").text))
         # The page gives the rule for these, and the API reference has each.
-        generic = set(re.findall(rf"#define ({EXTENSION})", text_of("include/shmem/extensions/generic_extensions.h")))
+        generic = set(
+            re.findall(rf"#define ({EXTENSION})", text_of("include/shmem/extensions/generic_extensions.h"))
+        )
         self.assertEqual(listed - generic, declared - generic)
 
     def test_so_are_the_macros_that_a_program_may_define(self) -> None:

@@ -98,13 +98,14 @@ TEST_CASE("Other libraries' names are there for a program that does not define t
 
 TEST_CASE("Options that change a type give the right result, or an error", "[wrappers]") {
     const Scratch scratch;
+    const char* const source = FIXTURES "/char_sign.c";
+    const char* const launcher = BUILD_DIR "/bin/oshrun";
     for (const auto& [wrapper, language] : {std::pair{oshcc, "c"}, std::pair{oshcxx, "c++"}}) {
         for (const auto& [option, largest] :
              {std::pair{"-funsigned-char", "200"}, std::pair{"-fsigned-char", "1"}}) {
-            succeed({wrapper, option, "-Wall", "-Werror", "-x", language, FIXTURES "/char_sign.c", "-o",
-                     scratch / "a"});
-            CHECK(lines_of(succeed({BUILD_DIR "/bin/oshrun", "--launcher", "local", "-n", "2",
-                                    scratch / "a"})) == Words{largest, largest});
+            succeed({wrapper, option, "-Wall", "-Werror", "-x", language, source, "-o", scratch / "a"});
+            CHECK(lines_of(succeed({launcher, "--launcher", "local", "-n", "2", scratch / "a"})) ==
+                  Words{largest, largest});
         }
     }
     const auto check_refusal = [](const char* option, const char* words) {

@@ -25,11 +25,14 @@ void be_busy(int pe, int status, const std::string& obstacle) {
     if (obstacle == "returns") {
         std::exit(0);
     }
-    while (pe == 0) {
-        counter = counter + 1;
+    if (pe == 0) {
+        for (;;) {
+            counter = counter + 1;
+        }
     }
-    while (pe == 1) {
-        shmem_long_atomic_fetch(&never_set, 3);
+    if (pe == 1) {
+        while (shmem_long_atomic_fetch(&never_set, 3) == 0) {
+        }
     }
     pe == 2 ? shmem_long_wait_until(&never_set, SHMEM_CMP_NE, 0) : void(sleep(1000));
     std::puts("went on");

@@ -32,7 +32,8 @@ std::array<std::span<std::byte>, 2> FrameReader::room(Scratch& scratch) {
 
 void FrameReader::fill(std::size_t count, fabric::Receiver& receiver, void* reply_to) {
     fabric::Payload& payload = *current_;
-    if ((payload.filled += count) < payload.size) {
+    payload.filled += count;
+    if (payload.filled < payload.size) {
         return;
     }
     current_ = nullptr;

@@ -48,7 +48,7 @@ bool Listener::on_event(std::uint32_t) {
                 if (visitors_.size() >= most_visitors) {
                     drop_a_visitor();
                 }
-                visitors_.emplace_back(*this, std::move(accepted)).on_event(0);
+                visitors_.emplace_back(*this, std::exchange(accepted, {})).on_event(0);
             }
         } catch (const Error&) {
             // Descriptors have run out, which a stranger must not be able to bring about.

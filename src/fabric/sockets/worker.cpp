@@ -53,12 +53,14 @@ bool Worker::poll() {
     constexpr int direct_reads = 4;
     constexpr unsigned most_polls_for_one_connection = 16;
     if (direct_polls_left_ > 0 && ++polls_ % most_polls_for_one_connection != 0) {
-        --direct_polls_left_;
+        const int polls_left =
+            std::exchange(direct_polls_left_, 0); // one answer ends it, until the next send
         for (int read = 0; read < direct_reads; ++read) {
             if (last_sender_->read()) {
                 return true;
             }
         }
+        direct_polls_left_ = polls_left - 1;
     }
     const bool has_progressed = events.poll();
     if (!dialers_.empty() || (listener_ && listener_->has_visitors())) [[unlikely]] {

@@ -2,13 +2,12 @@
 
 #include <fmt/ranges.h>
 
+#include <utility>
+
 namespace isoshmem {
 namespace {
 
 using fabric::Post;
-
-// UCX needs neither a registration nor more than one work request for this much.
-constexpr std::uint32_t longest_short_transfer = 256;
 
 ucp_rkey_h rkey_of(fabric::Remote place) {
     return reinterpret_cast<ucp_rkey_h>(place.key);
@@ -16,8 +15,7 @@ ucp_rkey_h rkey_of(fabric::Remote place) {
 
 } // namespace
 
-UcxEndpoint::UcxEndpoint(UcxWorker& worker, int pe, fabric::Bytes address)
-    : worker_(worker), longest_plain_put_(longest_short_transfer) {
+UcxEndpoint::UcxEndpoint(UcxWorker& worker, int pe, fabric::Bytes address) : worker_(worker) {
     ucp_ep_params_t parameters{};
     parameters.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS | UCP_EP_PARAM_FIELD_ERR_HANDLER;
     parameters.address = reinterpret_cast<const ucp_address_t*>(address.data());

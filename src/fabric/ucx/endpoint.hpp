@@ -30,6 +30,9 @@ public:
     void after_close() {}
 
 private:
+    /// UCX needs neither a registration nor more than one work request for this much.
+    static constexpr std::uint32_t longest_short_transfer = 256;
+
     /// What performs UCX's atomics.
     enum class AtomicLane : std::uint8_t { unknown, nic, emulation, own_cpu };
 
@@ -57,7 +60,8 @@ private:
     Completion* flushing_ = nullptr;
     std::vector<RemoteKey> keys_;
     std::uint32_t pending_puts_ = 0;
-    std::uint32_t longest_plain_put_; ///< 0 while the next put relies on the NIC's fence
+    std::uint32_t longest_plain_put_ =
+        longest_short_transfer; ///< 0 while the next put relies on the NIC's fence
     AtomicLane atomics_ = AtomicLane::unknown;
     bool atomics_are_routine_ = false;
     bool has_unflushed_reads_ = false; ///< gets or atomics
