@@ -65,11 +65,13 @@ void require_flag_follows(const auto& write) {
             write(global_words, round);
             round % 2 == 0 ? shmem_fence() : shmem_quiet();
             shmem_long_p(global_words + 1, round, 1);
+            // A barrier's read-back would make both visible at once.
+            shmem_long_wait_until(global_words + 1, SHMEM_CMP_EQ, round);
         } else {
             shmem_long_wait_until(global_words + 1, SHMEM_CMP_EQ, round);
             expect(global_words[0] == round, "the flag does not overtake the word");
+            shmem_long_p(global_words + 1, round, 0);
         }
-        shmem_barrier_all();
     }
 }
 
