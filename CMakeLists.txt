@@ -4,6 +4,7 @@ project(Isoshmem VERSION 0.2.0 DESCRIPTION "An OpenSHMEM 1.6 library" LANGUAGES 
 option(ISOSHMEM_INSTALL "Let cmake --install install Isoshmem" ${PROJECT_IS_TOP_LEVEL})
 option(ISOSHMEM_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(ISOSHMEM_EXAMPLES "Build the examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(ISOSHMEM_OFI "Support libfabric, if it is installed" ON)
 option(ISOSHMEM_WERROR "Treat warnings as errors" OFF)
 option(ISOSHMEM_UNITY "Compile each folder as one unit; OFF makes rebuilds after a small change quicker" ON)
 set(ISOSHMEM_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")

@@ -34,7 +34,16 @@ isoshmem_require_module(JEMALLOC jemalloc>=5 "jemalloc 5" libjemalloc-dev)
 isoshmem_require_module(LIBDW libdw "libdw from elfutils" libdw-dev)
 isoshmem_require_module(SODIUM libsodium libsodium libsodium-dev)
 
-# UCX and libdw are loaded only when needed, so the build takes just their headers.
+if(PKG_CONFIG_FOUND AND ISOSHMEM_OFI)
+    pkg_check_modules(ISOSHMEM_LIBFABRIC QUIET libfabric>=1.17)
+else()
+    set(ISOSHMEM_LIBFABRIC_FOUND OFF)
+endif()
+if(NOT ISOSHMEM_LIBFABRIC_FOUND)
+    message(NOTICE "Isoshmem: without libfabric 1.17 or later (libfabric-dev), Slingshot, Omni-Path and EFA are left out.")
+endif()
+
+# UCX, libfabric and libdw are loaded only when needed, so the build takes just their headers.
 set(UCX_INCLUDE_DIRS ${ISOSHMEM_UCX_INCLUDE_DIRS})
 set(UCX_LIBDIR ${ISOSHMEM_UCX_LIBDIR})
 set(LIBDW_INCLUDE_DIRS ${ISOSHMEM_LIBDW_INCLUDE_DIRS})

@@ -7,7 +7,7 @@ endif()
 set(CPACK_PACKAGING_INSTALL_PREFIX /opt/isoshmem)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION libdevel)
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libcereal-dev) # for <shmem/cereal.hpp>
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libcereal-dev, libfabric1") # for <shmem/cereal.hpp>, and SHMEM_NETWORK=ofi
 
 # Without this program cpack would leave the linked libraries out of the dependencies, and not fail.
 find_program(shlibdeps dpkg-shlibdeps)

@@ -1,4 +1,5 @@
 #include "api/define.hpp"
+#include "job/nics.hpp"
 
 #include <fmt/format.h>
 #include <shmem/extensions/network.h>
@@ -22,7 +23,7 @@ shmemx_network_info_t describe_network(int pe) {
     std::set<std::string> devices = rdma_devices();
     if (Network* const network = job.network()) {
         const fabric::Capabilities& capabilities = network->fabric().capabilities;
-        fill_text(info.ucx_version, capabilities.version);
+        fill_text(info.ucx_version, capabilities.library == "UCX" ? capabilities.version : "");
         devices.insert(capabilities.nics.begin(), capabilities.nics.end());
         if (!job.layout->on_my_node(pe)) {
             Worker& service = network->service().worker;

@@ -158,7 +158,7 @@ constexpr Setting ports{"SHMEM_PORTS",
                             return first != 0 ? std::to_string(first) + "-" + std::to_string(last) : "any";
                         }};
 
-constexpr std::array<std::string_view, 3> network_words = {"auto", "sockets", "ucx"};
+constexpr std::array<std::string_view, 4> network_words = {"auto", "sockets", "ucx", "ofi"};
 constexpr std::array<std::string_view, 3> recognition_words = {"auto", "on", "off"};
 
 constexpr std::array table = {
@@ -202,9 +202,10 @@ constexpr std::array table = {
     toggle<&Settings::cross_memory>(
         "SHMEM_CROSS_MEMORY",
         "Let the kernel copy to and from windows within a node. Otherwise the target's agent does."),
-    choice<&Settings::network, network_words>("SHMEM_NETWORK", "auto, sockets or ucx",
-                                              "What carries traffic between nodes. auto takes UCX if every "
-                                              "PE has an RDMA port, and otherwise sockets."),
+    choice<&Settings::network, network_words>("SHMEM_NETWORK", "auto, sockets, ucx or ofi",
+                                              "What carries traffic between nodes. auto takes ofi "
+                                              "(libfabric) on Slingshot, Omni-Path and EFA, ucx on\n"
+                                              "    InfiniBand and RoCE, and otherwise sockets."),
     ports,
     choice<&Settings::transport, transport_words>(
         "SHMEM_TRANSPORT", "auto, rma or am",
@@ -213,7 +214,8 @@ constexpr std::array table = {
         "    UCX 1.16 or later, puts of 128K or more always take rma."),
     choice<&Settings::atomics, atomics_words>(
         "SHMEM_ATOMICS", "auto, cpu or nic",
-        "Who performs atomics in a job of several nodes: the CPUs, or UCX for every one of them. auto takes\n"
+        "Who performs atomics in a job of several nodes: the CPUs, or the NIC for every one of them. auto "
+        "takes\n"
         "    nic if all PEs have the same kind of NIC, and that offloads them or SHMEM_TRANSPORT is rma."),
     choice<&Settings::collective_algorithm, algorithm_words>(
         "SHMEM_COLLECTIVE_ALGORITHM",
@@ -234,7 +236,7 @@ constexpr std::array table = {
                                               "The packets in each PE's pool."),
     toggle<&Settings::registration_cache>(
         "SHMEM_REGISTRATION_CACHE",
-        "Let UCX keep the private buffers of transfers registered until they are freed."),
+        "Let UCX or libfabric keep the private buffers of transfers registered until they are freed."),
     toggle<&Settings::on_demand_paging>(
         "SHMEM_ON_DEMAND_PAGING", "Register memory without pinning it, where the NIC can fault pages in."),
     toggle_or_auto<&Settings::prefetch>("SHMEM_PREFETCH",
@@ -244,7 +246,8 @@ constexpr std::array table = {
     toggle_or_auto<&Settings::read_back>("SHMEM_READ_BACK",
                                          "Complete puts on the rma route with a get, since under PCIe "
                                          "relaxed ordering an acknowledged put may\n"
-                                         "    not be visible yet. auto does so on links that do RDMA."),
+                                         "    not be visible yet. auto does so on UCX's RDMA links, and "
+                                         "where libfabric cannot confirm delivery."),
     toggle<&Settings::nic_fence>("SHMEM_NIC_FENCE", "Rely on the NIC to keep the order on a link with one "
                                                     "RDMA lane. Otherwise every fence and signal on\n"
                                                     "    the rma route costs round trips."),

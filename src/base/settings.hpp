@@ -11,7 +11,7 @@
 namespace isoshmem {
 
 enum class TransportChoice : std::uint8_t { automatic, rma, am };
-enum class NetworkChoice : std::uint8_t { automatic, sockets, ucx };
+enum class NetworkChoice : std::uint8_t { automatic, sockets, ucx, ofi };
 enum class AtomicsChoice : std::uint8_t { automatic, cpu, nic };
 enum class Recognition : std::uint8_t { automatic, on, off };
 

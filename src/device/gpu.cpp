@@ -43,7 +43,7 @@ cuda::Device choose_device(int count, std::span<const CpuSet> pes) {
         check(driver().device_get(&device, ordinal++), "list the GPUs");
         bus_ids.push_back(bus_id_of(device));
     }
-    return devices[count > 1 ? nearest_gpu(cpus_next_to(bus_ids), pes) : 0];
+    return devices[count > 1 ? nearest_device(locate_devices(bus_ids), pes) : 0];
 }
 
 } // namespace

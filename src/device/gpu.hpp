@@ -15,7 +15,7 @@ int count_gpus();
 class Gpu {
 public:
     /// Takes the calling thread's current context. If there is none, it takes the nearest GPU's primary
-    /// context and makes that current; `pes` is as for nearest_gpu. Throws an Error that says what is
+    /// context and makes that current; `pes` is as for nearest_device. Throws an Error that says what is
     /// missing.
     explicit Gpu(std::span<const CpuSet> pes);
 

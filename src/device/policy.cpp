@@ -6,22 +6,6 @@
 
 namespace isoshmem::device {
 
-std::size_t nearest_gpu(std::span<const CpuSet> gpus, std::span<const CpuSet> pes) {
-    std::vector<std::size_t> users(gpus.size());
-    std::size_t chosen = 0;
-    for (const CpuSet& cpus : pes) {
-        const auto distance = [&](std::size_t gpu) {
-            return std::pair((cpus & ~gpus[gpu]).count(), users[gpu]);
-        };
-        chosen = 0;
-        for (std::size_t gpu = 1; gpu < gpus.size(); ++gpu) {
-            chosen = distance(gpu) < distance(chosen) ? gpu : chosen;
-        }
-        ++users[chosen];
-    }
-    return chosen;
-}
-
 std::size_t default_heap_size(std::size_t free_on_gpu, std::size_t pes_on_gpu, std::size_t first_request) {
     constexpr std::size_t gpu_page = 2 * mib;
     return std::max(round_down(free_on_gpu / pes_on_gpu / 4, gpu_page),
@@ -35,7 +19,7 @@ std::vector<std::string_view> GpuDirectFacts::obstacles() const {
          "the NIC does not register this much device memory (lower SHMEM_DEVICE_SIZE to fit BAR1)"},
         {!switched_on, "SHMEM_GPUDIRECT is off"},
         {!route_allowed, "SHMEM_TRANSPORT is am"},
-        {!has_rdma_nic, "the network has no RDMA NIC"},
+        {!has_rdma_nic, "the network is not UCX on an RDMA NIC"},
         {!ucx_has_cuda, "this UCX has no CUDA support (it needs --with-cuda, and cuda_copy in any UCX_TLS)"},
         {!ucx_is_recent, "UCX before 1.16 takes the local side of a put or get for host memory"},
         {!gpu_is_capable, "the GPU does not support GPUDirect RDMA"},

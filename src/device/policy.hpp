@@ -1,5 +1,4 @@
-// Which GPU a PE takes, how large its device heap is, and what stands in the way of GPUDirect. Pure
-// functions.
+// How large a PE's device heap is, and what stands in the way of GPUDirect. Pure functions.
 #pragma once
 
 #include "base/bytes.hpp"
@@ -8,10 +7,6 @@
 #include <vector>
 
 namespace isoshmem::device {
-
-/// `gpus` has the CPUs that are next to each GPU. `pes` has those of the machine's PEs, up to the one that
-/// asks. Each in turn takes the least used of its nearest GPUs.
-std::size_t nearest_gpu(std::span<const CpuSet> gpus, std::span<const CpuSet> pes);
 
 /// Unlike the host's heap, this one is committed as a whole, so most of the GPU is left to the program.
 std::size_t default_heap_size(std::size_t free_on_gpu, std::size_t pes_on_gpu, std::size_t first_request);

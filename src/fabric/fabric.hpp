@@ -149,8 +149,9 @@ public:
 
 struct Capabilities {
     std::string name;
-    std::string version{};               ///< of its library
-    std::vector<std::string> nics{};     ///< the RDMA devices that it uses
+    std::string library{};               ///< that it has loaded, if any
+    std::string version{};               ///< of that
+    std::vector<std::string> nics{};     ///< the fast NICs that it uses
     bool has_events = true;              ///< otherwise a worker has to be polled
     bool registers_buffers = false;      ///< a NIC may keep keys for any memory that a message has touched
     bool receives_puts_in_place = false; ///< a long put beats a message, even without RDMA
@@ -191,6 +192,8 @@ struct Options {
     int pes_on_host = 1;
     bool loopback_only = false;     ///< no traffic leaves the machine, unless the user's settings say so
     const Secret* secret = nullptr; ///< it has its value from the first connect or poll on
+    std::uint64_t job_id = 0;       ///< sockets start before this and the next are known
+    std::span<const CpuSet> cpus{}; ///< as for nearest_device; only while the fabric starts
 };
 
 } // namespace isoshmem::fabric

@@ -12,13 +12,13 @@
 
 namespace isoshmem {
 
-void Registry::find_out_pinning(const Settings& settings, bool has_rdma_nic) {
+void Registry::find_out_pinning(const Settings& settings, bool has_rdma_nic, bool needs_backing) {
     if (settings.transport != TransportChoice::am) {
         const Mapping page = Mapping::anonymous(page_size());
         const Registration registration = make(page.bytes(), false, false);
         unsigned char resident = 0;
         mincore(page.data(), page_size(), &resident);
-        pins_ = (resident & 1) != 0;
+        pins_ = needs_backing || (resident & 1) != 0;
         made_ = 0;
     }
     prefetches_ = settings.prefetch.value_or(has_rdma_nic && !pins_);

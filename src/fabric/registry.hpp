@@ -53,7 +53,7 @@ public:
 
 protected:
     /// For the end of a back end's constructor.
-    void find_out_pinning(const Settings& settings, bool has_rdma_nic);
+    void find_out_pinning(const Settings& settings, bool has_rdma_nic, bool needs_backing = false);
 
     /// Gives no handle if the NIC refuses, and `reason` then says why.
     virtual Registration map(std::span<std::byte> bytes, bool is_on_device, std::string& reason) const = 0;

@@ -2,12 +2,18 @@
 
 #include "base/error.hpp"
 #include "job/machine.hpp"
+#include "job/memory_checkers.hpp"
 #include "job/rank_claim.hpp"
 
 #include <dlfcn.h>
+#include <unistd.h>
 
+#include <algorithm>
 #include <array>
+#include <atomic>
 #include <cstdlib>
+#include <list>
+#include <vector>
 
 namespace isoshmem {
 namespace {
@@ -74,9 +80,29 @@ void prepare_environment() {
     }
     // UCX's hooks on mmap and its kin crash in a sanitizer's versions of those. Only its registration cache
     // needs them.
-    if (dlsym(RTLD_DEFAULT, "__sanitizer_set_report_path") != nullptr) {
+    if (runs_under_sanitizer()) {
         setenv("UCX_MEM_EVENTS", "no", 0);
     }
+}
+
+// setenv may free the array that another thread is reading. So this makes a new one, and frees none.
+void set_default_variable(const std::string& name, const std::string& value) {
+    static auto& texts = *new std::list<std::string>;
+    static auto& arrays = *new std::list<std::vector<char*>>;
+    const char* const old = std::getenv(name.c_str());
+    const auto holds_old = [&](const std::string& text) { return text.c_str() + name.size() + 1 == old; };
+    if (old != nullptr && (old == value || std::ranges::none_of(texts, holds_old))) {
+        return;
+    }
+    std::vector<char*>& array = arrays.emplace_back(1, texts.emplace_back(name + '=' + value).data());
+    for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+        if (!std::string_view(*entry).starts_with(name + '=')) {
+            array.push_back(*entry);
+        }
+    }
+    array.push_back(nullptr);
+    std::atomic_ref(environ).store(array.data(),
+                                   std::memory_order_release); // getenv's loads depend on this one
 }
 
 // Without this, each task of such a launcher would run as a job of its own.

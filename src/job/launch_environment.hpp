@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 
 namespace isoshmem {
 
@@ -16,8 +17,11 @@ bool under_oshrun();
 int announced_pe();
 
 /// Sets the variables that PMIx and UCX need before they start, if no other thread can be reading the
-/// environment. For when the library is loaded; nothing changes the environment later.
+/// environment. For when the library is loaded.
 void prepare_environment();
+
+/// Sets a variable unless the user has. Other threads may be reading the environment meanwhile.
+void set_default_variable(const std::string& name, const std::string& value);
 
 // These throw an Error if the job could not work.
 void refuse_unknown_launcher();

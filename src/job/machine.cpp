@@ -121,15 +121,6 @@ bool openmp_binds_threads() {
     return std::getenv("OMP_PLACES") != nullptr || std::getenv("GOMP_CPU_AFFINITY") != nullptr;
 }
 
-std::set<std::string> rdma_devices() {
-    std::set<std::string> names;
-    std::error_code error;
-    for (const auto& device : std::filesystem::directory_iterator("/sys/class/infiniband", error)) {
-        names.insert(device.path().filename());
-    }
-    return names;
-}
-
 int thread_count() {
     // The folder has a link from its parent, one from itself and one from each thread.
     struct stat status{};

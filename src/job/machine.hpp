@@ -44,9 +44,6 @@ CpuSet cpus_of(pid_t process);
 /// since GCC's runtime binds the first thread as it loads.
 bool openmp_binds_threads();
 
-/// The names of the RDMA devices that the kernel has.
-std::set<std::string> rdma_devices();
-
 /// 0 if that cannot be found out.
 int thread_count();
 

@@ -30,6 +30,10 @@ bool hook_allocations() {
 
 } // namespace
 
+bool runs_under_sanitizer() {
+    return dlsym(RTLD_DEFAULT, "__sanitizer_set_report_path") != nullptr;
+}
+
 bool runs_under_valgrind() {
     const char* const preloaded = std::getenv("LD_PRELOAD");
     return preloaded != nullptr && std::strstr(preloaded, "/vgpreload_core") != nullptr;

@@ -4,6 +4,7 @@
 namespace isoshmem {
 
 bool runs_under_valgrind();
+bool runs_under_sanitizer();
 
 /// LeakSanitizer will not report what any thread allocates while one of these lives. Without it, this does
 /// nothing.

@@ -2,12 +2,14 @@
 
 #include <hwloc.h>
 
+#include <algorithm>
 #include <memory>
+#include <tuple>
 
 namespace isoshmem {
 
-std::vector<CpuSet> cpus_next_to(std::span<const std::string> bus_ids) {
-    std::vector<CpuSet> result(bus_ids.size(), CpuSet().set());
+std::vector<Surroundings> locate_devices(std::span<const std::string> bus_ids) {
+    std::vector<Surroundings> result(bus_ids.size(), {CpuSet().set()});
     hwloc_topology_t topology = nullptr;
     if (hwloc_topology_init(&topology) != 0) {
         return result;
@@ -24,13 +26,36 @@ std::vector<CpuSet> cpus_next_to(std::span<const std::string> bus_ids) {
     }
     for (std::size_t index = 0; index < bus_ids.size(); ++index) {
         if (hwloc_obj_t device = hwloc_get_pcidev_by_busidstring(topology, bus_ids[index].c_str())) {
-            const hwloc_const_cpuset_t cpus = hwloc_get_non_io_ancestor_obj(topology, device)->cpuset;
-            for (unsigned cpu = 0; cpu < result[index].size(); ++cpu) {
-                result[index][cpu] = hwloc_bitmap_isset(cpus, cpu) != 0;
+            result[index].clear();
+            for (hwloc_obj_t part = hwloc_get_non_io_ancestor_obj(topology, device); part != nullptr;
+                 part = part->parent) {
+                CpuSet& cpus = result[index].emplace_back();
+                for (unsigned cpu = 0; cpu < cpus.size(); ++cpu) {
+                    cpus[cpu] = hwloc_bitmap_isset(part->cpuset, cpu) != 0;
+                }
             }
         }
     }
     return result;
+}
+
+std::size_t nearest_device(std::span<const Surroundings> devices, std::span<const CpuSet> pes) {
+    std::vector<std::size_t> users(devices.size());
+    std::size_t chosen = 0;
+    for (const CpuSet& cpus : pes) {
+        // First by the smallest part of the machine that holds both, and then by the PE's CPUs that are
+        // further off.
+        const auto distance = [&](const Surroundings& device) {
+            const auto common =
+                std::ranges::find_if(device, [&](const CpuSet& part) { return (cpus & ~part).none(); });
+            return std::tuple(common != device.end() ? common->count() : SIZE_MAX,
+                              (cpus & ~device.front()).count(),
+                              users[static_cast<std::size_t>(&device - devices.data())]);
+        };
+        chosen = static_cast<std::size_t>(std::ranges::min_element(devices, {}, distance) - devices.begin());
+        ++users[chosen];
+    }
+    return chosen;
 }
 
 } // namespace isoshmem

@@ -29,7 +29,7 @@ class GpuAccess {
 public:
     explicit GpuAccess(std::size_t piece_size) : piece_size_(piece_size) {}
 
-    /// Before any use. `pes` is as for device::nearest_gpu.
+    /// Before any use. `pes` is as for nearest_device.
     void set_cpus(std::vector<CpuSet> pes) { pes_ = std::move(pes); }
 
     /// Throws an Error that says what is missing, and tries again the next time.

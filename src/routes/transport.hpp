@@ -16,7 +16,7 @@ struct Transport {
           packets(settings.packet_size, static_cast<std::size_t>(settings.packet_count)),
           gpu(settings.device_piece_size) {}
 
-    /// `cpus` is as for device::nearest_gpu.
+    /// `cpus` is as for nearest_device.
     void note_layout(std::vector<CpuSet> cpus, const CpuShare& share) {
         for (const int pe : layout.local_pes()) {
             peer(pe) = settings.cross_memory ? PeerKind::local : PeerKind::local_without_cma;

@@ -153,7 +153,7 @@ Job join_job(bool multithreaded) {
     Routes& routes = *job.routes;
     Transport& transport = *(job.transport = &routes.transport);
     const PeInfos all = exchange_pe_info(launcher, routes, multithreaded, [&](bool loopback_only) {
-        start_network(job, launcher, loopback_only);
+        start_sockets(job, launcher, loopback_only);
     });
     const PeInfo& me = all[static_cast<std::size_t>(launcher.my_pe())];
     const MemoryLimits mine = find_memory_limits(all, me, job.settings);
@@ -162,18 +162,18 @@ Job join_job(bool multithreaded) {
     *job.layout = lay_out(launcher.my_pe(), all, limits);
     job.some_pe_has_threads = std::ranges::any_of(all, &PeInfo::multithreaded);
 
-    transport.note_layout(cpus_on_machine_up_to(all, me), survey_cpus(all, me));
+    const std::vector<CpuSet> cpus = cpus_on_machine_up_to(all, me);
+    transport.note_layout(cpus, survey_cpus(all, me));
     transport.policy.longest_torn_word = CmaSender::longest_torn_word();
     if (job.layout->n_nodes() > 1 && job.network() == nullptr) {
         // The launcher has put all PEs on one host, but some cannot map each other.
-        start_network(job, launcher,
+        start_sockets(job, launcher,
                       std::ranges::all_of(all, [&](const PeInfo& pe) { return pe.loopback == me.loopback; }));
         launcher.fence();
     }
-    move_to_rdma(job, launcher, all);
-    job.network_description = fmt::format(
-        "{}, because {}", job.network() != nullptr ? job.network()->fabric().capabilities.name : "none",
-        job.fabric.reason);
+    if (job.network() != nullptr) {
+        choose_fabric(job, launcher, all, cpus);
+    }
     bool pinned = false;
     if (Network* const network = job.network()) {
         const Registry* const registry = network->registry();

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "atomics/policy.hpp"
-#include "fabric/choice.hpp"
 #include "heap/heap_size.hpp"
 #include "liveness/watchdog.hpp"
 #include "routes/table/routes.hpp"
@@ -17,8 +16,8 @@ struct Job {
     std::unique_ptr<Routes> routes;
     Transport* transport = nullptr; ///< a part of those
     std::unique_ptr<Watchdog> watchdog;
-    fabric::Choice fabric{NetworkChoice::automatic, "the job is on one node"};
-    std::string network_description; ///< for shmemx_network
+    bool loopback_only = false; ///< all its nodes are on one machine
+    std::string network_description = "none, because the job is on one node"; ///< for shmemx_network
     AtomicPolicy atomics;
     int foreign_threads = 0;   ///< those of PMIx and the fabric
     std::size_t heap_size = 0; ///< what the program can allocate; under SHMEM_CHECK the segment is larger

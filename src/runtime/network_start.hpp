@@ -1,4 +1,4 @@
-// Chooses a job's fabric, and starts its network.
+// Starts a job's network on sockets, and moves it to a faster fabric.
 #pragma once
 
 #include "runtime/job.hpp"
@@ -7,9 +7,9 @@
 namespace isoshmem {
 
 /// It can carry tagged messages after the launcher's next fence.
-void start_network(Job& job, Launcher& launcher, bool loopback_only);
+void start_sockets(Job& job, Launcher& launcher, bool loopback_only);
 
-/// Collective, after that fence. Moves the job to UCX if that has RDMA on every PE.
-void move_to_rdma(Job& job, Launcher& launcher, std::span<const PeInfo> all);
+/// Collective, after that fence. `cpus` is as for nearest_device.
+void choose_fabric(Job& job, Launcher& launcher, std::span<const PeInfo> all, std::span<const CpuSet> cpus);
 
 } // namespace isoshmem

@@ -58,7 +58,7 @@ PeInfos exchange_pe_info(Launcher& launcher, Routes& routes, bool multithreaded,
     Transport& transport = routes.transport;
     const Settings& settings = transport.settings;
     const int virtual_node = virtual_node_of(launcher.my_pe(), launcher.n_pes(), settings.virtual_nodes);
-    const fabric::Choice choice = fabric::choose(settings, std::getenv("UCX_NET_DEVICES"), false);
+    const fabric::Wish wish = fabric::wish_of(settings, std::getenv("UCX_NET_DEVICES"));
     const PeInfo mine{
         .machine = machine_key(),
         .loopback = loopback_key(),
@@ -68,9 +68,9 @@ PeInfos exchange_pe_info(Launcher& launcher, Routes& routes, bool multithreaded,
         .cpus = cpus_of(0),
         .multithreaded = multithreaded,
         .allocates_locally = local_allocator() != nullptr,
-        .may_use_rdma = choice.may_move && !rdma_devices().empty(),
+        .nics = wish.network == NetworkChoice::automatic && wish.allows_nics ? find_nic_kinds() : NicKinds(),
     };
-    const SharedSettings my_settings = shared_settings(settings, choice.network);
+    const SharedSettings my_settings = shared_settings(settings, wish.network);
     JobInfo job{0, {}, my_settings};
     if (getentropy(&job, offsetof(JobInfo, settings)) != 0) {
         fail_with_errno("cannot get random numbers");

@@ -1,6 +1,7 @@
 // What each PE tells all others as the job starts, and how the PEs exchange it.
 #pragma once
 
+#include "job/nics.hpp"
 #include "routes/table/routes.hpp"
 
 namespace isoshmem {
@@ -14,8 +15,8 @@ struct PeInfo {
     CpuSet cpus;
     bool multithreaded;
     bool allocates_locally;
-    bool may_use_rdma; ///< it has a device, and its settings do not rule that out
-    std::array<std::byte, 5> padding{};
+    NicKinds nics; ///< none if its settings rule them out
+    std::array<std::byte, 2> padding{};
 };
 
 using PeInfos = std::vector<PeInfo>;

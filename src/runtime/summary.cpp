@@ -39,11 +39,11 @@ std::string describe_routes(Runtime& runtime) {
     text += fmt::format("Atomic policy: {}, because {}\n", job.atomics.by_nic ? "nic" : "cpu",
                         job.atomics.reason);
     if (job.network() != nullptr) {
-        const std::string& version = job.network()->fabric().capabilities.version;
-        text += fmt::format("Network: {}{}; the agent {}\n", job.network_description,
-                            version.empty() ? "" : "; UCX " + version,
-                            runtime.progress().agent().has_own_core() ? "has a spare core"
-                                                                      : "shares its PE's cores");
+        const fabric::Capabilities& fabric = job.network()->fabric().capabilities;
+        text += fmt::format(
+            "Network: {}{}; the agent {}\n", job.network_description,
+            fabric.library.empty() ? "" : fmt::format("; {} {}", fabric.library, fabric.version),
+            runtime.progress().agent().has_own_core() ? "has a spare core" : "shares its PE's cores");
     }
     if (device::is_recognising()) {
         text += "Local buffers are checked for being on a GPU, so only fence and quiet are inlined\n";

@@ -44,6 +44,12 @@ add_job_tests(api.routes LAYOUTS direct-2 ${networks} rma-4on2rr NEVER_LATE COMM
 add_job_tests(api.on-ucx LAYOUTS auto-3on2 ENVIRONMENT SHMEM_NETWORK=ucx
     COMMAND api_tests [memory],[ordering],[waiting],[contexts],[collectives],[long],[windows],[threads],[requests],[indexed])
 add_job_tests(api.routes-on-ucx LAYOUTS auto-4on2 ENVIRONMENT SHMEM_NETWORK=ucx NEVER_LATE COMMAND api_tests [routes])
+if(ISOSHMEM_LIBFABRIC_FOUND)
+    set(on_ofi LABELS ofi ENVIRONMENT SHMEM_NETWORK=ofi FI_PROVIDER=ofi_rxm,tcp)
+    add_job_tests(api.on-ofi LAYOUTS auto-3on2 rma-2on2 ${on_ofi}
+        COMMAND api_tests [memory],[ordering],[waiting],[contexts],[collectives],[long],[windows],[threads],[requests],[indexed],[local])
+    add_job_tests(api.routes-on-ofi LAYOUTS auto-4on2 mixed-3on2 ${on_ofi} NEVER_LATE COMMAND api_tests [routes],[ordering])
+endif()
 add_job_tests(api.hot-path LAYOUTS direct-2 am-2on2 auto-4on2 NEVER_LATE COMMAND api_tests [hot-path])
 add_job_tests(api.default-thread-level LAYOUTS direct-3 ${networks} ENVIRONMENT TEST_DEFAULT_THREAD_LEVEL=1
     COMMAND api_tests [memory],[ordering],[waiting],[contexts],[teams],[collectives],[windows],[local],[routes],[requests],[asleep])

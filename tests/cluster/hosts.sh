@@ -10,6 +10,7 @@ oshrun=$1/bin/oshrun
 oshverify=$1/bin/oshverify
 probe=$1/cluster/probe
 with_mpi=$1/cluster/with_mpi
+model_nic=$1/tests/nic/libmodel_nic.so
 on=$here/enter-host
 # shellcheck source-path=SCRIPTDIR source=checks.sh
 source "$here/checks.sh"
@@ -117,6 +118,27 @@ check_interfaces() {
     done
 }
 
+# Each PE sees two Slingshot NICs in its /sys, and with the model they work.
+check_fast_nics() {
+    local model=$here/../nic/on-model-nic
+    local -x LACKING=none
+    # shellcheck disable=SC2016 # the inner shell expands them
+    local job=("$on" alpha env -u UCX_NET_DEVICES FI_TCP_IFACE=eth1 "$oshrun" --host "alpha,beta" -n 4 --bind-to none -x LACKING
+        unshare --mount sh -ec 'mount -t tmpfs tmpfs /sys/class; mkdir -p /sys/class/cxi/cxi0 /sys/class/cxi/cxi1
+            [ "$(hostname)" != "$LACKING" ] || rm -r /sys/class/cxi; exec "$@"' sh)
+    local on_model=(env SHMEM_NETWORK=auto "$model" "$model_nic" slingshot)
+    expect succeeds "auto takes Slingshot" "ofi on cxi, because every PE has a Slingshot NIC" \
+        "${job[@]}" "${on_model[@]}" "$oshverify" --checks-only
+    expect succeeds "the PEs of a host take different NICs" "PE 1: connected to PE . by cxi/cxi1" \
+        env SHMEM_DEBUG=1 "${job[@]}" "${on_model[@]}" "$probe" traffic rma rma
+    expect succeeds "a Slingshot that does not start gives a notice" "TCP beside a fast NIC: libfabric has no cxi" \
+        "${job[@]}" "$probe" traffic am am
+    expect succeeds "so does one that a host lacks" "PE 0: .*TCP beside a fast NIC: PE 2 has no" \
+        env LACKING=beta "${job[@]}" "$probe" traffic am am
+    expect succeeds "libfabric's TCP joins two hosts" "tcp;ofi_rxm/eth1" "$on" alpha env SHMEM_NETWORK=ofi \
+        FI_PROVIDER=tcp "$oshrun" --host "alpha,beta" -n 4 "$oshverify" --checks-only
+}
+
 # As behind a router, no failing ARP request tells a host that the other has gone.
 pin_neighbour() {
     local host=$1 neighbour=$2 address=$3
@@ -213,4 +235,5 @@ check_mpi_under_slurm
 check_hydra
 check_mpirun
 check_interfaces
+check_fast_nics
 check_partitions

@@ -150,7 +150,7 @@ TEST_CASE("SHMEM_INFO names the paths and the obstacles", "[info]") {
     require_info(two_pes, {"STAND_IN_GPUS=2", "STAND_IN_PEER_ACCESS=off"},
                  {"256 MiB a PE", "through mailboxes"});
     require_info(Layout::named("auto-2on2"), {"SHMEM_NETWORK=ucx", "UCX_TLS=tcp,self"},
-                 {staged, "the network has no RDMA NIC", "no CUDA support"});
+                 {staged, "the network is not UCX on an RDMA NIC", "no CUDA support"});
     require_info(Layout::named("am-2on2"), nic, {staged, "    SHMEM_TRANSPORT is am"});
     require_info(by_rma, nic, {"(PE 0 to PE 1): GPUDirect RDMA"});
     require_info(Layout::named("auto-2on2"), nic, {staged + ", because the connection does no RDMA"});

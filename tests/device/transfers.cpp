@@ -1,6 +1,7 @@
 // Puts and gets between every pairing of host and device memory. Each PE works on the next.
 #include "device/buffers.hpp"
 
+#include <cstring>
 #include <thread>
 
 using namespace isoshmem::test;
@@ -188,6 +189,10 @@ SCENARIO(single_values) {
     const Symmetric<long> on_heap;
     auto* const word = reinterpret_cast<long*>(on_device.data());
     shmem_long_p(word, 100 + shmem_my_pe(), next_pe());
+    shmem_barrier_all();
+    const long sent = 100 + previous_pe();
+    expect(std::memcmp(load(on_device, sizeof sent).data(), &sent, sizeof sent) == 0,
+           "the barrier has completed the put");
     shmem_barrier_all();
     expect(shmem_long_g(word, next_pe()) == 100 + shmem_my_pe(), "g reads what p wrote");
     shmem_putmem(on_heap, word, sizeof(long), next_pe());

@@ -5,6 +5,11 @@ target_include_directories(model_nic PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_include_directories(model_nic SYSTEM PRIVATE ${UCX_INCLUDE_DIRS})
 target_link_libraries(model_nic PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 
+if(ISOSHMEM_LIBFABRIC_FOUND)
+    target_sources(model_nic PRIVATE ofi_objects.cpp ofi_transfers.cpp)
+    target_include_directories(model_nic SYSTEM PRIVATE ${ISOSHMEM_LIBFABRIC_INCLUDE_DIRS})
+endif()
+
 add_executable(nic_program programs.cpp)
 target_link_libraries(nic_program PRIVATE test_scenario_main shmem_local ${CMAKE_DL_LIBS})
 add_executable(scale_program scale.cpp)
@@ -49,6 +54,20 @@ add_nic_tests(no-prefetch infiniband LAYOUTS rma-2on2 ENVIRONMENT SHMEM_PREFETCH
 add_nic_tests(huge-pages pins LAYOUTS rma-2on2 ENVIRONMENT SHMEM_SYMMETRIC_SIZE=64M SHMEM_LOCAL_SIZE=2M
     COMMAND nic_program heap_is_on_huge_pages_when_pinned)
 
+if(ISOSHMEM_LIBFABRIC_FOUND)
+    string(REPLACE ",[local]" "" api "${api}") # it allocates gigabytes, which these would commit
+    add_nic_tests(api slingshot LAYOUTS rma-2on2 ${api})
+    add_nic_tests(api "slingshot;every-mode" LAYOUTS mixed-3on2 COMMAND api_tests [memory],[ordering],[contexts],[windows],[long])
+    add_nic_tests(routines slingshot LAYOUTS rma-2on2 COMMAND api_routines exported)
+    add_nic_tests(random slingshot LAYOUTS rma-3on2 LABELS random COMMAND random_program 2 6)
+    add_nic_tests(random verbs LAYOUTS mixed-2on2 LABELS random COMMAND random_program 1 7)
+    add_nic_tests(progress slingshot LAYOUTS rma-2on2 COMMAND scenario target_makes_no_call)
+    add_nic_tests(sessions slingshot LAYOUTS rma-2on2 COMMAND nic_program sessions_batch_on_rdma)
+    add_nic_tests(flags slingshot LAYOUTS rma-2on2 COMMAND nic_program flag_follows_put)
+    add_nic_tests(ordering verbs LAYOUTS mixed-2on2 COMMAND api_tests [ordering])
+    add_nic_tests(ordering "verbs;two-lanes" LAYOUTS mixed-2on2 COMMAND api_tests [ordering])
+endif()
+
 add_job_tests(scale.sessions LAYOUTS rma-2on2 mixed-2on2 NEVER_LATE COMMAND nic_program sessions_batch_on_rdma)
 add_job_tests(scale.start-up LAYOUTS direct-70 auto-48on6 COMMAND scale_program start_up_is_not_linear)
 # Only on UCX is the fabric's own memory left out of the count.
@@ -68,7 +87,12 @@ target_compile_definitions(nic_judgements PRIVATE
     SCALE_PROGRAM="$<TARGET_FILE:scale_program>")
 add_dependencies(nic_judgements api_tests model_nic nic_program oshverify scale_program)
 add_dependencies(random_program model_nic)
-foreach(tag links mutations oshverify start-up)
+set(tags links mutations oshverify start-up)
+if(ISOSHMEM_LIBFABRIC_FOUND)
+    target_compile_definitions(nic_judgements PRIVATE HAS_LIBFABRIC)
+    list(APPEND tags ofi)
+endif()
+foreach(tag IN LISTS tags)
     add_test(NAME nic.${tag} COMMAND nic_judgements [${tag}])
     set_tests_properties(nic.${tag} PROPERTIES LABELS nic TIMEOUT 600)
 endforeach()

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/prctl.h>
 #include <sys/uio.h>
 
 #include <algorithm>
@@ -41,8 +42,16 @@ bool has_trait(std::string_view trait) {
     return traits != nullptr && std::string_view(traits).find(trait) != std::string_view::npos;
 }
 
-Engine::Engine(std::uint64_t seed, std::function<void(ucp_worker_h)> wake)
-    : random_(seed), wake_(std::move(wake)) {
+long number_in(const char* variable) {
+    const char* const text = std::getenv(variable);
+    return text != nullptr ? std::atol(text) : 0;
+}
+
+Engine::Engine(std::function<void(Handle)> wake)
+    : random_(static_cast<std::uint64_t>((number_in("MODEL_NIC_SEED") + number_in("TEST_SEED_OFFSET")) << 20 |
+                                         number_in("PMIX_RANK"))),
+      wake_(std::move(wake)) {
+    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY, 0, 0, 0);
     std::thread([this] { run(); }).detach();
 }
 
@@ -50,19 +59,26 @@ Time Engine::within(std::size_t microseconds) {
     return std::chrono::steady_clock::now() + std::chrono::microseconds(below(microseconds + 1));
 }
 
-void Engine::connect(ucp_ep_h endpoint, ucp_worker_h worker, pid_t target, std::size_t adapters) {
+void Engine::connect(Handle endpoint, Handle worker, pid_t target, std::size_t adapters) {
     const std::scoped_lock lock(mutex_);
-    const std::size_t lanes = has_trait("efa") ? 8 : has_trait("two-lanes") ? 2 : adapters;
+    const std::size_t lanes = has_trait("efa") || has_trait("slingshot") ? 8
+                              : has_trait("two-lanes")                   ? 2
+                                                                         : adapters;
     endpoints_.insert_or_assign(endpoint, Endpoint{worker, target, std::vector<Lane>(lanes), adapters});
 }
 
-void Engine::forget(ucp_worker_h worker) {
+void Engine::forget(Handle worker) {
     const std::scoped_lock lock(mutex_);
     std::erase_if(endpoints_, [&](const auto& entry) { return entry.second.worker == worker; });
     callbacks_.erase(worker);
 }
 
-Engine::Outcome Engine::submit(ucp_ep_h handle, Operation operation, bool at_once) {
+bool Engine::one_in(std::size_t calls) {
+    const std::scoped_lock lock(mutex_);
+    return below(calls) == 0;
+}
+
+Engine::Outcome Engine::submit(Handle handle, Operation operation, bool at_once) {
     const std::scoped_lock lock(mutex_);
     Endpoint& endpoint = endpoints_.at(handle);
     operation.adapter = operation.kind == Kind::get ? endpoint.adapters - 1 : 0;
@@ -71,7 +87,8 @@ Engine::Outcome Engine::submit(ucp_ep_h handle, Operation operation, bool at_onc
     const bool may_pass =
         std::ranges::all_of(lane.waiting, [](const Operation& one) { return one.kind == Kind::put; });
     const bool fits = is_roomy || (may_pass && lane.posted.size() < send_queue_length && below(32) != 0);
-    const bool is_copied = operation.kind == Kind::put
+    const bool is_copied = operation.always_calls_back ? false
+                           : operation.kind == Kind::put
                                ? operation.size <= (at_once ? longest_short_put : longest_copied_put)
                                : operation.local == nullptr;
     if (at_once && !(fits && is_copied)) {
@@ -101,14 +118,14 @@ void Engine::post(Lane& lane, Operation operation) {
         copy(std::exchange(operation.local, nullptr));
     }
     operation.fenced = std::exchange(lane.is_fenced, false) && has_trait("strong-order");
-    operation.due = within(longest_flight);
+    operation.due = within(operation.delivers ? longest_invisibility / 4 : longest_flight);
     const bool overtakes = operation.kind == Kind::put && !lane.posted.empty() &&
                            lane.posted.back().kind != Kind::put && below(2) == 0;
     lane.posted.insert(lane.posted.end() - (overtakes ? 1 : 0), std::move(operation));
     has_work_.notify_one();
 }
 
-bool Engine::flush(ucp_ep_h handle, std::function<void()> callback) {
+bool Engine::flush(Handle handle, std::function<void()> callback) {
     const std::scoped_lock lock(mutex_);
     Endpoint& endpoint = endpoints_.at(handle);
     const auto is_idle = [](const Lane& lane) { return lane.waiting.empty() && lane.posted.empty(); };
@@ -120,7 +137,7 @@ bool Engine::flush(ucp_ep_h handle, std::function<void()> callback) {
     return true;
 }
 
-void Engine::fence(ucp_worker_h worker) {
+void Engine::fence(Handle worker) {
     const std::scoped_lock lock(mutex_);
     for (auto& [handle, endpoint] : endpoints_) {
         for (Lane& lane : endpoint.lanes) {
@@ -129,7 +146,7 @@ void Engine::fence(ucp_worker_h worker) {
     }
 }
 
-bool Engine::needs_progress(ucp_worker_h worker) {
+bool Engine::needs_progress(Handle worker) {
     const std::scoped_lock lock(mutex_);
     return !callbacks_[worker].empty() || std::ranges::any_of(endpoints_, [&](const auto& entry) {
         return entry.second.worker == worker && std::ranges::any_of(entry.second.lanes, [](const Lane& lane) {
@@ -138,7 +155,7 @@ bool Engine::needs_progress(ucp_worker_h worker) {
     });
 }
 
-unsigned Engine::progress(ucp_worker_h worker) {
+unsigned Engine::progress(Handle worker) {
     std::unique_lock lock(mutex_);
     for (auto& [handle, endpoint] : endpoints_) {
         for (Lane& lane : endpoint.lanes) {
@@ -202,6 +219,9 @@ void Engine::execute(pid_t target, Operation& operation) {
     if (operation.kind == Kind::put) {
         const std::byte* const data =
             operation.local != nullptr ? static_cast<std::byte*>(operation.local) : operation.bytes.data();
+        if (operation.delivers) {
+            return access(true, target, operation.address, const_cast<std::byte*>(data), operation.size);
+        }
         const std::size_t cut = operation.size > longest_short_put ? operation.size / 128 * 64 : 0;
         for (const auto& [begin, end] : {std::pair{std::size_t{0}, cut}, std::pair{cut, operation.size}}) {
             if (begin != end) {
@@ -215,7 +235,9 @@ void Engine::execute(pid_t target, Operation& operation) {
         }
         return;
     }
-    make_visible(target, Time::max(), operation.adapter);
+    if (static const bool reads_follow_writes = !has_trait("slingshot"); reads_follow_writes) {
+        make_visible(target, Time::max(), operation.adapter);
+    }
     if (operation.kind == Kind::get) {
         return access(false, target, operation.address, operation.local, operation.size);
     }
@@ -234,7 +256,7 @@ void Engine::apply_atomic(pid_t target, const Operation& operation) {
     std::uint64_t operand = 0;
     std::uint64_t replacement = 0;
     std::memcpy(&operand, operation.bytes.data(), operation.size);
-    if (operation.opcode == UCP_ATOMIC_OP_CSWAP) {
+    if (operation.opcode == Opcode::compare_swap) {
         std::memcpy(&replacement, operation.local, operation.size);
     }
     flock(entry->second, LOCK_EX);
@@ -242,10 +264,10 @@ void Engine::apply_atomic(pid_t target, const Operation& operation) {
     if (below(64) == 0) {
         sched_yield();
     }
-    const std::map<ucp_atomic_op_t, std::uint64_t> results{
-        {UCP_ATOMIC_OP_ADD, old + operand}, {UCP_ATOMIC_OP_SWAP, operand},
-        {UCP_ATOMIC_OP_AND, old & operand}, {UCP_ATOMIC_OP_OR, old | operand},
-        {UCP_ATOMIC_OP_XOR, old ^ operand}, {UCP_ATOMIC_OP_CSWAP, old == operand ? replacement : old}};
+    const std::map<Opcode, std::uint64_t> results{
+        {Opcode::add, old + operand},     {Opcode::swap, operand},
+        {Opcode::bit_and, old & operand}, {Opcode::bit_or, old | operand},
+        {Opcode::bit_xor, old ^ operand}, {Opcode::compare_swap, old == operand ? replacement : old}};
     if (std::uint64_t result = results.at(operation.opcode); result != old) {
         const auto* const bytes = reinterpret_cast<const std::byte*>(&result);
         has_trait("late-atomics") ? invisible_[target].push_back({operation.address,

@@ -1,7 +1,7 @@
 // The model NIC's queues, and the thread that moves them. Thread-safe.
 #pragma once
 
-#include <ucp/api/ucp.h>
+#include <unistd.h>
 
 #include <chrono>
 #include <condition_variable>
@@ -12,11 +12,19 @@
 #include <mutex>
 #include <optional>
 #include <random>
+#include <string_view>
 #include <vector>
 
 namespace isoshmem::model_nic {
 
 bool has_trait(std::string_view trait);
+
+long number_in(const char* variable);
+
+/// A worker or an endpoint of the library that is being modelled.
+using Handle = void*;
+
+enum class Opcode { add, swap, compare_swap, bit_and, bit_or, bit_xor };
 
 using Time = std::chrono::steady_clock::time_point;
 
@@ -27,9 +35,11 @@ struct Operation {
     std::uint64_t address;
     std::size_t size;
     void* local; ///< null once a put has been copied; for an atomic, its result or null
-    ucp_atomic_op_t opcode{};
+    Opcode opcode{};
     const void* operand = nullptr; ///< read when the operation is posted
     std::function<void()> callback{};
+    bool always_calls_back = false; ///< otherwise a short put is copied, and complete at once
+    bool delivers = false;          ///< a put completes only when it is visible
 
     std::uint64_t number = 0;
     std::vector<std::byte> bytes{};
@@ -41,24 +51,27 @@ struct Operation {
 class Engine {
 public:
     /// `wake` is called when a worker has something to do in progress.
-    Engine(std::uint64_t seed, std::function<void(ucp_worker_h)> wake);
+    explicit Engine(std::function<void(Handle)> wake);
 
-    void connect(ucp_ep_h endpoint, ucp_worker_h worker, pid_t target, std::size_t adapters);
-    void forget(ucp_worker_h worker);
+    void connect(Handle endpoint, Handle worker, pid_t target, std::size_t adapters);
+    void forget(Handle worker);
+
+    /// True about once in that many calls.
+    bool one_in(std::size_t calls);
 
     enum class Outcome { complete, under_way, refused };
 
     /// With `at_once`, it refuses an operation that would not be complete on return.
-    Outcome submit(ucp_ep_h handle, Operation operation, bool at_once);
+    Outcome submit(Handle handle, Operation operation, bool at_once);
 
     /// False if there is nothing to wait for, and then there is no callback.
-    bool flush(ucp_ep_h handle, std::function<void()> callback);
+    bool flush(Handle handle, std::function<void()> callback);
 
-    void fence(ucp_worker_h worker);
+    void fence(Handle worker);
 
     /// Returns the number of callbacks that it has made.
-    unsigned progress(ucp_worker_h worker);
-    bool needs_progress(ucp_worker_h worker);
+    unsigned progress(Handle worker);
+    bool needs_progress(Handle worker);
 
 private:
     struct Lane {
@@ -68,7 +81,7 @@ private:
     };
 
     struct Endpoint {
-        ucp_worker_h worker;
+        Handle worker;
         pid_t target;
         std::vector<Lane> lanes;
         std::size_t adapters;
@@ -98,10 +111,10 @@ private:
     std::mutex mutex_;
     std::condition_variable has_work_;
     std::mt19937_64 random_;
-    std::function<void(ucp_worker_h)> wake_;
-    std::map<ucp_ep_h, Endpoint> endpoints_;
+    std::function<void(Handle)> wake_;
+    std::map<Handle, Endpoint> endpoints_;
     std::map<pid_t, std::list<Write>> invisible_;
-    std::map<ucp_worker_h, std::vector<std::function<void()>>> callbacks_;
+    std::map<Handle, std::vector<std::function<void()>>> callbacks_;
     std::map<pid_t, int> atomic_locks_;
 };
 

@@ -17,6 +17,19 @@ Outcome run_on_model(const std::string& traits, const Words& program, const Word
     return run(job(Layout::named(layout), words, settings));
 }
 
+// Whether one run shows the fault depends on how the PEs are scheduled.
+void require_broken_order(const std::string& traits, const Words& settings) {
+    Outcome outcome;
+    for (int seed = 0; seed == 0 || (seed < 10 && outcome.status == 0); ++seed) {
+        Words all_settings = settings;
+        all_settings.push_back("MODEL_NIC_SEED=" + std::to_string(seed));
+        outcome = run_on_model(traits, {API_TESTS_PROGRAM, "[ordering]"}, all_settings);
+    }
+    CAPTURE(traits, outcome);
+    CHECK(outcome.status == 1);
+    CHECK(contains(outcome.err, "ordering.cpp"));
+}
+
 Words failed_checks(const nlohmann::json& report) {
     Words names;
     for (const nlohmann::json& check : report.at("checks")) {
@@ -82,18 +95,48 @@ TEST_CASE("The ordering tests fail without the library's read-back, or without t
           "[mutations]") {
     const auto [traits, settings] = GENERATE(table<std::string, Words>(
         {{"infiniband", {"SHMEM_READ_BACK=off"}}, {"ignores-fence,strong-order,roomy", {}}}));
-    // Whether one run shows the fault depends on how the PEs are scheduled.
-    Outcome outcome;
-    for (int seed = 0; seed == 0 || (seed < 10 && outcome.status == 0); ++seed) {
-        Words all_settings = settings;
-        all_settings.insert(all_settings.end(),
-                            {"TEST_LAYOUT=rma-2on2", "MODEL_NIC_SEED=" + std::to_string(seed)});
-        outcome = run_on_model(traits, {API_TESTS_PROGRAM, "[ordering]"}, all_settings);
-    }
-    CAPTURE(traits, outcome);
-    CHECK(outcome.status == 1);
-    CHECK(contains(outcome.err, "ordering.cpp"));
+    Words all_settings = settings;
+    all_settings.emplace_back("TEST_LAYOUT=rma-2on2");
+    require_broken_order(traits, all_settings);
 }
+
+#ifdef HAS_LIBFABRIC
+TEST_CASE("On libfabric the ordering tests fail without delivery completion, or without the read-back",
+          "[mutations]") {
+    // A read-back is no substitute on Slingshot.
+    const auto [traits, layout, setting] = GENERATE(table<std::string, std::string, std::string>(
+        {{"slingshot,ignores-delivery", "rma-2on2", "SHMEM_READ_BACK=on"},
+         {"verbs", "mixed-2on2", "SHMEM_READ_BACK=off"}}));
+    require_broken_order(traits, {setting, "TEST_LAYOUT=" + layout});
+}
+
+TEST_CASE("oshverify passes on libfabric, and names the provider", "[ofi]") {
+    const Outcome on_model = run_on_model("slingshot", {OSHVERIFY, "--checks-only"});
+    const Outcome on_tcp =
+        run(job(Layout::named(GENERATE("auto-2on2", "rma-2on2")), {OSHVERIFY, "--checks-only"},
+                {"SHMEM_NETWORK=ofi", "FI_PROVIDER=tcp;ofi_rxm"}));
+    CAPTURE(on_model, on_tcp);
+    CHECK(on_model.status == 0);
+    CHECK(contains(on_model.out, "Network: ofi on cxi, because SHMEM_NETWORK says so"));
+    CHECK(contains(on_model.out, "Routes: data rma, atomics rma"));
+    CHECK_FALSE(contains(on_model.out, "Warning"));
+    CHECK(on_tcp.status == 0);
+    CHECK(contains(on_tcp.out, "tcp;ofi_rxm/lo"));
+}
+
+TEST_CASE("A network that was asked for and cannot start gives one error, with the cause", "[ofi]") {
+    const auto [setting, cause] = GENERATE(table<std::string, std::string>(
+        {{"FI_PROVIDER", "finds no fast network"}, {"FI_PROVIDER=pigeon", "no pigeon provider"}}));
+    const Words program{NIC_PROGRAM, "all_add_to_one_word"};
+    for (const auto& [outcome, words] :
+         {std::pair(run(job(Layout::named("auto-4on2"), program, {"SHMEM_NETWORK=ofi", setting})), cause),
+          std::pair(run_on_model("slingshot,no-vni", program, {}, "auto-4on2"),
+                    std::string("grant a VNI"))}) {
+        require_failure(outcome, {words});
+        CHECK(outcome.err.find("isoshmem:") == outcome.err.rfind("isoshmem:"));
+    }
+}
+#endif
 
 TEST_CASE("oshverify passes on one node and on virtual nodes", "[oshverify]") {
     const Layout layout = Layout::named(GENERATE("direct-1", "direct-3", "auto-5on2", "rma-2on2"));

@@ -1,5 +1,5 @@
-// A model of an RDMA NIC that is as hostile as hardware may be. It is preloaded in front of UCX, which still
-// carries active messages over TCP. Puts, gets and atomics reach the target's memory by
+// A model of an RDMA NIC that is as hostile as hardware may be. It is preloaded in front of UCX or
+// libfabric, which still carries messages over TCP. Puts, gets and atomics reach the target's memory by
 // cross-memory attach from a thread of the model's, so the target takes no part.
 //
 // Whatever its traits:
@@ -27,6 +27,16 @@
 //   emulating-link  PE 1's links emulate atomics, although its NIC offers them
 //   other-driver    PE 1 has another kind of NIC
 //   ignores-fence, loses-atomics   these break a guarantee
+//
+// In front of libfabric it checks every key, binding and descriptor, has six endpoints, and often answers
+// -FI_EAGAIN.
+//   slingshot       the cxi provider: no order at all, so only delivery completion shows that a put is
+//   visible verbs           verbs;ofi_rxm, which accepts FI_DELIVERY_COMPLETE and ignores it; with two-lanes,
+//   reads may
+//                   overtake writes that have not been acknowledged
+//   every-mode      it demands all five FI_MR_ bits
+//   no-vni          no domain opens
+//   ignores-delivery   this breaks a guarantee
 #pragma once
 
 #include <cstddef>

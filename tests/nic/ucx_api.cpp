@@ -4,8 +4,7 @@
 
 #include <dlfcn.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
-#include <unistd.h>
+#include <ucp/api/ucp.h>
 
 #include <atomic>
 #include <cstring>
@@ -24,11 +23,6 @@ auto real(const char* name) {
     return next;
 }
 
-long number_in(const char* variable) {
-    const char* const text = std::getenv(variable);
-    return text != nullptr ? std::atol(text) : 0;
-}
-
 /// It goes in front of a worker's address.
 struct Identity {
     pid_t process = getpid();
@@ -45,14 +39,11 @@ struct LinkModel {
 struct Nic {
     const Identity me;
     std::atomic<bool> wants_events = false;
-    Engine engine{static_cast<std::uint64_t>(number_in("MODEL_NIC_SEED") + number_in("TEST_SEED_OFFSET"))
-                          << 20 |
-                      static_cast<unsigned>(me.pe),
-                  [this](ucp_worker_h worker) {
-                      if (wants_events) {
-                          real<ucp_worker_signal>("ucp_worker_signal")(worker);
-                      }
-                  }};
+    Engine engine{[this](Handle worker) {
+        if (wants_events) {
+            real<ucp_worker_signal>("ucp_worker_signal")(static_cast<ucp_worker_h>(worker));
+        }
+    }};
     std::mutex mutex;
     std::size_t n_pes = 0;
     std::string devices;
@@ -157,7 +148,6 @@ ucs_status_t ucp_config_modify(ucp_config_t* config, const char* name, const cha
 
 ucs_status_t ucp_init_version(unsigned major, unsigned minor, const ucp_params_t* parameters,
                               const ucp_config_t* config, ucp_context_h* context) {
-    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY, 0, 0, 0);
     nic().wants_events = (parameters->features & UCP_FEATURE_WAKEUP) != 0;
     nic().n_pes = parameters->estimated_num_eps;
     return real<ucp_init_version>(__func__)(major, minor, parameters, config, context);
@@ -298,7 +288,14 @@ ucs_status_ptr_t ucp_atomic_op_nbx(ucp_ep_h endpoint, ucp_atomic_op_t opcode, co
     void* const result =
         (parameters->op_attr_mask & UCP_OP_ATTR_FIELD_REPLY_BUFFER) != 0 ? parameters->reply_buffer : nullptr;
     const std::size_t width = parameters->datatype >> UCP_DATATYPE_SHIFT;
-    return submit(endpoint, {Operation::Kind::atomic, address, width, result, opcode, operand}, parameters);
+    static const std::map<ucp_atomic_op_t, Opcode> opcodes{{UCP_ATOMIC_OP_ADD, Opcode::add},
+                                                           {UCP_ATOMIC_OP_SWAP, Opcode::swap},
+                                                           {UCP_ATOMIC_OP_CSWAP, Opcode::compare_swap},
+                                                           {UCP_ATOMIC_OP_AND, Opcode::bit_and},
+                                                           {UCP_ATOMIC_OP_OR, Opcode::bit_or},
+                                                           {UCP_ATOMIC_OP_XOR, Opcode::bit_xor}};
+    return submit(endpoint, {Operation::Kind::atomic, address, width, result, opcodes.at(opcode), operand},
+                  parameters);
 }
 
 ucs_status_ptr_t ucp_ep_flush_nbx(ucp_ep_h endpoint, const ucp_request_param_t* parameters) {

@@ -13,3 +13,8 @@ add_job_tests(random.threads LAYOUTS ${every_route} ${round_robin} LABELS random
 # Where the kernel does not copy for them, windows within a node go through the mailboxes.
 set(by_mailbox LAYOUTS direct-3 auto-4on2 rma-3on2 ENVIRONMENT SHMEM_CROSS_MEMORY=off)
 add_job_tests(random.by-mailbox ${by_mailbox} LABELS random COMMAND random_program 2 3)
+
+if(ISOSHMEM_LIBFABRIC_FOUND)
+    add_job_tests(random.on-ofi LAYOUTS auto-4on2 rma-2on2 mixed-3on2 ENVIRONMENT SHMEM_NETWORK=ofi FI_PROVIDER=ofi_rxm,tcp LABELS random ofi
+        COMMAND random_program 2 4)
+endif()

@@ -1,5 +1,5 @@
-// Which of a peer's addresses are tried, and which network a job starts on.
-#include "fabric/choice.hpp"
+// Which of a peer's addresses are tried.
+#include "fabric/interfaces.hpp"
 #include "fabric/sockets/addresses.hpp"
 #include "harness/catch.hpp"
 
@@ -27,12 +27,16 @@ TEST_CASE("A peer is tried on a shared subnet first, and never at an address of 
     CHECK(sockets::order_of_trying(theirs, mine, true) == std::vector<std::size_t>{2, 0, 3, 4, 1});
 }
 
-TEST_CASE("A job starts on UCX only where a setting calls for it", "[policy]") {
-    const Settings settings;
-    CHECK(fabric::choose(settings, nullptr, false).may_move);
-    CHECK(fabric::choose(settings, "all", false).may_move);
-    CHECK_FALSE(fabric::choose(settings, nullptr, true).may_move);
-    CHECK_FALSE(fabric::choose(settings, "eth1", false).may_move);
-    CHECK(fabric::choose(settings, "eth1", false).network == NetworkChoice::sockets);
-    CHECK(fabric::choose(settings, "mlx5_0:1,eth1", true).network == NetworkChoice::ucx);
+TEST_CASE("UCX_NET_DEVICES confines TCP only if it names an interface", "[policy]") {
+    const auto allows = [](const char* devices, bool loopback_only, const char* name) {
+        return fabric::is_named(fabric::interfaces_for(devices, loopback_only), name);
+    };
+    CHECK(allows(nullptr, false, "eth0"));
+    CHECK(allows("mlx5_0:1,mlx5_1:1", false, "eth0"));
+    CHECK(allows("mlx5_0:1,eth1", false, "eth1"));
+    CHECK_FALSE(allows("mlx5_0:1,eth1", false, "eth0"));
+    CHECK_FALSE(allows("eth10", false, "eth1"));
+    CHECK_FALSE(allows("^eth0", false, "eth0"));
+    CHECK_FALSE(allows("mlx5_0:1", true, "eth0"));
+    CHECK(allows("mlx5_0:1", true, "lo"));
 }

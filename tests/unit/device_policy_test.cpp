@@ -1,16 +1,17 @@
 #include "device/policy.hpp"
 #include "fabric/ucx/capabilities.hpp"
 #include "harness/catch.hpp"
+#include "job/pci.hpp"
 
 using namespace isoshmem;
 using namespace isoshmem::device;
 
 TEST_CASE("PEs spread over the GPUs of their own socket, however they are numbered", "[policy]") {
-    const std::vector<CpuSet> gpus{0x0f, 0x0f, 0xf0, 0xf0};
+    const std::vector<Surroundings> gpus{{0x0f, 0xff}, {0x0f, 0xff}, {0xf0, 0xff}, {0xf0, 0xff}};
     const auto choices = [&](const std::vector<CpuSet>& pes) {
         std::string text;
         for (std::size_t count = 1; count <= pes.size(); ++count) {
-            text += std::to_string(nearest_gpu(gpus, std::span(pes).first(count)));
+            text += std::to_string(nearest_device(gpus, std::span(pes).first(count)));
         }
         return text;
     };

@@ -1,6 +1,7 @@
 // Two ends of a fabric in one process.
 #pragma once
 
+#include "fabric/ofi/start.hpp"
 #include "fabric/sockets/start.hpp"
 #include "fabric/ucx/start.hpp"
 
@@ -10,8 +11,16 @@ namespace isoshmem::test {
 
 using StartFabric = std::unique_ptr<fabric::Fabric> (*)(const fabric::Options&);
 
-inline const std::map<std::string, StartFabric> every_fabric{{"sockets", fabric::start_sockets},
-                                                             {"ucx", fabric::start_ucx}};
+inline const std::map<std::string, StartFabric> every_fabric{
+#ifdef ISOSHMEM_LIBFABRIC_DIR
+    {"ofi", [](const fabric::Options& options) { return fabric::start_ofi(options, "tcp"); }},
+#endif
+    {"sockets", fabric::start_sockets},
+    {"ucx", fabric::start_ucx}};
+
+inline Settings settings_with(std::string_view name, const char* value) {
+    return read_settings([&](const char* asked) { return asked == name ? value : nullptr; });
+}
 
 /// Keeps what it receives.
 struct FabricEnd final : fabric::Receiver {
@@ -40,7 +49,7 @@ struct FabricEnd final : fabric::Receiver {
         return true;
     }
 
-    Settings settings;
+    Settings settings = settings_with("SHMEM_ATOMICS", "nic");
     fabric::Secret secret;
     std::unique_ptr<fabric::Fabric> fabric;
     std::unique_ptr<fabric::Worker> worker;

@@ -4,14 +4,12 @@
 
 using namespace isoshmem;
 
-TEST_CASE("A PE takes the first of the fastest ports, and EFA only where UCX can flush it", "[policy]") {
-    const auto rate = [](const std::string& port) { return port == "mlx5_0:1" ? 25.0 : 200.0; };
-    const Resources three{"tcp/eth0", "rc_mlx5/mlx5_2:1", "rc_mlx5/mlx5_0:1", "dc_mlx5/mlx5_1:1",
-                          "ud_verbs/a:1"};
-    CHECK(choose_port(three, {1, 13}, rate) == "mlx5_1:1");
-    CHECK(choose_port({"tcp/eth0"}, {1, 22}, rate).empty());
-    CHECK(choose_port({"srd/efa_0:1"}, {1, 19}, rate).empty());
-    CHECK(choose_port({"srd/efa_0:1"}, {1, 20}, rate) == "efa_0:1");
+TEST_CASE("UCX may take any RDMA port, but EFA only where it can flush it", "[policy]") {
+    using Ports = std::set<std::string>;
+    CHECK(usable_ports({"tcp/eth0", "rc_mlx5/mlx5_2:1", "dc_mlx5/mlx5_1:1", "ud_verbs/a:1"}, {1, 13}) ==
+          Ports{"mlx5_1:1", "mlx5_2:1"});
+    CHECK(usable_ports({"srd/efa_0:1"}, {1, 19}).empty());
+    CHECK(usable_ports({"srd/efa_0:1"}, {1, 20}) == Ports{"efa_0:1"});
 }
 
 TEST_CASE("The NIC's fence holds a put only on mlx5, from UCX 1.22 on", "[policy]") {

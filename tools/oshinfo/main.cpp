@@ -1,6 +1,7 @@
 // oshinfo: prints the versions of Isoshmem and what it uses, and every setting with its value and help.
 #include "base/error.hpp"
 #include "base/settings.hpp"
+#include "fabric/ofi/start.hpp"
 #include "fabric/ucx/start.hpp"
 
 #include <CLI/App.hpp>
@@ -13,11 +14,11 @@
 
 namespace {
 
-std::string ucx_version() {
+std::string version_or(std::string (*version)(), const char* absence) {
     try {
-        return isoshmem::fabric::version_of_ucx();
+        return version();
     } catch (const isoshmem::Error&) {
-        return "not found, so jobs cannot use RDMA";
+        return absence;
     }
 }
 
@@ -32,8 +33,12 @@ int run(int argc, char** argv) {
     }
 
     const isoshmem::Settings settings = isoshmem::read_settings(std::getenv);
-    fmt::print("Isoshmem {}, OpenSHMEM 1.6\nUCX: {}\nPMIx: {}\nhwloc: {}\n\n{}", ISOSHMEM_VERSION,
-               ucx_version(), PMIx_Get_version(), HWLOC_VERSION, isoshmem::describe_settings(settings));
+    fmt::print(
+        "Isoshmem {}, OpenSHMEM 1.6\nUCX: {}\nlibfabric: {}\nPMIx: {}\nhwloc: {}\n\n{}", ISOSHMEM_VERSION,
+        version_or(isoshmem::fabric::version_of_ucx, "not found, so jobs cannot use InfiniBand or RoCE"),
+        version_or(isoshmem::fabric::version_of_libfabric,
+                   "not found, so jobs cannot use Slingshot, Omni-Path or EFA"),
+        PMIx_Get_version(), HWLOC_VERSION, isoshmem::describe_settings(settings));
     return 0;
 }
 

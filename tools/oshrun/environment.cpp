@@ -8,7 +8,8 @@ namespace isoshmem::oshrun {
 namespace {
 
 bool is_setting(std::string_view name) {
-    return name.starts_with("SHMEM_") || name.starts_with("SMA_") || name.starts_with("UCX_");
+    return name.starts_with("SHMEM_") || name.starts_with("SMA_") || name.starts_with("UCX_") ||
+           name.starts_with("FI_");
 }
 
 // When oshrun itself runs under a launcher, these would lead our PEs to that launcher's server.

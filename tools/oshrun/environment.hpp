@@ -13,8 +13,8 @@ inline constexpr const char* served_marker = "ISOSHMEM_OSHRUN";
 /// Reads a null-terminated array of NAME=VALUE, such as `environ`.
 Environment parse_environment(const char* const* entries);
 
-/// What PEs get under any launcher: the variables of -x, those that configure OpenSHMEM or UCX, and our
-/// defaults for UCX. Throws Error if -x names a variable that has no value.
+/// What PEs get under any launcher: the variables of -x, those that configure OpenSHMEM, UCX or libfabric,
+/// and our defaults for UCX. Throws Error if -x names a variable that has no value.
 Environment job_settings(const Options& options, const Environment& inherited);
 
 /// The whole environment of a PE that oshrun starts itself, but for what the PMIx server adds.

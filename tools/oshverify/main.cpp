@@ -76,8 +76,11 @@ Report describe(const Job& job) {
                   shmemx_atomic_route(job.block, job.target())};
     shmemx_network_info(job.target(), &report.network);
     const shmemx_network_info_t& network = report.network;
-    if (const long by_tcp = sum_of_all(
-            *network.rdma_devices != '\0' && *network.link != '\0' && network.link_does_rdma == 0 ? 1 : 0)) {
+    if (const long by_tcp =
+            sum_of_all(*network.rdma_devices != '\0' && network.link_does_rdma == 0 &&
+                               std::string_view(network.link).find("tcp") != std::string_view::npos
+                           ? 1
+                           : 0)) {
         report.warnings.push_back(fmt::format(
             "{} of {} PEs have an RDMA device but use TCP. Check that its port is up (ibv_devinfo), that UCX "
             "has a transport for it (ucx_info -d), and UCX_NET_DEVICES and UCX_TLS.",

@@ -1,6 +1,7 @@
 #include "fabric/sockets/addresses.hpp"
 
 #include "base/error.hpp"
+#include "fabric/interfaces.hpp"
 
 #include <arpa/inet.h>
 #include <ifaddrs.h>
@@ -18,13 +19,6 @@ namespace isoshmem::sockets {
 namespace {
 
 constexpr std::array<std::uint8_t, 12> ipv4_prefix{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff};
-
-bool is_named(const char* names, const std::string& name) {
-    const std::string_view list = names != nullptr ? names : "all";
-    const bool excludes = list.starts_with('^');
-    return list == "all" || (fmt::format(",{},", list.substr(excludes ? 1 : 0)).find("," + name + ",") !=
-                             std::string::npos) != excludes;
-}
 
 // In Mb/s, or less than 1 if the kernel does not say.
 long speed_of(const std::string& name) {
@@ -98,7 +92,7 @@ std::vector<Interface> find_interfaces(const char* names) {
     for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
         std::optional<Address> address = Address::of(entry->ifa_addr);
         // A link-local address means nothing without an interface of the dialer's.
-        if (!address || (entry->ifa_flags & IFF_RUNNING) == 0 || !is_named(names, entry->ifa_name) ||
+        if (!address || (entry->ifa_flags & IFF_RUNNING) == 0 || !fabric::is_named(names, entry->ifa_name) ||
             (address->bytes[0] == 0xfe && (address->bytes[1] & 0xc0) == 0x80)) {
             continue;
         }

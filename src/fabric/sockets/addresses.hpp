@@ -33,8 +33,8 @@ struct Interface {
     Address address;
 };
 
-/// One entry for each address of this host that is up, the fastest interfaces first. `names` is null for all,
-/// or a list as UCX_NET_DEVICES has it.
+/// One entry for each address of this host that is up, the fastest interfaces first. `names` is as for
+/// fabric::is_named.
 std::vector<Interface> find_interfaces(const char* names);
 
 /// The indices of a peer's addresses that are worth trying, the likeliest first. An address that this host

@@ -1,6 +1,7 @@
 #include "fabric/sockets/start.hpp"
 
 #include "base/error.hpp"
+#include "fabric/interfaces.hpp"
 #include "fabric/sockets/worker.hpp"
 #include "job/machine.hpp"
 
@@ -17,8 +18,8 @@ public:
             fail("libsodium cannot start. Check its installation.");
         }
         capabilities.name = "sockets";
-        const char* const named = std::getenv("UCX_NET_DEVICES");
-        host_.interfaces = sockets::find_interfaces(named == nullptr && options.loopback_only ? "lo" : named);
+        host_.interfaces =
+            sockets::find_interfaces(interfaces_for(std::getenv("UCX_NET_DEVICES"), options.loopback_only));
         for (const sockets::Interface& interface : sockets::find_interfaces(nullptr)) {
             host_.all_addresses.push_back(interface.address);
         }

@@ -67,8 +67,7 @@ std::string device_of(const std::string& resource) {
     return resource.substr(resource.find('/') + 1);
 }
 
-std::string choose_port(const Resources& resources, UcxVersion version,
-                        const std::function<double(const std::string& port)>& rate_of) {
+std::set<std::string> usable_ports(const Resources& resources, UcxVersion version) {
     std::set<std::string> ports;
     for (const std::string& resource : with_rdma(resources)) {
         // Before 1.20, EFA's transport cannot flush (srd_iface.c).
@@ -76,7 +75,7 @@ std::string choose_port(const Resources& resources, UcxVersion version,
             ports.insert(device_of(resource));
         }
     }
-    return ports.empty() ? "" : *std::ranges::max_element(ports, {}, rate_of);
+    return ports;
 }
 
 bool rdma_lacks_events(const Resources& resources) {

@@ -4,7 +4,8 @@
 #pragma once
 
 #include <array>
-#include <functional>
+#include <cstdint>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -34,11 +35,8 @@ bool fence_holds_puts(const Resources& lanes, UcxVersion version);
 /// The device of a resource, such as "mlx5_0:1".
 std::string device_of(const std::string& resource);
 
-/// The one RDMA port that a PE uses, or an empty name. A read-back covers only the writes that have come
-/// through its own adapter, and UCX would give puts and gets different ones. It takes the first of the
-/// fastest.
-std::string choose_port(const Resources& resources, UcxVersion version,
-                        const std::function<double(const std::string& port)>& rate_of);
+/// The RDMA ports on which this version can complete transfers.
+std::set<std::string> usable_ports(const Resources& resources, UcxVersion version);
 
 /// Whether a context has RDMA only on transports that raise no event, such as EFA's. If it is asked for
 /// wake-up events, UCX passes those over.

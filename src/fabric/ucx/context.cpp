@@ -3,11 +3,11 @@
 #include "base/text.hpp"
 #include "base/thread.hpp"
 #include "job/headroom.hpp"
+#include "job/nics.hpp"
 
 #include <fmt/ranges.h>
 
 #include <cstdlib>
-#include <fstream>
 
 namespace isoshmem {
 namespace {
@@ -68,20 +68,18 @@ void configure(ucp_config_t* config, const fabric::Options& options) {
     }
 }
 
-// In Gb/s, or 0 if the kernel does not say.
-double rate_of_port(const std::string& port) {
-    const std::size_t colon = port.find(':');
-    double rate = 0;
-    std::ifstream(fmt::format("/sys/class/infiniband/{}/ports/{}/rate", port.substr(0, colon),
-                              port.substr(colon + 1))) >>
-        rate;
-    return rate;
+// A PE uses one RDMA port, if any. A read-back covers only the writes that have come through its own adapter,
+// and UCX would give puts and gets different ones.
+std::string choose_port(const Resources& resources, std::span<const CpuSet> cpus) {
+    std::vector<Nic> ports;
+    std::ranges::transform(usable_ports(resources, ucx_version()), std::back_inserter(ports), describe_nic);
+    return ports.empty() ? "" : ports[choose_nic(ports, cpus)].name;
 }
 
 // The devices to confine UCX to, or none if it has no others. Whoever reaches one of UCX's TCP ports can
 // write anywhere in the process, so beside an RDMA port they stay closed unless the user has named them.
-std::set<std::string> devices_to_use(const Resources& resources) {
-    const std::string port = choose_port(resources, ucx_version(), rate_of_port);
+std::set<std::string> devices_to_use(const Resources& resources, std::span<const CpuSet> cpus) {
+    const std::string port = choose_port(resources, cpus);
     const char* const transports = std::getenv("UCX_TLS");
     const char* const named = std::getenv("UCX_NET_DEVICES");
     const bool wants_tcp = port.empty() || (named != nullptr && std::string_view(named) != "all") ||
@@ -132,7 +130,7 @@ UcxContext::UcxContext(const fabric::Options& options) {
     };
     // Only a context tells which devices UCX has. It opens no port.
     start();
-    if (const std::set<std::string> devices = devices_to_use(resources); !devices.empty()) {
+    if (const std::set<std::string> devices = devices_to_use(resources, options.cpus); !devices.empty()) {
         check(ucx().config_modify(config, "NET_DEVICES", fmt::format("{}", fmt::join(devices, ",")).c_str()),
               "set NET_DEVICES");
         start();

@@ -15,6 +15,7 @@ public:
         : settings_(options.settings), n_pes_(options.n_pes), context_(options),
           registry_(context(), settings_, !with_rdma(context_.resources).empty()) {
         capabilities = {.name = "ucx",
+                        .library = "UCX",
                         .version = version_of_ucx(),
                         .has_events = !rdma_lacks_events(context_.resources),
                         .registers_buffers = has_hardware_transport(context_.resources),
