@@ -11,7 +11,8 @@ target_link_libraries(bench_job PUBLIC bench_harness shmem Threads::Threads)
 add_library(bench_pair STATIC floor/pair.c)
 target_link_libraries(bench_pair PUBLIC bench_harness)
 
-set(programs latency rate bandwidth collectives threads footprint window local indexed spread overlap kernels)
+set(programs latency rate bandwidth collectives threads footprint window local indexed spread overlap patches kernels)
+set(patches_sources patches/shmem.c)
 set(overlap_sources overlap/overlap.c overlap/shmem.c)
 set(kernels_sources kernels/grid.c kernels/gups.c kernels/main.c kernels/sort.c)
 foreach(program IN LISTS programs)
@@ -31,7 +32,7 @@ target_link_libraries(bench_overhead PRIVATE bench_job ${CMAKE_DL_LIBS})
 set_target_properties(bench_overhead PROPERTIES OUTPUT_NAME overhead ENABLE_EXPORTS ON)
 
 add_executable(bench_containers containers/containers.cpp)
-target_link_libraries(bench_containers PRIVATE shmem_local)
+target_link_libraries(bench_containers PRIVATE isoshmem_pgas)
 set_target_properties(bench_containers PROPERTIES OUTPUT_NAME containers)
 
 # It makes its plain copies through the library's own binding of the driver.

@@ -8,9 +8,9 @@ target_link_libraries(conjugate_gradient PRIVATE m)
 add_executable(vector_halos vector_halos.cpp)
 target_link_libraries(vector_halos PRIVATE shmem)
 
-foreach(example word_count kmer_count bfs components inverted_index)
+foreach(example word_count kmer_count bfs components inverted_index matrix_product tree_search)
     add_executable(${example} ${example}.cpp)
-    target_link_libraries(${example} PRIVATE shmem_local)
+    target_link_libraries(${example} PRIVATE isoshmem_pgas)
 endforeach()
 
 if(ISOSHMEM_CUDA_FOUND)

@@ -29,17 +29,17 @@ int owner(Vertex vertex) {
 
 Graph read_graph(const shmem::text_files& files) {
     Graph graph;
-    std::string complaint;
+    EdgeReader reader(files);
     {
         shmem::aggregator<Edge> edges(
             [&](Edge edge) { graph[edge.first].neighbours.push_back(edge.second); });
-        complaint = for_each_edge(files, [&](Vertex from, Vertex to) {
+        reader.for_each_edge([&](Vertex from, Vertex to) {
             edges.push(owner(from), {from, to});
             edges.push(owner(to), {to, from});
         });
         edges.finish();
     }
-    agree_on(complaint);
+    reader.agree();
     return graph;
 }
 

@@ -30,15 +30,13 @@ struct Join {
     }
 };
 
-// Gives a complaint about the input, if this PE has one.
-std::string read_graph(const shmem::text_files& files, Graph& graph) {
+void read_graph(EdgeReader& reader, Graph& graph) {
     auto batch = graph.batch();
-    std::string complaint = for_each_edge(files, [&](Vertex from, Vertex to) {
+    reader.for_each_edge([&](Vertex from, Vertex to) {
         batch.insert(from, to);
         batch.insert(to, from);
     });
     batch.finish();
-    return complaint;
 }
 
 // This PE's entries. Visits change the map, so a loop that makes any must not run over local().
@@ -138,7 +136,9 @@ void components(std::span<char*> arguments) {
     }
     const shmem::text_files files(std::vector<std::string>(arguments.begin(), arguments.end()));
     Graph graph;
-    agree_on(read_graph(files, graph));
+    EdgeReader reader(files);
+    read_graph(reader, graph);
+    reader.agree();
 
     Forest forest;
     shmem::rpc calls;

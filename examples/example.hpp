@@ -25,6 +25,15 @@ inline std::string complaint_about(const shmem::text_files& files, const shmem::
     return files.where(line) + ": " + what + ": " + std::string(line.text.substr(0, 80));
 }
 
+// Runs `read`, and gives the message if a file fails it.
+inline std::string complaint_from(const auto& read) {
+    try {
+        return read();
+    } catch (const shmem::error& error) {
+        return error.what();
+    }
+}
+
 // Runs an example on all PEs, and prints once what is wrong with its input. Any other exception ends the job.
 inline int run_example(int argc, char** argv, void (*example)(std::span<char*> arguments)) {
     const shmem::runtime runtime;

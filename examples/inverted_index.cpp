@@ -53,14 +53,16 @@ void build(const std::string& path, const shmem::text_files& files) {
     Index index;
     std::uint64_t read = 0;
     auto batch = index.batch();
-    files.for_each_line([&](const shmem::text_line& line) {
+    const auto add = [&](const shmem::text_line& line) {
         const shmem::view_t<Place> place(files.paths()[line.file], files.line_number(line));
         for (const std::string& word : words_in(line)) {
             batch.insert(word, place);
             read += fingerprint(word, place);
         }
-    });
+    };
+    const std::string complaint = complaint_from([&] { return files.for_each_line(add), ""; });
     batch.finish();
+    agree_on(complaint);
     shmem::save(index, path);
 
     Index loaded;

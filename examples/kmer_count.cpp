@@ -1,8 +1,8 @@
-// Prints "count k-mer" for every run of K bases in a FASTA file, most frequent first. The two strands are
-// counted apart. A k-mer may span lines, but no header, gap or ambiguous base such as N.
+// Prints "count k-mer" for every run of K bases in a FASTA or FASTQ file, most frequent first. The two
+// strands are counted apart. A k-mer may span lines, but no header, gap or ambiguous base such as N.
 //
 //     oshrun -n 4 kmer_count FILE [K] [LEAST_COUNT]
-#include "example.hpp"
+#include "sequence_file.hpp"
 
 #include <shmem/algorithm.hpp>
 #include <shmem/unordered_map.hpp>
@@ -13,8 +13,6 @@ using Kmer = std::uint64_t; // two bits for each base, the first base highest
 using Counts = shmem::unordered_map<Kmer, long>;
 
 constexpr std::size_t longest_kmer = 32;
-constexpr Characters is_base("ACGTUacgtu");
-constexpr Characters is_ambiguous("RYKMSWBDHVNXrykmswbdhvnx-.*");
 
 // The last K bases that were read.
 class Window {
@@ -30,7 +28,6 @@ public:
         return length_ >= k_;
     }
 
-    void clear() { length_ = 0; }
     Kmer kmer() const { return kmer_; }
 
 private:
@@ -40,61 +37,14 @@ private:
     std::size_t length_ = 0;
 };
 
-bool is_blank_or_comment(std::string_view line) {
-    return line.starts_with(';') || std::ranges::all_of(line, std::ref(is_space));
-}
-
-// The first complaint about this PE's lines, if it has one.
-std::string check(const shmem::text_files& files) {
-    std::string complaint;
-    const auto check_first = [&](const shmem::text_line& line) {
-        if (!is_blank_or_comment(line) && !line.text.starts_with('>')) {
-            complaint = complaint_about(files, line, "FASTA starts with a '>' header");
-        }
-        return is_blank_or_comment(line);
-    };
-    files.for_each_line([&](const shmem::text_line& line) {
-        if (line.offset == 0) {
-            files.for_each_line_from(line.file, 0, check_first);
-        }
-        if (complaint.empty() && !line.text.starts_with('>') && !line.text.starts_with(';') &&
-            !std::ranges::all_of(line.text,
-                                 [](char c) { return is_base(c) || is_ambiguous(c) || is_space(c); })) {
-            complaint = complaint_about(files, line, "expected nucleotide codes");
-        }
-        return complaint.empty();
-    });
-    return complaint;
-}
-
-// Visits the k-mers that start in this PE's lines. To complete them it reads K - 1 bases into the next's.
-void for_each_kmer(const shmem::text_files& files, std::size_t k, const auto& visit) {
+// Visits the k-mers that start in this PE's part of the file. Gives a complaint about that, if there is one.
+std::string for_each_kmer(const shmem::text_files& files, std::size_t k, const auto& visit) {
     Window window(k);
-    std::size_t bases_left = SIZE_MAX;
-    const auto read = [&](std::string_view line) {
-        if (line.starts_with('>')) {
-            window.clear();
-        } else if (!line.starts_with(';')) {
-            for (const char c : line) {
-                if (!is_space(c) && bases_left != 0) {
-                    --bases_left;
-                    if (window.add(c)) {
-                        visit(window.kmer());
-                    }
-                }
-            }
+    return for_each_base(files, k - 1, [&](char base) {
+        if (window.add(base)) {
+            visit(window.kmer());
         }
-        return bases_left != 0;
-    };
-    shmem::text_line last{};
-    files.for_each_line([&](const shmem::text_line& line) {
-        last = line;
-        read(line);
     });
-    if (last.end != 0) {
-        bases_left = k - 1;
-        files.for_each_line_from(last.file, last.end, read);
-    }
 }
 
 void print(const Counts& counts, std::size_t k) {
@@ -122,16 +72,19 @@ void kmer_count(std::span<char*> arguments) {
             "K is from 1 to 32 (default 21). K-mers rarer than LEAST_COUNT (default 1) are left out.");
     }
     const shmem::text_files files(arguments[0]);
-    agree_on(check(files));
 
     Counts counts;
     long read = 0;
-    auto batch = counts.batch(std::plus{});
-    for_each_kmer(files, k, [&](Kmer kmer) {
-        batch.insert(kmer, 1);
-        ++read;
-    });
-    batch.finish();
+    std::string complaint;
+    {
+        auto batch = counts.batch(std::plus{});
+        complaint = for_each_kmer(files, k, [&](Kmer kmer) {
+            batch.insert(kmer, 1);
+            ++read;
+        });
+        batch.finish();
+    }
+    agree_on(complaint);
 
     const long counted = shmem::reduce(counts, 0L, std::plus{}, [](auto entry) { return entry.second; });
     if (counted != shmem::reduce(counts.team(), read)) {

@@ -12,14 +12,15 @@ using Counts = shmem::unordered_map<std::string, long>;
 using Row = std::pair<long, std::string>;
 
 // Returns how many words this PE has read.
-long count_words(const shmem::text_files& files, Counts& counts) {
+long count_words(const shmem::text_files& files, Counts& counts, std::string& complaint) {
     auto batch = counts.batch(std::plus{});
     long words = 0;
-    files.for_each_line([&](std::string_view rest) {
+    const auto count = [&](std::string_view rest) {
         for (std::string_view word; !(word = take_piece(rest, is_space)).empty(); ++words) {
             batch.insert(word, 1);
         }
-    });
+    };
+    complaint = complaint_from([&] { return files.for_each_line(count), ""; });
     batch.finish();
     return words;
 }
@@ -44,7 +45,9 @@ void word_count(std::span<char*> arguments) {
     }
     const shmem::text_files files(std::vector<std::string>(arguments.begin(), arguments.end()));
     Counts counts;
-    long unaccounted = count_words(files, counts);
+    std::string complaint;
+    long unaccounted = count_words(files, counts, complaint);
+    agree_on(complaint);
 
     for (const auto& [count, word] : ranking_of(counts)) {
         std::printf("%ld ", count);

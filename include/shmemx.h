@@ -16,6 +16,7 @@
 #include "shmem/extensions/more_collectives.h"
 #include "shmem/extensions/network.h"
 #include "shmem/extensions/packets.h"
+#include "shmem/extensions/patches.h"
 #include "shmem/extensions/races.h"
 #include "shmem/extensions/registration.h"
 #include "shmem/extensions/requests.h"

@@ -1,7 +1,7 @@
 # What is installed beside the tools. The layout is fixed and every file finds the prefix from its own place, so
 # that an installation can be moved.
 
-install(TARGETS shmem shmem_local isoshmem_pgas EXPORT Isoshmem LIBRARY DESTINATION lib)
+install(TARGETS shmem shmem_local shmem_pgas isoshmem_pgas EXPORT Isoshmem LIBRARY DESTINATION lib ARCHIVE DESTINATION lib)
 install(TARGETS shmem_old_names shmem_races ARCHIVE DESTINATION lib)
 install(FILES ${ISOSHMEM_LIB_DIR}/liboshmem.so ${ISOSHMEM_LIB_DIR}/libsma.so ${ISOSHMEM_LIB_DIR}/isoshmem-races.specs
     DESTINATION lib)
@@ -11,7 +11,8 @@ endif()
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ DESTINATION include)
 
 # The manual keeps the layout of the source tree, so that its links hold.
-install(FILES ${PROJECT_SOURCE_DIR}/LICENSE ${PROJECT_SOURCE_DIR}/README.md DESTINATION share/doc/isoshmem)
+install(FILES ${PROJECT_SOURCE_DIR}/LICENSE ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md
+    DESTINATION share/doc/isoshmem)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs ${PROJECT_SOURCE_DIR}/examples DESTINATION share/doc/isoshmem
     PATTERN CMakeLists.txt EXCLUDE)
 file(CREATE_LINK ../../../include ${CMAKE_CURRENT_BINARY_DIR}/include SYMBOLIC)

@@ -45,6 +45,16 @@ target_link_libraries(shmem_local PUBLIC shmem PRIVATE isoshmem_core stdc++ PkgC
 target_link_options(shmem_local PRIVATE LINKER:--no-as-needed)
 set_target_properties(shmem_local PROPERTIES OUTPUT_NAME shmem-local)
 
+# What is no template in the C++ interface. It is static, so that it is no part of any binary interface.
+isoshmem_sources(sources pgas)
+add_library(shmem_pgas STATIC ${sources})
+target_include_directories(shmem_pgas PRIVATE . ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(shmem_pgas SYSTEM PRIVATE ${TEXT_INCLUDE_DIRS})
+target_compile_definitions(shmem_pgas PRIVATE ISOSHMEM_LIBARCHIVE_DIR="${ISOSHMEM_LIBARCHIVE_LIBDIR}"
+    ISOSHMEM_ZLIB_DIR="${ISOSHMEM_ZLIB_LIBDIR}" ISOSHMEM_LIBCSV_DIR="${LIBCSV_LIBDIR}")
+set_target_properties(shmem_pgas PROPERTIES
+    OUTPUT_NAME shmem-pgas POSITION_INDEPENDENT_CODE ON ARCHIVE_OUTPUT_DIRECTORY ${ISOSHMEM_LIB_DIR})
+
 # Exit and fork handlers point into the libraries, so dlclose must not unload them.
 function(isoshmem_export target map)
     target_link_options(${target} PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/${map} LINKER:-z,nodelete)
@@ -85,7 +95,7 @@ if(ISOSHMEM_FORTRAN)
     string(APPEND optional_libraries " libshmem-fortran.so.1")
 endif()
 file(CONFIGURE OUTPUT ${ISOSHMEM_LIB_DIR}/liboshmem.so
-    CONTENT "INPUT(AS_NEEDED(${optional_libraries}) libshmem-old-names.a libshmem.so.1)\n")
+    CONTENT "INPUT(libshmem-pgas.a AS_NEEDED(${optional_libraries}) libshmem-old-names.a libshmem.so.1)\n")
 
 set_target_properties(isoshmem_base isoshmem_core shmem shmem_local PROPERTIES
     POSITION_INDEPENDENT_CODE ON
@@ -94,7 +104,8 @@ set_target_properties(isoshmem_base isoshmem_core shmem shmem_local PROPERTIES
 
 # What the C++ containers need.
 add_library(isoshmem_pgas INTERFACE)
-target_link_libraries(isoshmem_pgas INTERFACE shmem_local)
+target_link_libraries(isoshmem_pgas INTERFACE shmem_pgas shmem_local ${CMAKE_DL_LIBS})
+target_link_libraries(shmem_pgas INTERFACE shmem_local)
 target_compile_features(isoshmem_pgas INTERFACE cxx_std_20)
 set_target_properties(isoshmem_pgas PROPERTIES EXPORT_NAME pgas)
 

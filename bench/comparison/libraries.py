@@ -19,11 +19,16 @@ KEEP_SCRATCH_SPACE = {"MALLOC_MMAP_THRESHOLD_": str(32 * MIB), "MALLOC_TRIM_THRE
 # Of the programs that are not one file.
 SOURCES = {
     "overlap": ("overlap/overlap.c", "overlap/shmem.c"),
+    "patches": ("patches/shmem.c",),
     "kernels": tuple(f"kernels/{name}.c" for name in ("grid", "gups", "main", "sort")),
 }
 
 # Open MPI's OpenSHMEM lacks what these measure, but its oshcc links MPI too.
-MPI_SOURCES = {"window": ("window_mpi.c",), "overlap": ("overlap/overlap.c", "overlap/mpi.c")}
+MPI_SOURCES = {
+    "window": ("window_mpi.c",),
+    "overlap": ("overlap/overlap.c", "overlap/mpi.c"),
+    "patches": ("patches/mpi.c",),
+}
 
 
 class SetupError(Exception):

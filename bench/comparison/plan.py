@@ -159,6 +159,12 @@ def _overlap(layout: Layout) -> list[Row]:
     ]
 
 
+def _patches(layout: Layout) -> list[Row]:
+    put = Probe("patches", "put_patch", layout)
+    goals = (NO_SLOWER,) if layout == ONE_NODE else (NO_SLOWER, NearOwn(put, 2, "a put"))
+    return [_row("put", put), _row("accumulate", replace(put, name="accumulate"), *goals)]
+
+
 def _indexed() -> tuple[Row, ...]:
     gets = Probe("indexed", "random_g", TWO_NODES, peers=False)
     adds = Probe("indexed", "large_add", ONE_NODE, floor="large_add", peers=False)
@@ -277,6 +283,7 @@ SECTIONS = (
     Section("two-nodes", "Two nodes, loopback TCP", _two_nodes()),
     Section("kernels", "Whole kernels, by the size of a PE's array", _in_both_layouts(_kernels)),
     Section("overlap", "Non-blocking and uneven collectives, against MPI", _in_both_layouts(_overlap)),
+    Section("patches", "A patch of 512 by 512 doubles, against MPI", _in_both_layouts(_patches)),
     Section("indexed", "Elements at random places", _indexed()),
     Section("overhead", "The library's own time on the `rma` route", _overhead()),
     Section("own-memory", "Windows and local allocation, one node", _own_memory()),

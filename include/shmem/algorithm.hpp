@@ -1,13 +1,12 @@
 // Collective algorithms on whole containers. Each member works on its own elements.
 #pragma once
 
-#include "array.hpp"
-
-#include <array>
+#include "detail/algorithms/sample_sort.hpp"
+#include "sequence.hpp"
 
 namespace shmem {
 
-/// Has a team, and this member's elements as local(): an array, map, set, queue or Bloom filter.
+/// Has a team, and this member's elements as local(): an array, sequence, map, set, queue or Bloom filter.
 template <class C>
 concept container = requires(C& c) {
     { c.team() } -> std::convertible_to<const team&>;
@@ -63,103 +62,23 @@ template <container C, transferable T, combiner<T> Op = std::plus<>, class Proje
     return initial;
 }
 
-namespace detail {
+/// `Less` orders what `Key` makes of two elements.
+template <class Less, class Key, class T>
+concept orders_by_key =
+    std::strict_weak_order<Less&, std::invoke_result_t<Key&, const T&>, std::invoke_result_t<Key&, const T&>>;
 
-/// `<` and `>` are no order on reals with a NaN among them, so NaNs go last.
-template <class T, class Less>
-auto total_order(Less less) {
-    if constexpr (std::is_floating_point_v<T> &&
-                  (std::is_same_v<Less, std::less<>> || std::is_same_v<Less, std::less<T>> ||
-                   std::is_same_v<Less, std::ranges::less> || std::is_same_v<Less, std::greater<>> ||
-                   std::is_same_v<Less, std::greater<T>> || std::is_same_v<Less, std::ranges::greater>)) {
-        return [less](T a, T b) { return less(a, b) || (std::isnan(b) && !std::isnan(a)); };
-    } else {
-        return less;
-    }
-}
-
-/// Where a member's sorted elements are cut, so that each member gets about as many: one more place than
-/// there are members. Equal elements are told apart by member and position, so duplicates are spread too.
-template <class T>
-std::vector<std::size_t> cuts_by_sampling(const team& members, std::span<const T> sorted, const auto& less) {
-    struct sample {
-        T value;
-        std::pair<std::size_t, std::size_t> origin; // member and position
-    };
-    constexpr std::size_t most_samples = 64;
-    const auto pes = static_cast<std::size_t>(members.n_pes());
-    const auto me = static_cast<std::size_t>(members.my_pe());
-
-    // Members sample at staggered positions, or their samples would bunch at the same quantiles.
-    std::vector<sample> own(std::min(most_samples, sorted.size()));
-    for (std::size_t i = 0; i < own.size(); ++i) {
-        const std::size_t position = (i * sorted.size() + me * sorted.size() / pes) / own.size();
-        own[i] = {sorted[position], {me, position}};
-    }
-    std::vector<sample> all = collect(members, own);
-    std::sort(all.begin(), all.end(), [&](const sample& a, const sample& b) {
-        return less(a.value, b.value) || (!less(b.value, a.value) && a.origin < b.origin);
-    });
-
-    std::vector<std::size_t> cuts(pes + 1, sorted.size());
-    cuts.front() = 0;
-    for (std::size_t member = 1; member < pes && !all.empty(); ++member) {
-        const auto& [value, origin] = all[member * all.size() / pes];
-        const auto [low, high] = std::equal_range(sorted.begin(), sorted.end(), value, less);
-        cuts[member] = origin.first == me
-                           ? origin.second
-                           : static_cast<std::size_t>((me < origin.first ? high : low) - sorted.begin());
-    }
-    return cuts;
-}
-
-/// Collective. Two buffers of `count` elements, or out_of_memory on all members.
-template <class T>
-std::array<std::unique_ptr<T[]>, 2> room_to_merge(const team& members, std::size_t count) {
-    std::array<std::unique_ptr<T[]>, 2> buffers;
-    bool is_short = false;
-    try {
-        buffers = {room_for<T>(count), room_for<T>(count)};
-    } catch (const std::bad_alloc&) {
-        is_short = true;
-    }
-    const auto all = values_of_all(members, is_short);
-    for (std::size_t member = 0; member < all.size(); ++member) {
-        if (all[member].value) {
-            raise<out_of_memory>("shmem::sort: PE ", member, " of the team is out of private memory.");
-        }
-    }
-    return buffers;
-}
-
-/// Merges sorted runs in pairs, from one buffer into the other. Run i is [starts[i], starts[i + 1]).
-template <class T>
-void merge_runs(std::unique_ptr<T[]>& elements, std::unique_ptr<T[]> spare,
-                const std::vector<std::size_t>& starts, const auto& less) {
-    const std::size_t runs = starts.size() - 1;
-    const auto start = [&](std::size_t run) { return elements.get() + starts[std::min(run, runs)]; };
-    for (std::size_t width = 1; width < runs; width *= 2) {
-        for (std::size_t run = 0; run < runs; run += 2 * width) {
-            std::merge(start(run), start(run + width), start(run + width), start(run + 2 * width),
-                       spare.get() + starts[run], less);
-        }
-        elements.swap(spare);
-    }
-}
-
-} // namespace detail
-
-/// Sorts by index, with a sample sort, and keeps the distribution. It is not stable. A member needs room for
-/// about twice its elements again; if it has none, all throw and no element is lost. With std::less
-/// or std::greater, NaNs go last.
-template <class T, std::strict_weak_order<const T&, const T&> Less = std::less<>>
-void sort(array<T>& elements, Less order = {}) {
-    auto less = detail::total_order<T>(std::move(order));
+/// Sorts by `key(element)`, with a sample sort, and keeps the distribution. It is not stable. A member needs
+/// room for about its elements again; if it has none, all throw and no element is lost. With std::less or
+/// std::greater, NaNs go last.
+template <class T, class Less = std::less<>, class Key = std::identity>
+    requires orders_by_key<Less, Key, T>
+void sort(array<T>& elements, Less order = {}, Key key = {}) {
+    auto less = detail::order_by<T>(order, key);
     const team& members = elements.team();
     members.barrier();
     const std::span<T> mine = elements.local();
     std::sort(mine.begin(), mine.end(), less);
-    const std::vector<std::size_t> cuts = detail::cuts_by_sampling<T>(members, mine, less);
+    const std::vector<std::size_t> cuts = detail::cuts_by_sampling<T>(members, mine, elements.size(), less);
 
     // Each member learns which piece of each other's elements is its own.
     struct piece {
@@ -178,8 +97,7 @@ void sort(array<T>& elements, Less order = {}) {
         first_index += pieces[member].first;
     }
 
-    auto buffers = detail::room_to_merge<T>(members, starts.back());
-    std::unique_ptr<T[]>& merged = buffers[0];
+    const auto merged = detail::room_to_merge<T>(members, starts.back());
     detail::for_each_member(members, [&](int member) {
         const auto [first, count] = pieces[static_cast<std::size_t>(member)];
         if (count != 0) {
@@ -189,10 +107,59 @@ void sort(array<T>& elements, Less order = {}) {
         }
     });
     members.barrier(); // everything has been read before anything is overwritten
-    // This frees the second buffer, which is as much as the put may need for packing.
-    detail::merge_runs(merged, std::move(buffers[1]), starts, less);
+    detail::merge_runs<T>({merged.get(), starts.back()}, starts, less);
     elements.put(first_index, {merged.get(), starts.back()});
     members.barrier();
+}
+
+/// The same for a sequence of any type. It is stable, so the result does not depend on the number of members,
+/// and it leaves each of them about as many elements.
+template <class T, class Less = std::less<>, class Key = std::identity>
+    requires orders_by_key<Less, Key, T>
+void sort(sequence<T>& elements, Less order = {}, Key key = {}) {
+    auto less = detail::order_by<T>(order, key);
+    const team members = elements.team();
+    const std::span<T> mine = elements.local();
+    std::stable_sort(mine.begin(), mine.end(), less);
+    std::vector<std::size_t> counts = detail::cuts_by_sampling<T>(members, mine, elements.size(), less);
+    std::adjacent_difference(counts.begin(), counts.end(), counts.begin());
+    received<T> runs =
+        detail::exchange_values(members, std::move(elements).release(), std::span(counts).subspan(1));
+    std::partial_sum(runs.counts.begin(), runs.counts.end(), counts.begin() + 1);
+    detail::merge_runs<T>(runs.values, counts, less);
+    elements = sequence<T>(members, std::move(runs.values));
+}
+
+/// An element of a container, as a value that owns its strings and vectors.
+template <container C>
+using element_value_t = detail::owned_t<local_reference_t<C>>;
+
+/// The `k` elements with the greatest keys, greatest first, on all members. Of equal ones it takes those of
+/// the lowest member. With std::greater it gives the least. NaNs come last.
+template <container C, class Less = std::less<>, class Key = std::identity>
+    requires storable<element_value_t<C>> && orders_by_key<Less, Key, element_value_t<C>>
+[[nodiscard]] std::vector<element_value_t<C>> top_k(C& elements, std::size_t k, Less order = {},
+                                                    Key key = {}) {
+    using T = element_value_t<C>;
+    auto less = detail::order_by<T>(order, key, false);
+    const auto greater = [&](const T& a, const T& b) { return less(b, a); };
+    elements.team().barrier();
+    std::vector<T> best;
+    bool is_full = false;
+    for (const auto& element : elements.local()) {
+        T value = detail::copy_of<T>(element);
+        if (k != 0 && (!is_full || greater(value, best[k - 1]))) {
+            best.push_back(std::move(value));
+        }
+        if (k != 0 && best.size() / 2 == k) {
+            detail::keep_first(best, k, greater);
+            is_full = true;
+        }
+    }
+    detail::keep_first(best, k, greater);
+    best = detail::collect_values<T>(elements.team(), best);
+    detail::keep_first(best, k, greater);
+    return best;
 }
 
 } // namespace shmem

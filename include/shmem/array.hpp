@@ -1,6 +1,7 @@
 // An array whose elements are spread over a team.
 #pragma once
 
+#include "detail/arrays/blocks.hpp"
 #include "detail/arrays/bulk_access.hpp"
 #include "detail/arrays/indexed_access.hpp"
 #include "detail/rpc/visit_fwd.hpp"
@@ -79,39 +80,48 @@ public:
     global_ptr<T> pointer_to(std::size_t index) { return {at(index).address(), at(index).pe()}; }
     ///@}
 
-    /// Reads the elements from `first` on, with one get for each PE that has any. Throws std::out_of_range.
+    // The operations on the elements from `first` on are one-sided, and take all PEs that have any at once.
+    // They throw std::out_of_range.
+
+    /// Reads them.
     void get(std::size_t first, std::span<T> values) const {
-        check_range("get", first, values.size());
-        const auto packed = room_to_pack(first, values.size());
-        for_each_part(first, values.size(), [&](const part& p) {
-            shmem_getmem_nbi((packed ? packed.get() : values.data()) + p.position, p.remote,
-                             p.count * sizeof(T), p.pe);
-        });
+        get_nbi(first, values);
         shmem_quiet();
-        if (packed) {
-            for_each_block(first, values.size(),
-                           [&](std::size_t position, std::size_t in_packed, std::size_t count) {
-                               std::copy_n(&packed[in_packed], count, &values[position]);
-                           });
-        }
     }
 
-    /// Writes them, likewise. It is complete when it returns.
+    /// Writes them. It is complete when it returns.
     void put(std::size_t first, std::span<const T> values) {
-        check_range("put", first, values.size());
-        const auto packed = room_to_pack(first, values.size());
-        if (packed) {
-            for_each_block(first, values.size(),
-                           [&](std::size_t position, std::size_t in_packed, std::size_t count) {
-                               std::copy_n(&values[position], count, &packed[in_packed]);
-                           });
-        }
-        for_each_part(first, values.size(), [&](const part& p) {
-            shmem_putmem_nbi(p.remote, (packed ? packed.get() : values.data()) + p.position,
-                             p.count * sizeof(T), p.pe);
-        });
+        put_nbi(first, values);
         shmem_quiet();
     }
+
+    /// Adds `scale` times each value to its element, atomically against other accumulates and nothing else.
+    /// It is complete when it returns.
+    void accumulate(std::size_t first, std::span<const T> values, T scale = 1)
+        requires atomic_number<T>
+    {
+        accumulate_nbi(first, values, scale);
+        shmem_quiet();
+    }
+
+    /// The same three, but complete only after a quiet or a barrier. Until then, get_nbi and put_nbi use
+    /// `values`.
+    ///@{
+    void get_nbi(std::size_t first, std::span<T> values) const {
+        for_each_piece("get", first, values.size(),
+                       [&](const detail::blocks<T>& piece) { piece.get(values.data()); });
+    }
+    void put_nbi(std::size_t first, std::span<const T> values) {
+        for_each_piece("put", first, values.size(),
+                       [&](const detail::blocks<T>& piece) { piece.put(values.data()); });
+    }
+    void accumulate_nbi(std::size_t first, std::span<const T> values, T scale = 1)
+        requires atomic_number<T>
+    {
+        for_each_piece("accumulate", first, values.size(),
+                       [&](const detail::blocks<T>& piece) { piece.accumulate(values.data(), scale); });
+    }
+    ///@}
 
     /// Runs `f(element, args...)` or `f(index, element, args...)` on the element's owner, through a
     /// shmem::rpc. If `f` has a result, this gives a future of it. Throws std::out_of_range.
@@ -233,15 +243,6 @@ public:
 private:
     friend detail::access;
 
-    /// What one PE has of a range of indices. The parts of a range are packed one after another.
-    struct part {
-        int member;
-        int pe;
-        T* remote;
-        std::size_t count;
-        std::size_t position;
-    };
-
     template <class Element>
     global_ref<Element> element(std::size_t index) const noexcept {
         const auto [member, offset] = layout_.place_of(index);
@@ -270,46 +271,24 @@ private:
         }
     }
 
-    std::size_t blocks_in(std::size_t first, std::size_t count) const noexcept {
-        const std::size_t block = layout_.block_size();
-        return count == 0 ? 0 : (first + count - 1) / block - first / block + 1;
-    }
-
-    /// Null if no PE has two blocks of the range, so that it is packed as it stands.
-    std::unique_ptr<T[]> room_to_pack(std::size_t first, std::size_t count) const {
+    /// What a member has of a range is the end of a block, whole blocks, and the start of one.
+    void for_each_piece(const char* routine, std::size_t first, std::size_t count, const auto& visit) const {
+        check_range(routine, first, count);
         const auto pes = static_cast<std::size_t>(team().n_pes());
-        if (pes == 1 || blocks_in(first, count) <= pes) {
-            return nullptr;
-        }
-        return detail::room_for<T>(count);
-    }
-
-    void for_each_part(std::size_t first, std::size_t count, const auto& visit) const {
-        const int pes = team().n_pes();
-        const auto parts = static_cast<int>(std::min(blocks_in(first, count), static_cast<std::size_t>(pes)));
-        std::size_t position = 0;
-        for (int step = 0; step < parts; ++step) {
-            const int member = (layout_.place_of(first).pe + step) % pes;
-            const std::size_t offset = layout_.count_before(first, member);
-            const std::size_t length = layout_.count_before(first + count, member) - offset;
-            visit(part{member, block_.pe(member), block_.at<T>(member) + offset, length, position});
-            position += length;
-        }
-    }
-
-    /// Calls `visit` with each block's position in the range, its position once packed, and its length.
-    void for_each_block(std::size_t first, std::size_t count, const auto& visit) const {
-        std::vector<std::size_t> next(static_cast<std::size_t>(team().n_pes()));
-        for_each_part(first, count,
-                      [&](const part& p) { next[static_cast<std::size_t>(p.member)] = p.position; });
-        auto member = static_cast<std::size_t>(layout_.place_of(first).pe);
-        std::size_t rest_of_block = layout_.block_size() - first % layout_.block_size();
-        for (std::size_t position = 0; position < count; rest_of_block = layout_.block_size()) {
-            const std::size_t length = std::min(rest_of_block, count - position);
-            visit(position, next[member], length);
-            next[member] += length;
-            position += length;
-            member = member + 1 == next.size() ? 0 : member + 1;
+        const std::size_t block = pes == 1 ? size() : layout_.block_size();
+        const std::size_t members =
+            count == 0 ? 0 : std::min((first + count - 1) / block - first / block + 1, pes);
+        for (std::size_t step = 0; step < members; ++step) {
+            const auto member = static_cast<int>((first / block + step) % pes);
+            const std::size_t end = layout_.count_before(first + count, member);
+            for (std::size_t offset = layout_.count_before(first, member); offset < end;) {
+                const std::size_t length = std::min(block - offset % block, end - offset);
+                const std::size_t blocks = length == block ? (end - offset) / block : 1;
+                visit(detail::blocks<T>{block_.at<T>(member) + offset, block_.pe(member), block,
+                                        layout_.index_of(member, offset) - first, pes * block, length,
+                                        blocks});
+                offset += length * blocks;
+            }
         }
     }
 

@@ -3,6 +3,7 @@
 
 #include "containers/distribution.hpp"
 #include "containers/tile.hpp"
+#include "detail/arrays/blocks.hpp"
 #include "detail/arrays/tiling.hpp"
 #include "detail/core/checks.hpp"
 #include "detail/core/team_block.hpp"
@@ -110,15 +111,14 @@ public:
     }
     ///@}
 
-    /// Reads a region row by row, with one get for each tile that it touches. Throws std::out_of_range, or
-    /// std::length_error unless `values` has the region's size.
-    void get(const region& part, std::span<T> values) const {
-        for_each_piece("get", part, values.size(),
-                       [&](partition::place from, std::size_t position, stretch down, stretch across) {
-                           shmem_ibget8(&values[position], address_of(from), bytes(part.columns),
-                                        bytes(across_.pitch()), across.length * sizeof(T), down.length,
-                                        block_.pe(from.pe));
-                       });
+    // The operations on a region are one-sided, and halos take no part. `values` holds it row by row, and the
+    // rows start `stride` elements apart: the leading dimension of BLAS. All throw std::out_of_range for a
+    // bad region, and std::length_error unless `values` has its size or, with a stride, covers it.
+
+    /// Reads a region, from all its tiles at once.
+    void get(const region& part, std::span<T> values, std::optional<std::size_t> stride = {}) const {
+        get_nbi(part, values, stride);
+        shmem_quiet();
     }
 
     /// The same, into a new vector.
@@ -129,16 +129,41 @@ public:
         return values;
     }
 
-    /// Writes a region, likewise. It is complete when it returns, and changes no halo.
-    void put(const region& part, std::span<const T> values) {
-        for_each_piece("put", part, values.size(),
-                       [&](partition::place to, std::size_t position, stretch down, stretch across) {
-                           shmem_ibput8(address_of(to), &values[position], bytes(across_.pitch()),
-                                        bytes(part.columns), across.length * sizeof(T), down.length,
-                                        block_.pe(to.pe));
-                       });
+    /// Writes a region. It is complete when it returns.
+    void put(const region& part, std::span<const T> values, std::optional<std::size_t> stride = {}) {
+        put_nbi(part, values, stride);
         shmem_quiet();
     }
+
+    /// Adds `scale` times each value to its element, atomically against other accumulates and nothing else.
+    /// It is complete when it returns.
+    void accumulate(const region& part, std::span<const T> values, T scale = 1,
+                    std::optional<std::size_t> stride = {})
+        requires atomic_number<T>
+    {
+        accumulate_nbi(part, values, scale, stride);
+        shmem_quiet();
+    }
+
+    /// The same three, but complete only after a quiet or a barrier. Until then, get_nbi and put_nbi use
+    /// `values`.
+    ///@{
+    void get_nbi(const region& part, std::span<T> values, std::optional<std::size_t> stride = {}) const {
+        for_each_piece("get", part, values.size(), stride,
+                       [&](const detail::blocks<T>& piece) { piece.get(values.data()); });
+    }
+    void put_nbi(const region& part, std::span<const T> values, std::optional<std::size_t> stride = {}) {
+        for_each_piece("put", part, values.size(), stride,
+                       [&](const detail::blocks<T>& piece) { piece.put(values.data()); });
+    }
+    void accumulate_nbi(const region& part, std::span<const T> values, T scale = 1,
+                        std::optional<std::size_t> stride = {})
+        requires atomic_number<T>
+    {
+        for_each_piece("accumulate", part, values.size(), stride,
+                       [&](const detail::blocks<T>& piece) { piece.accumulate(values.data(), scale); });
+    }
+    ///@}
 
     /// Runs `f(element, args...)` on the element's owner, as array::visit does.
     template <remote_function F, class... Args>
@@ -163,7 +188,8 @@ public:
                         if (!same_rows || !same_columns) {
                             const partition::place to = place_of(down, across);
                             shmem_ibput8(address_of(to), &own(down.position, across.position),
-                                         bytes(own.stride), bytes(own.stride), across.length * sizeof(T),
+                                         detail::blocks<T>::bytes(own.stride),
+                                         detail::blocks<T>::bytes(own.stride), across.length * sizeof(T),
                                          down.length, block_.pe(to.pe));
                         }
                     });
@@ -190,10 +216,6 @@ private:
                                  bool is_periodic) {
         const std::size_t wanted = length != 0 ? std::min(length, extent) : detail::divide_up(extent, pes);
         return {extent, std::max<std::size_t>(wanted, 1), pes, halo, is_periodic};
-    }
-
-    static std::ptrdiff_t bytes(std::size_t elements) noexcept {
-        return static_cast<std::ptrdiff_t>(elements * sizeof(T));
     }
 
     bool is_valid(const shmem::team& members) const noexcept {
@@ -281,19 +303,26 @@ private:
         }
     }
 
-    /// Calls `visit` with each tile's piece of a region: its place, its position among the values, and its
-    /// sides.
+    /// Calls `visit` with each tile's piece of a region.
     void for_each_piece(const char* routine, const region& part, std::size_t values,
-                        const auto& visit) const {
+                        std::optional<std::size_t> stride, const auto& visit) const {
         block_.require_usable();
         check_region(routine, part);
-        if (values != part.size()) {
+        const std::size_t step = stride.value_or(part.columns);
+        if (stride ? step < part.columns ||
+                         (part.size() != 0 &&
+                          (values < part.columns || (values - part.columns) / step < part.rows - 1))
+                   : values != part.size()) {
             detail::raise<std::length_error>("shmem::array2d::", routine, ": there are ", values,
-                                             " values for ", part.rows, " by ", part.columns, " elements.");
+                                             " values for ", part.rows, " by ", part.columns,
+                                             " elements, in rows that start ", step, " apart.");
         }
-        down_.for_each_stretch(part.first_row, values == 0 ? 0 : part.rows, [&](stretch down) {
+        down_.for_each_stretch(part.first_row, part.columns == 0 ? 0 : part.rows, [&](stretch down) {
             across_.for_each_stretch(part.first_column, part.columns, [&](stretch across) {
-                visit(place_of(down, across), down.position * part.columns + across.position, down, across);
+                const partition::place place = place_of(down, across);
+                visit(detail::blocks<T>{address_of(place), block_.pe(place.pe), across_.pitch(),
+                                        down.position * step + across.position, down.length > 1 ? step : 0,
+                                        across.length, down.length});
             });
         });
     }

@@ -1,5 +1,5 @@
-// The C++ interface, but for cereal.hpp, storage.hpp and text_files.hpp, which take long to compile. It needs
-// C++20, and libshmem-local, which oshc++ links.
+// The C++ interface, but for cereal.hpp and the headers for files. It needs C++20, and libshmem-pgas and
+// libshmem-local, which oshc++ links.
 #pragma once
 
 #include "aggregator.hpp"
@@ -25,6 +25,7 @@
 #include "rma/window.hpp"
 #include "rpc.hpp"
 #include "runtime.hpp"
+#include "sequence.hpp"
 #include "unordered_map.hpp"
 #include "unordered_multimap.hpp"
 #include "unordered_set.hpp"

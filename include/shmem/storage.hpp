@@ -83,19 +83,9 @@ struct records<array2d<T>> : element_records<records<array2d<T>>, T> {
         return access::resized(old, rows, columns);
     }
 
-    /// Elements are numbered row by row, so a range is part of a row, whole rows, and part of a row.
     static void transfer(const array2d<T>& array, std::size_t first, std::span<T> elements,
                          const auto& move) {
-        const std::size_t width = array.columns();
-        while (!elements.empty()) {
-            const std::size_t column = first % width;
-            const bool whole_rows = column == 0 && elements.size() >= width;
-            const region part{first / width, column, whole_rows ? elements.size() / width : 1,
-                              std::min(elements.size(), width - column)};
-            move(part, elements.first(part.size()));
-            elements = elements.subspan(part.size());
-            first += part.size();
-        }
+        for_each_region(array.columns(), first, elements, move);
     }
 };
 

@@ -60,7 +60,7 @@ inline Handle handle_of(const void* handle) {
 }
 
 inline Context& context_of(shmem_ctx_t ctx) {
-    return runtime().context(handle_of(ctx));
+    return ctx == SHMEM_CTX_DEFAULT ? default_context() : runtime().context(handle_of(ctx));
 }
 
 inline Team& team_of(shmem_team_t team) {

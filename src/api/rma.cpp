@@ -1,6 +1,7 @@
 #include "api/start.hpp"
 #include "api/strides.hpp"
 
+#include <shmem/extensions/patches.h>
 #include <shmem/rma.h>
 
 namespace isoshmem::api {
@@ -73,10 +74,10 @@ void checked_transfer(shmem_ctx_t ctx, const void* remote, const void* local, st
 }
 
 template <Kind kind>
-[[gnu::noinline]] void checked_strided(shmem_ctx_t ctx, const void* remote, const void* local,
-                                       std::ptrdiff_t remote_stride, std::ptrdiff_t local_stride,
-                                       std::size_t element_size, std::size_t block_length,
-                                       std::size_t block_count, int pe) {
+[[gnu::noinline]] void
+checked_strided(shmem_ctx_t ctx, const void* remote, const void* local, std::ptrdiff_t remote_stride,
+                std::ptrdiff_t local_stride, std::size_t element_size, std::size_t block_length,
+                std::size_t block_count, int pe, Mode mode = Mode::blocking, Scale scale = {}) {
     using Names = Arguments<kind>;
     scoped([&] {
         Context& context = context_of(ctx);
@@ -91,9 +92,15 @@ template <Kind kind>
                            Names::access, pe),
             {local_buffer(Names::local, local), stride_in_bytes(Names::local, local_stride, element_size)},
             blocks,
-            memory_kind_of(context.segments(), local)};
-        if (!is_put_off(context, [&] { return Operation{kind, Mode::blocking, transfer}; })) {
-            (kind == Kind::put ? put_strided : get_strided)(context, transfer, Mode::blocking);
+            memory_kind_of(context.segments(), local),
+            nullptr,
+            scale};
+        if (scale) {
+            context.segments().locate_word("dest", remote, element_size, pe);
+            on_host("source", local);
+        }
+        if (!is_put_off(context, [&] { return Operation{kind, mode, transfer}; })) {
+            (kind == Kind::put ? put_strided : get_strided)(context, transfer, mode);
         }
     });
 }
@@ -157,7 +164,35 @@ void shmem_iget(shmem_ctx_t ctx, void* dest, const void* source, std::ptrdiff_t 
     shmem_ibget<T>(ctx, dest, source, dst, sst, 1, nelems, pe);
 }
 
+template <class T>
+void shmem_ibputmem_nbi(shmem_ctx_t ctx, void* dest, const void* source, std::ptrdiff_t dst,
+                        std::ptrdiff_t sst, std::size_t bsize, std::size_t nblocks, int pe) {
+    checked_strided<Kind::put>(ctx, dest, source, dst, sst, sizeof(T), bsize, nblocks, pe,
+                               Mode::non_blocking);
+}
+
+template <class T>
+void shmem_ibgetmem_nbi(shmem_ctx_t ctx, void* dest, const void* source, std::ptrdiff_t dst,
+                        std::ptrdiff_t sst, std::size_t bsize, std::size_t nblocks, int pe) {
+    checked_strided<Kind::get>(ctx, source, dest, sst, dst, sizeof(T), bsize, nblocks, pe,
+                               Mode::non_blocking);
+}
+
+template <class T>
+void shmem_ibaccumulate(shmem_ctx_t ctx, T* dest, const T* source, T scale, std::ptrdiff_t dst,
+                        std::ptrdiff_t sst, std::size_t bsize, std::size_t nblocks, int pe) {
+    using Word = std::conditional_t<sizeof(T) == sizeof(std::uint32_t), std::uint32_t, std::uint64_t>;
+    checked_strided<Kind::put>(ctx, dest, source, dst, sst, sizeof(T), bsize, nblocks, pe, Mode::blocking,
+                               {sizeof(T), std::is_floating_point_v<T>, std::bit_cast<Word>(scale)});
+}
+
+template <class T>
+void shmem_accumulate(shmem_ctx_t ctx, T* dest, const T* source, T scale, std::size_t nelems, int pe) {
+    shmem_ibaccumulate(ctx, dest, source, scale, 0, 0, nelems, 1, pe);
+}
+
 } // namespace
 } // namespace isoshmem::api
 
 ISOSHMEM_RMA_TABLE(ISOSHMEM_DEFINE_WITH_CTX)
+ISOSHMEM_PATCHES_TABLE(ISOSHMEM_DEFINE_EXTENSION_WITH_CTX)

@@ -109,7 +109,7 @@ void Context::complete_indirect_operations() {
     if (observer_ != nullptr) [[unlikely]] {
         observer_->before_completion(std::nullopt);
     }
-    complete([](Sender& sender) { return sender.mark(std::nullopt); });
+    complete([](Sender& sender) { return sender.mark(every_pe); });
 }
 
 // For a store, complete means visible before this thread's next load, which takes a full fence.

@@ -39,6 +39,9 @@ struct Location {
 constexpr Location exit_notice_location{Segment::control, 2048};
 constexpr std::size_t exit_notice_size = 16;
 
+/// A SpinLock, under which any PE of the node accumulates into this PE's memory.
+constexpr Location accumulate_lock_location{Segment::control, 1984};
+
 /// Wraps around for an address below the range, so one comparison tells whether it is inside.
 inline std::size_t offset_in(std::span<const std::byte> range, const void* address) {
     return reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(range.data());

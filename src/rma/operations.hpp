@@ -46,8 +46,8 @@ inline void get(Context& context, const Transfer& get, Mode mode, OperationKind 
 }
 
 inline Path path_of(const Context& context, const StridedTransfer& transfer) {
-    return context.path(OperationKind::strided, transfer.pe, transfer.remote.start.segment, transfer.memory,
-                        transfer.blocks.size);
+    return context.path(transfer.scale ? OperationKind::accumulate : OperationKind::strided, transfer.pe,
+                        transfer.remote.start.segment, transfer.memory, transfer.blocks.size);
 }
 
 inline void put_strided(Context& context, const StridedTransfer& put, Mode mode) {

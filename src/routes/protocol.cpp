@@ -32,6 +32,7 @@ struct Record {
 
     Opcode opcode() const { return descriptor.opcode(); }
     bool is_atomic() const { return opcode() >= Opcode::first_atomic; }
+    bool is_accumulate() const { return opcode() == Opcode::put_strided && descriptor.width() != 1; }
     bool is_get() const { return opcode() == Opcode::get || opcode() == Opcode::get_strided; }
 };
 
@@ -87,7 +88,8 @@ public:
         case Opcode::put:
             return read(record.blocks.size) && read_payload(record);
         case Opcode::put_strided:
-            return read_blocks(record) && read_payload(record);
+            return read_blocks(record) && read_payload(record) && record.descriptor.width() != 2 &&
+                   record.blocks.size % record.descriptor.width() == 0;
         case Opcode::bulk_put:
         case Opcode::get:
             return read(record.blocks.size);
@@ -181,7 +183,7 @@ std::byte* target_of(const Record& record, const Segments& segments, const NodeS
     const bool is_exit_notice = at.segment == exit_notice_location.segment &&
                                 at.offset == exit_notice_location.offset &&
                                 record.blocks.size == exit_notice_size && record.blocks.count == 1;
-    if (on_device ? record.is_atomic() || record.opcode() == Opcode::put_word
+    if (on_device ? record.is_atomic() || record.is_accumulate() || record.opcode() == Opcode::put_word
                   : !(record.is_get() ? segments.is_readable(at.segment)
                                       : segments.is_writable(at.segment) || is_exit_notice)) {
         return false;
@@ -225,7 +227,7 @@ bool take_run_in_range(Decoder& decoder, Descriptor first, const Segments& segme
     const std::span<std::byte* const> bases =
         node != nullptr ? std::span(node->bases[index_of(segment)]) : std::span(&own, 1);
     const auto for_each_word = [&](const auto& write) {
-        decoder.take_run([&](Place place, std::uint64_t value, Place later) {
+        decoder.take_run([=](Place place, std::uint64_t value, Place later) {
             // It overlaps the cache misses of random updates, and a wrong guess does no harm.
             __builtin_prefetch(
                 reinterpret_cast<const void*>(
@@ -236,16 +238,23 @@ bool take_run_in_range(Decoder& decoder, Descriptor first, const Segments& segme
         });
     };
     const auto width = static_cast<std::uint8_t>(first.width());
-    if (first.opcode() == Opcode::put_word) {
-        for_each_word([&](std::byte* target, std::uint64_t value) { copy_bytes(target, &value, width); });
-    } else {
-        for_each_word([&](std::byte* target, std::uint64_t value) {
-            apply_atomic({first.atomic_kind(), width, value}, target, nullptr);
+    const auto update_by = [&](AtomicKind kind, std::uint8_t bytes) {
+        for_each_word([=](std::byte* target, std::uint64_t value) {
+            apply_atomic({kind, bytes, value}, target, nullptr);
         });
+    };
+    if (first.opcode() == Opcode::put_word) {
+        for_each_word([=](std::byte* target, std::uint64_t value) { copy_bytes(target, &value, width); });
+    } else if (first.atomic_kind() == AtomicKind::add && width == word_size) {
+        update_by(AtomicKind::add, word_size); // with constants, the loop is one instruction and its address
+    } else {
+        update_by(first.atomic_kind(), width);
     }
 }
 
-void execute_long(const Record& record, const Segments& segments, std::byte* target, std::byte*& results) {
+void execute_long(const Record& record, const Segments& segments, const NodeSegments* node,
+                  std::byte*& results) {
+    std::byte* const target = target_of(record, segments, node);
     const Location at = record.descriptor.location();
     const auto copy = [&](auto... arguments) {
         at.segment == Segment::device ? segments.device()->copier->copy(arguments...)
@@ -259,6 +268,13 @@ void execute_long(const Record& record, const Segments& segments, std::byte* tar
                           record.operand, record.comparand};
         apply_atomic(op, target,
                      record.descriptor.fetches() ? std::exchange(results, results + blocks.size) : nullptr);
+    } else if (record.is_accumulate()) {
+        std::byte* const lock =
+            node != nullptr ? node->accumulate_locks[record.rank] : segments.local(accumulate_lock_location);
+        accumulate_blocks(
+            target, record.stride, record.payload, packed, blocks,
+            Scale::one(static_cast<std::uint8_t>(record.descriptor.width()), record.descriptor.fetches()),
+            *reinterpret_cast<SpinLock*>(lock));
     } else if (record.is_get()) {
         copy(std::exchange(results, results + blocks.bytes()), packed, target, record.stride, blocks);
     } else if (record.opcode() != Opcode::bulk_put) {
@@ -270,6 +286,8 @@ void execute_long(const Record& record, const Segments& segments, std::byte* tar
 
 NodeSegments::NodeSegments(const Segments& segments, std::span<const int> pes, bool with_statics)
     : n_pes(std::min(pes.size(), Rank::limit)) {
+    std::ranges::transform(pes.first(n_pes), std::back_inserter(accumulate_locks),
+                           [&](int pe) { return segments.mapped(accumulate_lock_location, pe); });
     for (const Segment segment : {Segment::heap, Segment::statics, Segment::local}) {
         if (segment != Segment::statics || with_statics) {
             std::vector<std::byte*>& of_segment = bases.at(index_of(segment));
@@ -334,7 +352,7 @@ void execute(Bytes records, const Segments& segments, std::byte* results, const 
         if (const std::optional<Descriptor> run = decoder.peek_short()) {
             execute_run(decoder, *run, segments, node);
         } else if (Record record; decoder.next(record)) {
-            execute_long(record, segments, target_of(record, segments, node), results);
+            execute_long(record, segments, node, results);
         }
     }
 }

@@ -20,6 +20,7 @@
 // the initiator remembers where results go.
 #pragma once
 
+#include "atomics/cpu/accumulate.hpp"
 #include "atomics/cpu/atomic_op.hpp"
 #include "base/copy.hpp"
 #include "heap/segments.hpp"
@@ -90,6 +91,7 @@ struct NodeSegments {
 
     /// By segment and rank, filled up with nulls to a power of two. Empty for a segment that is left out.
     std::array<std::vector<std::byte*>, index_of(Segment::control) + 1> bases;
+    std::vector<std::byte*> accumulate_locks;
 };
 
 /// The first word of a record. From the low end: opcode (4 bits), log2 of the width (2), whether an atomic
@@ -178,11 +180,15 @@ public:
         copy_bytes(payload(size), source, size);
     }
 
+    /// An accumulate has the width of its numbers, and counts as fetching if they are real. It carries them
+    /// scaled.
     void put_strided(Location at, std::ptrdiff_t stride, const std::byte* source,
-                     std::ptrdiff_t source_stride, Blocks blocks, Rank rank = {}) {
-        write(Descriptor::of(Opcode::put_strided, at, rank).bits, blocks.size, blocks.count, stride);
-        copy_blocks(payload(blocks.bytes()), static_cast<std::ptrdiff_t>(blocks.size), source, source_stride,
-                    blocks);
+                     std::ptrdiff_t source_stride, Blocks blocks, Rank rank = {}, Scale scale = {}) {
+        write(Descriptor::of(Opcode::put_strided, at, rank, scale ? scale.width : 1, scale.is_real).bits,
+              blocks.size, blocks.count, stride);
+        const auto packed = static_cast<std::ptrdiff_t>(blocks.size);
+        scale ? scale_blocks(payload(blocks.bytes()), packed, source, source_stride, blocks, scale)
+              : copy_blocks(payload(blocks.bytes()), packed, source, source_stride, blocks);
     }
 
     void bulk_put(Location at, std::size_t size, Rank rank = {}) {

@@ -38,6 +38,7 @@ enum class OperationKind : std::uint8_t {
     atomic,
     put_with_cpu_signal, ///< the data of a put whose signal a CPU applies
     put_with_nic_signal,
+    accumulate,
     indexed, ///< one of many short puts or gets that a single call makes
 };
 
@@ -100,8 +101,9 @@ constexpr Path select_route(const RoutePolicy& policy, const RouteQuery& query) 
         const bool is_quicker_by_mailbox = query.mailbox_is_polled &&
                                            (operation == put || operation == get) &&
                                            query.block_size <= longest_batched_put && !touches_device;
-        const bool by_kernel = query.peer == PeerKind::local && operation != atomic && !query.on_device &&
-                               !tears && !is_quicker_by_mailbox;
+        const bool by_kernel = query.peer == PeerKind::local && operation != atomic &&
+                               operation != accumulate && !query.on_device && !tears &&
+                               !is_quicker_by_mailbox;
         return {by_kernel ? Route::cma : Route::mailbox, touches_device};
     }
 
@@ -112,8 +114,9 @@ constexpr Path select_route(const RoutePolicy& policy, const RouteQuery& query) 
                                      query.block_size >= shortest_tcp_put_in_place;
     bool by_rma = policy.transport == TransportChoice::rma ||
                   (policy.transport == TransportChoice::automatic && suits_rma);
-    if (operation == atomic || (((query.batching && operation == put) || operation == indexed) &&
-                                query.block_size <= longest_batched_put && !touches_device)) {
+    if (operation == atomic || operation == accumulate ||
+        (((query.batching && operation == put) || operation == indexed) &&
+         query.block_size <= longest_batched_put && !touches_device)) {
         by_rma = false;
     } else if (!touches_device && (operation == put_with_cpu_signal || operation == put_with_nic_signal)) {
         by_rma = operation == put_with_nic_signal; // on one route, data and signal keep their order cheaply

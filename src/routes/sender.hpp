@@ -5,6 +5,7 @@
 // source has been read, or a result has arrived. Otherwise only a ticket tells that.
 #pragma once
 
+#include "atomics/cpu/accumulate.hpp"
 #include "atomics/cpu/atomic_op.hpp"
 #include "base/copy.hpp"
 #include "heap/location.hpp"
@@ -69,12 +70,14 @@ struct StridedTransfer {
     Blocks blocks;
     MemoryKind memory = MemoryKind::host;
     Completion* done = nullptr;
+    Scale scale{}; ///< makes a put an accumulate, which only the routes that a CPU executes can carry
 
     static StridedTransfer of(const Transfer& one) {
         return {one.pe, {one.remote, 0}, {one.local, 0}, {one.size, 1}, one.memory, one.done};
     }
 
-    bool is_dense() const { return isoshmem::is_dense(remote.stride, local.stride, blocks); }
+    /// Whether one contiguous put or get does the same.
+    bool is_dense() const { return !scale && isoshmem::is_dense(remote.stride, local.stride, blocks); }
 
     /// `count` blocks from the one at `index` on, which must be contiguous at both ends.
     Transfer contiguous(std::size_t index = 0, std::size_t count = 1) const {
@@ -88,8 +91,8 @@ struct StridedTransfer {
             for (std::size_t at = 0; at < blocks.size; at += most_bytes) {
                 const Blocks piece{std::min(most_bytes, blocks.size - at),
                                    std::min(step, blocks.count - first)};
-                visit(
-                    StridedTransfer{pe, remote.skip(first, at), local.skip(first, at), piece, memory, done});
+                visit(StridedTransfer{pe, remote.skip(first, at), local.skip(first, at), piece, memory, done,
+                                      scale});
             }
         }
     }
@@ -107,6 +110,9 @@ struct Atomic {
 
 /// Stands for some of a sender's operations. 0 stands for none.
 using Ticket = std::uint64_t;
+
+/// For Sender::mark. GCC would pass a std::optional through memory, which stalls each quiet.
+constexpr int every_pe = -1;
 
 /// Thread-safe.
 class Sender {
@@ -133,12 +139,12 @@ public:
     bool is_incomplete() const { return is_incomplete_.load(std::memory_order_acquire); }
 
     /// Starts completing the operations so far, to one PE or to all. None of these three waits.
-    virtual Ticket mark(std::optional<int> /*pe*/) { return 0; }
+    virtual Ticket mark(int /*pe*/) { return 0; }
     virtual bool reached(Ticket /*ticket*/) { return true; }
 
     /// Orders the operations so far before later ones to the same PE, on any route. The ticket is for those
     /// that the caller has to wait for, since nothing could hold back a later store.
-    virtual Ticket fence() { return mark(std::nullopt); }
+    virtual Ticket fence() { return mark(every_pe); }
 
     /// Whether the source of some put may still be read.
     virtual bool holds_sources() { return false; }

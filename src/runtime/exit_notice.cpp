@@ -10,7 +10,8 @@
 namespace isoshmem {
 namespace {
 
-static_assert(sizeof(WaitStatus) <= exit_notice_location.offset &&
+static_assert(sizeof(WaitStatus) <= accumulate_lock_location.offset &&
+              accumulate_lock_location.offset < exit_notice_location.offset &&
               exit_notice_location.offset + exit_notice_size <= Mailbox::offset);
 
 // The word is 0 at first. A notice has the status in its low byte.

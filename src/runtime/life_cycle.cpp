@@ -72,6 +72,7 @@ void start(int requested_level, std::unique_ptr<Bootstrap> bootstrap) {
     }
     process.latest_runtime = fresh.get();
     const Job& job = fresh->job();
+    process.default_context.store(&fresh->default_context(), std::memory_order_release);
     process.runtime.store(fresh.release(), std::memory_order_release); // pairs with runtime()
     expect_global_exit(job);
 }
@@ -147,6 +148,7 @@ void finalize() {
 void stop_accepting_calls(Phase next) {
     process.phase = next;
     process.runtime = nullptr;
+    process.default_context = nullptr;
     // At exit, another thread may be halfway through an inlined operation.
     is_exiting() ? inline_table::leave_out_operations() : inline_table::clear();
 }

@@ -14,7 +14,8 @@ struct Identity {
 
 /// What outlives a Runtime. It has no destructor, so it can be used until the process is gone.
 struct Process {
-    std::atomic<Runtime*> runtime = nullptr; ///< while calls are accepted
+    std::atomic<Runtime*> runtime = nullptr;         ///< while calls are accepted
+    std::atomic<Context*> default_context = nullptr; ///< that runtime's, which saves each operation a load
     std::atomic<Phase> phase = Phase::before_init;
     std::atomic<int> thread_level = 0;
     Identity identity{};
@@ -45,6 +46,14 @@ inline Runtime& runtime() {
         reject_call();
     }
     return *current;
+}
+
+inline Context& default_context() {
+    Context* const context = process.default_context.load(std::memory_order_acquire); // as above
+    if (context == nullptr) [[unlikely]] {
+        reject_call();
+    }
+    return *context;
 }
 
 /// Returns the thread level in force. A `bootstrap` takes the launcher's place until finalize.

@@ -5,7 +5,7 @@ set(networks am-2on2 rma-2on2 auto-4on2 mixed-3on2)
 set(uneven am-7on3 am-5on5 rma-3on2 am-5on2rr)
 
 add_executable(api_tests algorithms.cpp collectives.cpp contexts.cpp indexed.cpp local.cpp long_collectives.cpp memory.cpp
-    min_max.cpp ordering.cpp packets.cpp requests.cpp routes.cpp teams.cpp threads.cpp uneven_collectives.cpp waiting.cpp windows.cpp)
+    min_max.cpp ordering.cpp packets.cpp patches.cpp requests.cpp routes.cpp teams.cpp threads.cpp uneven_collectives.cpp waiting.cpp windows.cpp)
 target_link_libraries(api_tests PRIVATE test_pe_main shmem_local library_global ${CMAKE_DL_LIBS})
 
 add_job_tests(api.memory LAYOUTS ${one_node} ${networks} COMMAND api_tests [memory])
@@ -38,6 +38,7 @@ add_job_tests(api.uneven LAYOUTS direct-1 direct-3 direct-34 rma-2on2 ${uneven} 
 add_job_tests(api.min-max LAYOUTS direct-3 am-4on2 rma-3on2 mixed-3on2 am-5on2rr COMMAND api_tests [min-max])
 add_job_tests(api.requests LAYOUTS ${one_node} ${networks} am-7on3 am-5on2rr COMMAND api_tests [requests],[asleep])
 add_job_tests(api.indexed LAYOUTS direct-1 direct-3 ${networks} COMMAND api_tests [indexed])
+add_job_tests(api.patches LAYOUTS direct-1 direct-3 ${networks} COMMAND api_tests [patches])
 add_job_tests(api.threads LAYOUTS ${one_node} ${networks} LABELS threads COMMAND api_tests [threads])
 
 add_job_tests(api.routes LAYOUTS direct-2 ${networks} rma-4on2rr NEVER_LATE COMMAND api_tests [routes])
@@ -47,7 +48,7 @@ add_job_tests(api.routes-on-ucx LAYOUTS auto-4on2 ENVIRONMENT SHMEM_NETWORK=ucx 
 if(ISOSHMEM_LIBFABRIC_FOUND)
     set(on_ofi LABELS ofi ENVIRONMENT SHMEM_NETWORK=ofi FI_PROVIDER=ofi_rxm,tcp)
     add_job_tests(api.on-ofi LAYOUTS auto-3on2 rma-2on2 ${on_ofi}
-        COMMAND api_tests [memory],[ordering],[waiting],[contexts],[collectives],[long],[windows],[threads],[requests],[indexed],[local])
+        COMMAND api_tests [memory],[ordering],[waiting],[contexts],[collectives],[long],[windows],[threads],[requests],[indexed],[local],[patches])
     add_job_tests(api.routes-on-ofi LAYOUTS auto-4on2 mixed-3on2 ${on_ofi} NEVER_LATE COMMAND api_tests [routes],[ordering])
 endif()
 add_job_tests(api.hot-path LAYOUTS direct-2 am-2on2 auto-4on2 NEVER_LATE COMMAND api_tests [hot-path])
@@ -71,5 +72,5 @@ add_job_tests(api.spellings LAYOUTS direct-3 COMMAND api_routines twin generic o
 
 # Where the kernel does not copy for them, windows within a node go through the mailboxes.
 set(by_mailbox LAYOUTS direct-3 auto-4on2 rma-3on2 ENVIRONMENT SHMEM_CROSS_MEMORY=off)
-add_job_tests(api.by-mailbox ${by_mailbox} COMMAND api_tests [windows],[ordering],[waiting],[collectives],[routes],[requests],[indexed])
+add_job_tests(api.by-mailbox ${by_mailbox} COMMAND api_tests [windows],[ordering],[waiting],[collectives],[routes],[requests],[indexed],[patches])
 add_job_tests(api.routines-by-mailbox ${by_mailbox} COMMAND api_routines exported)

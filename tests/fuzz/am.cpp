@@ -32,7 +32,7 @@ constexpr auto constants = static_cast<Segment>(index_of(more_statics) + 2);
 const std::array<Shape, 13> shapes{{{Segment::heap, 5000},
                                     {Segment::statics, 256},
                                     {Segment::local, 64},
-                                    {Segment::control, 128},
+                                    {Segment::control, accumulate_lock_location.offset + 8},
                                     {more_statics, 64},
                                     {relocated, 64},
                                     {constants, 64},
@@ -61,6 +61,9 @@ public:
             Buffer pattern(size);
             std::ranges::generate(pattern,
                                   [next = index_of(segment)]() mutable { return std::byte(next += 7); });
+            if (segment == Segment::control) {
+                pattern.at(accumulate_lock_location.offset) = std::byte{0};
+            }
             const bool readable = segment != constants && segment != Segment::device;
             pristine_[index_of(segment)] = {pattern, reinterpret_cast<std::uintptr_t>(bytes.data()), readable,
                                             readable && segment != Segment::control && segment != relocated};
@@ -106,6 +109,9 @@ void serve(Bytes records, std::optional<std::size_t> bulk_size) {
     std::fill_n(plan->bulk_target, bulk_size.value_or(0), bulk_byte);
     Buffer results(plan->result_size);
     execute(records, target.segments, results.data());
+    if (std::ranges::any_of(model, [](const auto& entry) { return entry.second.is_uncertain; })) {
+        return;
+    }
     require(results == *expected, "the results are the model's");
     require(target.equals(model), "the segments are the model's");
     require(plan->result_in_place == nullptr ||

@@ -4,6 +4,7 @@
 #include "routes/protocol.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 namespace isoshmem::test {
@@ -72,7 +73,11 @@ private:
             const std::uint64_t count = word();
             const auto stride = static_cast<std::int64_t>(word());
             need(size >= 1 && count >= 1 && Wide{size} <= max_am_batch_size && count <= max_am_batch_size);
-            return transfer(at, size, count, stride, opcode == Opcode::put_strided);
+            const bool puts = opcode == Opcode::put_strided;
+            if (puts && descriptor.width() != 1) {
+                return accumulate(descriptor, size, count, stride);
+            }
+            return transfer(at, size, count, stride, puts);
         }
         case Opcode::bulk_put: {
             const std::uint64_t size = word();
@@ -107,6 +112,27 @@ private:
                 std::ranges::copy(payload.subspan(std::size_t(block * size), bytes.size()), bytes.begin());
             } else {
                 results_.insert(results_.end(), bytes.begin(), bytes.end());
+            }
+        }
+    }
+
+    void accumulate(am::Descriptor descriptor, Wide size, Wide count, Wide stride) {
+        const std::size_t width = descriptor.width();
+        const am::Bytes payload =
+            need(width >= 4 && size % width == 0) && valid_ ? take(size * count) : am::Bytes();
+        for (Wide block = 0; block < count && valid_; ++block) {
+            const std::span<std::byte> bytes = reach(descriptor.location(), block * stride, size, true);
+            for (std::size_t at = 0; at < bytes.size(); at += width) {
+                const auto add = [&]<class T>(T sum) {
+                    T term{};
+                    std::memcpy(&sum, &bytes[at], sizeof sum);
+                    std::memcpy(&term, &payload[std::size_t(block * size) + at], sizeof term);
+                    sum += term;
+                    segment_of(descriptor.location()).is_uncertain |= std::isnan(static_cast<double>(sum));
+                    std::memcpy(&bytes[at], &sum, sizeof sum);
+                };
+                descriptor.fetches() ? (width == 4 ? add(0.0F) : add(0.0))
+                                     : (width == 4 ? add(0U) : add(0UL));
             }
         }
     }

@@ -17,6 +17,7 @@ struct ModelSegment {
     std::uintptr_t address; ///< of the real one, which decides what is aligned
     bool readable;
     bool writable;
+    bool is_uncertain = false; ///< a sum has met a NaN, whose bits are up to the compiler
 };
 
 /// By segment number.

@@ -68,7 +68,7 @@ TEST_CASE("The wrappers answer to Open MPI's names, variables and queries", "[wr
 
     CHECK(contains(succeed({oshcc, "--showme:incdirs"}), "/include"));
     CHECK(contains(succeed({oshcc, "-showme:libdirs"}), "/lib"));
-    CHECK(succeed({oshcc, "--showme:libs"}) == "shmem-local shmem m\n");
+    CHECK(succeed({oshcc, "--showme:libs"}) == "shmem-pgas shmem-local shmem m dl\n");
     CHECK(succeed({oshcc, "--showme:version"}) == "oshcc: Isoshmem " ISOSHMEM_VERSION " (Language: C)\n");
     const Outcome unknown = run({.argv = {oshcc, "--showme:everything"}});
     CHECK(unknown.status == 2);

@@ -45,10 +45,12 @@ TEST_CASE("PEs listen at the ports that SHMEM_PORTS gives", "[choice]") {
 TEST_CASE("A job moves to UCX only if every PE has RDMA", "[choice]") {
     const auto [with_device, expected] = GENERATE(table<std::string, std::string>(
         {{"0|1", "ucx, because every PE has an RDMA port\nUCX is loaded\nrma"},
-         {"0", "sockets, because PE 1 has no RDMA device"}}));
-    const std::string script = "mount -t tmpfs none /sys/class; mkdir -p /sys/class/net; ln -s "
-                               "../../devices/virtual/net/lo /sys/class/net; case $PMI_RANK in " +
-                               with_device + R"() mkdir -p /sys/class/infiniband/mlx5_0; esac; exec "$@")";
+         {"0", "sockets, because PE 1 has no fast NIC"}}));
+    const std::string script =
+        "mount -t tmpfs none /sys/class; mkdir -p /sys/class/net; ln -s "
+        "../../devices/virtual/net/lo /sys/class/net; case $PMI_RANK in " +
+        with_device +
+        R"() port=/sys/class/infiniband/mlx5_0/ports/1; mkdir -p $port; echo 4: ACTIVE >$port/state; esac; exec "$@")";
     const Command command{.argv = {"mpiexec.hydra",
                                    "-launcher",
                                    "fork",
@@ -71,7 +73,14 @@ TEST_CASE("A job moves to UCX only if every PE has RDMA", "[choice]") {
                                    "name_network"},
                           .environment = {"UCX_NET_DEVICES=all", "SHMEM_NETWORK=auto",
                                           "SHMEM_VIRTUAL_NODES=2", "SHMEM_SYMMETRIC_SIZE=16M"}};
-    CHECK_THAT(require_success(command), Catch::Matchers::StartsWith(expected));
+    const Outcome outcome = run(command);
+    CAPTURE(outcome);
+    CHECK(outcome.status == 0);
+    CHECK_THAT(outcome.out, Catch::Matchers::StartsWith(expected));
+    CHECK(outcome.err == (with_device == "0"
+                              ? "isoshmem: PE 0: this job uses TCP beside a fast NIC: PE 1 has no fast NIC "
+                                "that it may use. SHMEM_NETWORK=sockets silences this.\n"
+                              : ""));
 }
 
 TEST_CASE("Every context that is granted works, whatever the limit on open files", "[descriptors]") {

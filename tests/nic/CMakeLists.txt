@@ -21,7 +21,7 @@ function(add_nic_tests name traits)
     add_job_tests(nic.${title}.${name} MODEL_NIC ${traits} LABELS nic NEVER_LATE ${ARGN})
 endfunction()
 
-set(api COMMAND api_tests [memory],[ordering],[waiting],[contexts],[teams],[collectives],[windows],[local],[threads],[requests],[indexed])
+set(api COMMAND api_tests [memory],[ordering],[waiting],[contexts],[teams],[collectives],[windows],[local],[threads],[requests],[indexed],[patches])
 add_nic_tests(api infiniband LAYOUTS rma-2on2 mixed-3on2 ${api})
 add_nic_tests(api efa LAYOUTS mixed-2on2 ${api})
 add_nic_tests(routines infiniband LAYOUTS rma-2on2 COMMAND api_routines exported)

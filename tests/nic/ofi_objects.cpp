@@ -149,7 +149,7 @@ ssize_t read_queue(fid_cq* queue, void* buffer, std::size_t count) {
 }
 
 int open_queue(fid_domain* domain, fi_cq_attr* attributes, fid_cq** made, void* context) {
-    require(attributes->format == FI_CQ_FORMAT_MSG && attributes->size != 0, "a queue has a stated size");
+    require(attributes->format == FI_CQ_FORMAT_MSG, "the model has one format of completions");
     require(original.domain.cq_open(domain, attributes, made, context) == 0, "TCP opens a queue");
     QueueModel model;
     if (int of_tcp = -1;

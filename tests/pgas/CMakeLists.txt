@@ -3,7 +3,7 @@
 set(every_route direct-1 direct-2 direct-5 direct-8 am-2on2 am-7on3 rma-3on2 mixed-4on2)
 
 add_executable(pgas_tests aggregator.cpp containers.cpp extensions.cpp foundations.cpp hash_tables.cpp)
-target_link_libraries(pgas_tests PRIVATE test_pe_main shmem_local)
+target_link_libraries(pgas_tests PRIVATE test_pe_main isoshmem_pgas)
 set(tags [foundations],[extensions],[aggregator],[array],[queue],[bloom],[map],[batch])
 add_job_tests(pgas.all LAYOUTS ${every_route} LABELS pgas COMMAND pgas_tests ${tags})
 # Late delivery exposes a missing fence or quiet that the routes here would forgive.
@@ -13,15 +13,25 @@ add_job_tests(pgas.bloom-rate LAYOUTS direct-2 LABELS pgas COMMAND pgas_tests [b
 add_job_tests(pgas.relays LAYOUTS am-37on5 LABELS pgas COMMAND pgas_tests [relays])
 
 add_executable(pgas_owner_tests array2d.cpp files.cpp limits.cpp references.cpp rpc.cpp values.cpp)
-target_link_libraries(pgas_owner_tests PRIVATE test_pe_main shmem_local cereal::cereal)
+target_link_libraries(pgas_owner_tests PRIVATE test_pe_main isoshmem_pgas cereal::cereal)
 target_compile_definitions(pgas_owner_tests PRIVATE VERSION1_FILES="${CMAKE_CURRENT_SOURCE_DIR}/version1")
 target_compile_options(pgas_owner_tests PRIVATE -Wno-psabi) # a future holds an over-aligned value
 add_job_tests(pgas.owner LAYOUTS ${every_route} LABELS pgas COMMAND pgas_owner_tests)
 add_job_tests(pgas.owner-diagnosed LAYOUTS direct-3 LABELS pgas ENVIRONMENT SHMEM_CHECK=1 SHMEM_LATE_DELIVERY=1
     COMMAND pgas_owner_tests ~[long])
 
+add_executable(pgas_job_tests patches.cpp sequences.cpp text_files.cpp)
+target_link_libraries(pgas_job_tests PRIVATE test_pe_main isoshmem_pgas cereal::cereal)
+# Debian's NumPy is for its own Python, which may not be the first in PATH.
+find_program(ISOSHMEM_NUMPY_PYTHON python3 HINTS /usr/bin DOC "A Python that has NumPy, for the tests")
+target_compile_definitions(pgas_job_tests PRIVATE NUMPY_PYTHON="${ISOSHMEM_NUMPY_PYTHON}")
+add_job_tests(pgas.jobs LAYOUTS direct-1 direct-5 am-2on2 am-7on3 rma-3on2 mixed-4on2 LABELS pgas COMMAND pgas_job_tests)
+add_job_tests(pgas.jobs-diagnosed LAYOUTS direct-3 LABELS pgas ENVIRONMENT SHMEM_CHECK=1 SHMEM_LATE_DELIVERY=1
+    COMMAND pgas_job_tests ~[long]~[numpy])
+add_job_tests(pgas.numpy LAYOUTS direct-1 am-5on2 rma-2on2 LABELS pgas COMMAND pgas_job_tests [numpy])
+
 add_executable(pgas_failures failures.cpp)
-target_link_libraries(pgas_failures PRIVATE test_pe shmem_local)
+target_link_libraries(pgas_failures PRIVATE test_pe isoshmem_pgas)
 target_compile_options(pgas_failures PRIVATE -O0 -g1)
 set(layouts direct-3 am-2on2 rma-2on2 mixed-2on2)
 foreach(name outlive_finalize caught_on_all caught_on_a_team sort_without_room different_functions)

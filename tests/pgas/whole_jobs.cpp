@@ -162,7 +162,8 @@ TEST_CASE("bfs agrees with a sequential search", "[examples]") {
     CHECK(output_of(three, "bfs", "1 2\n2 3\n7 8", {"3"}) == "1 2\n2 1\n3 0\n");
     CHECK(output_of(three, "bfs", "# nothing\n").empty());
     check_failure(example(three, "bfs", InputFile("1 2\n").path, {"3"}), "no edge has vertex 3");
-    for (const std::string line : {"3", "3 x", "-3 4", "3,,4", "3 4 5 6", "3 99999999999999999999"}) {
+    for (const std::string line : {"3", "3 x", "-3 4", "3,,4", "3 4 5 6 7", "1\t2,000", "1,000\t2", "1;2,5",
+                                   "3 99999999999999999999"}) {
         check_failure(example(three, "bfs", InputFile("1 2\r\n\r\n" + line + "\r\n5 6\r\nx\r\n").path),
                       ":3: expected");
     }
@@ -203,6 +204,60 @@ TEST_CASE("components agrees with a sequential labelling", "[examples]") {
     CHECK(output_of(three, "components", "\"1\",\"2\"\n2;3\n") == "3 1\n");
     check_failure(example(three, "components", InputFile("1,2\n#N/A,3\n").path), ":2: expected");
     check_failure(example(three, "components", InputFile("1 2\n3\n").path), ":2: expected");
+}
+
+TEST_CASE("components reads the field's formats, and refuses what it would misread", "[examples]") {
+    const std::string banner = "%%MatrixMarket matrix coordinate real general\n% made up\n";
+    for (const auto& [input, output] : std::map<std::string, std::string>{
+             {banner + "4 6 2\n1 2 0.5\n3 4 1e3\n", "2 1\n2 3\n"},
+             {banner + "2 3 2\n1 2 1\n2 1 1\n", "2 1\n2 2\n"}, // rows and columns are apart
+             {banner + "\n9 9 2\n1 2 1\n2 3 1\n", "3 1\n"},
+             {"# Nodes: 3 Edges: 2\n# FromNodeId\tToNodeId\n0\t1\n1\t2\n", "3 0\n"},
+             {"% sym positive\n% 2 3 3\n1 2 1 1230768000\n2 3 -1 1230768001\n", "3 1\n"},
+             {"% bip unweighted\n% 2 2 2\n1 2\n2 1\n", "2 1\n2 2\n"},
+             {"1 2 {}\n2 3 {'weight': 3, 'color': 'red'}\n", "3 1\n"},
+             {"\xEF\xBB\xBF"
+              "From Node,To Node\r\n1,2\r\n",
+              "2 1\n"},
+             {"id,label,target,source\n7,\"a, #1\",2,1\n", "2 1\n"}}) {
+        CAPTURE(input);
+        CHECK(output_of(three, "components", input) == output);
+    }
+    for (const auto& [input, phrase] : std::map<std::string, std::string>{
+             {banner + "3 3 2\n1 2 1\n", "more or fewer entries"},
+             {banner + "3 3 1\n1 4 1\n", ":4: expected"},
+             {"%%MatrixMarket matrix array real general\n1 2\n3\n4\n", "coordinate format"},
+             {"% bip unweighted\n1 2\n", "sizes"},
+             {"id,a,b\n1,2,3\n", "source and target"},
+             {"1\t2,000\n", ":1: expected"}}) {
+        check_failure(example(three, "components", InputFile(input).path), phrase);
+    }
+}
+
+TEST_CASE("kmer_count reads FASTQ wherever the shares are cut, and from a pipe", "[examples]") {
+    std::string fastq;
+    for (int read = 0; read < 9; ++read) {
+        fastq += "@read\nACGTN\n+\n@+ACG\n";
+    }
+    for (const int pes : {1, 4, 7}) {
+        CHECK(output_of({Network::direct, pes, 1}, "kmer_count", fastq + "\n", {"3"}) == "9 ACG\n9 CGT\n");
+    }
+    const InputFile file(fastq);
+    const std::string script = "gzip <" + file.path + " | exec " EXAMPLES "/kmer_count /dev/stdin 4";
+    CHECK(require_success(job(three, {"sh", "-c", script})) == "9 ACGT\n");
+    check_failure(example(three, "kmer_count", InputFile(fastq + "@last\nAC\n").path), "truncated");
+    check_failure(example(three, "kmer_count", InputFile(fastq + "@last\nAC\nGT\n+\nIIII\n" + fastq).path),
+                  ":39: expected the +");
+}
+
+TEST_CASE("the matrix product and the tree search check their own results", "[examples]") {
+    for (const Layout& layout : layouts()) {
+        CAPTURE(layout);
+        CHECK(contains(require_success(example(layout, "matrix_product", "101", {"16"})), "correct"));
+        const std::string found = require_success(example(layout, "tree_search", "12"));
+        CHECK(contains(found, "14200 solutions"));
+        CHECK(contains(found, "which 1 PEs") == (layout.pes == 1));
+    }
 }
 
 TEST_CASE("inverted_index is built on some PEs and searched on others", "[examples]") {

@@ -16,7 +16,7 @@ function(add_instrumented name wrapper)
     endforeach()
     add_custom_command(OUTPUT ${name}
         COMMAND ${ISOSHMEM_BIN_DIR}/${wrapper} --races ${objects} -o ${name}
-        DEPENDS ${objects} shmem shmem_local shmem_old_names shmem_races)
+        DEPENDS ${objects} shmem shmem_pgas shmem_local shmem_old_names shmem_races)
     add_custom_target(build_${name} DEPENDS ${name})
     add_dependencies(race_tests build_${name})
 endfunction()
@@ -29,7 +29,7 @@ target_link_libraries(corpus_plain PRIVATE shmem)
 # Not optimised, so that the user's frame is many calls away. The instrumented one has them inlined.
 add_executable(containers_plain containers.cpp)
 target_compile_options(containers_plain PRIVATE -O0 -g)
-target_link_libraries(containers_plain PRIVATE shmem_local)
+target_link_libraries(containers_plain PRIVATE isoshmem_pgas)
 
 add_executable(race_tests container_runs.cpp corpus_runs.cpp order_test.cpp)
 target_link_libraries(race_tests PRIVATE test_jobs isoshmem_core nlohmann_json::nlohmann_json)

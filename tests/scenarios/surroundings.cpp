@@ -175,7 +175,7 @@ TEST_CASE("The library exports only its interface, with a twin for each routine"
         } else {
             // The linker lists the symbols' version as a symbol.
             CHECK((name.starts_with("shmemx_") || name == "isoshmem_inline_v1" ||
-                   name == "isoshmem_races_v1" || name == "ISOSHMEM_1" || name == "ISOSHMEM_1.1"));
+                   name == "isoshmem_races_v1" || name.starts_with("ISOSHMEM_1")));
         }
     }
     // Programs take these names as a sign of another vendor's library.

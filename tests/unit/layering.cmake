@@ -4,7 +4,7 @@ cmake_minimum_required(VERSION 3.22)
 # A subfolder that is not listed belongs to its parent.
 set(layers base atomics/cpu job device heap progress fabric fabric/sockets fabric/ucx fabric/ofi
     routes routes/shm routes/cuda routes/link routes/batched routes/nic routes/network routes/table
-    context atomics rma sync collectives liveness diagnostics runtime api local fortran instrumentation)
+    context atomics rma sync collectives liveness diagnostics runtime api local pgas fortran instrumentation)
 set(owned_headers "uc[ps]/=fabric/ucx" "rdma/=fabric/ofi" "sodium=fabric/sockets" "pmix=job" "hwloc=job" "jemalloc=local" "elfutils/=diagnostics")
 
 function(find_layer path variable)

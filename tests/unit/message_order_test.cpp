@@ -17,7 +17,7 @@ TEST_CASE("Requests are executed in the order in which they were sent, however t
             pe.channel.am.atomic(
                 {0, ManualPe::place_of(0), {AtomicKind::swap, 8, i + 1}, &found.at(i), true});
         }
-        const Ticket ticket = pe.channel.am.mark(std::nullopt);
+        const Ticket ticket = pe.channel.am.mark(every_pe);
         REQUIRE(pe.wire.sent.size() == 4);
         for (const std::size_t index : order) {
             pe.wire.deliver(index);

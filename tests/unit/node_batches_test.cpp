@@ -162,7 +162,7 @@ TEST_CASE("In a simulated large job, links and buffers grow with the nodes", "[l
             const int pe = per_node + static_cast<int>(random() % static_cast<unsigned>(pes - per_node));
             channel.am.atomic({pe, {Segment::heap, 8 * (random() % 4096)}, {AtomicKind::add, 8, 1}});
             if (count % adds_between_quiets == 0) {
-                await(transport.progress, channel.am, channel.am.mark(std::nullopt));
+                await(transport.progress, channel.am, channel.am.mark(every_pe));
             }
         }
         return channel.worker.counts.am_messages - before;

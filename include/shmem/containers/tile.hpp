@@ -3,6 +3,7 @@
 
 #include "../detail/core/standard.hpp"
 
+#include <algorithm>
 #include <cstddef>
 #include <span>
 
@@ -51,4 +52,22 @@ struct tile : region {
     }
 };
 
+namespace detail {
+
+/// Elements are numbered row by row, so a range is part of a row, whole rows, and part of a row. Calls
+/// `visit` with each of those regions and its elements.
+template <class T>
+void for_each_region(std::size_t width, std::size_t first, std::span<T> elements, const auto& visit) {
+    while (!elements.empty()) {
+        const std::size_t column = first % width;
+        const bool whole_rows = column == 0 && elements.size() >= width;
+        const region part{first / width, column, whole_rows ? elements.size() / width : 1,
+                          std::min(elements.size(), width - column)};
+        visit(part, elements.first(part.size()));
+        elements = elements.subspan(part.size());
+        first += part.size();
+    }
+}
+
+} // namespace detail
 } // namespace shmem

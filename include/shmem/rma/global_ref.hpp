@@ -88,14 +88,14 @@ public:
         }
     }
 
-    /// Atomic. For an integer it does not wait, and is complete after the next quiet or barrier.
+    /// Atomic. It does not wait, and is complete after the next quiet or barrier.
     void add(value_type amount) const
         requires atomic_number<T>
     {
         if constexpr (std::is_integral_v<T>) {
             shmem_atomic_add(word(), bits_of(amount), self().pe());
         } else {
-            fetch_add(amount);
+            shmemx_atomic_add(number(), amount, self().pe());
         }
     }
 

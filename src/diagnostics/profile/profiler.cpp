@@ -29,7 +29,7 @@ Route route_of(Context& context, const Operation& operation) {
         kind = put_with_signal_by(
             context.path(OperationKind::atomic, data.pe, operation.atomic->remote.segment).route);
     } else if (!data.is_dense()) {
-        kind = OperationKind::strided;
+        kind = data.scale ? OperationKind::accumulate : OperationKind::strided;
     }
     return context.reported_route(kind, data.pe, data.remote.start, data.memory,
                                   data.is_dense() ? data.blocks.bytes() : data.blocks.size);

@@ -34,7 +34,8 @@ void Detector::before_operation(Source& source, const Operation& operation) {
     const Order::Next next{&source.stream, flag.bytes != 0 && (puts || updates)};
     if (puts || gets) {
         for_each_block(data.blocks, data.remote.stride, [&](std::ptrdiff_t offset, std::size_t size) {
-            accesses_.add({data.pe, place.at + offset}, size, as(puts ? write : 0, event), next);
+            accesses_.add({data.pe, place.at + offset}, size,
+                          as((puts ? write : 0) | (data.scale ? accumulate : 0), event), next);
         });
     }
     if (word) {

@@ -17,19 +17,20 @@ constexpr unsigned floating = 4;      ///< an atomic on a float or a double
 constexpr unsigned shared_domain = 8; ///< an atomic through a team that stems from SHMEM_TEAM_SHARED
 constexpr unsigned by_cpu = 16;       ///< an atomic of the language's, which goes with any of the library's
 constexpr unsigned buffer = 32;       ///< to the local buffer of an event
+constexpr unsigned accumulate = 64;   ///< a write that goes with other accumulates
 } // namespace access_kind
 
 /// One access to one word.
 struct Record {
-    std::uint64_t time : 44;
+    std::uint64_t time : 43;
     std::uint64_t pe : 6;
-    std::uint64_t kind : 6;
+    std::uint64_t kind : 7;
     std::uint64_t bytes : 8; ///< a mask; 0 in an empty record
     std::uint64_t site : 16;
     std::uint64_t event : 48; ///< 0 for an access that is over at once
 
     static Record of(int pe, Time time, unsigned kind, std::uint16_t site, EventId event) {
-        return {time & 0xfff'ffff'ffff,  static_cast<unsigned>(pe) & 63U, kind & 63U, 0, site,
+        return {time & 0x7ff'ffff'ffff,  static_cast<unsigned>(pe) & 63U, kind & 127U, 0, site,
                 event & 0xffff'ffff'ffff};
     }
 
@@ -38,7 +39,8 @@ struct Record {
     /// Whether the two must not be concurrent.
     bool conflicts_with(const Record& other) const {
         using namespace access_kind;
-        if ((bytes & other.bytes) == 0 || (!is(write) && !other.is(write))) {
+        if ((bytes & other.bytes) == 0 || (!is(write) && !other.is(write)) ||
+            (is(accumulate) && other.is(accumulate))) {
             return false;
         }
         const bool alike = bytes == other.bytes && ((kind ^ other.kind) & (floating | shared_domain)) == 0;
@@ -92,7 +94,7 @@ public:
     /// Adds the access, in the place of those that it makes redundant if there are any.
     static void add(Cell& cell, Record access, const auto& is_before) {
         using namespace access_kind;
-        const bool conflicts_with_all = access.is(write) && !access.is(atomic);
+        const bool conflicts_with_all = access.is(write) && !access.is(atomic | accumulate);
         Record* place = nullptr;
         for (Record& old : cell) {
             const bool repeats = old.pe == access.pe && old.site == access.site && old.kind == access.kind;

@@ -26,8 +26,8 @@ Owned<fi_info> query(const std::string& provider, std::uint64_t more_capabilitie
     hints->domain_attr->data_progress = FI_PROGRESS_MANUAL;
     hints->domain_attr->resource_mgmt = FI_RM_ENABLED;
     hints->domain_attr->av_type = FI_AV_TABLE;
-    hints->domain_attr->mr_mode =
-        FI_MR_LOCAL | FI_MR_ENDPOINT | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY;
+    hints->domain_attr->mr_mode = (provider_named(provider).caches_registrations ? 0 : FI_MR_LOCAL) |
+                                  FI_MR_ENDPOINT | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY;
     hints->fabric_attr->prov_name = provider.empty() ? nullptr : strdup(provider.c_str());
     const std::uint32_t version = std::min<std::uint32_t>(library().version(), FI_VERSION(1, 18));
     fi_info* found = nullptr;

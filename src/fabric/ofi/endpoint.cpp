@@ -16,15 +16,16 @@ Endpoint::Endpoint(Queues& queues, Correspondent& target, const Settings& settin
     does_rdma = has_rdma;
 }
 
-// Sends keep their order, so the earlier ones have arrived when this one has.
+// Where sends keep their order on the wire, the earlier ones have arrived when this one has. EFA sorts them
+// only at the receiver, but ends each when it has arrived.
 void Endpoint::close(Completion& closed) {
     if (target_.has_been_sent_to) {
+        (target_.drained = &closed)->expect();
         Request& request = queues_.take();
         queues_.submit(request, {.kind = Operation::Kind::send,
                                  .peer = &target_,
                                  .local = request.buffer.first(0),
                                  .flags = FI_TRANSMIT_COMPLETE,
-                                 .done = &closed,
                                  .may_fail = true});
     }
 }

@@ -1,19 +1,22 @@
 #include "fabric/ofi/library.hpp"
 
-#include "base/thread.hpp"
-
-#include <array>
-
 namespace isoshmem::ofi {
+
+KeptSignals::KeptSignals() {
+    for (int signal = 1; struct sigaction & action : actions_) {
+        sigaction(signal++, nullptr, &action);
+    }
+}
+
+KeptSignals::~KeptSignals() {
+    for (int signal = 1; const struct sigaction& action : actions_) {
+        sigaction(signal++, &action, nullptr);
+    }
+}
 
 void* Library::load() {
     constexpr const char* name = "libfabric.so.1";
-    // Some of the libraries that it needs take over the signals of a crash, which belong to the program.
-    const BlockedSignals blocked;
-    std::array<struct sigaction, SIGSYS + 1> actions{};
-    for (int signal = 1; signal <= SIGSYS; ++signal) {
-        sigaction(signal, nullptr, &actions.at(static_cast<std::size_t>(signal)));
-    }
+    const KeptSignals kept;
     // One that MPI has loaded, or the site's current module, or else the one that we were built against.
     void* library = dlopen(name, RTLD_NOW);
     if (library == nullptr) {
@@ -21,9 +24,6 @@ void* Library::load() {
     }
     if (library == nullptr) {
         fail("libfabric does not load: {}. Install libfabric 1.17 or later.", dlerror());
-    }
-    for (int signal = 1; signal <= SIGSYS; ++signal) {
-        sigaction(signal, &actions.at(static_cast<std::size_t>(signal)), nullptr);
     }
     return library;
 }

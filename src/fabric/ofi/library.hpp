@@ -2,15 +2,31 @@
 #pragma once
 
 #include "base/shared_library.hpp"
+#include "base/thread.hpp"
 
 #include <rdma/fabric.h>
 #include <rdma/fi_domain.h>
 #include <rdma/fi_endpoint.h>
 #include <rdma/fi_errno.h>
 
+#include <array>
 #include <memory>
 
 namespace isoshmem::ofi {
+
+/// Providers start threads, and install handlers for signals that belong to the program. While this lives
+/// they take no signal, and at its end the handlers are as they were.
+class KeptSignals {
+public:
+    KeptSignals();
+    KeptSignals(const KeptSignals&) = delete;
+    KeptSignals& operator=(const KeptSignals&) = delete;
+    ~KeptSignals();
+
+private:
+    BlockedSignals blocked_;
+    std::array<struct sigaction, SIGSYS> actions_{};
+};
 
 class Library : SharedLibrary {
     static void* load();

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdint>
 #include <string_view>
 
 namespace isoshmem::ofi {
@@ -15,18 +16,23 @@ struct Provider {
     bool ignores_delivery =
         false;             ///< it accepts FI_DELIVERY_COMPLETE, and completes on the NIC's acknowledgement
     bool can_sleep = true; ///< a wait object costs it little
+    bool caches_registrations = false;     ///< but only if it is not offered FI_MR_LOCAL
+    std::size_t most_endpoints = SIZE_MAX; ///< in a process
 };
 
 /// In the order in which SHMEM_NETWORK=ofi prefers them.
 inline constexpr std::array known_providers{
     // fi_cxi(7): "Operation flags", and "Fabric AMO".
     Provider{.name = "cxi", .is_fast = true, .does_rdma = true, .offloads_atomics = true},
-    // fi_opx(7). The host's CPU handles each of Omni-Path's packets.
-    Provider{.name = "opx", .is_fast = true, .can_sleep = false},
+    // fi_opx(7). The host's CPU handles each of Omni-Path's packets. prov/opx/src/fi_opx_reliability.c: after
+    // a loss it acknowledges packets that it has only queued.
+    Provider{.name = "opx", .is_fast = true, .ignores_delivery = true, .can_sleep = false},
     // fi_psm3(7): a wait object needs a progress thread. It would also run on any Ethernet interface.
-    Provider{.name = "psm3", .is_fast = true, .can_sleep = false},
+    // prov/psm3/src/psmx3_trx_ctxt.c has the limit.
+    Provider{.name = "psm3", .is_fast = true, .can_sleep = false, .most_endpoints = 64},
     // fi_efa(7). Only some devices have RDMA writes, so the endpoint is asked.
-    Provider{.name = "efa", .is_fast = true},
+    // prov/efa/src/rdm/efa_rdm_domain.c has the cache.
+    Provider{.name = "efa", .is_fast = true, .caches_registrations = true},
     // prov/verbs/src/verbs_rma.c: the flag only asks for a completion. See libfabric's issue 5601.
     Provider{.name = "verbs", .is_fast = true, .does_rdma = true, .ignores_delivery = true},
 };

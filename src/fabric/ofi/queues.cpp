@@ -11,12 +11,17 @@ namespace {
 
 using Kind = Operation::Kind;
 
+// opx would take a list for a descriptor (prov/opx/src/fi_opx_tagged.c).
+void** descriptors_of(Request& request) {
+    return request.descriptor != nullptr ? &request.descriptor : nullptr;
+}
+
 ssize_t post_atomic(fid_ep* endpoint, Request& request, std::uint64_t flags) {
     fi_ioc operand{request.local.data(), 1};
     const fi_ioc comparand{&request.local[sizeof(std::uint64_t)], 1};
     fi_ioc result{&request.local[2 * sizeof(std::uint64_t)], 1};
     const fi_rma_ioc target{request.remote, 1, request.tag};
-    void** const descriptor = &request.descriptor;
+    void** const descriptor = descriptors_of(request);
     const fi_msg_atomic message{&operand,
                                 descriptor,
                                 1,
@@ -40,16 +45,16 @@ ssize_t post(fid_ep* endpoint, Request& request) {
     const std::uint64_t flags = request.flags | FI_COMPLETION;
     const iovec local{request.local.data(), request.local.size()};
     if (request.kind == Kind::receive || request.kind == Kind::send) {
-        const fi_msg_tagged message{&local, &request.descriptor, 1, request.peer->address, request.tag,
-                                    0,      &request.context,    0};
+        const fi_msg_tagged message{&local, descriptors_of(request), 1, request.peer->address, request.tag,
+                                    0,      &request.context,        0};
         return (request.kind == Kind::send ? fi_tsendmsg : fi_trecvmsg)(endpoint, &message, flags);
     }
     if (request.kind == Kind::atomic) {
         return post_atomic(endpoint, request, flags);
     }
     const fi_rma_iov remote{request.remote, local.iov_len, request.tag};
-    const fi_msg_rma message{&local, &request.descriptor, 1, request.peer->address, &remote,
-                             1,      &request.context,    0};
+    const fi_msg_rma message{&local, descriptors_of(request), 1, request.peer->address, &remote,
+                             1,      &request.context,        0};
     return (request.kind == Kind::write ? fi_writemsg : fi_readmsg)(endpoint, &message, flags);
 }
 
@@ -65,7 +70,6 @@ Queues::Queues(const Domain& opened, bool wants_events) : domain(opened) {
     });
     completions_ = open_object<fid_cq>("open a completion queue", [&](fid_cq** made) {
         fi_cq_attr queue{};
-        queue.size = info.tx_attr->size + info.rx_attr->size;
         queue.format = FI_CQ_FORMAT_MSG;
         queue.wait_obj = FI_WAIT_FD;
         if (wants_events && fi_cq_open(domain.handle.get(), &queue, made, nullptr) == 0) {
@@ -92,6 +96,12 @@ Queues::~Queues() {
     if (domain.demands(FI_MR_ENDPOINT)) {
         std::ranges::for_each(slabs_, [](Slab& slab) { slab.region.reset(); });
         requests_.clear();
+    }
+}
+
+void Queues::close_early() {
+    if (!domain.demands(FI_MR_ENDPOINT)) {
+        endpoint_.reset();
     }
 }
 
@@ -147,6 +157,7 @@ void Queues::submit(Request& request, const Operation& operation) {
         request.done->expect();
     }
     Destination& peer = *request.peer;
+    ++peer.requests;
     if (peer.first_waiting == nullptr && try_post(request)) [[likely]] {
         return;
     }
@@ -183,6 +194,9 @@ void Queues::finish(Request& request, std::size_t size) {
     }
     if (request.done != nullptr) {
         request.done->finish();
+    }
+    if (Destination& peer = *request.peer; --peer.requests == 0 && peer.drained != nullptr) {
+        std::exchange(peer.drained, nullptr)->finish();
     }
     free_[request.buffer.size() > small_buffer ? 1 : 0].push_back(&request);
 }

@@ -20,6 +20,8 @@ struct Request;
 struct Destination {
     fi_addr_t address = FI_ADDR_UNSPEC;
     int pe = -1;
+    std::uint32_t requests = 0;    ///< that have not ended
+    Completion* drained = nullptr; ///< is told when there are none
     Request* first_waiting = nullptr;
     Request* last_waiting = nullptr;
 };
@@ -76,6 +78,10 @@ public:
     Queues(const Queues&) = delete;
     Queues& operator=(const Queues&) = delete;
     ~Queues();
+
+    /// Closes the endpoint, unless registrations are bound to it. Some providers free shared memory only
+    /// then.
+    void close_early();
 
     fid_ep* endpoint() const { return endpoint_.get(); }
     bool has_events() const { return events_ >= 0; }

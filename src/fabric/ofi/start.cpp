@@ -48,8 +48,9 @@ public:
     // The PEs of a host share the NIC's endpoints. Over TCP, each link is a socket at each end.
     std::size_t most_workers() const override {
         const auto links = static_cast<std::size_t>(domain_.provider.is_fast ? 0 : options_.n_pes);
-        return std::min(domain_.info->domain_attr->ep_cnt / static_cast<std::size_t>(options_.pes_on_host),
-                        resource_limit(RLIMIT_NOFILE).value_or(SIZE_MAX) / 2 / (2 * links + 12));
+        return std::min({domain_.provider.most_endpoints,
+                         domain_.info->domain_attr->ep_cnt / static_cast<std::size_t>(options_.pes_on_host),
+                         resource_limit(RLIMIT_NOFILE).value_or(SIZE_MAX) / 2 / (2 * links + 12)});
     }
 
     Registry* registry() override { return &registry_; }
@@ -71,7 +72,7 @@ private:
 
 std::unique_ptr<Fabric> start_ofi(const Options& options, const std::string& provider) {
     require_headroom("libfabric", 12);
-    const BlockedSignals blocked; // some providers start threads
+    const ofi::KeptSignals kept;
     return std::make_unique<OfiFabric>(options, provider);
 }
 

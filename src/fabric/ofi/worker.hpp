@@ -26,6 +26,10 @@ public:
     Worker(Process& process, std::shared_ptr<Queues> queues, std::uint16_t number,
            fabric::Receiver& receiver);
 
+    Worker(const Worker&) = delete;
+    Worker& operator=(const Worker&) = delete;
+    ~Worker() override { queues_->close_early(); }
+
     std::vector<std::byte> address() const override {
         return {queues_->address().begin(), queues_->address().end()};
     }

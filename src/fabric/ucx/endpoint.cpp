@@ -13,6 +13,15 @@ ucp_rkey_h rkey_of(fabric::Remote place) {
     return reinterpret_cast<ucp_rkey_h>(place.key);
 }
 
+ucp_atomic_op_t opcode_for(const AtomicOp& op) {
+    static_assert(std::endian::native == std::endian::little, "a narrow operand is the start of a wide one");
+    // In the order of AtomicKind. A fetch adds 0.
+    static constexpr std::array opcodes{UCP_ATOMIC_OP_ADD, UCP_ATOMIC_OP_SWAP, UCP_ATOMIC_OP_CSWAP,
+                                        UCP_ATOMIC_OP_ADD, UCP_ATOMIC_OP_AND,  UCP_ATOMIC_OP_OR,
+                                        UCP_ATOMIC_OP_XOR};
+    return opcodes[static_cast<std::size_t>(op.kind)];
+}
+
 } // namespace
 
 UcxEndpoint::UcxEndpoint(UcxWorker& worker, int pe, fabric::Bytes address) : worker_(worker) {
@@ -143,50 +152,55 @@ bool UcxEndpoint::offloads_atomics() {
     return atomics_ == AtomicLane::nic;
 }
 
-[[gnu::noinline]] bool UcxEndpoint::performs_first_atomic(const AtomicOp& op, void* result, Remote target) {
+Post UcxEndpoint::atomic(const AtomicOp& op, void* result, Remote target, Completion* done) {
+    if (!atomics_are_routine_ || result != nullptr || op.kind < AtomicKind::add) [[unlikely]] {
+        return unusual_atomic(op, result, target, done);
+    }
+    UcxWorker::Request& request = *worker_.spare;
+    has_unflushed_reads_ = true;
+    written_[0] = target;
+    request.operand = op.operand;
+    ucs_status_ptr_t status = worker_.atomic(handle(), opcode_for(op), &request.operand, 1, target.address,
+                                             rkey_of(target), &request.for_update[op.width / 8]);
+    return status == nullptr ? Post::done : track_update(status);
+}
+
+[[gnu::noinline]] Post UcxEndpoint::track_update(ucs_status_ptr_t status) {
+    return worker_.track(status, peer.pe, nullptr, this) == Post::retry ? Post::retry
+                                                                        : Post::done; // we keep the operand
+}
+
+[[gnu::noinline]] Post UcxEndpoint::unusual_atomic(const AtomicOp& op, void* result, Remote target,
+                                                   Completion* done) {
     // What UCX's self transport would do, except that Debian's 1.13.1 gets fetching and, or and xor wrong.
     if (atomics_ == AtomicLane::own_cpu) {
         apply_atomic(op, reinterpret_cast<std::byte*>(target.address), result);
-        return true;
+        return Post::done;
     }
     // Operations queue in order while UCX connects. If that fails, UCX 1.22 aborts the process on finding an
     // atomic there. So a get goes first, whose callback names the lost PE and never returns.
-    read(target);
-    atomics_are_routine_ = true;
-    return false;
-}
-
-Post UcxEndpoint::atomic(const AtomicOp& op, void* result, Remote target, Completion* done) {
-    static_assert(std::endian::native == std::endian::little, "a narrow operand is the start of a wide one");
-    // In the order of AtomicKind. A fetch adds 0.
-    static constexpr std::array opcodes{UCP_ATOMIC_OP_ADD, UCP_ATOMIC_OP_SWAP, UCP_ATOMIC_OP_CSWAP,
-                                        UCP_ATOMIC_OP_ADD, UCP_ATOMIC_OP_AND,  UCP_ATOMIC_OP_OR,
-                                        UCP_ATOMIC_OP_XOR};
-    if (!atomics_are_routine_ && performs_first_atomic(op, result, target)) [[unlikely]] {
-        return Post::done;
+    if (!std::exchange(atomics_are_routine_, true)) {
+        read(target);
     }
     UcxWorker::Request& request = *worker_.spare;
     request.operand = op.operand;
     has_unflushed_reads_ = true;
-    if (op.kind < AtomicKind::add) [[unlikely]] {
-        result = result != nullptr ? result : &request.unwanted_result; // UCX has no plain atomic store
-        // A compare-swap takes its comparand as the operand, and its new value in the reply buffer.
-        if (op.kind == AtomicKind::compare_swap) {
-            request.operand = op.comparand;
-            std::memcpy(result, &op.operand, op.width);
-        }
+    if (op.kind < AtomicKind::add && result == nullptr) {
+        result = &request.unwanted_result; // UCX has no plain atomic store
+    }
+    // A compare-swap takes its comparand as the operand, and its new value in the reply buffer.
+    if (op.kind == AtomicKind::compare_swap) {
+        request.operand = op.comparand;
+        std::memcpy(result, &op.operand, op.width);
     }
     if (op.kind != AtomicKind::fetch) {
         written_[0] = target;
     }
-    ucp_request_param_t& parameters = request.for_atomic;
-    parameters.op_attr_mask = UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA |
-                              UCP_OP_ATTR_FIELD_DATATYPE |
-                              (result != nullptr ? UCP_OP_ATTR_FIELD_REPLY_BUFFER : 0);
-    parameters.datatype = ucp_dt_make_contig(op.width);
+    ucp_request_param_t parameters = request.for_update[op.width / 8];
+    parameters.op_attr_mask |= result != nullptr ? UCP_OP_ATTR_FIELD_REPLY_BUFFER : 0;
     parameters.reply_buffer = result;
-    return worker_.track(worker_.atomic(handle(), opcodes[static_cast<std::size_t>(op.kind)],
-                                        &request.operand, 1, target.address, rkey_of(target), &parameters),
+    return worker_.track(worker_.atomic(handle(), opcode_for(op), &request.operand, 1, target.address,
+                                        rkey_of(target), &parameters),
                          peer.pe, done, this);
 }
 

@@ -45,7 +45,8 @@ private:
     ucp_request_param_t parameters_for(const void* local, std::size_t size) const;
     Post track_put(ucs_status_ptr_t status, Completion* done);
     Post unusual_put(const void* source, std::size_t size, Remote dest, Completion* done);
-    bool performs_first_atomic(const AtomicOp& op, void* result, Remote target);
+    Post track_update(ucs_status_ptr_t status);
+    Post unusual_atomic(const AtomicOp& op, void* result, Remote target, Completion* done);
     void read(Remote place);
     Post flush_with_read_back(Completion& done);
     bool read_back(const Written& places);

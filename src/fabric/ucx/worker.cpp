@@ -114,11 +114,15 @@ int UcxWorker::arm() {
     return ucx().worker_arm(handle()) == UCS_OK ? events_ : -1;
 }
 
-UcxWorker::Request::Request(UcxWorker& owner) : parameters{}, for_atomic{}, worker(owner) {
+UcxWorker::Request::Request(UcxWorker& owner) : parameters{}, for_update{}, worker(owner) {
     parameters.op_attr_mask = UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA;
     parameters.user_data = this;
     parameters.cb.send = on_end;
-    for_atomic = parameters;
+    for (std::size_t width = 4; ucp_request_param_t & update : for_update) {
+        update = parameters;
+        update.op_attr_mask |= UCP_OP_ATTR_FIELD_DATATYPE;
+        update.datatype = ucp_dt_make_contig(std::exchange(width, 8));
+    }
 }
 
 void UcxWorker::Request::finish(ucs_status_t status) {

@@ -33,7 +33,7 @@ public:
         void finish(ucs_status_t status);
 
         ucp_request_param_t parameters;
-        ucp_request_param_t for_atomic;
+        std::array<ucp_request_param_t, 2> for_update; ///< an atomic of 4 or 8 bytes that fetches nothing
         UcxWorker& worker;
         int pe = 0;
         Completion* done = nullptr;

@@ -118,15 +118,16 @@ void Sender::get(const Transfer& get) {
 }
 
 void Sender::put_strided(const StridedTransfer& put) {
-    if (put.blocks.size > batch_size_ - am::Encoder::overhead) {
+    const std::size_t room = round_down(batch_size_ - am::Encoder::overhead, sizeof(std::uint64_t));
+    if (put.blocks.size > room && !put.scale) {
         return put_each_block(*this, put);
     }
-    put.for_each_piece(batch_size_ - am::Encoder::overhead, [&](const StridedTransfer& piece) {
+    put.for_each_piece(room, [&](const StridedTransfer& piece) {
         issue({put.pe, is_for_node(put.pe, put.remote.start.segment)}, [&](Queue& queue, am::Rank rank) {
             ++worker_.counts.am.others;
             queue.batch_for(put.pe, piece.blocks.bytes(), 0)
                 .put_strided(piece.remote.start, piece.remote.stride, piece.local.start, piece.local.stride,
-                             piece.blocks, rank);
+                             piece.blocks, rank, piece.scale);
             return piece.blocks.bytes() < Worker::shortest_long_put;
         });
     });
@@ -163,13 +164,13 @@ void Sender::atomic(const Atomic& atomic) {
           });
 }
 
-Ticket Sender::mark(std::optional<int> pe) {
+Ticket Sender::mark(int pe) {
     const std::scoped_lock lock(worker_);
     // This call would have sent the last batch anyway. Most have nothing to review, and are spared the clock.
     if (eager_flush_.has_unreviewed_send()) {
         eager_flush_.note_call(Clock::now());
     }
-    if (!pe) {
+    if (pe == every_pe) {
         send_batches(Cause::awaited, true);
     }
     return mark_queues(pe);

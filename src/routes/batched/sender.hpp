@@ -21,7 +21,7 @@ public:
     bool put_signal(const Transfer& put, const Atomic& signal) override {
         return put_by_protocol(put, &signal), true;
     }
-    Ticket mark(std::optional<int> pe) override;
+    Ticket mark(int pe) override;
 
     /// The longest put that may take the hot path.
     std::size_t hot_limit() const {

@@ -41,7 +41,7 @@ void CudaSender::copy(Strided<std::byte*> to, Strided<std::byte*> from, const St
     }
 }
 
-Ticket CudaSender::mark(std::optional<int>) {
+Ticket CudaSender::mark(int) {
     const std::scoped_lock lock(mutex_);
     if (started_ > (marks_.empty() ? finished_ : marks_.back().first)) {
         marks_.emplace_back(started_, *stream_);

@@ -21,9 +21,9 @@ public:
         apply_atomic(atomic.op, transport_.segments.mapped(atomic.remote, atomic.pe), atomic.result);
     }
 
-    Ticket mark(std::optional<int> pe) override;
+    Ticket mark(int pe) override;
     bool reached(Ticket ticket) override;
-    bool holds_sources() override { return is_incomplete() && !reached(mark(std::nullopt)); }
+    bool holds_sources() override { return is_incomplete() && !reached(mark(every_pe)); }
 
     device::Stream& stream();
 

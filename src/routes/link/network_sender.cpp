@@ -15,7 +15,7 @@ Ticket NetworkSender::mark_queue(SendQueue& queue, Ticket so_far) {
     return queue.is_complete() ? so_far : tickets_.add({&queue.completed, queue.issued});
 }
 
-[[gnu::flatten]] Ticket NetworkSender::mark(std::optional<int> pe) {
+[[gnu::flatten]] Ticket NetworkSender::mark(int pe) {
     const std::scoped_lock lock(worker_);
     return mark_queues(pe);
 }
@@ -28,9 +28,9 @@ Ticket NetworkSender::mark_queue(SendQueue& queue, Ticket so_far) {
 }
 
 // A queue that this call completes stays listed, and perhaps hot, since more will probably follow.
-Ticket NetworkSender::mark_queues(std::optional<int> pe) {
-    if (pe) {
-        return mark_queues_to(*pe);
+Ticket NetworkSender::mark_queues(int pe) {
+    if (pe != every_pe) {
+        return mark_queues_to(pe);
     }
     Ticket ticket = 0;
     bool some_were_complete = false;

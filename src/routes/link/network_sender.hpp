@@ -8,7 +8,7 @@ namespace isoshmem {
 
 class NetworkSender : public Sender, protected Worker::Client {
 public:
-    Ticket mark(std::optional<int> pe) override;
+    Ticket mark(int pe) override;
     bool reached(Ticket ticket) final { return tickets_.reached(ticket); }
     Ticket fence() override;
     bool holds_sources() final { return !worker_.sources_in_use.done(); }
@@ -33,7 +33,7 @@ protected:
     // These need the lock.
     void note_operation(SendQueue& queue, bool is_stream);
     Ticket mark_queue(SendQueue& queue, Ticket so_far);
-    Ticket mark_queues(std::optional<int> pe);
+    Ticket mark_queues(int pe);
     void forget_complete_queues();
 
     Completion* source_completion_of(const Transfer& put) const {

@@ -21,6 +21,12 @@ public:
     }
 
     void put_strided(const StridedTransfer& put) override {
+        if (put.scale) {
+            return accumulate_blocks(
+                segments_.mapped(put.remote.start, put.pe), put.remote.stride, put.local.start,
+                put.local.stride, put.blocks, put.scale,
+                *reinterpret_cast<SpinLock*>(segments_.mapped(accumulate_lock_location, put.pe)));
+        }
         copy_blocks(segments_.mapped(put.remote.start, put.pe), put.remote.stride, put.local.start,
                     put.local.stride, put.blocks);
     }

@@ -46,7 +46,7 @@ void MailboxSender::put_strided(const StridedTransfer& put) {
     put.for_each_piece(most_bytes_a_request, [&](const StridedTransfer& piece) {
         const auto write = [&](am::Encoder& records) {
             records.put_strided(piece.remote.start, piece.remote.stride, piece.local.start,
-                                piece.local.stride, piece.blocks);
+                                piece.local.stride, piece.blocks, {}, piece.scale);
         };
         request(put.pe, write, nullptr);
     });
@@ -75,12 +75,12 @@ void MailboxSender::atomic(const Atomic& atomic) {
             [&](const std::byte* old) { std::memcpy(atomic.result, old, atomic.op.width); });
 }
 
-Ticket MailboxSender::mark(std::optional<int> pe) {
+Ticket MailboxSender::mark(int pe) {
     const std::scoped_lock lock(lock_);
     forget_served();
     Ticket ticket = 0;
     for (const auto& [target, request] : last_requests_) {
-        if (pe.value_or(target) == target) {
+        if (pe == every_pe || pe == target) {
             ticket = tickets_.add(Mailbox::of(transport_.segments, target).served(request));
         }
     }

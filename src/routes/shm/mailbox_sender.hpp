@@ -20,7 +20,7 @@ public:
         return put(data), atomic(signal), true;
     }
 
-    Ticket mark(std::optional<int> pe) override;
+    Ticket mark(int pe) override;
     bool reached(Ticket ticket) override;
 
 private:

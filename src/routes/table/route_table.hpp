@@ -65,7 +65,7 @@ private:
 /// Operations of several senders that are being completed.
 class Flush {
 public:
-    void add(const RouteTable& table, std::optional<int> pe = std::nullopt) {
+    void add(const RouteTable& table, int pe = every_pe) {
         for (Sender* const sender : table.asynchronous_senders()) {
             if (const Ticket ticket = sender->is_incomplete() ? sender->mark(pe) : 0; ticket != 0) {
                 tickets_.emplace_back(sender, ticket);

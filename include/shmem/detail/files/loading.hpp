@@ -159,17 +159,4 @@ private:
     std::string failure_;
 };
 
-/// Collective. Fills `fresh` and moves it to `target`, unless `fill` throws, which it does on all members.
-/// `fresh` is gone before the exception travels on, or that would seem to be one PE's.
-template <class Container>
-void replace_if_filled(Container& target, Container&& fresh, const auto& fill) {
-    try {
-        fill(fresh);
-    } catch (...) {
-        static_cast<void>(Container(std::forward<Container>(fresh)));
-        throw;
-    }
-    target = std::forward<Container>(fresh);
-}
-
 } // namespace shmem::detail

@@ -5,35 +5,6 @@
 
 namespace shmem::detail {
 
-/// The type that owns what a T shows: strings and vectors for views and literals.
-template <class T>
-struct owner_of {
-    using type = T;
-};
-template <class T>
-    requires std::is_same_v<T, std::string_view> || std::is_same_v<T, const char*> || std::is_same_v<T, char*>
-struct owner_of<T> {
-    using type = std::string;
-};
-template <class T, std::size_t N>
-struct owner_of<std::span<T, N>> {
-    using type = std::vector<std::remove_const_t<T>>;
-};
-template <class T>
-using owned_t = typename owner_of<std::decay_t<T>>::type;
-template <class A, class B>
-struct owner_of<std::pair<A, B>> {
-    using type = std::pair<owned_t<A>, owned_t<B>>;
-};
-template <class... Fields>
-struct owner_of<std::tuple<Fields...>> {
-    using type = std::tuple<owned_t<Fields>...>;
-};
-template <class T>
-struct owner_of<std::optional<T>> {
-    using type = std::optional<owned_t<T>>;
-};
-
 /// A value arrives as a view, or as a copy for a function that does not take the view.
 template <class Given>
 struct argument {

@@ -1,19 +1,18 @@
 // Cuts a file into lines, which end with LF, CRLF or CR.
 #pragma once
 
-#include "file.hpp"
+#include "pgas/files/text_source.hpp"
+
+#include <utility>
 
 namespace shmem::detail {
 
-/// It throws shmem::error, since a file_error would say that all members have thrown it.
 class line_reader {
 public:
-    /// It reads no further than `size`, even if the file has grown.
-    line_reader(const std::string& path, std::uint64_t size, std::uint64_t offset) try
-        : file_(path), size_(size), read_(offset) {
-    } catch (const file_error& failure) {
-        throw error(failure.what());
-    }
+    line_reader(std::shared_ptr<text_source> source, std::uint64_t offset)
+        : source_(std::move(source)), read_(offset) {}
+
+    bool has_line() { return next_ < buffer_.size() || read_more(); }
 
     /// Where the next line starts.
     std::uint64_t offset() const noexcept { return read_ - (buffer_.size() - next_); }
@@ -52,24 +51,17 @@ private:
     }
 
     bool read_more() {
-        constexpr std::uint64_t piece = std::uint64_t{256} << 10;
-        if (read_ >= size_) {
-            return false;
-        }
-        const std::size_t count = std::min(piece, size_ - read_);
+        constexpr std::size_t piece = std::size_t{256} << 10;
         buffer_.erase(0, std::exchange(next_, 0));
-        buffer_.resize(buffer_.size() + count);
-        try {
-            file_.read(&buffer_[buffer_.size() - count], count, read_);
-        } catch (const file_error& failure) {
-            throw error(failure.what());
-        }
+        const std::size_t kept = buffer_.size();
+        buffer_.resize(kept + piece);
+        const std::size_t count = source_->read(std::span(buffer_).subspan(kept), read_);
+        buffer_.resize(kept + count);
         read_ += count;
-        return true;
+        return count != 0;
     }
 
-    file file_;
-    std::uint64_t size_;
+    std::shared_ptr<text_source> source_;
     std::uint64_t read_;
     std::string buffer_;
     std::size_t next_ = 0;
