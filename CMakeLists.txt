@@ -1,9 +1,10 @@
 cmake_minimum_required(VERSION 3.22)
-project(Isoshmem VERSION 0.2.0 DESCRIPTION "An OpenSHMEM 1.6 library" LANGUAGES C CXX)
+project(Isoshmem VERSION 0.3.0 DESCRIPTION "An OpenSHMEM 1.6 library" LANGUAGES C CXX)
 
 option(ISOSHMEM_INSTALL "Let cmake --install install Isoshmem" ${PROJECT_IS_TOP_LEVEL})
 option(ISOSHMEM_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(ISOSHMEM_EXAMPLES "Build the examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(ISOSHMEM_UCX "Support UCX, if it is installed" ON)
 option(ISOSHMEM_OFI "Support libfabric, if it is installed" ON)
 option(ISOSHMEM_WERROR "Treat warnings as errors" OFF)
 option(ISOSHMEM_UNITY "Compile each folder as one unit; OFF makes rebuilds after a small change quicker" ON)

@@ -1,5 +1,18 @@
 # Language level, warnings, sanitizers and the shape of the build tree.
 
+if((CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 11) OR
+    (CMAKE_CXX_COMPILER_ID STREQUAL Clang AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16))
+    message(FATAL_ERROR "Isoshmem needs GCC 11 or Clang 16, or later. ${CMAKE_CXX_COMPILER} is "
+        "${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}; name another in CXX.")
+endif()
+include(CheckCSourceCompiles)
+set(CMAKE_REQUIRED_QUIET ON)
+check_c_source_compiles("#include <features.h>\nint main(void) { return sizeof(char[__GLIBC_PREREQ(2, 28) ? 1 : -1]); }"
+    ISOSHMEM_HAS_GLIBC)
+if(NOT ISOSHMEM_HAS_GLIBC)
+    message(FATAL_ERROR "Isoshmem needs Linux with glibc 2.28 or later.")
+endif()
+
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)

@@ -79,13 +79,21 @@ private:
     // The first separator in a line is its only kind, so that 1<TAB>2,000 has a field that is no number.
     Fields split(std::string_view line) {
         constexpr Characters ends_field(" \t,;");
+        words_.clear();
         std::string_view rest = line;
         take_piece(rest, ends_field);
         rest = line.starts_with(',') || line.starts_with(';') ? line : take_piece(rest, is_space);
         if (rest.starts_with(',') || rest.starts_with(';')) {
-            return csv_.split(line, rest.front()).value_or(Fields());
+            const Fields fields = csv_.split(line, rest.front()).value_or(Fields());
+            // In 1,2 0.5 a weight follows the pair. In 1,000 2 the comma may as well group digits.
+            std::string_view second = fields.size() == 2 && columns_ == 0 ? fields[1] : "";
+            if (const std::size_t digits = take_piece(second, is_space).size();
+                second.empty() || (digits == 3 && fields[0].size() <= 3)) {
+                return fields;
+            }
+            words_.assign(1, fields[0]);
+            line = fields[1];
         }
-        words_.clear();
         for (std::string_view word; !(word = take_piece(line, is_space)).empty();) {
             words_.push_back(word.size() > 1 && word.front() == '"' && word.back() == '"'
                                  ? word.substr(1, word.size() - 2)

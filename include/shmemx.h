@@ -14,6 +14,7 @@
 #include "shmem/extensions/local.h"
 #include "shmem/extensions/more_atomics.h"
 #include "shmem/extensions/more_collectives.h"
+#include "shmem/extensions/names.h"
 #include "shmem/extensions/network.h"
 #include "shmem/extensions/packets.h"
 #include "shmem/extensions/patches.h"

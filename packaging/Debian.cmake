@@ -17,7 +17,10 @@ endif()
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 
 # dpkg-shlibdeps sees neither the libraries that are loaded with dlopen nor the compilers that the wrappers run.
-set(depends "libucx0 (>= ${CPACK_ISOSHMEM_UCX_VERSION})" libdw1 "libarchive13 | libarchive13t64" zlib1g libcsv3)
+set(depends libdw1 "libarchive13 | libarchive13t64" zlib1g libcsv3)
+if(CPACK_ISOSHMEM_UCX_VERSION)
+    list(PREPEND depends "libucx0 (>= ${CPACK_ISOSHMEM_UCX_VERSION})")
+endif()
 foreach(compiler IN LISTS CPACK_ISOSHMEM_COMPILERS)
     execute_process(COMMAND dpkg-query --search ${compiler} OUTPUT_VARIABLE owner ERROR_QUIET)
     if(owner MATCHES "^([^ :]+):")

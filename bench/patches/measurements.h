@@ -6,8 +6,8 @@
 
 enum {
     PATCH = 512,
-    STRIDE = 1024,
-    CORNER = 256 * STRIDE + 256,
+    MATRIX = 1024,
+    CORNER = 256 * MATRIX + 256,
     PATCH_BYTES = PATCH * PATCH * sizeof(double)
 };
 
@@ -22,14 +22,14 @@ static double* matrix;
 static void prepare(Trial trial) {
     for (size_t i = 0; i < (size_t)PATCH * PATCH; ++i) {
         patch[i] = (double)(trial.stamp % 1000 + (long)i);
-        matrix[CORNER + i / PATCH * STRIDE + i % PATCH] = 0;
+        matrix[CORNER + i / PATCH * MATRIX + i % PATCH] = 0;
     }
 }
 
 static bool holds(double factor) {
     bool is_right = true;
     for (size_t i = 0; receives && i < (size_t)PATCH * PATCH; ++i) {
-        is_right = is_right && matrix[CORNER + i / PATCH * STRIDE + i % PATCH] == factor * patch[i];
+        is_right = is_right && matrix[CORNER + i / PATCH * MATRIX + i % PATCH] == factor * patch[i];
     }
     return is_right;
 }

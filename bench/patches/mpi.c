@@ -29,9 +29,9 @@ int main(int argc, char** argv) {
     sends = world.rank == 0;
     receives = world.rank == world.size - 1;
     patch = (double*)allocate_pages(PATCH_BYTES);
-    MPI_Type_vector(PATCH, PATCH, STRIDE, MPI_DOUBLE, &rows);
+    MPI_Type_vector(PATCH, PATCH, MATRIX, MPI_DOUBLE, &rows);
     MPI_Type_commit(&rows);
-    MPI_Win_allocate(sizeof(double) * STRIDE * STRIDE, sizeof(double), MPI_INFO_NULL, MPI_COMM_WORLD,
+    MPI_Win_allocate(sizeof(double) * MATRIX * MATRIX, sizeof(double), MPI_INFO_NULL, MPI_COMM_WORLD,
                      (void*)&matrix, &window);
     MPI_Win_lock_all(MPI_MODE_NOCHECK, window);
     const int status = measure_main(argc, argv, &world, measurements);

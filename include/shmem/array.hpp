@@ -3,6 +3,7 @@
 
 #include "detail/arrays/blocks.hpp"
 #include "detail/arrays/bulk_access.hpp"
+#include "detail/arrays/element_names.hpp"
 #include "detail/arrays/indexed_access.hpp"
 #include "detail/rpc/visit_fwd.hpp"
 #include "rma/global_ptr.hpp"
@@ -39,6 +40,7 @@ public:
                 detail::raise<std::invalid_argument>("shmem::array: the block size is 0.");
             }
         });
+        detail::name_elements(block_, layout_, sizeof(T));
         enroll(block_.id());
     }
 
@@ -252,22 +254,23 @@ private:
     std::span<T> own_elements() { return local(); }
 
     std::size_t noted(std::size_t index) const noexcept {
-        detail::check_index("shmem::array: index", index, size());
+        block_.name().check_index("shmem::array: index", index, size());
         return index;
     }
 
     std::size_t checked(std::size_t index) const {
         if (index >= size()) {
-            detail::raise<std::out_of_range>("shmem::array: index ", index, " is not below the size, ",
-                                             size(), ".");
+            block_.name().raise<std::out_of_range>("shmem::array: index ", index, " is not below the size, ",
+                                                   size(), ".");
         }
         return index;
     }
 
     void check_range(const char* routine, std::size_t first, std::size_t count) const {
         if (first > size() || count > size() - first) {
-            detail::raise<std::out_of_range>("shmem::array::", routine, ": ", count, " elements from index ",
-                                             first, " run past the size, ", size(), ".");
+            block_.name().raise<std::out_of_range>("shmem::array::", routine, ": ", count,
+                                                   " elements from index ", first, " run past the size, ",
+                                                   size(), ".");
         }
     }
 

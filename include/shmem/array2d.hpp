@@ -4,6 +4,7 @@
 #include "containers/distribution.hpp"
 #include "containers/tile.hpp"
 #include "detail/arrays/blocks.hpp"
+#include "detail/arrays/element_names.hpp"
 #include "detail/arrays/tiling.hpp"
 #include "detail/core/checks.hpp"
 #include "detail/core/team_block.hpp"
@@ -45,6 +46,7 @@ public:
                     ", a periodic axis must be as long as the halo, and no extent or halo may be over 2^40.");
             }
         });
+        detail::name_elements(block_, down_, across_, sizeof(T));
         enroll(block_.id());
     }
 
@@ -71,8 +73,8 @@ public:
     /// What the tile that is `down` and `across` tiles from the top left covers. Throws std::out_of_range.
     region tile_region(std::size_t down, std::size_t across) const {
         if (down >= tiles_down() || across >= tiles_across()) {
-            detail::raise<std::out_of_range>("shmem::array2d: there is no tile (", down, ", ", across,
-                                             ") among ", tiles_down(), " by ", tiles_across(), ".");
+            block_.name().raise<std::out_of_range>("shmem::array2d: there is no tile (", down, ", ", across,
+                                                   ") among ", tiles_down(), " by ", tiles_across(), ".");
         }
         return {down * down_.tile, across * across_.tile, down_.length_of(down), across_.length_of(across)};
     }
@@ -255,8 +257,8 @@ private:
     }
 
     partition::place noted_place(std::size_t row, std::size_t column) const noexcept {
-        detail::check_index("shmem::array2d: row", row, rows());
-        detail::check_index("shmem::array2d: column", column, columns());
+        block_.name().check_index("shmem::array2d: row", row, rows());
+        block_.name().check_index("shmem::array2d: column", column, columns());
         return place_of(row, column);
     }
 
@@ -297,7 +299,7 @@ private:
     void check_region(const char* routine, const region& part) const {
         if (part.first_row > rows() || part.rows > rows() - part.first_row || part.first_column > columns() ||
             part.columns > columns() - part.first_column) {
-            detail::raise<std::out_of_range>(
+            block_.name().raise<std::out_of_range>(
                 "shmem::array2d::", routine, ": ", part.rows, " by ", part.columns, " elements from (",
                 part.first_row, ", ", part.first_column, ") are not within ", rows(), " by ", columns(), ".");
         }
@@ -313,9 +315,9 @@ private:
                          (part.size() != 0 &&
                           (values < part.columns || (values - part.columns) / step < part.rows - 1))
                    : values != part.size()) {
-            detail::raise<std::length_error>("shmem::array2d::", routine, ": there are ", values,
-                                             " values for ", part.rows, " by ", part.columns,
-                                             " elements, in rows that start ", step, " apart.");
+            block_.name().raise<std::length_error>("shmem::array2d::", routine, ": there are ", values,
+                                                   " values for ", part.rows, " by ", part.columns,
+                                                   " elements, in rows that start ", step, " apart.");
         }
         down_.for_each_stretch(part.first_row, part.columns == 0 ? 0 : part.rows, [&](stretch down) {
             across_.for_each_stretch(part.first_column, part.columns, [&](stretch across) {

@@ -75,8 +75,9 @@ public:
     ///@{
     void push(std::span<const T> values) {
         if (!try_push(values)) {
-            detail::raise<queue_full>("shmem::queue::push: no room for ", values.size(),
-                                      " more in a capacity of ", capacity_, ". Pop first, or use try_push.");
+            block_.name().raise<queue_full>("shmem::queue::push: no room for ", values.size(),
+                                            " more in a capacity of ", capacity_,
+                                            ". Pop first, or use try_push.");
         }
     }
     void push(const T& value) { push(std::span(&value, 1)); }

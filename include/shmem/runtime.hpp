@@ -13,12 +13,7 @@ namespace shmem {
 class runtime {
 public:
     /// `thread_level` is a SHMEM_THREAD_ constant.
-    explicit runtime(int thread_level = SHMEM_THREAD_SERIALIZED) {
-        shmem_init_thread(thread_level, &thread_level_);
-        if (const std::terminate_handler previous = std::set_terminate(end_job); previous != end_job) {
-            previous_handler_ = previous;
-        }
-    }
+    explicit runtime(int thread_level = SHMEM_THREAD_SERIALIZED);
 
     /// It cannot be copied.
     ///@{
@@ -28,25 +23,13 @@ public:
 
     /// After an exception the other PEs may never come to finalize. Then it is left to the process's exit,
     /// which ends the job if the status is not 0 or if others still wait for this PE.
-    ~runtime() {
-        if (previous_handler_ != nullptr) {
-            std::set_terminate(previous_handler_);
-        }
-        if (std::uncaught_exceptions() == exceptions_ && !detail::may_be_out_of_step) {
-            shmem_finalize();
-        }
-    }
+    ~runtime();
 
     /// The level in force, which is that of the outermost init.
     int thread_level() const noexcept { return thread_level_; }
 
 private:
-    [[noreturn]] static void end_job() noexcept {
-        if (std::current_exception()) {
-            detail::abort_with_exception("uncaught exception");
-        }
-        shmem::abort("std::terminate was called");
-    }
+    [[noreturn]] static void end_job() noexcept;
 
     int thread_level_ = SHMEM_THREAD_SINGLE;
     int exceptions_ = std::uncaught_exceptions();

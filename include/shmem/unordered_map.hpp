@@ -189,7 +189,8 @@ public:
     V at(const view_t<K>& key) const {
         std::optional<V> value = find(key);
         if (!value) {
-            detail::raise<std::out_of_range>("shmem::unordered_map::at: the key is not in the map.");
+            table_->block().name().template raise<std::out_of_range>(
+                "shmem::unordered_map::at: the ", detail::key_text(key), " is not in the map.");
         }
         return *std::move(value);
     }

@@ -4,6 +4,7 @@
 
 #include <execinfo.h>
 #include <pthread.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
@@ -76,7 +77,7 @@ pthread_key_t departures() {
 } // namespace
 
 pid_t this_thread_id() {
-    thread_local const pid_t id = gettid();
+    thread_local const auto id = static_cast<pid_t>(syscall(SYS_gettid));
     return id;
 }
 

@@ -13,7 +13,7 @@ void stop_this_thread() {
     const BlockedSignals blocked;
     for (;; std::this_thread::sleep_for(1ms)) {
         // Without the first thread, the process would lose its entries in /proc.
-        if (stage == Stage::done && gettid() != getpid()) {
+        if (stage == Stage::done && syscall(SYS_gettid) != getpid()) {
             syscall(SYS_exit, 0);
         }
     }

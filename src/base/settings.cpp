@@ -169,9 +169,9 @@ constexpr std::array table = {
                            "Each PE reports its memory and connections on stderr."),
     toggle<&Settings::check>("SHMEM_CHECK", "Stop at the first error of the program's, and say where it is."),
     toggle<&Settings::races>("SHMEM_RACES", "Report data races on symmetric memory, and end with status 66."),
-    size<&Settings::races_size, 64 * kib, 64 * gib>(
-        "SHMEM_RACES_SIZE", nullptr, "a size from 64K to 64G",
-        "The race detector's shadow memory for each PE. It covers an eighth as much symmetric memory."),
+    size<&Settings::races_size, 64 * kib, 64 * gib>("SHMEM_RACES_SIZE", nullptr, "a size from 64K to 64G",
+                                                    "The race detector's shadow memory for each PE. All "
+                                                    "together have a quarter of the machine's by default."),
     number<&Settings::late_delivery, 0>(
         "SHMEM_LATE_DELIVERY", "a whole number from 0, the seed",
         "Deliver operations late, early and out of order, and let some PEs lag."),

@@ -40,7 +40,7 @@ struct Settings {
     bool debug = false;
     bool check = false;
     bool races = false;
-    std::size_t races_size = 128 * mib;
+    std::optional<std::size_t> races_size;
     std::optional<int> late_delivery; ///< the seed
     std::string profile;              ///< the directory; empty for none
     bool trace = false;

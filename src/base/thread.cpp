@@ -8,15 +8,8 @@
 #include <unistd.h>
 
 #include <array>
-#include <atomic>
 
 namespace isoshmem {
-
-namespace {
-
-std::atomic<int> running = 0;
-
-} // namespace
 
 void ask_for_short_time_slices() {
     struct { // the kernel's sched_attr, which glibc declares only from 2.41 on
@@ -33,14 +26,6 @@ void ask_for_short_time_slices() {
         attributes.runtime_ns = 100'000;
         syscall(SYS_sched_setattr, 0, &attributes, 0);
     }
-}
-
-int own_thread_count() {
-    return running;
-}
-
-void forget_own_threads() {
-    running = 0;
 }
 
 BlockedSignals::BlockedSignals() {
@@ -66,9 +51,7 @@ std::thread start_thread(const char* name, std::function<void()> body) {
         } catch (const std::exception& error) {
             abort_job(error);
         }
-        --running;
     });
-    ++running;
     pthread_setname_np(thread.native_handle(), fmt::format("{}{}", thread_name_prefix, name).c_str());
     return thread;
 }

@@ -41,13 +41,7 @@ private:
 /// no more time for that.
 void ask_for_short_time_slices();
 
-/// How many of those are running.
-int own_thread_count();
-
-/// For a forked child, which has none of them.
-void forget_own_threads();
-
-/// The name of each begins with this.
+/// The name of each thread of ours begins with this.
 constexpr std::string_view thread_name_prefix = "isoshmem-";
 
 } // namespace isoshmem

@@ -56,9 +56,10 @@ Route Context::reported_route(OperationKind operation, int pe, Location remote, 
     const auto route = [&] {
         return table_.path(operation, pe, remote.segment, local, block_size, is_batching(), false).route;
     };
-    if (route() == Route::cma) {
-        table_.cma.probe(remote, pe);
+    if (const Route first = route(); first != Route::cma) {
+        return as_reported(first);
     }
+    table_.cma.probe(remote, pe);
     return as_reported(route());
 }
 

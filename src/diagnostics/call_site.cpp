@@ -90,10 +90,7 @@ bool CallSite::add(const void* return_address) {
 }
 
 CallSite CallSite::with_callers() {
-    return with_callers(current_call.site);
-}
-
-CallSite CallSite::with_callers(const void* return_address) {
+    const void* const return_address = current_call.site;
     struct Walk {
         CallSite site;
         bool is_past_call = false;
@@ -130,20 +127,11 @@ std::optional<Frame> CallSite::operation() const {
 SourcePlace CallSite::place() const {
     SourcePlace place = caller_ != nullptr ? code_at(caller_).place : SourcePlace();
     if (const std::optional<Frame> frame = operation()) {
-        place.operation = frame->qualified_name.substr(0, 100);
+        // A member that a public class inherits from an internal one goes by its own name.
+        const std::string& name = frame->qualified_name;
+        place.operation = name.substr(mentions(name, "::detail::") ? name.rfind("::") + 2 : 0, 100);
     }
     return place;
-}
-
-std::string CallSite::container() const {
-    const std::optional<Frame> frame = operation();
-    if (!frame) {
-        return "";
-    }
-    const std::string& name = frame->qualified_name;
-    return frame->class_type
-               ? fmt::format("{}<{:.100}>", name.substr(0, name.rfind("::")), frame->class_type->name)
-               : name;
 }
 
 std::optional<TypeArgument> CallSite::element_type() const {

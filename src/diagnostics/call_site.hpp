@@ -17,9 +17,6 @@ public:
     /// That of the thread's current call. If that comes from our C++ headers, it unwinds to get out of them.
     static CallSite with_callers();
 
-    /// The same for any call that is on the thread's stack.
-    static CallSite with_callers(const void* return_address);
-
     /// The same for a call on another thread, given the return addresses on its stack.
     static CallSite within(const void* return_address, std::span<const void* const> stack);
 
@@ -28,10 +25,6 @@ public:
 
     std::string describe() const { return place().describe(); }
 
-    /// Such as "shmem::queue<long>", or the name of a function that is no member. Empty outside the C++
-    /// layer.
-    std::string container() const;
-
     /// The type that the C++ layer is working on, if debug information tells.
     std::optional<TypeArgument> element_type() const;
 
@@ -39,6 +32,8 @@ public:
     bool operator==(const CallSite&) const = default;
 
 private:
+    friend class CallSiteCache;
+
     bool add(const void* return_address);
     std::optional<Frame> operation() const;
 

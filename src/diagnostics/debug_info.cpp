@@ -35,7 +35,7 @@ std::string qualified_name_in(const std::string& symbol) {
 
 class Session : Libdw {
 public:
-    explicit Session(void* handle) : Libdw(handle) {
+    Session(void* handle, pid_t process) : Libdw(handle), process_(process) {
         callbacks_.find_elf = find_elf;
         // Unlike the standard search, this one never asks a server.
         callbacks_.find_debuginfo = find_local_debuginfo;
@@ -59,6 +59,16 @@ public:
         return frames;
     }
 
+    /// Such as "/bin/ring+0x1234".
+    std::string offset_of(Dwarf_Addr address) {
+        Dwarf_Addr start = 0;
+        Dwfl_Module* const module = module_of(address);
+        const char* const name = module != nullptr ? module_info(module, nullptr, &start, nullptr, nullptr,
+                                                                 nullptr, nullptr, nullptr)
+                                                   : "";
+        return fmt::format("{}+{:#x}", name, address - start);
+    }
+
     std::vector<Variable> variables_in(std::span<std::byte> range) {
         std::vector<Variable> variables;
         Dwfl_Module* const module = module_of(reinterpret_cast<Dwarf_Addr>(range.data()));
@@ -80,7 +90,7 @@ private:
     Dwfl_Module* module_of(Dwarf_Addr address) {
         if (session_ != nullptr && find_module(session_, address) == nullptr) {
             report_begin(session_); // it has been loaded since the last query
-            report_process(session_, getpid());
+            report_process(session_, process_ != 0 ? process_ : getpid());
             report_end(session_, nullptr, nullptr);
         }
         return find_module(session_, address);
@@ -121,6 +131,7 @@ private:
         }
     }
 
+    pid_t process_; ///< 0 for this one
     std::map<const void*, UnitIndex> units_;
     Dwfl_Callbacks callbacks_{};
     Dwfl* session_;
@@ -132,7 +143,7 @@ constinit std::mutex mutex;
 Session* libdw() {
     static Session* const instance = []() -> Session* {
         void* const handle = dlopen("libdw.so.1", RTLD_NOW);
-        return handle != nullptr ? new Session(handle) : nullptr;
+        return handle != nullptr ? new Session(handle, 0) : nullptr;
     }();
     return instance;
 }
@@ -194,6 +205,26 @@ std::vector<Frame> frames_of(const void* return_address) {
         frames.back().qualified_name = qualified_name_in(place.function);
     }
     return frames;
+}
+
+std::vector<SourcePlace> places_in_process(pid_t process, std::span<const void* const> stack) {
+    std::optional<Session> session;
+    if (void* const handle = dlopen("libdw.so.1", RTLD_NOW)) {
+        session.emplace(handle, process);
+    }
+    std::vector<SourcePlace> places;
+    for (const void* const return_address : stack) {
+        const auto within_call = reinterpret_cast<std::uintptr_t>(return_address) - 1;
+        for (const Frame& frame : session ? session->frames_of(within_call) : std::vector<Frame>(1)) {
+            SourcePlace& place = places.emplace_back(frame.place);
+            place.function =
+                !frame.qualified_name.empty() ? frame.qualified_name : qualified_name_in(place.function);
+            if (place.line == 0) {
+                place.file = session ? session->offset_of(within_call) : fmt::format("{:#x}", within_call);
+            }
+        }
+    }
+    return places;
 }
 
 const Variable* variable_at(const void* address) {

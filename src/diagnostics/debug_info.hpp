@@ -3,6 +3,8 @@
 // libdw is loaded on first use. Without it, or without debug information, the answers are only poorer.
 #pragma once
 
+#include <sys/types.h>
+
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -40,6 +42,9 @@ struct Frame {
 
 /// The calls that a return address stands for, from the innermost of those that were inlined. Never empty.
 std::vector<Frame> frames_of(const void* return_address);
+
+/// The same for the return addresses of another process.
+std::vector<SourcePlace> places_in_process(pid_t process, std::span<const void* const> stack);
 
 std::string without_template_arguments(std::string_view name);
 

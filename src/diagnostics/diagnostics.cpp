@@ -17,18 +17,19 @@ struct ThreadState {
     int calls = 0; ///< a wait hook makes its calls inside the one that waits
 };
 
-constinit thread_local ThreadState mine;
+[[gnu::tls_model("initial-exec")]] constinit thread_local ThreadState mine;
 
 } // namespace
 
 Diagnostics::Diagnostics(Group& world, StallDetector& stalls)
     : progress_(world.context().progress()), segments_(world.context().segments()), stalls_(stalls),
-      my_pe_(world.rank()), checks_(world.context().transport().settings.check), blocks_(segments_) {
+      my_pe_(world.rank()), checks_(world.context().transport().settings.check), blocks_(segments_),
+      names_(world.context()) {
     const Context& default_context = world.context();
     const Settings& settings = default_context.transport().settings;
     if (settings.races) {
         try {
-            races_ = std::make_unique<races::Detector>(world, blocks_, settings.races_size);
+            races_ = std::make_unique<races::Detector>(world, blocks_, names_, settings.races_size);
         } catch (const Error& error) {
             abort_job(
                 error.what()); // unwinding would cut the connections, and a peer might report that first
@@ -44,9 +45,10 @@ Diagnostics::Diagnostics(Group& world, StallDetector& stalls)
         progress_.observer = this;
     }
     if (!settings.profile.empty()) {
-        profiler_ = std::make_unique<Profiler>(settings, default_context.transport(), blocks_);
+        profiler_ = std::make_unique<Profiler>(settings, default_context.transport(), blocks_, names_);
         progress_.observer = this;
     }
+    ++MemoryNames::changes;
     instance_ = this;
 }
 
@@ -160,6 +162,7 @@ void Diagnostics::after_allocation(const void* old_block, const void* new_block,
     if (new_block != nullptr) {
         blocks_.allocated(new_block, size);
     }
+    ++MemoryNames::changes;
 }
 
 void Diagnostics::note_pointer(const std::byte* pointer, int pe, Location at) {

@@ -5,6 +5,7 @@
 #include "diagnostics/check/agreement.hpp"
 #include "diagnostics/check/pending_sources.hpp"
 #include "diagnostics/late/late_delivery.hpp"
+#include "diagnostics/memory_names.hpp"
 #include "liveness/stall_detector.hpp"
 
 namespace isoshmem {
@@ -48,6 +49,8 @@ public:
 
     /// Null unless the job looks for races.
     races::Detector* races() const { return races_.get(); }
+
+    MemoryNames& names() { return names_; }
 
     // Around each call of the API.
     void enter_call();
@@ -94,7 +97,8 @@ private:
     int my_pe_;
     bool checks_;
     AllocationLog blocks_;
-    PendingSources announced_sources_; ///< of all contexts
+    MemoryNames names_;
+    PendingSources announced_sources_{PendingSources::Verdict::warning}; ///< of all contexts
     std::unique_ptr<races::Detector> races_;
     std::optional<LateDelivery> late_;
     std::unique_ptr<Profiler> profiler_;

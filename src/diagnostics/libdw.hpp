@@ -18,6 +18,7 @@ struct Libdw : SharedLibrary {
     decltype(&dwfl_linux_proc_report) report_process = find("dwfl_linux_proc_report");
     decltype(&dwfl_report_end) report_end = find("dwfl_report_end");
     decltype(&dwfl_addrmodule) find_module = find("dwfl_addrmodule");
+    decltype(&dwfl_module_info) module_info = find("dwfl_module_info");
     decltype(&dwfl_module_addrname) symbol_at = find("dwfl_module_addrname");
     decltype(&dwfl_module_getsymtab) symbol_count = find("dwfl_module_getsymtab");
     decltype(&dwfl_module_getsym_info) symbol_info = find("dwfl_module_getsym_info");

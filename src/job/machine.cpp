@@ -13,6 +13,7 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -127,24 +128,44 @@ int thread_count() {
     return stat("/proc/self/task", &status) == 0 ? static_cast<int>(status.st_nlink) - 2 : 0;
 }
 
-int parked_thread_count(std::span<const pid_t> except, std::string_view except_prefix) {
-    int parked = 0;
+std::set<pid_t> thread_ids() {
+    std::set<pid_t> ids;
     std::error_code error;
     for (const auto& thread : std::filesystem::directory_iterator("/proc/self/task", error)) {
-        std::string name;
-        std::getline(std::ifstream(thread.path() / "comm"), name);
-        long number = -1;
-        std::array<unsigned long, 4> arguments{};
-        std::ifstream call(thread.path() / "syscall");
-        call >> number >> std::hex >> arguments[0] >> arguments[1] >> arguments[2] >> arguments[3];
-        const unsigned long operation = arguments[1] & static_cast<unsigned>(FUTEX_CMD_MASK);
-        if (call && number == SYS_futex && (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET) &&
-            arguments[3] == 0 && !name.starts_with(except_prefix) &&
-            std::ranges::count(except, std::stoi(thread.path().filename())) == 0) {
-            ++parked;
-        }
+        ids.insert(std::stoi(thread.path().filename()));
     }
-    return parked;
+    return ids;
+}
+
+std::string thread_name(pid_t thread) {
+    std::string name;
+    std::getline(std::ifstream(fmt::format("/proc/self/task/{}/comm", thread)), name);
+    return name;
+}
+
+bool is_parked(pid_t thread) {
+    long number = -1;
+    std::array<unsigned long, 4> arguments{};
+    std::ifstream call(fmt::format("/proc/self/task/{}/syscall", thread));
+    call >> number >> std::hex >> arguments[0] >> arguments[1] >> arguments[2] >> arguments[3];
+    const unsigned long operation = arguments[1] & static_cast<unsigned>(FUTEX_CMD_MASK);
+    return call && number == SYS_futex && (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET) &&
+           arguments[3] == 0;
+}
+
+bool may_be_woken_from_outside() {
+    const auto is_handled = [](int signal) {
+        struct sigaction action{};
+        return sigaction(signal, nullptr, &action) == 0 && action.sa_handler != SIG_DFL &&
+               action.sa_handler != SIG_IGN;
+    };
+    std::vector<int> signals{SIGHUP, SIGINT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGVTALRM, SIGPROF, SIGIO};
+    for (int signal = SIGRTMIN; signal <= SIGRTMAX; ++signal) {
+        signals.push_back(signal);
+    }
+    siginfo_t child{};
+    return std::ranges::any_of(signals, is_handled) ||
+           waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) == 0;
 }
 
 // The kernel gives out the lowest free number. Counting the open files would take time in proportion to them.

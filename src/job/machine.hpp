@@ -47,9 +47,16 @@ bool openmp_binds_threads();
 /// 0 if that cannot be found out.
 int thread_count();
 
-/// The threads, except these and those whose names have this prefix, that only another thread can wake: they
-/// are waiting with no time limit for a mutex, a condition variable, a barrier or a join.
-int parked_thread_count(std::span<const pid_t> except, std::string_view except_prefix);
+/// Empty if /proc cannot be read.
+std::set<pid_t> thread_ids();
+
+std::string thread_name(pid_t thread);
+
+/// Whether a thread is blocked with no time limit on a mutex, a condition variable or a join.
+bool is_parked(pid_t thread);
+
+/// Whether the process has a child, or handles a signal that a timer or another process may send.
+bool may_be_woken_from_outside();
 
 /// Whether this process has more than about half of the files open that it may.
 bool descriptors_run_short();

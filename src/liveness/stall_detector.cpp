@@ -41,8 +41,8 @@ void blame_for_leaving(int pe, std::string_view others) {
         others));
 }
 
-StallDetector::StallDetector(Context& context, int foreign_threads)
-    : context_(context), foreign_threads_(foreign_threads),
+StallDetector::StallDetector(Context& context, std::set<pid_t> foreign_threads)
+    : context_(context), foreign_threads_(std::move(foreign_threads)),
       status_(*reinterpret_cast<WaitStatus*>(context.segments().local(status_location))) {
     context.progress().long_wait_observer = this;
 }
@@ -123,7 +123,7 @@ void StallDetector::still_waiting(Awaited awaited, std::uint64_t calls, std::uin
     const std::optional<std::string> description = calls == 1 && describe_wait ? describe_wait() : "";
     const std::scoped_lock lock(mutex_);
     if (calls == 1 && description) {
-        blocked_threads_.emplace(gettid(), *description);
+        blocked_threads_.emplace(this_thread_id(), *description);
     }
     const auto number_wait = [&](std::uint64_t& field) {
         if (field == 0 || traffic >= heavy_traffic) {
@@ -136,7 +136,7 @@ void StallDetector::still_waiting(Awaited awaited, std::uint64_t calls, std::uin
         number_wait(status_.collective);
     }
     // One thread speaks for all. The others poll as often as it does, and withdraw what it says if they wake.
-    if (blocked_threads_.empty() || blocked_threads_.begin()->first != gettid()) {
+    if (blocked_threads_.empty() || blocked_threads_.begin()->first != this_thread_id()) {
         return;
     }
     if (stopped_ || other_threads_can_act() || (holds_operations && holds_operations())) {
@@ -150,6 +150,7 @@ void StallDetector::still_waiting(Awaited awaited, std::uint64_t calls, std::uin
         if (status_.blocked == 0) {
             publish(status_.description, fmt::format("{}", fmt::join(waits, "; another thread ")));
         }
+        publish(status_.may_be_woken, describe_wait && may_be_woken_from_outside() ? 1 : 0);
         number_wait(status_.blocked);
         if (describe_wait && context_.layout().my_pe() == 0) {
             start_sampling();
@@ -160,7 +161,7 @@ void StallDetector::still_waiting(Awaited awaited, std::uint64_t calls, std::uin
 void StallDetector::long_wait_ended(Awaited awaited) {
     if (awaited != Awaited::transfer) {
         const std::scoped_lock lock(mutex_);
-        blocked_threads_.erase(gettid());
+        blocked_threads_.erase(this_thread_id());
         publish(status_.collective, 0);
         withdraw();
     }
@@ -188,15 +189,12 @@ void StallDetector::check_next_local_peer(std::uint64_t calls) const {
 // Whatever the thread level, another thread may store to what this one waits for. One that is parked may
 // still be woken by a signal handler or another process, so only the checker discounts those.
 bool StallDetector::other_threads_can_act() const {
-    std::vector<pid_t> blocked;
-    blocked.reserve(blocked_threads_.size());
-    for (const auto& [thread, text] : blocked_threads_) {
-        blocked.push_back(thread);
-    }
-    const int threads = thread_count();
-    const int others = threads - foreign_threads_ - own_thread_count() - static_cast<int>(blocked.size());
-    return threads == 0 ||
-           (others > 0 && (!describe_wait || others > parked_thread_count(blocked, thread_name_prefix)));
+    const std::set<pid_t> threads = thread_ids();
+    return threads.empty() || std::ranges::any_of(threads, [&](pid_t thread) {
+               return !blocked_threads_.contains(thread) && !foreign_threads_.contains(thread) &&
+                      !thread_name(thread).starts_with(thread_name_prefix) &&
+                      !(describe_wait && is_parked(thread));
+           });
 }
 
 bool StallDetector::has_drained() {
@@ -276,9 +274,12 @@ void StallDetector::sample() {
                                    group_alike(descriptions));
         }
         std::fputs(
-            fmt::format("isoshmem: warning: possible deadlock: for seconds every PE has been polling or "
-                        "waiting, and none has sent anything. The job goes on.{}\n",
-                        group_alike(descriptions))
+            fmt::format(
+                "isoshmem: warning: possible deadlock: {}. The job goes on.{}\n",
+                stall->kind == Stall::Kind::only_polling
+                    ? "for seconds every PE has been polling or waiting, and none has sent anything"
+                    : "every PE is waiting, and only a signal handler or a child process could end that",
+                group_alike(descriptions))
                 .c_str(),
             stderr);
     }

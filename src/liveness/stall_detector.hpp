@@ -9,12 +9,14 @@
 #include "context/context.hpp"
 #include "liveness/wait_status.hpp"
 
+#include <set>
+
 namespace isoshmem {
 
 class StallDetector final : LongWaitObserver {
 public:
     /// `context` is the default one. `foreign_threads` are those of PMIx and the fabric.
-    StallDetector(Context& context, int foreign_threads);
+    StallDetector(Context& context, std::set<pid_t> foreign_threads);
     StallDetector(const StallDetector&) = delete;
     StallDetector& operator=(const StallDetector&) = delete;
     ~StallDetector();
@@ -53,7 +55,7 @@ private:
     WaitStatus status_of(int pe);
 
     Context& context_;
-    int foreign_threads_;
+    std::set<pid_t> foreign_threads_;
     WaitStatus& status_;
 
     std::mutex mutex_;

@@ -1,6 +1,7 @@
 // What each PE tells the others of its waits, and what a series of such statuses proves. Pure logic.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -21,10 +22,11 @@ struct WaitStatus {
     std::array<char, 496> description; ///< only under the checker
     std::uint64_t polling = 0; ///< numbers the stretch in which it has polled and changed nothing, or is 0
     std::uint64_t waiting = 0; ///< numbers a wait for other PEs, however much it serves meanwhile, or is 0
+    std::uint64_t may_be_woken = 0; ///< while blocked: by a signal handler or a child process
 };
 
 struct Stall {
-    enum class Kind { leaver_is_needed, all_others_blocked, deadlock, only_polling };
+    enum class Kind { leaver_is_needed, all_others_blocked, deadlock, only_polling, only_outside_help };
 
     Kind kind;
     std::size_t pe; ///< one that waits in vain
@@ -69,6 +71,11 @@ public:
         }
         if (repeats_ < repeats_needed || !first_present) {
             return std::nullopt;
+        }
+        if (!some_left && std::ranges::any_of(last_, &WaitStatus::may_be_woken)) {
+            return repeats_ == repeats_needed
+                       ? std::optional(Stall{Stall::Kind::only_outside_help, *first_present})
+                       : std::nullopt;
         }
         return Stall{some_left ? Stall::Kind::all_others_blocked : Stall::Kind::deadlock, *first_present};
     }

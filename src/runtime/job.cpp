@@ -131,19 +131,13 @@ void prepare_for_pinning(const Job& job) {
 Job join_job(bool multithreaded) {
     Job job;
     job.settings = read_settings(std::getenv);
-    // The library's threads are told from the program's by counting. PMIx keeps its own from one init to the
-    // next.
-    static int launcher_threads = 0;
-    const int threads_before = thread_count();
-    launcher_threads = std::min(launcher_threads, threads_before - 1); // a forked child has none
+    const std::set<pid_t> threads_before = thread_ids();
     job.memory = std::make_unique<NodeMemory>(sizeof(ControlSegment), offsetof(ControlSegment, sync_slots));
     if (!job.settings.share_static_data && job.memory->files()[Segment::statics]) {
         fail("SHMEM_SHARE_STATIC_DATA was switched off after the library had been loaded. Set it before the "
              "program starts.");
     }
     Launcher& launcher = Launcher::instance();
-    launcher_threads += thread_count() - threads_before;
-    const int program_threads = thread_count() - launcher_threads;
     set_reporting_pe(launcher.my_pe());
 
     // All on one node, until the PEs know better.
@@ -229,7 +223,14 @@ Job join_job(bool multithreaded) {
             connect_for_heartbeats(*network, *job.layout);
         }
     }
-    job.foreign_threads = thread_count() - program_threads - own_thread_count();
+    // PMIx keeps its threads from one init to the next. Never destroyed, since an exit handler may call init.
+    static auto& started = *new std::set<pid_t>;
+    for (const pid_t thread : thread_ids()) {
+        if (!threads_before.contains(thread) || started.contains(thread)) {
+            job.foreign_threads.insert(thread);
+        }
+    }
+    started = job.foreign_threads;
     return job;
 }
 

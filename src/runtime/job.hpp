@@ -19,7 +19,7 @@ struct Job {
     bool loopback_only = false; ///< all its nodes are on one machine
     std::string network_description = "none, because the job is on one node"; ///< for shmemx_network
     AtomicPolicy atomics;
-    int foreign_threads = 0;   ///< those of PMIx and the fabric
+    std::set<pid_t> foreign_threads; ///< those of PMIx and the fabric
     std::size_t heap_size = 0; ///< what the program can allocate; under SHMEM_CHECK the segment is larger
     HugePageRule huge_pages{};
     bool statics_mapped = true;       ///< those of every PE of this node

@@ -7,6 +7,7 @@
 #include "heap/static_data_calls.hpp"
 #include "job/bootstrap/pmix.hpp"
 #include "job/launch_environment.hpp"
+#include "runtime/crash_handler.hpp"
 #include "runtime/exit_notice.hpp"
 #include "runtime/global_exit.hpp"
 #include "runtime/inline_table.hpp"
@@ -62,6 +63,7 @@ void start(int requested_level, std::unique_ptr<Bootstrap> bootstrap) {
     if (device::is_recognising()) {
         inline_table::leave_out_operations();
     }
+    show_stack_on_crash(fresh->world().rank(), fresh->job().transport->job_id);
     sync(fresh->world());
     print_summary(*fresh, tool);
     process.identity = {fresh->world().rank(), fresh->world().size()};

@@ -39,7 +39,7 @@ SharedSettings shared_settings(const Settings& settings, NetworkChoice network) 
             static_cast<std::uint64_t>(settings.trace_events),
             settings.device_size.value_or(SIZE_MAX),
             std::uint64_t{settings.races},
-            settings.races_size,
+            settings.races_size.value_or(SIZE_MAX),
             static_cast<std::uint64_t>(settings.collective_algorithm),
             static_cast<std::uint64_t>(network)};
 }

@@ -75,7 +75,6 @@ void after_fork_in_child() {
     process.depth = 0;
     process.began_with_start_pes = false;
     Launcher::forget();
-    forget_own_threads();
     forget_exit_listener();
     if (const Profiler* const profiler = Profiler::instance()) {
         profiler->recorder().abandon();

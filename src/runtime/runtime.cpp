@@ -88,6 +88,7 @@ void Runtime::shut_down() {
     if (Profiler* const profiler = Profiler::instance()) {
         profiler->finish(last_barrier_->group());
     }
+    if_detecting_races([](races::Detector& races) { races.conclude(true); });
     progress().agent().stop();
     if (Network* const network = job_.network()) {
         network->close();
@@ -97,6 +98,7 @@ void Runtime::shut_down() {
 
 void Runtime::abandon() {
     stalls_.stop();
+    if_detecting_races([](races::Detector& races) { races.conclude(false); });
     if (diagnostics_) {
         diagnostics_->stop_threads();
     }

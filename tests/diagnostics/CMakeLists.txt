@@ -17,10 +17,14 @@ target_compile_definitions(diagnoses PRIVATE
     WRONG_PLAIN_PROGRAM="$<TARGET_FILE:wrong_plain>")
 add_dependencies(diagnoses wrong wrong_plain)
 
-foreach(tag check deadlock late stuck)
+foreach(tag check crash deadlock late stuck)
     add_test(NAME diagnostics.${tag} COMMAND diagnoses [${tag}])
     set_tests_properties(diagnostics.${tag} PROPERTIES LABELS diagnostics TIMEOUT 300)
 endforeach()
+
+if(ISOSHMEM_SANITIZE)
+    set_tests_properties(diagnostics.crash PROPERTIES DISABLED ON) # a sanitizer handles these signals itself
+endif()
 
 # A part of what `scripts/test --diagnosed` runs.
 set(both LAYOUTS direct-3 auto-4on2 rma-2on2 LABELS diagnostics ENVIRONMENT SHMEM_CHECK=1 SHMEM_LATE_DELIVERY=1)

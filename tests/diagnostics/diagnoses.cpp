@@ -67,7 +67,6 @@ TEST_CASE("The checker names the routine, the PEs, the values and the source lin
         {"lock_not_held", {"PE 1: shmem_clear_lock", "not held", at("clear")}},
         {"source_changed",
          {"PE 1: shmem_quiet", "shmem_long_put_nbi", at("nbi"), "for PE 3, has changed", at("quiet")}},
-        {"reuse_before_reply", {"PE 1: shmem_long_wait_until", at("signal"), "has changed"}},
         {"source_freed", {"PE 1: shmem_barrier_all", "shmem_putmem_nbi", "before the put was complete"}},
     };
     for (const auto& [name, phrases] : cases) {
@@ -78,9 +77,42 @@ TEST_CASE("The checker names the routine, the PEs, the values and the source lin
 
 TEST_CASE("An answer frees the source of a put with a signal, or before a fence", "[check]") {
     for (const Layout& layout : every_route(4)) {
-        require_success(wrong(layout, {"--check", "--races"}, {"reuse_after_reply"}));
-        require_success(wrong(layout, {"--check", "--races"}, {"reuse_after_reply", "right"}));
+        require_no_race(wrong(layout, {"--check", "--races"}, {"reuse_after_reply"}));
+        require_no_race(wrong(layout, {"--check", "--races"}, {"reuse_after_reply", "right"}));
     }
+}
+
+TEST_CASE("An answer may have come by plain loads, so an early change is only a warning", "[check]") {
+    for (const Layout& layout : every_route(4)) {
+        for (const char* const name : {"reuse_before_reply", "reuse_after_polled_reply"}) {
+            const Outcome outcome = run(wrong(layout, {"--check"}, {name}));
+            require_lines(outcome, {{"warning", "has changed", "plain loads", "--races"}});
+            CHECK(outcome.status == 0);
+        }
+    }
+}
+
+TEST_CASE("A crash shows one stack with its lines, and keeps its status", "[crash]") {
+    const auto [name, signal, mark] =
+        GENERATE(table<const char*, int, const char*>({{"all_crash", SIGSEGV, "crash"},
+                                                       {"overflows", SIGSEGV, "recursion"},
+                                                       {"frees_twice", SIGABRT, "twice"}}));
+    for (const char* const layout : {"direct-4", "am-4on2", "rma-2on2"}) {
+        const Outcome outcome = run(wrong(Layout::named(layout), {}, {name}));
+        CAPTURE(layout, name, outcome);
+        CHECK(outcome.status == 128 + signal);
+        CHECK(std::ranges::count_if(lines_of(outcome.err), [](const std::string& line) {
+                  return contains(line, "Its stack:");
+              }) == 1);
+        CHECK(contains(outcome.err, at(mark)));
+    }
+}
+
+TEST_CASE("A crash is the program's own affair if it has set the signal", "[crash]") {
+    const Outcome outcome = run(wrong(two_pes, {}, {"all_crash", "right"}));
+    CAPTURE(outcome);
+    CHECK(outcome.status == 5);
+    CHECK_FALSE(contains(outcome.err, "stack"));
 }
 
 TEST_CASE("Without debug information the checker names the function", "[check]") {
@@ -117,6 +149,15 @@ TEST_CASE("A slow PE, or a thread that can still act, is no deadlock", "[deadloc
     for (const Outcome& outcome : {slow_pe.finish(), slow_collective.finish()}) {
         CAPTURE(layout, outcome);
         REQUIRE(outcome.status == 0);
+    }
+}
+
+TEST_CASE("A wait that a signal handler or a child process ends is not stopped", "[deadlock]") {
+    RunningCommand by_child(wrong(two_pes, {"--check"}, {"woken_from_outside", "right"}));
+    for (const Outcome& outcome :
+         {run(wrong(two_pes, {"--check"}, {"woken_from_outside"})), by_child.finish()}) {
+        require_lines(outcome, {{"warning: possible deadlock", "signal handler"}, {"PE 0: "}, {"PE 1: "}});
+        CHECK(outcome.status == 0);
     }
 }
 

@@ -411,3 +411,42 @@ TEST_CASE("A browser shows names as text, and shows the sample of version 1", "[
         CHECK(contains(sample, text));
     }
 }
+
+TEST_CASE("The report and the terminal open with what is most worth changing", "[profile]") {
+    const auto [layout, program, kind, mark] =
+        GENERATE(table<const char*, const char*, const char*, const char*>(
+            {{"am-2on2", "fetches_singly", "round_trips", "at: round trip"},
+             {"rma-2on2", "fetches_singly", "round_trips", "at: round trip"},
+             {"direct-4", "one_is_slow", "awaited_pe", "at: awaiting"},
+             {"am-4on2", "one_is_slow", "awaited_pe", "at: awaiting"},
+             {"direct-4", "all_put_to_one", "hot_target", "at: hot"}}));
+    const Place place;
+    const Outcome outcome = run(place.command(Layout::named(layout), program));
+    const json findings = place.read("profile.json").at("findings");
+    CAPTURE(layout, outcome, findings);
+    const auto found =
+        std::ranges::find(findings, json(kind), [](const json& one) { return one.at("kind"); });
+    REQUIRE(found != findings.end());
+    CHECK(found->at("line") == line_of(mark));
+    CHECK(outcome.err.starts_with("isoshmem: finding: "));
+    CHECK(contains(outcome.err, found->at("text").get<std::string>()));
+    CHECK(contains(outcome.err, found->at("remedy").get<std::string>()));
+    if (found->at("kind") != "round_trips") {
+        CHECK(found->at("pe") == (found->at("kind") == "hot_target" ? 3 : 2));
+    }
+}
+
+TEST_CASE("A balanced program gets no finding", "[profile]") {
+    const Place place;
+    CHECK(place.profile(place.command(Layout::named(GENERATE("direct-4", "am-4on2")), "is_balanced"))
+              .at("findings") == json::array());
+}
+
+TEST_CASE("A trace that does not fit does not cost the report", "[profile]") {
+    const Place place;
+    const Outcome outcome = run(place.command(two_pes, "has_room_for_the_report", {"--trace"}));
+    CAPTURE(outcome);
+    CHECK(contains(outcome.err, "it has no trace: cannot write"));
+    CHECK(place.files() == std::set<std::string>{"profile.json", "report.html"});
+    CHECK(row_of(place.read("profile.json").at("routines"), "shmem_quiet").at("calls") == 10000);
+}

@@ -146,6 +146,46 @@ static void runs_out_of_space(void) {
     setrlimit(RLIMIT_FSIZE, &(struct rlimit){4096, 4096});
 }
 
+static void has_room_for_the_report(void) {
+    for (int i = 0; i < 5000; ++i) {
+        shmem_fence();
+        shmem_quiet();
+    }
+    signal(SIGXFSZ, SIG_IGN);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){100000, 100000});
+}
+
+static long planted;
+
+static void fetches_singly(void) {
+    for (int i = 0; i < 3000; ++i) {
+        shmem_long_g(&planted, 1 - shmem_my_pe()); /* at: round trip */
+    }
+}
+
+static void one_is_slow(void) {
+    for (int step = 0; step < 5; ++step) {
+        usleep(shmem_my_pe() == 2 ? 100000 : 10000);
+        shmem_barrier_all(); /* at: awaiting */
+    }
+}
+
+static void all_put_to_one(void) {
+    for (int i = 0; i < 10000; ++i) {
+        static long counts[16384];
+        shmem_putmem(counts, counts + 8192, sizeof counts / 2, 3); /* at: hot */
+    }
+}
+
+static void is_balanced(void) {
+    static long halo[2][8192];
+    for (int step = 0; step < 120; ++step) {
+        usleep(5000);
+        shmem_long_put_nbi(halo[0], halo[1], 8192, (shmem_my_pe() + 1) % shmem_n_pes());
+        shmem_barrier_all();
+    }
+}
+
 static void gives_up(void) {
     if (shmem_my_pe() == 0) {
         shmem_global_exit(0);
@@ -163,11 +203,21 @@ int main(int argc, char** argv) {
     const struct {
         const char* name;
         void (*run)(void);
-    } programs[] = {{"mixture", mixture},   {"pauses", pauses},
-                    {"threads", threads},   {"leaves", leaves},
-                    {"long_run", long_run}, {"starts_again", starts_again},
-                    {"gives_up", gives_up}, {"runs_out_of_space", runs_out_of_space},
-                    {"hostile", hostile},   {"uses_a_block", uses_a_block}};
+    } programs[] = {{"mixture", mixture},
+                    {"pauses", pauses},
+                    {"threads", threads},
+                    {"leaves", leaves},
+                    {"long_run", long_run},
+                    {"starts_again", starts_again},
+                    {"gives_up", gives_up},
+                    {"runs_out_of_space", runs_out_of_space},
+                    {"hostile", hostile},
+                    {"uses_a_block", uses_a_block},
+                    {"has_room_for_the_report", has_room_for_the_report},
+                    {"fetches_singly", fetches_singly},
+                    {"one_is_slow", one_is_slow},
+                    {"all_put_to_one", all_put_to_one},
+                    {"is_balanced", is_balanced}};
     for (size_t i = 0; argc == 2 && i < sizeof programs / sizeof *programs; ++i) {
         if (strcmp(argv[1], programs[i].name) == 0) {
             int provided = 0;

@@ -331,6 +331,72 @@ static void reuse_before_reply(void) {
     }
 }
 
+static void reuse_after_polled_reply(void) {
+    static uint64_t asked;
+    long source = 5;
+    if (me == 0) {
+        shmem_long_put_signal_nbi(data, &source, 1, &asked, 1, SHMEM_SIGNAL_SET, last);
+        while (*(volatile long*)&flag == 0) {
+        }
+        *(volatile long*)&source = 6;
+        shmem_quiet();
+    } else if (me == last) {
+        shmem_signal_wait_until(&asked, SHMEM_CMP_EQ, 1);
+        shmem_long_atomic_set(&flag, 1, 0);
+    }
+}
+
+static long* alarm_flag;
+
+static void raise_flag(int signal) {
+    *(volatile long*)alarm_flag = signal;
+}
+
+/* Right in both forms. A child shares the heap. */
+static void woken_from_outside(void) {
+    alarm_flag = shmem_calloc(1, sizeof(long));
+    if (me != 0) {
+        return;
+    }
+    if (!right) {
+        signal(SIGALRM, raise_flag);
+        alarm(5);
+    } else if (fork() == 0) {
+        sleep(5);
+        raise_flag(1);
+        _exit(0);
+    }
+    shmem_long_wait_until(alarm_flag, SHMEM_CMP_NE, 0);
+}
+
+static void exit_with_5(int signal) {
+    (void)signal;
+    _exit(5);
+}
+
+static void all_crash(void) {
+    static long* volatile nowhere;
+    shmem_barrier_all();
+    *nowhere = 1; /* at: crash */
+}
+
+static long recurse(long depth) {
+    volatile long kept = depth;
+    return depth < 0 ? 0 : recurse(depth + 1) + kept; /* at: recursion */
+}
+
+static void overflows(void) {
+    flag = me == last ? recurse(0) : 0;
+}
+
+/* The allocator holds its lock when it aborts. */
+static void frees_twice(void) {
+    static void (*volatile release)(void*) = free;
+    void* const block = malloc(5000);
+    release(block);
+    release(me == 0 ? block : NULL); /* at: twice */
+}
+
 #define PROGRAM(name) {#name, name}
 
 static const struct {
@@ -366,15 +432,23 @@ static const struct {
                 PROGRAM(early_read),
                 PROGRAM(overtaking_write),
                 PROGRAM(reuse_after_reply),
-                PROGRAM(reuse_before_reply)};
+                PROGRAM(reuse_before_reply),
+                PROGRAM(reuse_after_polled_reply),
+                PROGRAM(woken_from_outside),
+                PROGRAM(all_crash),
+                PROGRAM(overflows),
+                PROGRAM(frees_twice)};
 
 int main(int argc, char** argv) {
     for (size_t i = 0; argc > 1 && i < sizeof programs / sizeof *programs; ++i) {
         if (strcmp(argv[1], programs[i].name) == 0) {
+            right = argc > 2 && strcmp(argv[2], "right") == 0;
+            if (right && programs[i].run == all_crash) {
+                signal(SIGSEGV, exit_with_5);
+            }
             shmem_init_thread(SHMEM_THREAD_MULTIPLE, &(int){0});
             me = shmem_my_pe();
             last = shmem_n_pes() - 1;
-            right = argc > 2 && strcmp(argv[2], "right") == 0;
             programs[i].run();
             shmem_finalize(); /* at: finalize */
             return 0;

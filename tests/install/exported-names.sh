@@ -47,7 +47,7 @@ names_in_shmem() {
         "shmemx_packet_{size,borrow,return,put,put_signal}" \
         "shmemx_{device_count,{malloc,free}_device}"
 
-    names ISOSHMEM_1.2 "shmemx_{network,set_wait_hook,window_address}" \
+    names ISOSHMEM_1.2 "shmemx_{network,set_wait_hook,window_address,name_{create,destroy,text,memory}}" \
         "shmemx{,_ctx}_{{$amo,float,double}_{,ib}accumulate,ib{put,get}mem_nbi}"
 
     names ISOSHMEM_1.1 isoshmem_races_v1 "shmemx_{allow_races,call_site,network_info,init_with,wtime,team_split_color,req_{test,wait}}" \

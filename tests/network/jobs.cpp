@@ -77,10 +77,11 @@ TEST_CASE("A job moves to UCX only if every PE has RDMA", "[choice]") {
     CAPTURE(outcome);
     CHECK(outcome.status == 0);
     CHECK_THAT(outcome.out, Catch::Matchers::StartsWith(expected));
-    CHECK(outcome.err == (with_device == "0"
-                              ? "isoshmem: PE 0: this job uses TCP beside a fast NIC: PE 1 has no fast NIC "
-                                "that it may use. SHMEM_NETWORK=sockets silences this.\n"
-                              : ""));
+    CHECK(outcome.err ==
+          (with_device == "0"
+               ? "isoshmem: PE 0: shmem_init: this job uses TCP beside a fast NIC: PE 1 has no fast NIC "
+                 "that it may use. SHMEM_NETWORK=sockets silences this.\n"
+               : ""));
 }
 
 TEST_CASE("Every context that is granted works, whatever the limit on open files", "[descriptors]") {

@@ -49,7 +49,7 @@ endforeach()
 
 add_executable(pgas_outside arithmetic.cpp whole_jobs.cpp)
 target_include_directories(pgas_outside PRIVATE ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(pgas_outside PRIVATE test_jobs)
+target_link_libraries(pgas_outside PRIVATE test_jobs shmem_pgas)
 target_compile_definitions(pgas_outside PRIVATE
     EXAMPLES="${PROJECT_BINARY_DIR}/examples"
     FAILURES_PROGRAM="$<TARGET_FILE:pgas_failures>")

@@ -144,7 +144,8 @@ TEST_CASE("sort spreads equal and presorted elements evenly", "[array]") {
     const shmem::team world = shmem::team::world();
     constexpr std::size_t each = 4096;
     for (const Numbers& mine : {Numbers(each, 7), Numbers(each, me_in(world))}) {
-        Numbers cuts = shmem::detail::cuts_by_sampling<Number>(world, mine, std::less{});
+        Numbers cuts =
+            shmem::detail::cuts_by_sampling<Number>(world, mine, each * size_of(world), std::less{});
         shmem::reduce(world, cuts);
         CHECK(cuts[me_in(world) + 1] - cuts[me_in(world)] <= each + each / 4);
     }

@@ -4,6 +4,7 @@
 #include <shmem/pgas.hpp>
 #include <shmem/storage.hpp>
 
+#include <filesystem>
 #include <iostream>
 #include <map>
 
@@ -208,12 +209,12 @@ int gives_up_without_room() {
     return 0;
 }
 
-/// An element of which only so many more arrays can be allocated.
+/// An element whose arrays may not fit.
 struct Scarce {
-    static inline int arrays_left = -1; // negative for no limit
+    static inline bool fits = true;
 
     static void* operator new[](std::size_t size) {
-        if (arrays_left-- == 0) {
+        if (!fits) {
             throw std::bad_alloc();
         }
         return ::operator new[](size);
@@ -229,10 +230,9 @@ int sort_without_room() {
     shmem::array<Scarce> array(size, shmem::distribution::cyclic());
     shmem::for_each(array, [](std::size_t index, Scarce& element) { element.value = size - 1 - index; });
     const auto sort = [&] { shmem::sort(array, [](Scarce a, Scarce b) { return a.value < b.value; }); };
-    for (const int arrays : {0, 1}) {
-        Scarce::arrays_left = shmem::my_pe() == last_pe() ? arrays : -1;
-        expect(throws<shmem::out_of_memory>(sort), "one PE's shortage is all PEs'");
-    }
+    Scarce::fits = shmem::my_pe() != last_pe();
+    expect(throws<shmem::out_of_memory>(sort), "one PE's shortage is all PEs'");
+    Scarce::fits = true;
     sort();
     shmem::for_each(array, [](std::size_t index, Scarce& element) {
         expect(element.value == index, "no element is lost");

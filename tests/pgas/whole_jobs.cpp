@@ -289,7 +289,7 @@ TEST_CASE("the examples name a file that they cannot read", "[examples]") {
     for (const std::string name : {"word_count", "kmer_count", "bfs", "components"}) {
         check_failure(example(three, name, "/no/such/file"), "/no/such/file: No such file");
     }
-    check_failure(example(three, "word_count", "/dev/null"), "/dev/null: not a regular file");
+    check_failure(example(three, "components", InputFile("1 2\n1,000 2\n").path), ":2: expected two vertex");
 }
 
 TEST_CASE("an exception on one PE ends the job with its message", "[exceptions]") {

@@ -45,6 +45,7 @@ if(NOT ISOSHMEM_SANITIZE)
     list(TRANSFORM corpus PREPEND tests/races/)
     add_instrumented(corpus_instrumented oshcc SOURCES ${corpus} OPTIONS -O2)
     add_instrumented(containers_instrumented oshc++ SOURCES tests/races/containers.cpp OPTIONS -std=c++20 -O1)
+    add_instrumented(limits_instrumented oshcc SOURCES tests/races/limits.c OPTIONS -O2)
     add_instrumented(stencil_instrumented oshcc SOURCES examples/heat_stencil.c OPTIONS -O2)
 endif()
 foreach(tag IN LISTS tags instrumented_tags)
@@ -59,7 +60,7 @@ set_tests_properties(races.wrapper PROPERTIES SKIP_REGULAR_EXPRESSION "Skipped: 
 
 # Correct programs raise no alarm.
 set(no_alarm LAYOUTS direct-3 auto-4on2 LABELS diagnostics ENVIRONMENT SHMEM_RACES=1)
-add_job_tests(races.model ${no_alarm} COMMAND random_program 1 2)
+add_job_tests(races.model ${no_alarm} MAY_PRINT COMMAND random_program 1 2)
 if(ISOSHMEM_EXAMPLES)
     add_job_tests(races.heat_stencil ${no_alarm} MAY_PRINT COMMAND heat_stencil 61 40)
     add_job_tests(races.bucket_sort ${no_alarm} MAY_PRINT COMMAND bucket_sort 20000)

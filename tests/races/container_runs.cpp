@@ -33,10 +33,12 @@ void check_races(const std::string& path) {
     for (const Layout& layout : every_route(4)) {
         CAPTURE(layout);
         const Outcome outcome = run(job(layout, {"--races", path, "racy"}));
-        check_phrases(outcome, {"data race", "::operator= in ", at("assign"), at("read")});
+        check_phrases(outcome, {"data race on element 7 of the shmem::array from element " + at("array"),
+                                "operator= in ", at("assign"), at("read"), "missing: shmem_barrier_all"});
+        CHECK_FALSE(contains(outcome.err, "detail"));
         CHECK(outcome.status == 66);
-        require_success(job(layout, {"--races", path, "mended"}));
-        require_success(job(layout, {"--races", path, "traffic"}));
+        require_no_race(job(layout, {"--races", path, "mended"}));
+        require_no_race(job(layout, {"--races", path, "traffic"}));
     }
 }
 
@@ -81,9 +83,44 @@ TEST_CASE("The profile has the user's lines, and the traffic of each container",
     for (const nlohmann::json& row : profile["memory"]) {
         memory[row["name"].get<std::string>()] = row;
     }
-    CHECK(memory["shmem::queue<int>"]["put"]["bytes"] == sizeof(int) * 2 * 50);
-    CHECK(std::ranges::any_of(
-        memory, [](const auto& row) { return row.first.starts_with("shmem::unordered_map<"); }));
+    CHECK(memory["shmem::queue from traffic " + at("queue")]["put"]["bytes"] == sizeof(int) * 2 * 50);
+    CHECK(memory.contains("shmem::unordered_map from traffic " + at("map")));
+}
+
+TEST_CASE("The profile tells apart two lines that reach the library by the same frames", "[lines]") {
+    const std::string directory = program("two-lines");
+    std::filesystem::remove_all(directory);
+    REQUIRE(run(job(two_pes, {"--profile", directory, program("containers_plain"), "two_lines"})).status ==
+            0);
+    const nlohmann::json profile = nlohmann::json::parse(std::ifstream(directory + "/profile.json"));
+    std::map<int, long> calls;
+    for (const nlohmann::json& site : profile["sites"]) {
+        calls[site["line"].get<int>()] +=
+            site["routine"] == "shmem_uint64_atomic_fetch_add" ? site["calls"].get<long>() : 0;
+    }
+    CHECK(calls[line_with("one")] == 600);
+    CHECK(calls[line_with("other")] == 600);
+}
+
+TEST_CASE("A race names an element by its indices or its key", "[instrumented]") {
+    for (const Layout& layout : every_route(2)) {
+        CAPTURE(layout);
+        check_phrases(run(job(layout, {"--races", program("containers_instrumented"), "others"})),
+                      {"element (7, 9) of the shmem::array2d from others " + at("grid"),
+                       "element 41 of the shmem::symmetric_array from others " + at("copies"),
+                       "the entry with key \"Ada\" of the shmem::unordered_map from others " + at("ages")});
+    }
+}
+
+TEST_CASE("A failed at and a forgotten finish name the container and the line", "[lines]") {
+    const Outcome outcome = run(job(Layout::named("direct-1"), {program("containers_plain"), "misses"}));
+    CHECK(lines_of(outcome.out) ==
+          Words{"shmem::array: index 9 is not below the size, 8. It is the shmem::array from misses " +
+                    at("values") + ". Called from misses " + at("index") + ".",
+                "shmem::unordered_map::at: the key -3 is not in the map. It is the shmem::unordered_map from "
+                "misses " +
+                    at("squares") + ". Called from misses " + at("key") + "."});
+    require_failure(outcome, {"finish()", at("unfinished")});
 }
 
 TEST_CASE("PEs that poll in vain get a warning, and a timeout names their lines", "[polling]") {

@@ -3,13 +3,15 @@
 // A comment such as "at: put" marks a line that a message must name.
 #include <shmem/pgas.hpp>
 
+#include <unistd.h>
+
 #include <string_view>
 
 namespace {
 
 // It has a race unless it is mended.
 void element(bool mended) {
-    shmem::array<long> values(shmem::team::world(), 8);
+    shmem::array<long> values(shmem::team::world(), 8); // at: array
     if (shmem::my_pe() == 0) {
         values[7] = 1; // at: assign
     }
@@ -23,8 +25,8 @@ void element(bool mended) {
 }
 
 void traffic() {
-    shmem::queue<int> queue(shmem::team::world(), 0, 1024);
-    shmem::unordered_map<long, long> map(shmem::team::world());
+    shmem::queue<int> queue(shmem::team::world(), 0, 1024);     // at: queue
+    shmem::unordered_map<long, long> map(shmem::team::world()); // at: map
     for (int i = 0; i < 50; ++i) {
         queue.push(i); // at: push
         map.insert(i, i);
@@ -32,6 +34,53 @@ void traffic() {
         static_cast<void>(map.find(i + 1));
     }
     shmem::team::world().barrier();
+}
+
+// Each container has a race.
+void others() {
+    shmem::array2d<int> grid(10, 12, {.tile_rows = 3, .tile_columns = 4, .halo = 1}); // at: grid
+    shmem::symmetric_array<short> copies(100);                                        // at: copies
+    shmem::unordered_map<std::string, long> ages;                                     // at: ages
+    ages.insert("Ada", 36);
+    shmem::barrier();
+    grid(7, 9) = shmem::my_pe();
+    copies.on(0)[41] = 1;
+    if (shmem::my_pe() == ages.owner("Ada")) {
+        for (auto&& [name, age] : ages.local()) {
+            ++age;
+        }
+    } else {
+        usleep(300'000);
+        static_cast<void>(ages.find("Ada"));
+    }
+    shmem::barrier();
+}
+
+void misses() {
+    shmem::array<long> values(8);             // at: values
+    shmem::unordered_map<long, long> squares; // at: squares
+    try {
+        static_cast<void>(values.at(9)); // at: index
+    } catch (const std::out_of_range& error) {
+        std::puts(error.what());
+    }
+    try {
+        static_cast<void>(squares.at(-3)); // at: key
+    } catch (const std::out_of_range& error) {
+        std::puts(error.what());
+    }
+    std::fflush(stdout);
+    shmem::aggregator<int> numbers(shmem::team::world(), [](int) {}); // at: unfinished
+    numbers.push(0, 1);
+}
+
+// Its stack has the same depth at both lines.
+void two_lines() {
+    shmem::unordered_map<long, long> map;
+    for (long key = 0; key < 300; ++key) {
+        static_cast<void>(map.find(key)); // at: one
+        static_cast<void>(map.find(key)); // at: other
+    }
 }
 
 void mixed_types() {
@@ -61,6 +110,12 @@ int main(int argc, char** argv) try {
         element(name == "mended");
     } else if (name == "traffic") {
         traffic();
+    } else if (name == "others") {
+        others();
+    } else if (name == "misses") {
+        misses();
+    } else if (name == "two_lines") {
+        two_lines();
     } else if (name == "mixed_types") {
         mixed_types();
     } else if (name == "polls_for_ever") {

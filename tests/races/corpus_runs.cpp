@@ -57,7 +57,7 @@ std::map<Lines, std::string> reports_in(const Outcome& outcome) {
 
 void check_corpus(const std::string& path, bool is_instrumented, const Layout& layout, const char* memory) {
     CAPTURE(path, layout, memory);
-    require_success(job(layout, {"--races", path, "mended", memory}));
+    require_no_race(job(layout, {"--races", path, "mended", memory}));
 
     const Outcome outcome = run(job(layout, {"--races", path, "racy", memory}));
     CAPTURE(outcome);
@@ -118,16 +118,42 @@ TEST_CASE("A report names a variable, and an instrumented program runs without t
     require_success(job(layout, words));
 }
 
+TEST_CASE("The shadow grows with the memory in use, and says so when it cannot", "[instrumented]") {
+    const Words words{"--races", program("limits_instrumented"), "large", "256"};
+    const Outcome outcome = run(job(two_pes, words, {"SHMEM_SYMMETRIC_SIZE=300M"}));
+    CAPTURE(outcome);
+    CHECK(contains(outcome.err, "race on byte 0 of the block"));
+    CHECK(contains(outcome.err, "\nisoshmem: the race detector found 2 data races.\n"));
+
+    const Outcome cramped =
+        run(job(two_pes, {"--races", program("limits_instrumented"), "large", "4"}, {"SHMEM_RACES_SIZE=1M"}));
+    CHECK(contains(cramped.err, "1 MiB of shadow memory on a PE ran out: raise SHMEM_RACES_SIZE"));
+}
+
+TEST_CASE("The last line says what may have hidden a race, and nothing else", "[instrumented]") {
+    const auto last_line = [](const char* layout, const char* name) {
+        return require_no_race(job(Layout::named(layout), {"--races", program("limits_instrumented"), name}));
+    };
+    for (const char* const name : {"crowd", "global_exit"}) {
+        CHECK(last_line("am-4on2", name) == "isoshmem: the race detector found no data races.\n");
+    }
+    CHECK(contains(last_line("direct-5", "crowd"), "more than 4 PEs"));
+    CHECK(contains(last_line("direct-2", "never_quiet"), "call shmem_quiet more often"));
+    CHECK(contains(require_no_race(job(Layout::named("direct-4"),
+                                       {"--races", program("corpus_plain"), "mended", "heap"})),
+                   "Loads and stores were not watched: build with oshcc --races"));
+}
+
 TEST_CASE("The stencil raises no alarm", "[instrumented]") {
     for (const Layout& layout : every_route(4)) {
-        require_success(job(layout, {"--races", program("stencil_instrumented"), "61", "40"}));
+        require_no_race(job(layout, {"--races", program("stencil_instrumented"), "61", "40"}));
     }
 }
 
 TEST_CASE("Late delivery raises no alarm, and neither does the smallest shadow", "[plain]") {
     const Words words{"--races", program("corpus_plain"), "mended", "heap"};
-    require_success(job(Layout::named("direct-4"), words, {"SHMEM_RACES_SIZE=64K"}));
-    require_success(job(Layout::named("direct-4"), {"--races", "--late-delivery=2", program("corpus_plain"),
+    require_no_race(job(Layout::named("direct-4"), words, {"SHMEM_RACES_SIZE=64K"}));
+    require_no_race(job(Layout::named("direct-4"), {"--races", "--late-delivery=2", program("corpus_plain"),
                                                     "mended", "heap", "double_buffering"}));
 }
 

@@ -96,6 +96,15 @@ std::string require_success(const Command& command) {
     return outcome.out;
 }
 
+std::string require_no_race(const Command& command) {
+    const Outcome outcome = run(command);
+    CAPTURE(command.argv, outcome);
+    REQUIRE(outcome.status == 0);
+    REQUIRE(lines_of(outcome.err).size() == 1);
+    REQUIRE(outcome.err.starts_with("isoshmem: the race detector found no data races."));
+    return outcome.err;
+}
+
 std::string require_failure(const Outcome& outcome, const Words& phrases) {
     CAPTURE(outcome);
     REQUIRE_FALSE(outcome.timed_out);

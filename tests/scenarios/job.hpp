@@ -38,6 +38,9 @@ Outcome without_ucx_log(Outcome outcome);
 /// Requires status 0 and nothing on standard error, and returns standard output.
 std::string require_success(const Command& command);
 
+/// The same under --races, whose last line it returns.
+std::string require_no_race(const Command& command);
+
 /// Requires a job that failed of its own accord, with one message, which has all these phrases. Returns it.
 std::string require_failure(const Outcome& outcome, const Words& phrases);
 

@@ -4,7 +4,6 @@
 #include "../detail/core/standard.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <functional>
 #include <type_traits>
 #include <utility>
@@ -21,11 +20,11 @@ template <class Extreme, class T>
 bool wins(const T& a, const T& b) {
     constexpr bool is_minimum = std::is_same_v<Extreme, minimum>;
     if constexpr (std::is_floating_point_v<T>) {
-        if (std::isunordered(a, b)) {
-            return !std::isnan(b);
+        if (__builtin_isunordered(a, b)) {
+            return !__builtin_isnan(b);
         }
         if (a == b) {
-            return std::signbit(a) == is_minimum && std::signbit(b) != is_minimum;
+            return __builtin_signbit(a) == is_minimum && __builtin_signbit(b) != is_minimum;
         }
     }
     return is_minimum ? a < b : b < a;

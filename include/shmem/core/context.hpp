@@ -14,24 +14,13 @@ public:
     explicit context(long options = 0) : context(team::world(), options) {}
 
     /// The same, on a team.
-    explicit context(team members, long options = 0) : team_(std::move(members)) {
-        shmem_ctx_t handle = SHMEM_CTX_INVALID;
-        if (shmem_team_create_ctx(team_.handle(), options, &handle) != 0) {
-            detail::raise<error>("shmem::context: the library has no further context to give. Destroy "
-                                 "one, or raise the limit on open files.");
-        }
-        handle_.reset(handle);
-    }
+    explicit context(team members, long options = 0);
 
     /// Leaves the other with SHMEM_CTX_INVALID.
     context(context&&) noexcept = default;
 
     /// Swaps, so that the old context goes before its team.
-    context& operator=(context&& other) noexcept {
-        std::swap(team_, other.team_);
-        std::swap(handle_, other.handle_);
-        return *this;
-    }
+    context& operator=(context&& other) noexcept;
 
     /// The handle, which stays this object's to destroy.
     ///@{

@@ -56,11 +56,7 @@ private:
 };
 
 /// Prints the message with this PE's number, and ends every PE with status 1. Not collective.
-[[noreturn]] inline void abort(std::string_view message) noexcept {
-    std::fprintf(stderr, "isoshmem: PE %d: %.*s\n", shmem_my_pe(), static_cast<int>(message.size()),
-                 message.data());
-    shmem_global_exit(1);
-}
+[[noreturn]] void abort(std::string_view message) noexcept;
 
 namespace detail {
 
@@ -76,19 +72,7 @@ public:
     message_part(Number number) noexcept
         : number_(static_cast<unsigned long long>(number)), is_signed_(std::is_signed_v<Number>) {}
 
-    [[gnu::cold, gnu::noinline]] static std::string join(std::initializer_list<message_part> parts) {
-        std::string text;
-        for (const message_part& part : parts) {
-            if (part.text_ != nullptr) {
-                text.append(part.text_, part.number_);
-            } else {
-                char digits[24];
-                std::snprintf(digits, sizeof digits, part.is_signed_ ? "%lld" : "%llu", part.number_);
-                text.append(digits);
-            }
-        }
-        return text;
-    }
+    [[gnu::cold]] static std::string join(std::initializer_list<message_part> parts);
 
 private:
     const char* text_ = nullptr;
@@ -114,15 +98,7 @@ template <class Exception, class... Parts>
 }
 
 /// Ends the job with the message of the exception that is being handled.
-[[noreturn]] inline void abort_with_exception(const char* where) noexcept {
-    try {
-        throw;
-    } catch (const std::exception& exception) {
-        shmem::abort(message(where, ": ", exception.what()));
-    } catch (...) {
-        shmem::abort(message(where, ", of a type that is no std::exception"));
-    }
-}
+[[noreturn]] void abort_with_exception(const char* where) noexcept;
 
 } // namespace detail
 } // namespace shmem

@@ -4,8 +4,6 @@
 #include "../detail/core/arithmetic.hpp"
 #include "../rma/symmetric_array.hpp"
 
-#include <thread>
-
 namespace shmem {
 namespace detail {
 
@@ -22,15 +20,7 @@ public:
     void note_try(bool succeeded) noexcept { last_ = succeeded ? step::other : step::failed_try; }
     void note_unlock() noexcept { last_ = last_ == step::other ? step::other : step::retreat; }
 
-    void before_lock() {
-        in_a_row_ = std::exchange(last_, step::other) == step::retreat ? std::min(in_a_row_ + 1, 16) : 0;
-        if (in_a_row_ > 1) {
-            const auto now =
-                static_cast<std::uint64_t>(std::chrono::steady_clock::now().time_since_epoch().count());
-            std::this_thread::sleep_for(
-                std::chrono::microseconds(mix(now) % (std::uint64_t{4} << in_a_row_)));
-        }
-    }
+    void before_lock();
 
 private:
     enum class step { other, failed_try, retreat };
@@ -46,30 +36,13 @@ private:
 class mutex {
 public:
     /// Waits for the lock. The thread must not hold it already.
-    void lock() {
-        detail::retreats::of_this_thread().before_lock();
-        std::unique_lock turn(threads_);
-        shmem_set_lock(word_.data());
-        turn.release();
-    }
+    void lock();
 
     /// Takes the lock if it is free, and says whether it did.
-    bool try_lock() {
-        std::unique_lock turn(threads_, std::try_to_lock);
-        const bool taken = turn && shmem_test_lock(word_.data()) == 0;
-        if (taken) {
-            turn.release();
-        }
-        detail::retreats::of_this_thread().note_try(taken);
-        return taken;
-    }
+    bool try_lock();
 
     /// For the thread that holds it.
-    void unlock() {
-        shmem_clear_lock(word_.data());
-        threads_.unlock();
-        detail::retreats::of_this_thread().note_unlock();
-    }
+    void unlock();
 
 private:
     symmetric_array<long> word_{1};

@@ -22,38 +22,17 @@ public:
         : handle_(std::exchange(other.handle_, SHMEMX_REQ_INVALID)), started_in_(other.started_in_) {}
 
     /// Waits for its own operation first.
-    request& operator=(request&& other) noexcept {
-        wait();
-        handle_ = std::exchange(other.handle_, SHMEMX_REQ_INVALID);
-        started_in_ = other.started_in_;
-        return *this;
-    }
+    request& operator=(request&& other) noexcept;
 
     /// While an exception unwinds, the other members may never start the operation, and its buffers are
     /// about to go. So it then waits for five seconds at most, and after that ends the job.
-    ~request() {
-        if (std::uncaught_exceptions() == exceptions_) {
-            wait();
-            return;
-        }
-        const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(5);
-        while (!test()) {
-            if (std::chrono::steady_clock::now() > deadline) {
-                shmem::abort("an exception destroyed a shmem::request whose operation the other PEs did not "
-                             "finish. Catch the exception inside the request's scope to see it.");
-            }
-        }
-    }
+    ~request();
 
     /// Whether the operation is complete. It does not wait.
     bool test() noexcept { return !is_active() || shmemx_req_test(&handle_) == 0; }
 
     /// Returns when it is complete.
-    void wait() noexcept {
-        if (is_active()) {
-            shmemx_req_wait(&handle_);
-        }
-    }
+    void wait() noexcept;
 
 private:
     bool is_active() const noexcept { return handle_ != SHMEMX_REQ_INVALID && !started_in_.is_over(); }
@@ -64,11 +43,7 @@ private:
 };
 
 /// A quiet for the operations that the context has issued so far. A shmem::context converts to `ctx`.
-inline request quiet_nb(shmem_ctx_t ctx = SHMEM_CTX_DEFAULT) {
-    shmemx_req_h handle = SHMEMX_REQ_INVALID;
-    shmemx_ctx_quiet_nb(ctx, &handle);
-    return request(handle);
-}
+request quiet_nb(shmem_ctx_t ctx = SHMEM_CTX_DEFAULT);
 
 /// Waits until the sources of the context's put_nbi calls may be used again. Their data need not have
 /// arrived.

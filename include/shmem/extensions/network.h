@@ -16,7 +16,7 @@ typedef struct {
 /* Describes the way to pe, which is numbered in the world. It connects to that PE if need be. */
 ISOSHMEM_EXPORT void shmemx_network_info(int pe, shmemx_network_info_t* info);
 
-/* "sockets", "ucx" or "none", and why, for people to read. The text lasts until finalize. */
+/* "sockets", "ucx", "ofi" or "none", and why, for people to read. The text lasts until finalize. */
 ISOSHMEM_EXPORT const char* shmemx_network(void);
 
 #endif

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../core/team.hpp"
+#include "../detail/core/memory_name.hpp"
 #include "global_ptr.hpp"
 
 #include <limits>
@@ -25,6 +26,13 @@ public:
         if (data_ == nullptr && size != 0) {
             detail::raise<out_of_memory>("shmem::symmetric_array: the heap has no room for ", size,
                                          " elements of ", sizeof(T), " bytes. Raise SHMEM_SYMMETRIC_SIZE.");
+        }
+        for (int pe = 0; name_.is_used() && pe < shmem_n_pes(); ++pe) {
+            name_.add(
+                data(), size, pe, sizeof(T),
+                +[](void*, int, std::size_t index, const void*, char* text, std::size_t room) {
+                    std::snprintf(text, room, "element %zu", index);
+                });
         }
         std::uninitialized_fill_n(data(), size, value);
         shmem_barrier_all();
@@ -58,14 +66,15 @@ public:
 private:
     std::size_t checked(std::size_t index) const {
         if (index >= size()) {
-            detail::raise<std::out_of_range>("shmem::symmetric_array::at: index ", index,
-                                             " is not below the size, ", size(), ".");
+            name_.raise<std::out_of_range>("shmem::symmetric_array::at: index ", index,
+                                           " is not below the size, ", size(), ".");
         }
         return index;
     }
 
     std::unique_ptr<T, detail::collective_deleter<shmem_free>> data_{nullptr, {}};
     std::size_t size_;
+    detail::memory_name name_{"shmem::symmetric_array"};
 };
 
 } // namespace shmem

@@ -71,12 +71,21 @@ void PendingSources::verify(const Source& source) {
         known_mapped_ = {first_page, round_up(start % page_size() + source.bytes.size(), page_size())};
         mapped = msync(first_page, known_mapped_.size(), MS_ASYNC) == 0;
     }
-    if ((!mapped || hash_of(source.bytes) != source.hash) && source.era == era) {
-        fail("the source of {} in {}, {} bytes at {} for PE {}, has {} before the put was complete. Call "
-             "quiet before reusing it.",
-             source.routine, source.site.describe(), source.bytes.size(),
-             static_cast<const void*>(source.bytes.data()), source.pe, mapped ? "changed" : "been freed");
+    if ((mapped && hash_of(source.bytes) == source.hash) || source.era != era ||
+        !warned_of_.insert(source.site.hash()).second) {
+        return;
     }
+    const std::string change = fmt::format("the source of {} in {}, {} bytes at {} for PE {}, has {}",
+                                           source.routine, source.site.describe(), source.bytes.size(),
+                                           static_cast<const void*>(source.bytes.data()), source.pe,
+                                           mapped ? "changed" : "been freed");
+    if (verdict_ == Verdict::error) {
+        fail("{} before the put was complete. Call quiet before reusing it.", change);
+    }
+    report(
+        fmt::format("warning: {} with no quiet. Unless this PE had seen an answer by plain loads, that was "
+                    "before the put was complete; --races tells. The job goes on.",
+                    change));
 }
 
 } // namespace isoshmem

@@ -28,10 +28,11 @@ void from_json(const nlohmann::json& value, std::vector<Row>& rows) {
 }
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Volume, operations, bytes)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tally, calls, bytes, time, peer_wait, transfer_wait, longest)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Site, routine, place, tally)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tally, calls, bytes, time, peer_wait, transfer_wait, longest, round_trips,
+                                   round_trip_time)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Site, routine, place, tally, targets)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MemoryUse, name, volumes)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Totals, recorded, threads, untraced_calls, sizes, routes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Totals, recorded, profiler, threads, untraced_calls, sizes, routes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PeProfile, totals, sites, traffic, events, memory)
 
 std::vector<std::byte> encode(const PeProfile& profile) {

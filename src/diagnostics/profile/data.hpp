@@ -31,6 +31,8 @@ struct Tally {
     Nanoseconds peer_wait = 0;     ///< the part of `time` in which another PE's program had to act
     Nanoseconds transfer_wait = 0; ///< the part in which only data had to move
     Nanoseconds longest = 0;
+    std::uint64_t round_trips = 0; ///< calls that waited for the network, with little data under way
+    Nanoseconds round_trip_time = 0;
 
     Tally& operator+=(const Tally& more) {
         calls += more.calls;
@@ -39,6 +41,8 @@ struct Tally {
         peer_wait += more.peer_wait;
         transfer_wait += more.transfer_wait;
         longest = std::max(longest, more.longest);
+        round_trips += more.round_trips;
+        round_trip_time += more.round_trip_time;
         return *this;
     }
 };
@@ -77,6 +81,7 @@ Table& operator+=(Table& sums, const Table& more) {
 /// What adds up over threads, and over PEs.
 struct Totals {
     Nanoseconds recorded = 0; ///< between init and finalize, less the pauses
+    Nanoseconds profiler = 0; ///< the part of that which the profiler's own work took
     std::uint64_t threads = 0;
     std::uint64_t untraced_calls = 0;
     std::vector<Cell> sizes = std::vector<Cell>(64); ///< by size class
@@ -84,6 +89,7 @@ struct Totals {
 
     Totals& operator+=(const Totals& more) {
         recorded += more.recorded;
+        profiler += more.profiler;
         threads += more.threads;
         untraced_calls += more.untraced_calls;
         sizes += more.sizes;
@@ -96,9 +102,11 @@ struct Site {
     std::string routine;
     SourcePlace place; ///< empty if there is none, or there were too many
     Tally tally;
+    std::vector<std::uint64_t>
+        targets{}; ///< calls by column of the traffic map, or empty if none had a target
 };
 
-/// The operations on one variable, block or kind of container.
+/// The operations on one variable, block or container.
 struct MemoryUse {
     std::string name;
     Cell volumes;

@@ -1,5 +1,7 @@
 #include "diagnostics/profile/json.hpp"
 
+#include "diagnostics/profile/findings.hpp"
+
 #include <nlohmann/json.hpp>
 
 #include <ctime>
@@ -34,6 +36,7 @@ Json with_tally(Json row, const Tally& tally) {
     row["peer_wait_ns"] = tally.peer_wait;
     row["transfer_wait_ns"] = tally.transfer_wait;
     row["longest_call_ns"] = tally.longest;
+    row["round_trips"] = tally.round_trips;
     return row;
 }
 
@@ -101,12 +104,29 @@ Json job_of(const JobFacts& job) {
             {"late_delivery", job.late_delivery}};
 }
 
+Json findings_of(const Summary& summary) {
+    Json rows = Json::array();
+    for (const Finding& finding : findings_in(summary)) {
+        rows.push_back({{"kind", finding.kind},
+                        {"percent", finding.percent},
+                        {"pe", finding.pe},
+                        {"file", finding.place.file},
+                        {"line", finding.place.line},
+                        {"text", finding.text},
+                        {"remedy", finding.remedy}});
+    }
+    return rows;
+}
+
 Json pes_of(const Summary& summary) {
     Json rows = Json::array();
     for (const Summary::Pe& pe : summary.pes) {
-        rows.push_back(with_tally(
-            {{"pe", rows.size()}, {"node", pe.node}, {"threads", pe.threads}, {"recorded_ns", pe.recorded}},
-            pe.tally));
+        rows.push_back(with_tally({{"pe", rows.size()},
+                                   {"node", pe.node},
+                                   {"threads", pe.threads},
+                                   {"recorded_ns", pe.recorded},
+                                   {"profiler_ns", pe.profiler}},
+                                  pe.tally));
     }
     return rows;
 }
@@ -148,6 +168,7 @@ std::string to_json(const Summary& summary) {
     };
     Json all{{"format", format_name}, {"version", format_version}};
     all["job"] = job_of(summary.job);
+    all["findings"] = findings_of(summary);
     all["pes"] = pes_of(summary);
     all["routines"] = by_falling(summary.routines, time_of);
     all["sites"] = by_falling(summary.sites, time_of);

@@ -26,7 +26,7 @@ void Log::count_operation(Movement movement, std::uint64_t bytes, int pe, Route 
     const auto kind = static_cast<std::size_t>(movement);
     totals_.sizes[size_class(bytes)][kind] += one;
     totals_.routes[static_cast<std::size_t>(route)] += one;
-    traffic_[static_cast<std::size_t>(pe / pes_per_cell_)][kind] += one;
+    traffic_[column_of(pe)][kind] += one;
 }
 
 void Log::count_collective(std::uint64_t bytes, const PeRange& members, std::uint64_t share) {
@@ -36,35 +36,35 @@ void Log::count_collective(std::uint64_t bytes, const PeRange& members, std::uin
     }
     totals_.sizes.at(size_class(bytes))[kind] += {1, bytes};
     for (int rank = 0; rank < members.size() && share != 0; ++rank) {
-        traffic_[static_cast<std::size_t>(members.pe(rank) / pes_per_cell_)][kind] += {1, share};
+        traffic_[column_of(members.pe(rank))][kind] += {1, share};
     }
 }
 
-void Log::count_memory(const MemoryName& name, Movement movement, std::uint64_t bytes) {
-    const bool fits = memory_.size() < most_sites || memory_.contains(name);
-    memory_[fits ? name : MemoryName()][static_cast<std::size_t>(movement)] += {1, bytes};
+Cell& Log::volumes_of(const MemoryName& name) {
+    return memory_[memory_.size() < most_sites || memory_.contains(name) ? name : MemoryName()];
 }
 
-void Log::count_call(const FinishedCall& finished) {
-    const std::uint32_t site = index_of({finished.routine, finished.site});
-    entries_[site].tally += finished.tally;
+void Log::count_call(const FinishedCall& finished, Entry& entry) {
+    entry.tally += finished.tally;
+    if (finished.target != no_target) {
+        entry.targets.resize(traffic_.size());
+        ++entry.targets[column_of(finished.target)];
+    }
     if (budget_ != nullptr) {
-        trace(finished, site);
+        trace(finished, entry.index);
     }
 }
 
-std::uint32_t Log::index_of(Key key) {
-    if (const auto found = indices_.find(key); found != indices_.end()) {
-        return found->second;
-    }
-    if (entries_.size() >= most_sites) {
+Log::Entry& Log::entry_for(const char* routine, const CallSite& site) {
+    Key key{routine, site};
+    if (entries_.size() >= most_sites && !indices_.contains(key)) {
         key.second = {};
     }
     const auto [place, is_new] = indices_.try_emplace(key, static_cast<std::uint32_t>(entries_.size()));
     if (is_new) {
-        entries_.push_back({key, {}});
+        entries_.push_back({routine, key.second, place->second});
     }
-    return place->second;
+    return entries_[place->second];
 }
 
 // Without bursts, one loop that polls would use up the budget in milliseconds.
@@ -101,7 +101,7 @@ void Log::add_to(PeProfile& profile) const {
         profile.events.push_back(event);
     }
     for (const Entry& entry : entries_) {
-        profile.sites.push_back({entry.key.first, place_of(entry.key.second), entry.tally});
+        profile.sites.push_back({entry.routine, place_of(entry.site), entry.tally, entry.targets});
     }
     for (const auto& [name, volumes] : memory_) {
         profile.memory.push_back({name.describe(), volumes});

@@ -37,9 +37,27 @@ public:
     /// `share` is what goes to each member, or 0 if the collective has no such thing.
     void count_collective(std::uint64_t bytes, const PeRange& members, std::uint64_t share);
 
-    void count_memory(const MemoryName& name, Movement movement, std::uint64_t bytes);
+    /// Where the operations on that memory are counted, for as long as this lives.
+    Cell& volumes_of(const MemoryName& name);
 
-    void count_call(const FinishedCall& finished);
+    /// The calls of one routine from one site. It too lasts as long as this.
+    struct Entry {
+        const char* routine;
+        CallSite site;
+        std::uint32_t index;
+        Tally tally{};
+        std::vector<std::uint64_t> targets{};
+        double usual_work =
+            0; ///< a moving average of the time of the calls that were timed, without their waits
+    };
+
+    Entry& entry_for(const char* routine, const CallSite& site);
+
+    void count_call(const FinishedCall& finished) {
+        count_call(finished, entry_for(finished.routine, finished.site));
+    }
+    void count_call(const FinishedCall& finished, Entry& entry);
+    void count_own_work(Nanoseconds time) { totals_.profiler += time; }
 
     /// Adds all this to `profile`, as one more thread.
     void add_to(PeProfile& profile) const;
@@ -53,18 +71,15 @@ private:
         }
     };
 
-    struct Entry {
-        Key key;
-        Tally tally;
-    };
-
-    std::uint32_t index_of(Key key);
+    std::size_t column_of(int pe) const {
+        return static_cast<std::size_t>(pes_per_cell_ == 1 ? pe : pe / pes_per_cell_);
+    }
     void trace(const FinishedCall& finished, std::uint32_t site);
 
     int pes_per_cell_;
     EventBudget* budget_;
     std::unordered_map<Key, std::uint32_t, Hash> indices_;
-    std::vector<Entry> entries_;
+    std::deque<Entry> entries_;
     std::unordered_map<MemoryName, Cell, MemoryName::Hash> memory_;
     Totals totals_{.threads = 1};
     std::vector<Cell> traffic_;

@@ -2,20 +2,18 @@
 #pragma once
 
 #include "diagnostics/check/allocation_log.hpp"
+#include "diagnostics/memory_names.hpp"
 
 namespace isoshmem::profile {
 
 /// Cheap to take and to compare, and turned into text only for the report.
 struct MemoryName {
-    enum class Kind { other, variable, block, local, window };
+    enum class Kind { other, variable, block, named, local, window };
 
     Kind kind = Kind::other;
     const Variable* variable = nullptr;
-    CallSite site{}; ///< where a block was allocated, or from where local memory is used
-
-    /// For a call from `caller`.
-    static MemoryName of(const Segments& segments, const AllocationLog& blocks, Location at,
-                         const CallSite& caller);
+    CallSite site{}; ///< where a block was allocated, or a name made
+    const char* kind_of_name = nullptr;
 
     std::string describe() const;
 
@@ -26,6 +24,16 @@ struct MemoryName {
             return name.site.hash() + reinterpret_cast<std::uintptr_t>(name.variable);
         }
     };
+};
+
+/// Offsets of one segment that have one name.
+struct NamedRange {
+    MemoryName name;
+    std::uint64_t begin;
+    std::uint64_t end;
+
+    static NamedRange around(const Segments& segments, const AllocationLog& blocks, const MemoryNames& names,
+                             int pe, Location at);
 };
 
 } // namespace isoshmem::profile

@@ -2,61 +2,38 @@
 #pragma once
 
 #include "diagnostics/profile/directory.hpp"
-#include "diagnostics/profile/json.hpp"
-#include "diagnostics/profile/page.hpp"
+#include "diagnostics/profile/summary.hpp"
 #include "diagnostics/profile/trace.hpp"
-
-#include <fmt/core.h>
 
 namespace isoshmem::profile {
 
+/// A trace that cannot be written is given up, and its room goes to the report.
 class Output {
 public:
-    Output(const Directory& directory, const JobFacts& facts) : directory_(directory), summary_(facts) {
-        if (facts.traced) {
-            Draft& draft = trace_draft_.emplace(directory.path(), trace_name);
-            trace_.emplace(facts.began, [&draft](std::string_view text) { draft.write(text); });
-        }
-    }
+    Output(const Directory& directory, const JobFacts& facts);
 
-    void add(int pe, int node, const PeProfile& measured) {
-        summary_.add(measured, node);
-        if (trace_) {
-            trace_->add(pe, node, measured);
-        }
-    }
+    void add(int pe, int node, const PeProfile& measured);
 
-    /// Returns what to tell the user.
-    std::string publish() {
-        const std::string json = to_json(summary_);
-        Draft data(directory_.path(), json_name);
-        data.write(json);
-        Draft page(directory_.path(), page_name);
-        page.write(to_page(json));
-        std::vector drafts{&data, &page}; // whoever sees the page finds the rest
-        if (trace_ && trace_draft_) {
-            trace_->finish();
-            drafts.insert(drafts.begin(), &*trace_draft_);
-        }
-        const std::optional<std::filesystem::path> previous = directory_.publish(drafts);
-
-        std::string news = fmt::format("the profile is in {}", (directory_.path() / page_name).string());
-        if (previous) {
-            news += fmt::format("; what was there before is in {}", previous->filename().string());
-        }
-        if (summary_.totals.untraced_calls != 0) {
-            news += fmt::format("; the trace lacks the last {} calls, so raise SHMEM_TRACE_EVENTS or pause "
-                                "with shmem_pcontrol",
-                                summary_.totals.untraced_calls);
-        }
-        return news;
-    }
+    /// Prints the findings, and returns what else to tell the user.
+    std::string publish();
 
 private:
+    struct Trace {
+        Trace(const Directory& directory, Nanoseconds origin);
+
+        Draft draft;
+        TraceWriter writer;
+    };
+
+    /// False if the step failed, and the trace is gone.
+    bool try_with_trace(const std::function<void()>& step);
+
+    std::optional<std::filesystem::path> write_files();
+
     const Directory& directory_;
     Summary summary_;
-    std::optional<Draft> trace_draft_;
-    std::optional<TraceWriter> trace_;
+    std::unique_ptr<Trace> trace_;
+    std::string why_no_trace_;
 };
 
 } // namespace isoshmem::profile

@@ -49,8 +49,8 @@ function labelledGroups(most) {
   return Array.from({ length: Math.ceil(groups / step) }, (_, i) => i * step);
 }
 
-// The calls of several threads can add up to more than the time that has passed.
-const spanOf = (pe) => Math.max(pe.recorded_ns, pe.time_ns);
+// Without the profiler's own time. The calls of several threads can add up to more than the time that has passed.
+const spanOf = (pe) => Math.max(pe.recorded_ns - (pe.profiler_ns ?? 0), pe.time_ns);
 const waitOf = (row) => row.peer_wait_ns + row.transfer_wait_ns;
 
 function showHeader() {
@@ -63,7 +63,12 @@ function showHeader() {
     `Isoshmem ${job.library_version}`,
   ].join(" · ");
 
-  const total = (field) => sum(pes, (pe) => pe[field]);
+  for (const { percent: share, text, remedy } of profile.findings ?? []) {
+    const words = html("div", {}, html("p", {}, text), html("p", { class: "note" }, remedy));
+    byId("findings").append(html("li", {}, html("b", {}, `${share}%`), words));
+  }
+
+  const total = (field) => sum(pes, (pe) => pe[field] ?? 0);
   const headline = {
     "Time recorded": time(largest(pes, (pe) => pe.recorded_ns)),
     "In OpenSHMEM": percent(total("time_ns"), sum(pes, spanOf)),
@@ -78,6 +83,9 @@ function showHeader() {
   const warn = (text) => byId("warnings").append(html("p", {}, text));
   if (job.check) warn("The checker was on, and its work is in these times.");
   if (job.late_delivery) warn("Late delivery was on, and its delays are in these times.");
+  if (total("profiler_ns") > total("recorded_ns") / 20) {
+    warn(`The profiler took ${percent(total("profiler_ns"), total("recorded_ns"))} of the recorded time. The shares here leave that out.`);
+  }
   if (pes.some((pe) => pe.threads > 1)) {
     warn("Several threads made calls. Their times are added up, so the share of OpenSHMEM is overstated.");
   }
@@ -130,11 +138,6 @@ function showTimeChart() {
   for (const group of labelledGroups(16)) {
     const place = { x: left + (group + 0.5) * pitch, y: top + height + 16, "text-anchor": "middle" };
     chart.append(svg("text", place, `PE ${group * groupSize}`));
-  }
-
-  if (profile.awaited) {
-    const { pe, extra_wait_ns: extra } = profile.awaited;
-    byId("awaited").textContent = `The other PEs wait for PE ${pe}: on average ${time(extra)} longer than it waits for them.`;
   }
 
   const byWait = [...pes].sort((one, other) => one.peer_wait_ns - other.peer_wait_ns);
@@ -287,7 +290,7 @@ function showRoutes() {
   const meanings = {
     direct: "Loads and stores within a node",
     cma: "Copies by the kernel within a node",
-    rma: "UCX's put, get and atomics",
+    rma: "The NIC's put, get and atomics",
     am: "Active messages, which the target's CPU executes",
   };
   fillTable(byId("routes"), [

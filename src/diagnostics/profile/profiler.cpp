@@ -62,8 +62,9 @@ std::uint64_t share_for_each_member(const Group& group, const CollectiveCall& ca
 
 } // namespace
 
-Profiler::Profiler(const Settings& settings, const Transport& transport, const AllocationLog& blocks)
-    : segments_(transport.segments), blocks_(blocks), layout_(transport.layout),
+Profiler::Profiler(const Settings& settings, const Transport& transport, const AllocationLog& blocks,
+                   const MemoryNames& names)
+    : segments_(transport.segments), blocks_(blocks), names_(names), layout_(transport.layout),
       facts_{.program = program_invocation_short_name,
              .n_pes = layout_.n_pes(),
              .n_nodes = layout_.n_nodes(),
@@ -84,21 +85,27 @@ Profiler::Profiler(const Settings& settings, const Transport& transport, const A
     }
 }
 
+void Profiler::count_memory(const profile::Recorder::Counting& counting, int pe, Location at,
+                            profile::Movement movement, std::uint64_t bytes) const {
+    const auto look_up = [&] { return profile::NamedRange::around(segments_, blocks_, names_, pe, at); };
+    counting.volumes_at(pe, at, look_up)[static_cast<std::size_t>(movement)] += {1, bytes};
+}
+
 void Profiler::count(Context& context, const Operation& operation) {
-    if (const auto counting = recorder_.counting()) {
-        const StridedTransfer& data = operation.data;
+    const StridedTransfer& data = operation.data;
+    const std::uint64_t bytes = data.blocks.bytes();
+    const Route route = route_of(context, operation); // it may take a lock, and a thread holds one at a time
+    if (const profile::Recorder::Counting counting{recorder_, bytes}) {
         const profile::Movement movement = movement_of(operation.kind);
-        counting->call.tally.bytes += data.blocks.bytes();
-        counting->call.target = data.pe;
-        counting->log.count_operation(movement, data.blocks.bytes(), data.pe, route_of(context, operation));
-        counting->log.count_memory(
-            profile::MemoryName::of(segments_, blocks_, data.remote.start, counting->call.site), movement,
-            data.blocks.bytes());
+        counting.call().tally.bytes += bytes;
+        counting.call().target = data.pe;
+        counting.log().count_operation(movement, bytes, data.pe, route);
+        count_memory(counting, data.pe, data.remote.start, movement, bytes);
     }
 }
 
 void Profiler::count(const Group& group, const CollectiveCall& call) {
-    const auto counting = recorder_.counting();
+    const profile::Recorder::Counting counting(recorder_, call.source.size);
     if (!counting) {
         return;
     }
@@ -106,19 +113,18 @@ void Profiler::count(const Group& group, const CollectiveCall& call) {
     if (call.counts != nullptr) {
         for (int rank = 0; rank < group.size(); ++rank) {
             const std::uint64_t bytes = call.counts[rank] * static_cast<std::uint64_t>(call.strides[0]);
-            counting->log.count_collective(bytes, group.members().select({rank, 1, 1}), bytes);
+            counting.log().count_collective(bytes, group.members().select({rank, 1, 1}), bytes);
             total += bytes;
         }
     } else {
         total = contribution(group, call);
-        counting->log.count_collective(total, group.members(), share_for_each_member(group, call, total));
+        counting.log().count_collective(total, group.members(), share_for_each_member(group, call, total));
     }
-    counting->call.tally.bytes += total;
+    counting.call().tally.bytes += total;
     if (const std::optional<Location> dest =
             total != 0 ? segments_.find_data(call.dest.address, 1, Access::read, layout_.my_pe())
                        : std::nullopt) {
-        counting->log.count_memory(profile::MemoryName::of(segments_, blocks_, *dest, counting->call.site),
-                                   profile::Movement::collective, total);
+        count_memory(counting, layout_.my_pe(), *dest, profile::Movement::collective, total);
     }
 }
 
@@ -150,7 +156,7 @@ void Profiler::finish(Group& everyone) {
         }
     });
     if (output) {
-        attempt([&] { report(output->publish() + '.'); });
+        attempt([&] { report(output->publish()); });
     }
     sync(everyone); // or a PE that returns a failure would have the launcher end PE 0 as it writes
 }

@@ -18,7 +18,8 @@ public:
     }
 
     /// On PE 0, ends the job if the directory is of no use.
-    Profiler(const Settings& settings, const Transport& transport, const AllocationLog& blocks);
+    Profiler(const Settings& settings, const Transport& transport, const AllocationLog& blocks,
+             const MemoryNames& names);
 
     profile::Recorder& recorder() const { return recorder_; }
 
@@ -30,8 +31,12 @@ public:
     void finish(Group& everyone);
 
 private:
+    void count_memory(const profile::Recorder::Counting& counting, int pe, Location at,
+                      profile::Movement movement, std::uint64_t bytes) const;
+
     const Segments& segments_;
     const AllocationLog& blocks_;
+    const MemoryNames& names_;
     const Layout& layout_;
     profile::JobFacts facts_;
     profile::Recorder& recorder_;

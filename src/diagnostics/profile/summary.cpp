@@ -19,10 +19,12 @@ std::optional<Summary::AwaitedPe> Summary::awaited_pe() const {
     if (pes.size() < 2) {
         return std::nullopt;
     }
-    const auto last = std::ranges::min_element(pes, {}, [](const Pe& pe) { return pe.tally.peer_wait; });
+    // Without the profiler, a PE would have waited for as long as that kept it busy.
+    const auto wait_of = [](const Pe& pe) { return pe.tally.peer_wait + pe.profiler; };
+    const auto last = std::ranges::min_element(pes, {}, wait_of);
     Nanoseconds extra = 0;
     for (const Pe& pe : pes) {
-        extra += pe.tally.peer_wait - last->tally.peer_wait;
+        extra += std::min(wait_of(pe) - wait_of(*last), pe.tally.peer_wait);
     }
     extra /= pes.size() - 1;
     return extra > last->recorded / 20 ? std::optional(AwaitedPe{static_cast<int>(last - pes.begin()), extra})
@@ -34,7 +36,8 @@ void Summary::add(const PeProfile& profile, int node) {
     Tally all;
     std::map<std::string, Tally> by_routine;
     std::map<SiteName, Tally> by_site;
-    for (const auto& [routine, place, tally] : profile.sites) {
+    std::map<SourcePlace, std::pair<Tally, bool>> by_line; // with whether it named a target
+    for (const auto& [routine, place, tally, targets] : profile.sites) {
         SiteName name{routine, place};
         if (sites.size() >= most_sites && !sites.contains(name)) {
             name.second = {};
@@ -43,6 +46,11 @@ void Summary::add(const PeProfile& profile, int node) {
         by_site[name] += tally;
         by_routine[routine] += tally;
         all += tally;
+        by_line[name.second].first += tally;
+        by_line[name.second].second |= !targets.empty();
+        std::vector<std::uint64_t>& sums = lines[name.second].targets;
+        sums.resize(std::max(sums.size(), targets.size()));
+        std::transform(targets.begin(), targets.end(), sums.begin(), sums.begin(), std::plus());
     }
     for (const auto& [name, tally] : by_site) {
         sites[name].add(pe, tally);
@@ -53,7 +61,19 @@ void Summary::add(const PeProfile& profile, int node) {
     for (const auto& [name, volumes] : profile.memory) {
         memory[memory.size() < most_sites || memory.contains(name) ? name : "(other)"] += volumes;
     }
-    pes.push_back({node, profile.totals.recorded, profile.totals.threads, all});
+    pes.push_back({node, profile.totals.recorded, profile.totals.threads, all, profile.totals.profiler});
+    for (const auto& [place, own] : by_line) {
+        const auto& [tally, has_targets] = own;
+        Line& line = lines[place];
+        line.tally += tally;
+        line.calling_pes += has_targets ? 1 : 0;
+        if (const double share =
+                static_cast<double>(tally.round_trip_time) / static_cast<double>(pes.back().span());
+            share > line.round_trip_share) {
+            std::tie(line.round_trip_share, line.round_trips, line.round_trip_pe) =
+                std::tuple(share, tally.round_trips, pe);
+        }
+    }
 
     if (pe % pes_per_cell(job.n_pes) == 0) {
         traffic.emplace_back(profile.traffic.size());

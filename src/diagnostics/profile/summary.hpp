@@ -40,6 +40,24 @@ struct Summary {
         Nanoseconds recorded;
         std::uint64_t threads;
         Tally tally;
+        Nanoseconds profiler = 0;
+
+        /// Its time without the profiler's. The calls of several threads can add up to more than has passed.
+        Nanoseconds span() const {
+            return std::max({recorded - std::min(profiler, recorded), tally.time, Nanoseconds{1}});
+        }
+    };
+
+    /// The calls from one line, whatever their routines.
+    struct Line {
+        Tally tally;
+        int calling_pes = 0; ///< that named a target
+        std::vector<std::uint64_t> targets;
+
+        // Of the PE whose round trips there took the greatest share of its time.
+        double round_trip_share = 0;
+        std::uint64_t round_trips = 0;
+        int round_trip_pe = 0;
     };
 
     explicit Summary(JobFacts facts) : job(std::move(facts)) {}
@@ -59,6 +77,7 @@ struct Summary {
     std::vector<Pe> pes;
     std::map<std::string, Spread> routines;
     std::map<SiteName, Spread> sites;
+    std::map<SourcePlace, Line> lines;
     std::map<std::string, Cell> memory;
     std::vector<std::vector<Cell>> traffic;
     Totals totals;

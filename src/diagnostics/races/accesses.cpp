@@ -5,9 +5,6 @@
 namespace isoshmem::races {
 namespace {
 
-// For 4 MiB of private buffers.
-constexpr std::size_t private_line_count = 65536;
-
 Flag flag_in(int pe, std::uint64_t word, std::uint8_t bytes) {
     return {word * max_pes + static_cast<std::uint64_t>(pe), bytes};
 }
@@ -25,10 +22,10 @@ Flag flag_at(Place place, std::size_t size) {
 
 Accesses::Accesses(const SharedState& shared, Order& order, AddressMap& addresses, Reports& reports)
     : shared_(shared), order_(order), addresses_(addresses), reports_(reports),
-      private_lines_(Mapping::anonymous(private_line_count * sizeof(Shadow::Line))),
-      private_shadow_({reinterpret_cast<Shadow::Line*>(private_lines_.data()), private_line_count}) {}
+      private_memory_(Mapping::anonymous(round_up(shared.shadow_size() / 4, page_size()))),
+      private_shadow_(private_memory_.bytes()) {}
 
-void Accesses::check(Shadow shadow, std::optional<int> owner, std::uint64_t address, std::size_t size,
+void Accesses::check(const Shadow& shadow, std::optional<int> owner, std::uint64_t address, std::size_t size,
                      Record access, Order::Next next) {
     const auto was_issued = [&](const Record& old) { return order_.follows(old.pe, old.time); };
     const auto is_before = [&](const Record& old) {
@@ -42,12 +39,9 @@ void Accesses::check(Shadow shadow, std::optional<int> owner, std::uint64_t addr
         lock = std::unique_lock(shared_.lock_of(*owner));
     }
     for_each_word(address, size, [&](std::uint64_t word, std::uint8_t bytes) {
-        Cell* const cell = records ? &shadow.claim(word) : shadow.find(word);
-        if (cell == nullptr) {
-            return;
-        }
+        Cell cell = shadow.load(word);
         access.bytes = bytes;
-        Shadow::check(*cell, access, is_before, [&](const Record& old) {
+        Shadow::check(cell, access, is_before, [&](const Record& old) {
             const std::uint64_t first =
                 word * 8 + unsigned(std::countr_zero(static_cast<unsigned>(old.bytes & bytes)));
             const auto is_alike = [&](const Race& race) {
@@ -60,9 +54,15 @@ void Accesses::check(Shadow shadow, std::optional<int> owner, std::uint64_t addr
             }
         });
         if (records) {
-            Shadow::add(*cell, access, is_before);
+            if (!Shadow::add(cell, access, is_before) && !(owner && reports_.is_intended(word * 8))) {
+                reports_.note(Gap::crowded_word);
+            }
+            shadow.store(word, cell);
         }
     });
+    if (shadow.has_forgotten()) {
+        reports_.note(Gap::full_shadow);
+    }
     lock = {}; // a report reads debug information, which takes long
     for (const Race& race : found_) {
         reports_.add(race);
@@ -96,8 +96,9 @@ void Accesses::add(std::span<const std::byte> bytes, Record access) {
 
 bool Accesses::is_free(std::span<const std::byte> bytes) const {
     const auto address = reinterpret_cast<std::uintptr_t>(bytes.data());
-    return buffer_users_.empty() ||
-           (address % 8 + bytes.size() <= 8 && private_shadow_.find(address / 8) == nullptr);
+    return buffer_users_.empty() || (address % 8 + bytes.size() <= 8 &&
+                                     std::ranges::all_of(private_shadow_.load(address / 8),
+                                                         [](const Record& old) { return old.bytes == 0; }));
 }
 
 void Accesses::read_flags(Place place, std::size_t size) {
@@ -106,11 +107,9 @@ void Accesses::read_flags(Place place, std::size_t size) {
 
         // Only the shadow knows of a plain store, or of a put that is longer than a flag.
         const std::scoped_lock lock(shared_.lock_of(place.pe));
-        if (const Cell* const cell = shared_.shadow_of(place.pe).find(word)) {
-            for (const Record& old : *cell) {
-                if ((old.bytes & bytes) != 0 && old.kind == access_kind::write) {
-                    order_.read_write_of(old.pe, old.time, old.event);
-                }
+        for (const Record& old : shared_.shadow_of(place.pe).load(word)) {
+            if ((old.bytes & bytes) != 0 && old.kind == access_kind::write) {
+                order_.read_write_of(old.pe, old.time, old.event);
             }
         }
     });
@@ -122,6 +121,7 @@ void Accesses::release_buffers() {
     }
     if (buffer_users_.empty()) {
         addresses_.unwatch_buffers();
+        private_shadow_.clear();
     }
 }
 

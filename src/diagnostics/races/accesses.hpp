@@ -40,14 +40,14 @@ public:
     void release_buffers();
 
 private:
-    void check(Shadow shadow, std::optional<int> owner, std::uint64_t address, std::size_t size,
+    void check(const Shadow& shadow, std::optional<int> owner, std::uint64_t address, std::size_t size,
                Record access, Order::Next next);
 
     const SharedState& shared_;
     Order& order_;
     AddressMap& addresses_;
     Reports& reports_;
-    Mapping private_lines_;
+    Mapping private_memory_;
     Shadow private_shadow_;
     std::deque<EventId> buffer_users_; ///< from the oldest that may be unfinished
     std::vector<Race> found_;

@@ -23,11 +23,15 @@ bool has_found_race() {
     return had_race || (detector != nullptr && detector->reports_.has_any());
 }
 
-Detector::Detector(Group& world, const AllocationLog& blocks, std::size_t shadow_size)
+Detector::Detector(Group& world, const AllocationLog& blocks, const MemoryNames& names,
+                   std::optional<std::size_t> shadow_size)
     : me_(world.rank()), shared_(world, shadow_size), order_(shared_.history(), me_, world.size()),
       addresses_(world.context().segments(), me_),
-      reports_(shared_.findings(), world.context().segments(), blocks, me_),
+      reports_(shared_.findings(), world.context().segments(), blocks, names, me_),
       accesses_(shared_, order_, addresses_, reports_) {
+    if (!isoshmem_races_v1.is_instrumented) {
+        reports_.note(Gap::not_instrumented);
+    }
     current_detector = this;
     isoshmem_races_v1.notify = notify;
 }
@@ -42,6 +46,17 @@ void Detector::forget() {
     current_detector = nullptr;
     had_race = false;
     timeline.unlock(); // its holder may not exist here
+}
+
+// It takes no lock, whose holder a global exit may have stopped. A launcher keeps the order of one PE's
+// lines.
+void Detector::conclude(bool all_pes) {
+    if (!all_pes || shared_.findings().last_reporter == me_) {
+        if (shared_.history().has_dropped_unfinished) {
+            reports_.note(Gap::full_history);
+        }
+        reports_.conclude(shared_.shadow_size());
+    }
 }
 
 Detector::Source& Detector::add_context(const Group& team) {

@@ -23,13 +23,17 @@ bool has_found_race();
 class Detector {
 public:
     /// Collective.
-    Detector(Group& world, const AllocationLog& blocks, std::size_t shadow_size);
+    Detector(Group& world, const AllocationLog& blocks, const MemoryNames& names,
+             std::optional<std::size_t> shadow_size);
     Detector(const Detector&) = delete;
     Detector& operator=(const Detector&) = delete;
     ~Detector();
 
     /// For a forked child, which is no PE.
     static void forget();
+
+    /// Prints the number of races, and what may have hidden others. With `all_pes`, every PE calls it.
+    void conclude(bool all_pes);
 
     /// A context's operations.
     struct Source {

@@ -103,6 +103,9 @@ EventId Order::issue(Stream* stream, const Effect& effect) {
     if (event.writes.bytes != 0) {
         history_.pes[event.origin].last_forgotten = event.issued;
     }
+    if (event.stream != 0 && event.completed == 0 && event.witness_count == 0) {
+        history_.has_dropped_unfinished = true;
+    }
     event = {};
     event.writes = effect.writes;
     event.fetches = effect.fetches;

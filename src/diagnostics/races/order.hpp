@@ -103,8 +103,9 @@ struct History {
 
     SpinLock lock;
     EventId last_event;
-    std::array<EventId, max_events> buckets; ///< by a hash of the flag, the last event that wrote it
-    std::array<Event, max_events> events;    ///< a ring
+    std::atomic<bool> has_dropped_unfinished; ///< an event has left the ring before anyone knew it to be over
+    std::array<EventId, max_events> buckets;  ///< by a hash of the flag, the last event that wrote it
+    std::array<Event, max_events> events;     ///< a ring
     std::array<Pe, max_pes> pes;
 };
 

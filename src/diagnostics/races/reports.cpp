@@ -19,30 +19,33 @@ std::string remedy_for(const Race& race) {
                    : "Atomics exclude each other only if they have the same type. Use one type, or put "
                      "shmem_barrier_all between them.";
     }
+    const std::string quiet = fmt::format("shmem_quiet on PE {} (shmem_ctx_quiet for a context{})", pe,
+                                          earlier.is(buffer) ? ", shmemx_req_wait for a request" : "");
     if (!race.was_issued) {
         return fmt::format(
-            "Nothing orders them. Probably missing: shmem_barrier_all between them, or a signal or a "
+            "Nothing orders them. Probably missing: shmem_barrier_all between them, or {}a signal or a "
             "lock.{}",
+            earlier.event != 0 ? quiet + " and then " : "",
             earlier.is(atomic) || race.later.is(atomic)
                 ? " If this is a flag, read it with shmem_wait_until, an atomic or a volatile load."
                 : "");
     }
-    if (earlier.is(buffer)) {
-        return fmt::format("The first call is still using its buffer. Probably missing: shmem_quiet on PE {} "
-                           "(shmem_ctx_quiet for a context, shmemx_req_wait for a request).",
-                           pe);
-    }
     if (race.fence_would_do) {
         return "The second can overtake the first. Probably missing: shmem_fence between them "
-               "(shmem_ctx_fence "
-               "for a context).";
+               "(shmem_ctx_fence for a context).";
     }
+    const char* const cause = earlier.is(buffer) ? "The first call is still using its buffer."
+                                                 : "The first has been started, but need not be complete.";
+    if (pe == race.later.pe) {
+        return fmt::format("{} Probably missing: {} between them.", cause, quiet);
+    }
+    // A quiet tells no other PE anything, and the order that the detector has seen may be one it has assumed.
     return fmt::format(
-        "The first has been started, but need not be complete. Probably missing: shmem_quiet on PE {} "
-        "after it (shmem_ctx_quiet for a context){}.",
-        pe,
-        earlier.is(write) && pe != race.later.pe
-            ? ", or shmem_fence before a flag that goes to the same PE. shmem_sync completes nothing"
+        "{} Probably missing: shmem_barrier_all between them, or {} and then a sync or a flag that PE {} "
+        "waits for.{} shmem_sync completes nothing.",
+        cause, quiet, static_cast<unsigned>(race.later.pe),
+        earlier.is(write) && !earlier.is(buffer)
+            ? " Before a flag that goes to the same PE, shmem_fence will do."
             : "");
 }
 
@@ -54,7 +57,7 @@ std::uint16_t Reports::site_of(const char* routine, const void* return_address, 
     if (recent.return_address == return_address && recent.routine == routine && recent.callers == callers) {
         return recent.site;
     }
-    const CallSite site = CallSite::with_callers(return_address);
+    const CallSite site = stacks_.find(return_address).site;
     const std::uint16_t number = intern(routine, site);
     if (callers != 0 || site == CallSite(return_address)) {
         recent = {return_address, routine, callers, number};
@@ -95,6 +98,9 @@ std::string Reports::describe_memory(const Race& race) const {
         return fmt::format("the private buffer at {:#x} on PE {}", race.address, me_);
     }
     const Location at = Place::location_of(race.address);
+    if (const std::optional<std::string> element = names_.element_at(*race.owner, at)) {
+        return fmt::format("{} on PE {}", *element, *race.owner);
+    }
     const std::string name = is_window(at.segment) ? fmt::format("byte {} of a window", at.offset)
                              : at.segment == Segment::local
                                  ? fmt::format("byte {} of the local area", at.offset)
@@ -113,13 +119,39 @@ void Reports::add(const Race& race) {
         return;
     }
     findings_.reported[findings_.report_count++] = lines;
+    findings_.last_reporter = me_;
     lock.unlock();
-    std::string text = fmt::format("isoshmem: data race on {}:\n  {}\n  {}\n  {}\n", describe_memory(race),
-                                   describe(race.earlier), describe(race.later), remedy_for(race));
-    if (reported.size() + 1 == Findings::max_reports) {
-        text += fmt::format("isoshmem: that makes {} races. No more are reported.\n", Findings::max_reports);
-    }
+    const std::string text =
+        fmt::format("isoshmem: data race on {}:\n  {}\n  {}\n  {}\n", describe_memory(race),
+                    describe(race.earlier), describe(race.later), remedy_for(race));
     std::fputs(text.c_str(), stderr);
+}
+
+void Reports::conclude(std::size_t shadow_size) {
+    if (findings_.is_concluded.exchange(true)) {
+        return;
+    }
+    const std::size_t count = findings_.report_count;
+    std::string line = fmt::format("isoshmem: the race detector found {} data race{}{}.",
+                                   count != 0 ? std::to_string(count) : "no", count != 1 ? "s" : "",
+                                   count == Findings::max_reports ? ", and then stopped counting" : "");
+    const std::array<std::string, 4> gaps{
+        "Loads and stores were not watched: build with oshcc --races, oshc++ --races or oshfort --races.",
+        fmt::format(
+            "It forgot accesses when its {} of shadow memory on a PE ran out: raise SHMEM_RACES_SIZE, "
+            "or use a smaller input.",
+            format_size(shadow_size)),
+        fmt::format("It forgot operations that were still incomplete after {} later ones: call shmem_quiet "
+                    "more often, or use a smaller input.",
+                    History::max_events),
+        fmt::format(
+            "It forgot accesses to words that more than {} PEs or lines used at once: run with fewer PEs "
+            "too.",
+            Cell().size())};
+    for (std::size_t gap = 0; gap < gaps.size(); ++gap) {
+        line += findings_.gaps.at(gap) ? " " + gaps.at(gap) : "";
+    }
+    std::fputs((line + '\n').c_str(), stderr);
 }
 
 void Reports::intend(std::uint64_t address, std::size_t size) {

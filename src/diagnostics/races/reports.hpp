@@ -1,13 +1,18 @@
 // Tells the user of races: once for each pair of source lines, whichever PEs meet it.
 #pragma once
 
+#include "diagnostics/call_site_cache.hpp"
 #include "diagnostics/check/allocation_log.hpp"
+#include "diagnostics/memory_names.hpp"
 #include "diagnostics/races/address_map.hpp"
 #include "diagnostics/races/shadow.hpp"
 
 #include <unordered_map>
 
 namespace isoshmem::races {
+
+/// What may have hidden a race.
+enum class Gap { not_instrumented, full_shadow, full_history, crowded_word };
 
 /// It starts as zeros, in memory that all PEs map.
 struct Findings {
@@ -28,6 +33,9 @@ struct Findings {
 
     SpinLock lock;
     std::atomic<std::size_t> report_count;
+    std::atomic<int> last_reporter;
+    std::array<std::atomic<bool>, 4> gaps; ///< by Gap
+    std::atomic<bool> is_concluded;
     std::atomic<std::size_t> intended_count;
     std::array<std::uint64_t, max_reports> reported;
     std::array<Range, max_intended> intended;
@@ -46,8 +54,9 @@ struct Race {
 /// For one thread at a time.
 class Reports {
 public:
-    Reports(Findings& findings, const Segments& segments, const AllocationLog& blocks, int me)
-        : findings_(findings), segments_(segments), blocks_(blocks), me_(me) {}
+    Reports(Findings& findings, const Segments& segments, const AllocationLog& blocks,
+            const MemoryNames& names, int me)
+        : findings_(findings), segments_(segments), blocks_(blocks), names_(names), me_(me) {}
 
     /// The number of a call's site, or with no routine, of a load's or store's. `callers` is as for the
     /// hooks.
@@ -55,6 +64,16 @@ public:
 
     void add(const Race& race);
     bool has_any() const { return findings_.report_count != 0; }
+
+    void note(Gap gap) {
+        // Loads share the cache line, which stores from all PEs would not.
+        if (std::atomic<bool>& is_known = findings_.gaps.at(static_cast<std::size_t>(gap)); !is_known) {
+            is_known = true;
+        }
+    }
+
+    /// Prints the job's last line, unless another PE has.
+    void conclude(std::size_t shadow_size);
 
     // Ranges of Place::address, on all PEs.
     void intend(std::uint64_t address, std::size_t size);
@@ -76,8 +95,10 @@ private:
     Findings& findings_;
     const Segments& segments_;
     const AllocationLog& blocks_;
+    const MemoryNames& names_;
     int me_;
     std::vector<KnownSite> recent_sites_{4096};
+    CallSiteCache stacks_;
     std::unordered_map<std::uint64_t, std::uint16_t> sites_;
 };
 

@@ -1,11 +1,13 @@
 // Shadow memory: the last few accesses to each word of one PE's memory. Pure logic.
 //
-// It is a direct-mapped cache of a fixed size. A word that is pushed out forgets its accesses.
+// It takes chunks as memory is used. When there are no more it takes the oldest again, whose words forget
+// their accesses.
 #pragma once
 
 #include "diagnostics/races/order.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace isoshmem::races {
 
@@ -60,27 +62,17 @@ void for_each_word(std::uint64_t address, std::size_t size, const auto& visit) {
 
 class Shadow {
 public:
-    struct Line {
-        std::uint64_t tag; ///< its number plus one
-        std::array<Cell, 8> cells;
-    };
+    /// The bytes start as zeros, and are touched only as chunks are taken.
+    explicit Shadow(std::span<std::byte> bytes);
 
-    /// The lines start as zeros.
-    explicit Shadow(std::span<Line> lines) : lines_(lines) {}
+    Cell load(std::uint64_t word) const;
+    void store(std::uint64_t word, const Cell& cell) const;
 
-    /// Null if nothing is known of the word.
-    Cell* find(std::uint64_t word) const {
-        Line& line = line_of(word);
-        return line.tag == word / 8 + 1 ? &line.cells[word % 8] : nullptr;
-    }
+    /// Whether a chunk has been taken again.
+    bool has_forgotten() const { return *taken_ > chunks_.size(); }
 
-    Cell& claim(std::uint64_t word) const {
-        Line& line = line_of(word);
-        if (line.tag != word / 8 + 1) {
-            line = {word / 8 + 1, {}};
-        }
-        return line.cells[word % 8];
-    }
+    /// Its time is in proportion to the chunks that are in use.
+    void clear() const;
 
     /// Calls `report` with each record that races with the access. `is_before` says whether one is ordered.
     static void check(const Cell& cell, const Record& access, const auto& is_before, const auto& report) {
@@ -91,8 +83,9 @@ public:
         }
     }
 
-    /// Adds the access, in the place of those that it makes redundant if there are any.
-    static void add(Cell& cell, Record access, const auto& is_before) {
+    /// Adds the access, in the place of those that it makes redundant if there are any. False if it has
+    /// pushed out one that is concurrent with it.
+    static bool add(Cell& cell, Record access, const auto& is_before) {
         using namespace access_kind;
         const bool conflicts_with_all = access.is(write) && !access.is(atomic | accumulate);
         Record* place = nullptr;
@@ -113,17 +106,31 @@ public:
             place = &*std::ranges::min_element(
                 cell, {}, [&](const Record& old) { return std::pair(old.is(write), !is_before(old)); });
         }
-        *place = access;
+        const Record gone = std::exchange(*place, access);
+        return gone.bytes == 0 || is_before(gone);
     }
 
 private:
-    // Neighbouring lines stay neighbours, and segments start far apart.
-    Line& line_of(std::uint64_t word) const {
-        const std::uint64_t number = word / 8;
-        return lines_[(number + (number >> 38) * 0x9e3779b1) % lines_.size()];
+    static constexpr std::size_t words_a_chunk = 128;
+
+    /// One place of the cells of consecutive words. Most words never need their later places.
+    struct Chunk {
+        std::uint64_t tag;
+        std::uint64_t next; ///< in its bucket; chunks are numbered from 1
+        std::array<Record, words_a_chunk> records;
+    };
+
+    static std::uint64_t tag_of(std::uint64_t word, std::size_t place) {
+        return word / words_a_chunk * Cell().size() + place;
     }
 
-    std::span<Line> lines_;
+    std::uint64_t& bucket_of(std::uint64_t tag) const;
+    Chunk* find(std::uint64_t tag) const;
+    Chunk& take(std::uint64_t tag) const;
+
+    std::uint64_t* taken_;
+    std::span<std::uint64_t> buckets_;
+    std::span<Chunk> chunks_;
 };
 
 } // namespace isoshmem::races

@@ -60,13 +60,18 @@ void await_exit_of_all() {
     }
 }
 
-SharedState::SharedState(Group& world, std::size_t shadow_size) : lines_(shadow_size / sizeof(Shadow::Line)) {
+SharedState::SharedState(Group& world, std::optional<std::size_t> shadow_size) {
     if (world.size() > max_pes) {
         fail("the race detector takes at most {} PEs, and this job has {}. Run it with fewer.", max_pes,
              world.size());
     }
-    mapping_ = map_on_all(world, sizeof(Header) +
-                                     static_cast<std::size_t>(world.size()) * lines_ * sizeof(Shadow::Line));
+    const auto pes = static_cast<std::size_t>(world.size());
+    const Least<std::size_t> wanted{round_down(shadow_size.value_or(usable_memory() / 4 / pes), cache_line)};
+    shadow_size_ = reduce_value(world, Signature::Kind::check, wanted).value;
+    mapping_ = map_on_all(world, sizeof(Header) + pes * shadow_size_);
+    for (std::size_t pe = 0; pe < pes; ++pe) {
+        shadows_.emplace_back(std::span(mapping_.data() + sizeof(Header) + pe * shadow_size_, shadow_size_));
+    }
 
     // Never destroyed, since it is needed after the destructors.
     static Mapping& exit_page = *new Mapping;

@@ -14,16 +14,16 @@ void await_exit_of_all();
 class SharedState {
 public:
     /// Collective. Throws an Error if there are too many PEs, or they cannot share memory.
-    SharedState(Group& world, std::size_t shadow_size);
+    SharedState(Group& world, std::optional<std::size_t> shadow_size);
+
+    /// Of each PE.
+    std::size_t shadow_size() const { return shadow_size_; }
 
     History& history() const { return header().history; }
     Findings& findings() const { return header().findings; }
 
     SpinLock& lock_of(int pe) const { return header().shadow_locks[static_cast<std::size_t>(pe)].lock; }
-    Shadow shadow_of(int pe) const {
-        auto* const first = reinterpret_cast<Shadow::Line*>(&header() + 1);
-        return Shadow({first + static_cast<std::size_t>(pe) * lines_, lines_});
-    }
+    const Shadow& shadow_of(int pe) const { return shadows_[static_cast<std::size_t>(pe)]; }
 
 private:
     struct alignas(cache_line) ShadowLock {
@@ -38,8 +38,9 @@ private:
 
     Header& header() const { return *reinterpret_cast<Header*>(mapping_.data()); }
 
-    std::size_t lines_;
+    std::size_t shadow_size_;
     Mapping mapping_;
+    std::vector<Shadow> shadows_;
 };
 
 } // namespace isoshmem::races

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <csignal>
 #include <cstring>
+#include <map>
 
 namespace isoshmem::oshrun {
 namespace {
@@ -12,10 +13,17 @@ namespace {
 using namespace std::chrono_literals;
 using Cause = Ending::Cause;
 
+// glibc has these names only from 2.32 on.
 std::string describe_signal(int signal) {
-    const char* name = sigabbrev_np(signal);
-    return name == nullptr ? fmt::format("signal {}", signal)
-                           : fmt::format("signal {} (SIG{}, {})", signal, name, sigdescr_np(signal));
+    static const std::map<int, const char*> names{
+        {SIGHUP, "HUP"},   {SIGINT, "INT"},   {SIGQUIT, "QUIT"}, {SIGILL, "ILL"},   {SIGTRAP, "TRAP"},
+        {SIGABRT, "ABRT"}, {SIGBUS, "BUS"},   {SIGFPE, "FPE"},   {SIGKILL, "KILL"}, {SIGUSR1, "USR1"},
+        {SIGSEGV, "SEGV"}, {SIGUSR2, "USR2"}, {SIGPIPE, "PIPE"}, {SIGALRM, "ALRM"}, {SIGTERM, "TERM"},
+        {SIGXCPU, "XCPU"}, {SIGXFSZ, "XFSZ"}, {SIGSYS, "SYS"}};
+    const auto name = names.find(signal);
+    return name == names.end()
+               ? fmt::format("signal {}", signal)
+               : fmt::format("signal {} (SIG{}, {})", signal, name->second, strsignal(signal));
 }
 
 const char* advice_for(int signal) {
@@ -25,11 +33,6 @@ const char* advice_for(int signal) {
     case SIGBUS:
         return " An access far past the last block of the heap does that; oshrun --check names it, if it is "
                "a put or a get.";
-    case SIGSEGV:
-    case SIGILL:
-    case SIGFPE:
-    case SIGABRT:
-        return " To find where, build with -g and get a core file with ulimit -c unlimited.";
     default:
         return "";
     }

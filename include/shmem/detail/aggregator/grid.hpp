@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <cmath>
 
 namespace shmem::detail {
 
@@ -20,21 +19,7 @@ public:
 
     /// A length near the square root of `pes` that makes a row whole nodes, or a node whole rows, so that
     /// the first hop stays within a node wherever it can.
-    static int best_columns(int pes, int pes_per_node) {
-        if (pes <= longest_single_row) {
-            return pes;
-        }
-        const int root = static_cast<int>(std::ceil(std::sqrt(pes)));
-        if (pes_per_node <= 2 * root) {
-            return pes_per_node * std::max(1, root / pes_per_node);
-        }
-        for (int columns = 2 * root; 2 * columns >= root; --columns) {
-            if (pes_per_node % columns == 0 && pes_per_node < pes) {
-                return columns;
-            }
-        }
-        return root;
-    }
+    static int best_columns(int pes, int pes_per_node);
 
     grid(int pes, int columns, int me)
         : pes_(pes), columns_(std::min(columns, pes)), rows_((pes + columns_ - 1) / columns_),
@@ -53,13 +38,7 @@ public:
     /// The index that a neighbour has for this PE.
     int index_at(int neighbour) const noexcept { return neighbour < columns_ ? column_ : columns_ + row_; }
 
-    hop towards(int pe) const noexcept {
-        const int row = pe / columns_;
-        const int column = pe % columns_;
-        // A short last row lacks some columns. From there the item goes up the column first.
-        const bool along_row = row == row_ || (column != column_ && row_ * columns_ + column < pes_);
-        return {along_row ? column : columns_ + row, row == row_ || column == column_};
-    }
+    hop towards(int pe) const noexcept;
 
 private:
     int pes_;

@@ -27,13 +27,8 @@ public:
 
     static constexpr std::uint64_t slots = 4;
 
-    [[gnu::cold, gnu::noinline]] links(const team& members, const grid& routes, std::size_t lanes,
-                                       std::size_t slot_size, std::initializer_list<std::uint64_t> arguments)
-        : routes_(routes), width_(static_cast<std::size_t>(routes.neighbours())), slot_size_(slot_size),
-          outlets_(lanes * width_), links_(lanes * width_), seen_(2 * count() + termination::signals),
-          block_(members, {"shmem::aggregator", rings_at() + ring_bytes(), cache_line, arguments},
-                 [&](std::byte* block) { std::memset(block, 0, rings_at()); }),
-          signals_(block_.mine<std::uint64_t>()) {}
+    [[gnu::cold]] links(const team& members, const grid& routes, std::size_t lanes, std::size_t slot_size,
+                        std::initializer_list<std::uint64_t> arguments);
 
     const team_block& block() const noexcept { return block_; }
     team_block& block() noexcept { return block_; }
@@ -52,56 +47,16 @@ public:
     std::size_t memory() const noexcept { return ring_bytes() + buffer_bytes_; }
 
     /// Gives a link that has no open buffer one with room for `size` bytes at least.
-    void open(std::size_t link, std::size_t size) {
-        std::list<buffer>& open = links_[link].open;
-        const std::size_t capacity = std::max(slot_size_, header_size + size);
-        if (capacity == slot_size_ && !spares_.empty()) {
-            open.splice(open.end(), spares_, spares_.begin());
-        } else {
-            open.push_back({std::make_unique_for_overwrite<std::byte[]>(capacity), capacity});
-            buffer_bytes_ += capacity;
-        }
-        std::byte* const bytes = open.front().bytes.get();
-        outlets_[link] = {bytes + header_size, bytes + capacity};
-    }
+    void open(std::size_t link, std::size_t size);
 
     /// Moves the open buffer to the backlog. False if there is none.
-    bool close(std::size_t link) noexcept {
-        state& own = links_[link];
-        if (own.open.empty()) {
-            return false;
-        }
-        buffer& full = own.open.front();
-        full.size = static_cast<std::size_t>(outlets_[link].next - full.bytes.get()) - header_size;
-        full.sent = 0;
-        outlets_[link] = {};
-        own.backlog.splice(own.backlog.end(), own.open);
-        return true;
-    }
+    bool close(std::size_t link) noexcept;
 
     /// Sends as much of the backlog as there are slots for. False if that is nothing.
-    bool send(std::size_t link) {
-        state& own = links_[link];
-        const std::uint64_t before = own.sent;
-        while (!own.backlog.empty() && own.sent - observe(signals_[count() + link]) < slots) {
-            if (buffer& first = own.backlog.front(); !send_piece(link, first)) {
-                if (first.capacity == slot_size_ && spares_.size() < count()) {
-                    spares_.splice(spares_.begin(), own.backlog, own.backlog.begin());
-                } else {
-                    buffer_bytes_ -= first.capacity;
-                    own.backlog.pop_front();
-                }
-            }
-        }
-        return own.sent != before;
-    }
+    bool send(std::size_t link);
 
     /// Notes the signals, so that await_change misses nothing that happens from now on.
-    void refresh() noexcept {
-        for (std::size_t i = 0; i < seen_.size(); ++i) {
-            seen_[i] = observe(signals_[i]);
-        }
-    }
+    void refresh() noexcept;
 
     void await_change() {
         shmem_uint64_wait_until_any_vector(signals_, seen_.size(), nullptr, SHMEM_CMP_NE, seen_.data());
@@ -137,16 +92,7 @@ public:
     }
 
     /// Empties every slot, so that no sender waits for this PE. False if there was nothing in them.
-    bool set_all_aside() {
-        refresh();
-        bool found = false;
-        for (std::size_t link = 0; link < count(); ++link) {
-            for (; has_full_slot(link); found = true) {
-                set_slot_aside(link);
-            }
-        }
-        return found;
-    }
+    bool set_all_aside();
 
 private:
     /// Starts a slot. A buffer is longer than a slot only if it holds one long item.
@@ -193,51 +139,14 @@ private:
 
     bool has_full_slot(std::size_t link) const noexcept { return links_[link].received != seen_[link]; }
 
-    std::pair<header, const std::byte*> oldest_slot(std::size_t link) const noexcept {
-        const std::byte* const slot = slot_of(block_.members().my_pe(), link, links_[link].received);
-        header head;
-        std::memcpy(&head, slot, header_size);
-        return {head, slot + header_size};
-    }
+    std::pair<header, const std::byte*> oldest_slot(std::size_t link) const noexcept;
 
-    void set_slot_aside(std::size_t link) {
-        state& own = links_[link];
-        const auto [head, piece] = oldest_slot(link);
-        own.pieces.insert(own.pieces.end(), piece, piece + head.size);
-        if (head.continues != 0) {
-            ++traffic_.handled; // the last piece counts only when the buffer has been handled
-        } else {
-            own.set_aside.push_back(std::exchange(own.pieces, {}));
-        }
-        free_slot(link);
-    }
+    void set_slot_aside(std::size_t link);
 
-    void free_slot(std::size_t link) {
-        if (++links_[link].received % slots_per_credit == 0) {
-            const int sender = member_at(link);
-            shmem_fence(); // the slots have been read before the sender may fill them again
-            shmem_signal_add(block_.at<std::uint64_t>(sender) + count() + link_at_peer(link),
-                             slots_per_credit, block_.pe(sender));
-        }
-    }
+    void free_slot(std::size_t link);
 
     /// True if there is more of the buffer to send.
-    bool send_piece(std::size_t link, buffer& from) {
-        const std::size_t size = std::min(from.size - from.sent, slot_size_ - header_size);
-        std::byte* const start = from.bytes.get() + from.sent; // a later header overwrites what has left
-        from.sent += size;
-        const header head{static_cast<std::uint32_t>(size), from.sent < from.size ? 1U : 0U};
-        std::memcpy(start, &head, header_size);
-
-        const int receiver = member_at(link);
-        const std::size_t there = link_at_peer(link);
-        shmem_fence(); // a count of n must stand for the first n slots
-        shmem_putmem_signal(slot_of(receiver, there, links_[link].sent++), start, header_size + size,
-                            block_.at<std::uint64_t>(receiver) + there, 1, SHMEM_SIGNAL_ADD,
-                            block_.pe(receiver));
-        ++traffic_.sent;
-        return head.continues != 0;
-    }
+    bool send_piece(std::size_t link, buffer& from);
 
     grid routes_;
     std::size_t width_;

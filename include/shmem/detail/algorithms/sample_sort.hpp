@@ -3,8 +3,6 @@
 
 #include "../collectives/values.hpp"
 
-#include <cmath>
-
 namespace shmem::detail {
 
 /// Orders elements by their keys. `<` and `>` are no order on reals with a NaN among them, so NaNs go last,
@@ -19,7 +17,8 @@ auto order_by(Less less, Key key, bool nans_go_last = true) {
                       (std::is_same_v<Less, std::less<>> || std::is_same_v<Less, std::less<K>> ||
                        std::is_same_v<Less, std::ranges::less> || std::is_same_v<Less, std::greater<>> ||
                        std::is_same_v<Less, std::greater<K>> || std::is_same_v<Less, std::ranges::greater>)) {
-            return less(a, b) || (std::isnan(a) != std::isnan(b) && std::isnan(b) == nans_go_last);
+            return less(a, b) ||
+                   (__builtin_isnan(a) != __builtin_isnan(b) && __builtin_isnan(b) == nans_go_last);
         } else {
             return std::invoke(less, a, b);
         }
@@ -44,8 +43,12 @@ std::vector<std::size_t> cuts_by_sampling(const team& members, std::span<const T
         own.emplace_back(sorted[position], me, position);
     }
     std::vector<sample> all = collect_values<sample>(members, own);
-    std::stable_sort(all.begin(), all.end(),
-                     [&](const sample& a, const sample& b) { return less(std::get<0>(a), std::get<0>(b)); });
+    std::sort(all.begin(), all.end(), [&](const sample& a, const sample& b) {
+        const auto& [one, one_member, one_position] = a;
+        const auto& [other, other_member, other_position] = b;
+        return less(one, other) || (!less(other, one) && std::pair(one_member, one_position) <
+                                                             std::pair(other_member, other_position));
+    });
 
     std::vector<std::size_t> cuts(pes + 1, sorted.size());
     cuts.front() = 0;
@@ -73,7 +76,12 @@ void merge_runs(std::span<T> elements, const std::vector<std::size_t>& starts, a
 /// Collective. A buffer of `count` elements, or out_of_memory on all members.
 template <class T>
 std::unique_ptr<T[]> room_to_merge(const team& members, std::size_t count) {
-    std::unique_ptr<T[]> buffer(new (std::nothrow) T[count]);
+    std::unique_ptr<T[]> buffer;
+    try {
+        buffer = std::make_unique_for_overwrite<T[]>(count);
+    } catch (const std::bad_alloc&) {
+        buffer = nullptr; // all members throw below
+    }
     const auto all = values_of_all(members, !buffer);
     for (std::size_t member = 0; member < all.size(); ++member) {
         if (all[member].value) {

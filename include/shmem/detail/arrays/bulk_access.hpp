@@ -124,8 +124,9 @@ private:
         const auto found = values_of_all(members(), bad_index_);
         for (std::size_t member = 0; member < found.size(); ++member) {
             if (const std::optional<std::size_t> index = found[member].value) {
-                raise<std::out_of_range>(routine_, ": PE ", member, " passed index ", *index,
-                                         ", which is not below the size, ", layout_.size(), ".");
+                block_.name().raise<std::out_of_range>(routine_, ": PE ", member, " passed index ", *index,
+                                                       ", which is not below the size, ", layout_.size(),
+                                                       ".");
             }
         }
     }

@@ -20,8 +20,8 @@ void for_each_stretch(const char* routine, const team_block& block, const partit
     }
     for (const auto index : indices) {
         if (static_cast<std::size_t>(index) >= layout.size()) {
-            raise<std::out_of_range>(routine, ": index ", index, " is not below the size, ", layout.size(),
-                                     ".");
+            block.name().raise<std::out_of_range>(routine, ": index ", index, " is not below the size, ",
+                                                  layout.size(), ".");
         }
     }
     std::byte* const base = block.lowest();

@@ -27,21 +27,11 @@ protected:
     distributed() = default;
     distributed(distributed&& other) noexcept { take_place_of(other); }
 
-    distributed& operator=(distributed&& other) noexcept {
-        if (this != &other) {
-            withdraw();
-            take_place_of(other);
-        }
-        return *this;
-    }
+    distributed& operator=(distributed&& other) noexcept;
 
     ~distributed() { withdraw(); }
 
-    [[gnu::cold, gnu::noinline]] void enroll(std::uint64_t id) {
-        const std::scoped_lock lock(all().mutex);
-        all().objects.emplace(id, this);
-        id_ = id;
-    }
+    [[gnu::cold]] void enroll(std::uint64_t id);
 
 private:
     friend class object_index;
@@ -57,22 +47,9 @@ private:
         return *objects;
     }
 
-    [[gnu::cold, gnu::noinline]] void take_place_of(distributed& other) noexcept {
-        id_ = std::exchange(other.id_, 0);
-        if (id_ != 0) {
-            const std::scoped_lock lock(all().mutex);
-            all().objects.find(id_)->second = this;
-            ++changes_;
-        }
-    }
+    [[gnu::cold]] void take_place_of(distributed& other) noexcept;
 
-    [[gnu::cold, gnu::noinline]] void withdraw() noexcept {
-        if (id_ != 0) {
-            const std::scoped_lock lock(all().mutex);
-            all().objects.erase(std::exchange(id_, 0));
-            ++changes_;
-        }
-    }
+    [[gnu::cold]] void withdraw() noexcept;
 
     /// Counts the objects that have left their address.
     static inline constinit std::atomic<std::uint64_t> changes_ = 0;

@@ -23,37 +23,10 @@ public:
     }
 
     /// Keeps `block` and `dependents` until the block is released.
-    [[gnu::cold, gnu::noinline]] void add(local_block block, std::shared_ptr<void> dependents) {
-        const std::scoped_lock lock(mutex_);
-        forget_if_over();
-        session_ = block.get_deleter().allocated_in;
-        const shmemx_offset_t offset = shmemx_offset_of(block.get());
-        entries_.emplace(offset, entry{std::move(block), std::move(dependents)});
-    }
+    [[gnu::cold]] void add(local_block block, std::shared_ptr<void> dependents);
 
     /// Gives how many blocks it has looked at.
-    [[gnu::noinline]] std::size_t free_released() noexcept { // NOLINT(bugprone-exception-escape): a few words
-        const std::scoped_lock lock(mutex_);
-        if (entries_.empty() || forget_if_over()) {
-            return 0;
-        }
-        if (std::uint64_t* const top = session_.released_blocks(); observe(*top) != 0) {
-            stacks_.push_back(shmem_uint64_atomic_swap(top, 0, shmem_my_pe()));
-        }
-        std::size_t looks = 0;
-        for (shmemx_offset_t& next : stacks_) {
-            while (next != 0) {
-                ++looks;
-                const std::uint64_t link = observe(*static_cast<std::uint64_t*>(shmemx_address_of(next)));
-                if (link == 0) {
-                    break; // the push is under way
-                }
-                entries_.erase(std::exchange(next, link - 1));
-            }
-        }
-        std::erase(stacks_, 0);
-        return looks;
-    }
+    std::size_t free_released() noexcept;
 
 private:
     struct entry {
@@ -61,14 +34,7 @@ private:
         std::shared_ptr<void> dependents;
     };
 
-    bool forget_if_over() noexcept {
-        const bool is_over = session_.is_over();
-        if (is_over) {
-            entries_.clear();
-            stacks_.clear();
-        }
-        return is_over;
-    }
+    bool forget_if_over() noexcept;
 
     std::mutex mutex_;
     session session_;

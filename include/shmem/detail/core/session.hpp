@@ -4,18 +4,13 @@
 #include "../../core/error.hpp"
 
 #include <atomic>
-#include <chrono>
 #include <cstdint>
 #include <mutex>
 #include <utility>
 
 namespace shmem::detail {
 
-inline bool is_initialized() noexcept {
-    int initialized = 0;
-    shmem_query_initialized(&initialized);
-    return initialized != 0;
-}
+bool is_initialized() noexcept;
 
 /// The time from one outermost init to its finalize. Handles and memory of a session that is over are gone,
 /// even if the library has been initialised again.
@@ -26,29 +21,9 @@ public:
     /// One that is over.
     constexpr session() = default;
 
-    [[gnu::cold, gnu::noinline]] static session current() {
-        static constinit std::mutex mutex;
-        static constinit session latest;
-        const std::scoped_lock lock(mutex);
-        if (latest.is_over()) {
-            if (!is_initialized()) {
-                raise<std::logic_error>("the library is not initialised. Construct a shmem::runtime first.");
-            }
-            auto* const mark = static_cast<std::uint64_t*>(shmemx_malloc_local(2 * sizeof(std::uint64_t)));
-            if (mark == nullptr) {
-                raise<out_of_memory>("there is no local memory at all.");
-            }
-            const auto now = std::chrono::steady_clock::now().time_since_epoch().count();
-            latest.stamp_ = *mark = ~static_cast<std::uint64_t>(now);
-            mark[1] = 0;
-            latest.mark_ = mark;
-        }
-        return latest;
-    }
+    [[gnu::cold]] static session current();
 
-    [[gnu::noinline]] bool is_over() const noexcept {
-        return mark_ == nullptr || !is_initialized() || shmemx_offset_of(mark_) == 0 || *mark_ != stamp_;
-    }
+    bool is_over() const noexcept;
 
     /// A word that other PEs can reach for as long as the session lasts. It is for retired_blocks.
     std::uint64_t* released_blocks() const noexcept { return mark_ + 1; }
@@ -67,16 +42,7 @@ class lifetime {
 public:
     /// For the destructor, which must note an exception even if it has no use for the result.
     /// True if the library is still there, and no exception is destroying the object.
-    bool ends_in_step() const noexcept {
-        if (session_.is_over()) {
-            return false;
-        }
-        if (std::uncaught_exceptions() > exceptions_) {
-            may_be_out_of_step = true;
-            return false;
-        }
-        return true;
-    }
+    bool ends_in_step() const noexcept;
 
 private:
     session session_ = session::current();

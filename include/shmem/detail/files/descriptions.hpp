@@ -67,14 +67,7 @@ struct struct_record {
     }
 
     /// Such as "Point(16) { f64 x at 0; f64 y at 8; }".
-    std::string text() const {
-        std::string all = name.empty() ? "no further struct {" : name + " {";
-        for (const auto& [field, type, offset] : fields) {
-            all += message(" ", type, field.empty() ? "" : " ", field,
-                           offset == field_record::unknown ? "" : message(" at ", offset), ";");
-        }
-        return all + " }";
-    }
+    std::string text() const;
 };
 
 /// Lists the structs in some types, each once and before those inside it.

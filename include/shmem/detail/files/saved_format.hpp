@@ -29,12 +29,7 @@ struct chunk_entry {
 };
 
 /// Of whole words. Each step is a bijection, so a change to any one word changes the result.
-inline std::uint64_t checksum_of(std::span<const std::byte> bytes, std::uint64_t sum = 0) noexcept {
-    for (const std::byte* in = bytes.data(); in != bytes.data() + bytes.size() / 8 * 8;) {
-        sum = mix(sum + field<std::uint64_t>::read(in) + 1);
-    }
-    return sum;
-}
+std::uint64_t checksum_of(std::span<const std::byte> bytes, std::uint64_t sum = 0) noexcept;
 
 inline std::uint64_t checksum_of(const saved_header& header, std::span<const std::byte> trailer) noexcept {
     return checksum_of(

@@ -6,8 +6,6 @@
 #include "local_entries.hpp"
 #include "shard.hpp"
 
-#include <cmath>
-
 namespace shmem::detail {
 
 inline thread_local constinit bool holds_a_shard = false;
@@ -60,7 +58,8 @@ public:
     };
 
     [[gnu::cold, gnu::noinline]] hash_table(const team& members, const char* name, Hash hash)
-        : directory_(members, name, sizeof(entry_type), alignof(entry_type)), placer_{std::move(hash), 0} {
+        : directory_(members, name, sizeof(entry_type), alignof(entry_type), describe_entry),
+          placer_{std::move(hash), 0} {
         choose_salt();
     }
 
@@ -174,7 +173,7 @@ public:
     void reserve(std::size_t count) {
         const std::size_t share =
             divide_up(count, shard_directory::shards * static_cast<std::size_t>(members().n_pes()));
-        const auto spread = static_cast<std::size_t>(4 * std::sqrt(static_cast<double>(share)));
+        const auto spread = static_cast<std::size_t>(4 * __builtin_sqrt(static_cast<double>(share)));
         change_own_shards([&](shard_type& held) { held.reserve(share + spread); });
     }
 
@@ -199,6 +198,14 @@ public:
     }
 
 private:
+    [[gnu::cold]] static void describe_entry(void*, int, std::size_t, const void* entry, char* text,
+                                             std::size_t size) {
+        alignas(stored<K>) std::byte copy[sizeof(stored<K>)]; // the key is an entry's first member
+        std::memcpy(copy, entry, sizeof copy);
+        const std::string key = reinterpret_cast<const stored<K>*>(copy)->as_key();
+        std::snprintf(text, size, "%s", key == "key" ? "an entry" : message("the entry with ", key).c_str());
+    }
+
     /// The key's slots are on their way to the cache while the lock's line is. If the table has moved, the
     /// prefetch is only wasted.
     [[gnu::always_inline]] shard_type lock(int member, std::uint64_t place, shard_lock::mode how) {

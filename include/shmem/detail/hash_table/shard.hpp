@@ -5,7 +5,6 @@
 #include "slots.hpp"
 #include "stored.hpp"
 
-#include <cmath>
 #include <variant>
 
 namespace shmem::detail {
@@ -215,7 +214,7 @@ private:
     /// memory follows the count smoothly, and freed tables are neighbours whose space a larger one can use.
     [[gnu::cold, gnu::noinline]] std::size_t capacity_for(std::size_t count) const noexcept {
         constexpr double growth = 1.5;
-        double capacity = 8 * std::pow(growth, static_cast<double>(number_) / shard_directory::shards);
+        double capacity = 8 * __builtin_pow(growth, static_cast<double>(number_) / shard_directory::shards);
         while (room_in(static_cast<std::size_t>(capacity)) < count) {
             capacity *= growth;
         }

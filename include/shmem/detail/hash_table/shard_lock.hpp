@@ -47,14 +47,7 @@ public:
 
     /// On a network a signal leaves at once, where an atomic could wait for a batch to fill. On the direct
     /// route they do the same, and the atomic is inline.
-    ~shard_lock() {
-        shmem_fence(); // pairs with the next holder's fetching atomic
-        if (is_direct_) {
-            shmem_uint64_atomic_add(word_, state_.bits() - held_, pe_);
-        } else {
-            shmem_signal_add(word_, state_.bits() - held_, pe_);
-        }
-    }
+    ~shard_lock();
 
     /// A writer may change it.
     shard_state& state() noexcept { return state_; }
@@ -64,35 +57,11 @@ private:
     static constexpr std::uint64_t writer = std::uint64_t{1} << 63;
     static constexpr std::uint64_t readers = writer - reader;
 
-    [[gnu::noinline]] std::uint64_t await_clear(const team_block& block, std::uint64_t bits,
-                                                std::uint64_t word) const {
-        while ((word & bits) != 0) {
-            block.pause();
-            word = shmem_uint64_atomic_fetch(word_, pe_);
-        }
-        return word;
-    }
+    std::uint64_t await_clear(const team_block& block, std::uint64_t bits, std::uint64_t word) const;
 
-    std::uint64_t await_writing(const team_block& block) const {
-        for (;;) {
-            const std::uint64_t word = shmem_uint64_atomic_fetch_or(word_, writer, pe_);
-            if ((word & writer) == 0) {
-                return (word & readers) == 0 ? word : await_clear(block, readers, word);
-            }
-            block.pause();
-        }
-    }
+    std::uint64_t await_writing(const team_block& block) const;
 
-    std::uint64_t await_reading(const team_block& block) const {
-        for (;;) {
-            const std::uint64_t word = shmem_uint64_atomic_fetch_add(word_, reader, pe_);
-            if ((word & writer) == 0) {
-                return word;
-            }
-            shmem_signal_add(word_, -reader, pe_);
-            await_clear(block, writer, word);
-        }
-    }
+    std::uint64_t await_reading(const team_block& block) const;
 
     std::uint64_t* word_;
     int pe_;

@@ -17,6 +17,8 @@ struct stored {
     void bring_home(shard_directory&) noexcept {}
     void add_to(strays&, strays&, int) const noexcept {}
 
+    std::string as_key() const { return key_text(value); }
+
     T load(const shard_directory&) const { return value; }
     bool equals(const T& other, const shard_directory&) const { return value == other; }
     T& view() noexcept { return value; }
@@ -56,7 +58,7 @@ struct stored<T> {
         if (is_stray(directory.me())) {
             const block_ref stray = block();
             shmem_getmem(adopt(directory.allocate(room()), spilled().log_room), stray.address(), size_bytes(),
-                         directory.pe_of(stray));
+                         directory.pe_of(stray, room()));
             directory.release(stray);
         }
     }
@@ -78,7 +80,7 @@ struct stored<T> {
             release(directory);
             adopt(larger, log_room);
         } else if (is_stray(directory.me())) {
-            const int pe = directory.pe_of(block());
+            const int pe = directory.pe_of(block(), room());
             shmem_putmem(block().address() + size_bytes(), more.data(), total - size_bytes(), pe);
             quiet(pe); // the lock's fence orders only what goes to the lock's own PE
         } else {
@@ -118,6 +120,9 @@ struct stored<T> {
                (is_stray(directory.me()) ? is_other(load(directory)) : is_other(view()));
     }
 
+    /// It follows no reference, since it is for a copy that was taken with no lock.
+    std::string as_key() const { return is_long() ? "a long key" : key_text(view()); }
+
     /// For one that is no stray.
     view_t<T> view() const {
         return {reinterpret_cast<const element*>(is_long() ? block().address() : bytes.data()), size};
@@ -152,7 +157,7 @@ private:
 
     void read(void* dest, const shard_directory& directory) const {
         if (is_stray(directory.me())) {
-            shmem_getmem(dest, block().address(), size_bytes(), directory.pe_of(block()));
+            shmem_getmem(dest, block().address(), size_bytes(), directory.pe_of(block(), room()));
         } else {
             copy_to(static_cast<std::byte*>(dest), view());
         }
@@ -184,6 +189,7 @@ struct stored<T> {
     void bring_home(shard_directory& directory) { packed.bring_home(directory); }
     void add_to(strays& found, strays& earlier, int owner) const { packed.add_to(found, earlier, owner); }
     std::size_t size_bytes() const noexcept { return packed.size_bytes(); }
+    std::string as_key() const { return "key"; }
 
     T load(const shard_directory& directory) const {
         return is_stray(directory.me()) ? copy_of<T>(view_in(packed.load(directory)))

@@ -40,13 +40,7 @@ public:
         return field<std::uint64_t>::read(in);
     }
 
-    call take() noexcept {
-        const std::size_t size = 8 * std::size_t{header().words};
-        const int from = tag_size_ != 0 ? field<std::int32_t>::read(next_) : from_;
-        const std::byte* const fields = next_ + sizeof(call_header);
-        next_ = fields + size;
-        return {fields, from};
-    }
+    call take() noexcept;
 
     /// Takes the next call, and those right after it with the same function and container, and gives each to
     /// `serve` without its id.

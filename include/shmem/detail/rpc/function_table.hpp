@@ -24,13 +24,7 @@ struct function_table {
     std::uint64_t signature = 0; ///< of their names, in order
 
     /// Gives a number from 1 on, so that an index that is not yet initialised names nothing.
-    [[gnu::cold, gnu::noinline]] static std::uint32_t add(server serve, std::string_view name) noexcept {
-        const std::scoped_lock lock(mutex_);
-        function_table& all = instance();
-        all.servers.push_back(serve);
-        all.signature = mix(all.signature + std::hash<std::string_view>{}(name));
-        return static_cast<std::uint32_t>(all.servers.size());
-    }
+    [[gnu::cold]] static std::uint32_t add(server serve, std::string_view name) noexcept;
 
     /// As it is now. Loading a library can add to it.
     static function_table snapshot() {

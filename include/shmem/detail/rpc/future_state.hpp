@@ -21,12 +21,7 @@ struct continuation_list {
     continuation* first = nullptr;
     continuation* last = nullptr;
 
-    void append(continuation_list others) noexcept {
-        if (others.first != nullptr) {
-            (first == nullptr ? first : last->next) = others.first;
-            last = others.last;
-        }
-    }
+    void append(continuation_list others) noexcept;
 };
 
 class future_base {
@@ -36,15 +31,7 @@ public:
     future_base& operator=(const future_base&) = delete;
 
     /// An exception that nobody has looked at would otherwise be lost without a word.
-    virtual ~future_base() {
-        if (error_ && !error_is_known_ && std::uncaught_exceptions() == 0) {
-            try {
-                std::rethrow_exception(error_);
-            } catch (...) {
-                abort_with_exception("exception in a future that was never read");
-            }
-        }
-    }
+    virtual ~future_base();
 
     // NOLINTNEXTLINE(misc-new-delete-overloads): it is matched by the sized delete
     static void* operator new(std::size_t size) { return free_lists::allocate(size); }
@@ -62,11 +49,7 @@ public:
 
     bool is_ready() const noexcept { return is_ready_; }
 
-    void wait() const {
-        if (!is_ready_) {
-            exchange::serve_until(is_ready_);
-        }
-    }
+    void wait() const;
 
     /// The exception, if there is one. The caller now answers for it.
     const std::exception_ptr& take_error() noexcept {
@@ -102,27 +85,11 @@ public:
     /// For one that is not ready.
     void add(continuation& waiter) noexcept { waiting_.append({&waiter, &waiter}); }
 
-    void prefetch_continuation() const noexcept {
-        __builtin_prefetch(waiting_.first);
-        __builtin_prefetch(
-            reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(waiting_.first) + cache_line));
-    }
+    void prefetch_continuation() const noexcept;
 
 protected:
     /// Continuations go through a queue, so that a chain of any length needs no more stack than one link.
-    void settle() noexcept {
-        static thread_local constinit continuation_list runnable;
-        static thread_local constinit bool is_running = false;
-        is_ready_ = true;
-        runnable.append(std::exchange(waiting_, {}));
-        if (!std::exchange(is_running, true)) {
-            while (continuation* const one = runnable.first) {
-                runnable.first = one->next;
-                one->run();
-            }
-            is_running = false;
-        }
-    }
+    void settle() noexcept;
 
 private:
     template <class>
