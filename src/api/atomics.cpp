@@ -29,9 +29,12 @@ struct AtomicCall {
                                    Word comparand) {
         const Location at = context.segments().locate_word(kind == AtomicKind::fetch ? "source" : "dest",
                                                            target, sizeof(Word), pe);
-        const Atomic described{pe, at, {kind, sizeof(Word), operand, comparand}, result};
-        if (!is_put_off(context, [&] { return Operation::of(mode, described); })) {
-            atomic(context, described, mode);
+        // It is built where it is used, since a copy would wait for the stores of its fields.
+        const auto described = [&] {
+            return Atomic{pe, at, {kind, sizeof(Word), operand, comparand}, result};
+        };
+        if (!is_put_off(context, [&] { return Operation::of(mode, described()); })) {
+            atomic(context, described(), mode);
         }
         return at.segment;
     }
