@@ -58,6 +58,10 @@ isoshmem_find_network(ISOSHMEM_UCX LIBUCX ucx>=1.13 "UCX 1.13 or later (libucx-d
 isoshmem_find_network(ISOSHMEM_OFI LIBFABRIC libfabric>=1.17 "libfabric 1.17 or later (libfabric-dev)"
     "Slingshot, Omni-Path and EFA")
 
+if(ISOSHMEM_TESTS)
+    isoshmem_require(ISOSHMEM_LIBUCX_FOUND "UCX 1.13 or later, unless -DISOSHMEM_TESTS=OFF" libucx-dev)
+endif()
+
 # UCX, libfabric and libdw are loaded only when needed, so the build takes just their headers.
 set(UCX_INCLUDE_DIRS ${ISOSHMEM_LIBUCX_INCLUDE_DIRS})
 set(UCX_LIBDIR ${ISOSHMEM_LIBUCX_LIBDIR})
@@ -73,8 +77,6 @@ find_package(CLI11 2.1 QUIET)
 isoshmem_require(CLI11_FOUND "CLI11 2.1 or later" libcli11-dev)
 
 if(ISOSHMEM_TESTS)
-    isoshmem_require(ISOSHMEM_LIBUCX_FOUND "UCX 1.13 or later, unless -DISOSHMEM_TESTS=OFF" libucx-dev)
-
     find_package(Catch2 QUIET)
     isoshmem_require(Catch2_FOUND "Catch2 2 or 3, unless -DISOSHMEM_TESTS=OFF" catch2)
 

@@ -1,7 +1,7 @@
 #include "api/define.hpp"
 #include "job/nics.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <shmem/extensions/network.h>
 
 #include <set>

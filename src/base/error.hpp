@@ -3,7 +3,7 @@
 
 #include "base/call.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <stdexcept>
 #include <string>
@@ -19,7 +19,7 @@ public:
 
 template <class... Args>
 [[noreturn, gnu::cold, gnu::noinline]] void fail(fmt::format_string<Args...> format, Args... args) {
-    throw Error(fmt::vformat(format, fmt::make_format_args(args...)));
+    throw Error(fmt::format(format, std::move(args)...));
 }
 
 /// Throws "<action>: <errno's text>", with the remedy if errno points to a resource limit.

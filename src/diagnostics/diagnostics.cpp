@@ -53,6 +53,7 @@ Diagnostics::Diagnostics(Group& world, StallDetector& stalls)
 }
 
 Diagnostics::~Diagnostics() {
+    mine = {}; // finalize will not leave the call that it has entered
     instance_ = nullptr;
     progress_.observer = nullptr;
 }

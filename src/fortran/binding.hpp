@@ -6,7 +6,7 @@
 
 #include <shmemx.h>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdio>
 

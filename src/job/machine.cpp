@@ -143,6 +143,15 @@ std::string thread_name(pid_t thread) {
     return name;
 }
 
+bool blocks_signals(pid_t thread) {
+    std::ifstream status(fmt::format("/proc/self/task/{}/status", thread));
+    for (std::string word; status >> word && word != "SigBlk:";) {
+    }
+    std::uint64_t mask = 0;
+    status >> std::hex >> mask;
+    return (mask >> (SIGUSR1 - 1) & 1) != 0;
+}
+
 bool is_parked(pid_t thread) {
     long number = -1;
     std::array<unsigned long, 4> arguments{};

@@ -52,6 +52,9 @@ std::set<pid_t> thread_ids();
 
 std::string thread_name(pid_t thread);
 
+/// Whether a thread blocks SIGUSR1, as one does that was started under BlockedSignals.
+bool blocks_signals(pid_t thread);
+
 /// Whether a thread is blocked with no time limit on a mutex, a condition variable or a join.
 bool is_parked(pid_t thread);
 

@@ -3,7 +3,7 @@
 #include "base/pe_groups.hpp"
 #include "rma/operations.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <csignal>
 #include <set>

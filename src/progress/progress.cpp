@@ -24,7 +24,7 @@ std::span<Source* const> Progress::begin_wait(Awaited awaited, Source* only, Sou
     if (only != nullptr) {
         return {&(storage[0] = only), 1};
     }
-    const std::span shared(shared_.data(), n_shared_);
+    const std::span shared(shared_.data(), n_shared_.load());
     if (awaited == Awaited::transfer || shared.empty()) {
         return shared;
     }

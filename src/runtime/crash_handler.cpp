@@ -77,6 +77,12 @@ void on_crash(int signal, siginfo_t* cause, void*) {
 
 } // namespace
 
+void yield_to_crash() {
+    while (crash.has_begun.test() && getpid() == crash.process) {
+        pause();
+    }
+}
+
 void show_stack_on_crash(int pe, std::uint64_t job_id) {
     Dl_info library{};
     dladdr(&crash, &library);
@@ -99,6 +105,7 @@ void show_stack_on_crash(int pe, std::uint64_t job_id) {
             sigaction(signal, nullptr, &action) == 0 && action.sa_handler == SIG_DFL) {
             action.sa_sigaction = on_crash;
             action.sa_flags = SA_SIGINFO | SA_ONSTACK;
+            sigfillset(&action.sa_mask); // so that a fault on a damaged stack ends the process
             sigaction(signal, &action, nullptr);
         }
     }

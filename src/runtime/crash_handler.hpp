@@ -9,4 +9,7 @@ namespace isoshmem {
 /// signal as it would have.
 void show_stack_on_crash(int pe, std::uint64_t job_id);
 
+/// For a thread that is about to end the process. It never returns if another has crashed.
+void yield_to_crash();
+
 } // namespace isoshmem

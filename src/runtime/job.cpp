@@ -226,7 +226,8 @@ Job join_job(bool multithreaded) {
     // PMIx keeps its threads from one init to the next. Never destroyed, since an exit handler may call init.
     static auto& started = *new std::set<pid_t>;
     for (const pid_t thread : thread_ids()) {
-        if (!threads_before.contains(thread) || started.contains(thread)) {
+        // A thread that the program has started meanwhile takes signals, which ours never do.
+        if (started.contains(thread) || (!threads_before.contains(thread) && blocks_signals(thread))) {
             job.foreign_threads.insert(thread);
         }
     }

@@ -3,6 +3,7 @@
 #include "base/exiting.hpp"
 #include "base/thread.hpp"
 #include "diagnostics/profile/profiler.hpp"
+#include "runtime/crash_handler.hpp"
 #include "runtime/exit_notice.hpp"
 #include "runtime/global_exit.hpp"
 #include "runtime/life_cycle.hpp"
@@ -41,6 +42,7 @@ void leave_job(Runtime& current) {
 }
 
 void at_exit(int status, void*) {
+    yield_to_crash();
     if (process.phase == Phase::global_exit) {
         join_global_exit();
     }

@@ -96,6 +96,7 @@ TEST_CASE("A crash shows one stack with its lines, and keeps its status", "[cras
     const auto [name, signal, mark] =
         GENERATE(table<const char*, int, const char*>({{"all_crash", SIGSEGV, "crash"},
                                                        {"overflows", SIGSEGV, "recursion"},
+                                                       {"thread_crashes", SIGSEGV, "in thread"},
                                                        {"frees_twice", SIGABRT, "twice"}}));
     for (const char* const layout : {"direct-4", "am-4on2", "rma-2on2"}) {
         const Outcome outcome = run(wrong(Layout::named(layout), {}, {name}));

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static long data[8];
@@ -380,6 +381,21 @@ static void all_crash(void) {
     *nowhere = 1; /* at: crash */
 }
 
+static void* crash_soon(void* nowhere) {
+    *(volatile long*)nowhere = 1; /* at: in thread */
+    return NULL;
+}
+
+/* The job is ready to end well while the stack is being read. */
+static void thread_crashes(void) {
+    pthread_t thread;
+    if (me == 0 && pthread_create(&thread, NULL, crash_soon, NULL) == 0) {
+        siginfo_t helper;
+        while (waitid(P_ALL, 0, &helper, WEXITED | WNOHANG | WNOWAIT) != 0) {
+        }
+    }
+}
+
 static long recurse(long depth) {
     volatile long kept = depth;
     return depth < 0 ? 0 : recurse(depth + 1) + kept; /* at: recursion */
@@ -437,6 +453,7 @@ static const struct {
                 PROGRAM(woken_from_outside),
                 PROGRAM(all_crash),
                 PROGRAM(overflows),
+                PROGRAM(thread_crashes),
                 PROGRAM(frees_twice)};
 
 int main(int argc, char** argv) {

@@ -171,7 +171,8 @@ SymmetricBytes::SymmetricBytes(std::size_t size, Segment segment) : segment_(seg
     if (segment == Segment::window) {
         // Its alignment and its size differ between neighbours.
         const std::size_t skew = alignof(std::max_align_t) * static_cast<std::size_t>(shmem_my_pe() % 3);
-        behind_window_.resize(size + 2 * skew);
+        // With room for the longest part, so that none of its addresses could mean a later window.
+        behind_window_.resize(size + skew + 2 * alignof(std::max_align_t));
         bytes_ = {behind_window_.data() + skew, size};
         window_.emplace(bytes_.data(), size + skew);
         return;

@@ -18,7 +18,7 @@ cat >finds-nothing <<END
 END
 chmod +x finds-nothing
 
-libraries="libucx-dev libpmix-dev libhwloc-dev libjemalloc-dev libdw-dev libsodium-dev libarchive-dev zlib1g-dev"
+libraries="libpmix-dev libhwloc-dev libjemalloc-dev libdw-dev libsodium-dev libarchive-dev zlib1g-dev libucx-dev"
 check_missing "$libraries libfmt-dev nlohmann-json3-dev libcli11-dev catch2" -DPKG_CONFIG_EXECUTABLE="$scratch/finds-nothing" \
     -DCMAKE_DISABLE_FIND_PACKAGE_{fmt,nlohmann_json,CLI11,Catch2}=ON
 check_missing pkg-config -DPKG_CONFIG_EXECUTABLE="$scratch/absent" -U 'CMAKE_DISABLE_*'

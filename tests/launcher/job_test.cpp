@@ -1,7 +1,7 @@
 // oshrun as its users meet it.
 #include "launcher/scratch.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <csignal>

@@ -7,7 +7,7 @@
 #include "job/launcher.hpp"
 #include "job/rank_claim.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <cstdlib>

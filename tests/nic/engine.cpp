@@ -84,8 +84,10 @@ Engine::Outcome Engine::submit(Handle handle, Operation operation, bool at_once)
     operation.adapter = operation.kind == Kind::get ? endpoint.adapters - 1 : 0;
     Lane& lane = endpoint.lanes[endpoint.adapters > 1 ? operation.adapter : below(endpoint.lanes.size())];
     static const bool is_roomy = has_trait("roomy");
-    const bool may_pass =
-        std::ranges::all_of(lane.waiting, [](const Operation& one) { return one.kind == Kind::put; });
+    // UCX lets an operation pass the puts that it has queued. A provider that offers FI_ORDER_RAW may not.
+    static const bool keeps_order = has_trait("verbs") && !has_trait("two-lanes");
+    const bool may_pass = std::ranges::all_of(
+        lane.waiting, [](const Operation& one) { return one.kind == Kind::put && !keeps_order; });
     const bool fits = is_roomy || (may_pass && lane.posted.size() < send_queue_length && below(32) != 0);
     const bool is_copied = operation.always_calls_back ? false
                            : operation.kind == Kind::put

@@ -4,7 +4,7 @@
 #include "soak/enclosure.hpp"
 #include "soak/victim.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <csignal>
 #include <thread>

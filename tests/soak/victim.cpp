@@ -1,6 +1,6 @@
 #include "soak/victim.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/resource.h>
 
 #include <csignal>

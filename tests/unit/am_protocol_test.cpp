@@ -38,6 +38,7 @@ struct Target {
         for (const Segment segment : writable) {
             std::ranges::fill(segments.local(segment), std::byte{0});
         }
+        new (segments.local(accumulate_lock_location)) SpinLock;
     }
 
     /// Nothing if the request is refused.
@@ -54,9 +55,9 @@ struct Target {
 
     /// The margins, and the segments that the network may not write.
     bool rest_is_untouched() const {
-        static const Buffer pristine(memory.size(), margin_byte);
+        static const Buffer pristine = Target().memory;
         const auto same = [&](std::size_t begin, std::size_t end) {
-            return std::memcmp(&memory[begin], pristine.data(), end - begin) == 0;
+            return std::memcmp(&memory[begin], &pristine[begin], end - begin) == 0;
         };
         std::size_t from = 0;
         for (const Segment segment : writable) {

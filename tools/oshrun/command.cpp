@@ -1,6 +1,6 @@
 #include "oshrun/command.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <algorithm>

@@ -1,7 +1,7 @@
 // Errors of oshrun itself, and the exit statuses that are its own.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <stdexcept>
 #include <utility>

@@ -9,7 +9,7 @@
 #include "oshrun/local/topology.hpp"
 #include "oshrun/path_search.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <algorithm>

@@ -3,7 +3,7 @@
 #include "oshverify/checks.hpp"
 #include "oshverify/measurements.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <getopt.h>
 
 #include <array>

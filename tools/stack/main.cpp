@@ -4,7 +4,7 @@
 #include "base/descriptor.hpp"
 #include "diagnostics/debug_info.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <sys/un.h>

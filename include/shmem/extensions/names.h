@@ -6,6 +6,7 @@
 
 #include <stddef.h>
 
+/* The handle of a name. */
 typedef struct shmemx_name_object* shmemx_name_t;
 
 /* Writes what the program calls an element, such as "element 7", in at most `size` bytes with the final zero.

@@ -1,6 +1,6 @@
 #include "diagnostics/profile/findings.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <numeric>

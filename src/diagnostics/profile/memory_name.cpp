@@ -1,6 +1,6 @@
 #include "diagnostics/profile/memory_name.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace isoshmem::profile {
 

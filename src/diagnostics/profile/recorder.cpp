@@ -2,6 +2,9 @@
 
 #include "base/bytes.hpp"
 
+#include <unistd.h>
+
+#include <map>
 #include <utility>
 
 namespace isoshmem::profile {
@@ -9,7 +12,8 @@ namespace {
 
 struct ThreadState {
     Recorder::Lane* lane = nullptr;
-    int calls = 0; ///< how deeply they are nested
+    const Recorder* owner = nullptr; ///< of the lane
+    int calls = 0;                   ///< how deeply they are nested
     int waits = 0;
     bool is_counting = false;
     bool waits_for_peer = false;
@@ -40,8 +44,10 @@ Clock::duration measure_epoch_offset() {
 } // namespace
 
 Recorder& Recorder::instance(int n_pes, std::optional<std::int64_t> most_events) {
-    static Recorder& recorder = *new Recorder(n_pes, most_events);
-    return recorder;
+    static auto& all = *new std::map<std::pair<pid_t, int>, Recorder*>;
+    Recorder*& recorder = all[{getpid(), n_pes}];
+    recorder = recorder != nullptr ? recorder : new Recorder(n_pes, most_events);
+    return *recorder;
 }
 
 // Unlike a thread_local's, a key's destructor does not run ahead of exit handlers, which may still make
@@ -76,6 +82,9 @@ void Recorder::set_recording(bool on) {
 }
 
 Recorder::Lane& Recorder::take_lane() {
+    if (auto* const own = static_cast<Lane*>(pthread_getspecific(lane_key_))) {
+        return *own;
+    }
     const std::scoped_lock lock(mutex_);
     const auto free = std::ranges::find_if(lanes_, [](Lane& lane) { return !lane.is_taken.exchange(true); });
     Lane& lane = free != lanes_.end() ? *free : lanes_.emplace_back(n_pes_, budget_ ? &*budget_ : nullptr);
@@ -87,8 +96,9 @@ void Recorder::enter_call() {
     ThreadState& thread = mine;
     // The flag publishes nothing else, so it needs no order.
     if (thread.calls++ == 0 && recording_.load(std::memory_order_relaxed)) {
-        if (thread.lane == nullptr) {
+        if (thread.lane == nullptr || thread.owner != this) {
             thread.lane = &take_lane();
+            thread.owner = this;
         }
         thread.is_counting = true;
         Lane& lane = *thread.lane;

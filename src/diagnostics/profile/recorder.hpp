@@ -52,8 +52,8 @@ public:
         Nanoseconds own_work_in_call = 0;
     };
 
-    /// The process has one, made with the arguments of the first call. It is never destroyed, so a profile
-    /// goes on across finalize and init, and threads may end at any time.
+    /// The process has one for each size of job, which only init may ask for. It is never destroyed, so a
+    /// profile goes on across finalize and init, and threads may end at any time.
     static Recorder& instance(int n_pes, std::optional<std::int64_t> most_events);
 
     /// A call counts as a whole if it begins while this is on. It starts off.

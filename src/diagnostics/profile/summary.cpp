@@ -38,6 +38,9 @@ void Summary::add(const PeProfile& profile, int node) {
     std::map<SiteName, Tally> by_site;
     std::map<SourcePlace, std::pair<Tally, bool>> by_line; // with whether it named a target
     for (const auto& [routine, place, tally, targets] : profile.sites) {
+        if (tally.calls == 0) {
+            continue; // all were left out, as shmem_pcontrol is
+        }
         SiteName name{routine, place};
         if (sites.size() >= most_sites && !sites.contains(name)) {
             name.second = {};

@@ -2,7 +2,7 @@
 
 #include "diagnostics/profile/json.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

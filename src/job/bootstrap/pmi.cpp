@@ -3,7 +3,7 @@
 #include "job/launch_environment.hpp"
 #include "job/process_mapping.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <charconv>
 

@@ -4,7 +4,7 @@
 #include "oshrun/error.hpp"
 #include "oshrun/path_search.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <filesystem>
 

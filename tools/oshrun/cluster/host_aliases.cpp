@@ -3,7 +3,7 @@
 #include "oshrun/cluster/hand_over.hpp"
 #include "oshrun/error.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace isoshmem::oshrun {
 

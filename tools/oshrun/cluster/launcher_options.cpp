@@ -3,7 +3,7 @@
 #include "oshrun/command.hpp"
 #include "oshrun/error.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -3,7 +3,7 @@
 #include "base/inquiry.hpp"
 #include "oshrun/error.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <ifaddrs.h>
 #include <net/if.h>
 #include <pmix.h>
