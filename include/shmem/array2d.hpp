@@ -91,8 +91,8 @@ public:
 
     /// This member's elements without halos, tile by tile, for shmem::for_each and shmem::reduce.
     ///@{
-    auto local() { return own_rows<T>() | std::views::join; }
-    auto local() const { return own_rows<const T>() | std::views::join; }
+    auto local() { return joined(own_rows<T>()); }
+    auto local() const { return joined(own_rows<const T>()); }
     ///@}
 
     /// A reference to an element on any member. An index past the end ends the job.
@@ -283,6 +283,15 @@ private:
             }
         }
         return tiles;
+    }
+
+    // GCC 11 has no view that owns a vector.
+    template <class Row>
+    static auto joined(std::vector<Row> rows) {
+        const auto kept = std::make_shared<const std::vector<Row>>(std::move(rows));
+        return std::views::iota(std::size_t{0}, kept->size()) |
+               std::views::transform([kept](std::size_t row) -> const Row& { return (*kept)[row]; }) |
+               std::views::join;
     }
 
     template <class Element>
