@@ -58,7 +58,7 @@ isoshmem_find_network(ISOSHMEM_UCX LIBUCX ucx>=1.13 "UCX 1.13 or later (libucx-d
 isoshmem_find_network(ISOSHMEM_OFI LIBFABRIC libfabric>=1.17 "libfabric 1.17 or later (libfabric-dev)"
     "Slingshot, Omni-Path and EFA")
 
-if(ISOSHMEM_TESTS)
+if(ISOSHMEM_TESTS AND PKG_CONFIG_FOUND)
     isoshmem_require(ISOSHMEM_LIBUCX_FOUND "UCX 1.13 or later, unless -DISOSHMEM_TESTS=OFF" libucx-dev)
 endif()
 

@@ -7,7 +7,8 @@ Context::Context(Routes& routes, PeRange pes, RouteTable& table)
       world_pes_(pes_.is_world(routes.transport.layout.n_pes()) ? static_cast<unsigned>(pes_.size()) : 0),
       senders_(table.asynchronous_senders()), routes_(routes), table_(table), earlier_counts_(counts()) {
     if (table.channel != nullptr) {
-        own_source_ = table.channel->worker.own_source();
+        worker_ = &table.channel->worker;
+        own_source_ = worker_->own_source();
         table.channel->am.reset();
     }
     update_hot_path();

@@ -44,6 +44,9 @@ public:
     Route known_route(OperationKind operation, int pe) const { return entry(pe).route(column_of(operation)); }
     const RouteTable::Entry& entry(int pe) const { return entries_[pe]; }
 
+    /// That of every queue in the table. From here, loading it need not wait for the look-up.
+    Worker& worker() const { return *worker_; }
+
     /// The longest put that may take the hot path of the am or rma route. It is at least a word.
     std::size_t hot_limit(Route route) const {
         return hot_limits_[route == Route::am ? 1 : 0].load(std::memory_order_relaxed);
@@ -119,6 +122,7 @@ private:
 
     const Segments& segments_;
     const RouteTable::Entry* entries_;
+    Worker* worker_ = nullptr;
     PeRange pes_;
     unsigned world_pes_; ///< 0 in a team's context
     std::array<std::atomic<Column>, static_cast<std::size_t>(OperationKind::atomic) + 1> columns_{};

@@ -41,11 +41,12 @@ template <Route route>
         return false;
     } else if constexpr (route == Route::am) {
         const RouteTable::Entry& entry = context.entry(put.pe);
-        return is_shared(context, put.remote) && entry.am->try_put(put, entry.rank);
+        return is_shared(context, put.remote) && entry.am->try_put(context.worker(), put, entry.rank);
     } else {
+        Worker& worker = context.worker();
         nic::Queue& queue = *context.entry(put.pe).rma;
-        return try_on_nic(context, mode, &queue.worker.sources_in_use,
-                          [&](Completion* done) { return queue.try_put(put, done); });
+        return try_on_nic(context, mode, &worker.sources_in_use,
+                          [&](Completion* done) { return queue.try_put(worker, put, done); });
     }
 }
 
@@ -60,8 +61,9 @@ template <Route route>
         return source != nullptr;
     } else {
         return route == Route::rma && get.size <= longest_network_piece &&
-               try_on_nic(context, mode, nullptr,
-                          [&](Completion* done) { return context.entry(get.pe).rma->try_get(get, done); });
+               try_on_nic(context, mode, nullptr, [&](Completion* done) {
+                   return context.entry(get.pe).rma->try_get(context.worker(), get, done);
+               });
     }
 }
 
@@ -73,11 +75,11 @@ template <Route route>
     } else if constexpr (route == Route::am) {
         const RouteTable::Entry& entry = context.entry(atomic.pe);
         return atomic.result == nullptr && is_shared(context, atomic.remote) &&
-               entry.am->try_atomic(atomic, entry.rank);
+               entry.am->try_atomic(context.worker(), atomic, entry.rank);
     } else {
         return !needs_compare_swap_loop(atomic.op.kind) &&
                try_on_nic(context, mode, nullptr, [&](Completion* done) {
-                   return context.entry(atomic.pe).rma->try_atomic(atomic, done);
+                   return context.entry(atomic.pe).rma->try_atomic(context.worker(), atomic, done);
                });
     }
 }

@@ -33,7 +33,8 @@ public:
                         .version = version_of_libfabric(),
                         .nics = std::vector<std::string>(domain_.provider.is_fast ? 1 : 0, domain_.nic),
                         .has_events = listener_->has_events(),
-                        .registers_buffers = domain_.provider.is_fast || registry_.pins()};
+                        .registers_buffers = domain_.provider.is_fast || registry_.pins(),
+                        .receives_puts_in_place = true};
     }
 
     std::unique_ptr<Worker> make_worker(Receiver& receiver) override {

@@ -23,14 +23,14 @@ public:
 
     // The hot path: into a batch that is open already. Each returns false if it has done nothing.
 
-    [[gnu::always_inline]] bool try_put(const Transfer& put, am::Rank rank) {
-        return try_append(put.size, worker.counts.am.puts[0],
+    [[gnu::always_inline]] bool try_put(Worker& owner, const Transfer& put, am::Rank rank) {
+        return try_append(owner, put.size, owner.counts.am.puts[0],
                           [&] { encoder_.put(put.remote, put.local, put.size, rank); });
     }
 
     /// For one that has no result.
-    [[gnu::always_inline]] bool try_atomic(const Atomic& atomic, am::Rank rank) {
-        return try_append(0, worker.counts.am.others,
+    [[gnu::always_inline]] bool try_atomic(Worker& owner, const Atomic& atomic, am::Rank rank) {
+        return try_append(owner, 0, owner.counts.am.others,
                           [&] { encoder_.atomic(atomic.remote, atomic.op, false, rank); });
     }
 
@@ -80,8 +80,9 @@ private:
         bool has_arrived = false;
     };
 
-    [[gnu::always_inline]] bool try_append(std::size_t payload, std::uint64_t& count, const auto& record) {
-        if (!worker.try_lock_biased()) [[unlikely]] {
+    [[gnu::always_inline]] bool try_append(Worker& owner, std::size_t payload, std::uint64_t& count,
+                                           const auto& record) {
+        if (!owner.try_lock_biased()) [[unlikely]] {
             return false;
         }
         const bool fits = payload + am::Encoder::overhead <= encoder_.room();

@@ -17,22 +17,23 @@ public:
     // The hot path, for the segments that have been symmetric since init. Each gives `retry` if it has done
     // nothing. The endpoint is loaded ahead of the lock's fence.
 
-    [[gnu::always_inline]] fabric::Post try_put(const Transfer& put, Completion* done) {
-        return try_post(put.remote, worker.counts.rma.puts[0], [&, &endpoint = endpoint_](fabric::Remote to) {
-            return endpoint.put(put.local, put.size, to, done);
-        });
+    [[gnu::always_inline]] fabric::Post try_put(Worker& owner, const Transfer& put, Completion* done) {
+        return try_post(owner, put.remote, owner.counts.rma.puts[0],
+                        [&, &endpoint = endpoint_](fabric::Remote to) {
+                            return endpoint.put(put.local, put.size, to, done);
+                        });
     }
 
-    [[gnu::always_inline]] fabric::Post try_get(const Transfer& get, Completion* done) {
-        return try_post(get.remote, worker.counts.rma.others,
+    [[gnu::always_inline]] fabric::Post try_get(Worker& owner, const Transfer& get, Completion* done) {
+        return try_post(owner, get.remote, owner.counts.rma.others,
                         [&, &endpoint = endpoint_](fabric::Remote from) {
                             return endpoint.get(get.local, get.size, from, done);
                         });
     }
 
-    [[gnu::always_inline]] fabric::Post try_atomic(const Atomic& atomic, Completion* done) {
+    [[gnu::always_inline]] fabric::Post try_atomic(Worker& owner, const Atomic& atomic, Completion* done) {
         const AtomicOp op = atomic.op; // so that only this has to be in memory
-        return try_post(atomic.remote, worker.counts.rma.others,
+        return try_post(owner, atomic.remote, owner.counts.rma.others,
                         [&, &endpoint = endpoint_](fabric::Remote at) {
                             return endpoint.atomic(op, atomic.result, at, done);
                         });
@@ -54,8 +55,9 @@ private:
         Atomic signal;
     };
 
-    [[gnu::always_inline]] fabric::Post try_post(Location remote, std::uint64_t& count, const auto& post) {
-        if (!worker.try_lock_biased()) [[unlikely]] {
+    [[gnu::always_inline]] fabric::Post try_post(Worker& owner, Location remote, std::uint64_t& count,
+                                                 const auto& post) {
+        if (!owner.try_lock_biased()) [[unlikely]] {
             return fabric::Post::retry;
         }
         fabric::Post outcome = fabric::Post::retry;
