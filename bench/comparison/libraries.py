@@ -108,6 +108,8 @@ class OpenMpi(Library):
         parameters = {"pml": "ob1", "btl": f"self,{shared_memory if layout.nodes == 1 else 'tcp'}"}
         if layout.nodes > 1:
             parameters["coll"] = "basic,libnbc,self,tuned"  # the others may use shared memory
+            parameters["osc"] = "pt2pt" if version_4 else "ucx"  # likewise
+            parameters |= {"opal_common_ucx_tls": "any", "opal_common_ucx_devices": "any"}
         if version_4:
             parameters["memory"] = "^patcher"  # with its memory hooks, Debian's build crashes in finalize
         if oversubscribed:

@@ -225,6 +225,25 @@ TEST_CASE("A strided transfer or a put with a signal is one message", "[batching
             }) == 1);
 }
 
+TEST_CASE("Each flag behind the halos and a fence leaves at once", "[batching]") {
+    constexpr std::size_t halo = 512;
+    const Symmetric<long> halos(2 * halo);
+    const Symmetric<long> flags(2);
+    const std::vector<long> edge(halo);
+    const Context ctx;
+    for (std::size_t side = 0; side < 2; ++side) {
+        shmem_ctx_long_put(ctx, halos + side * halo, edge.data(), halo, far_pe());
+    }
+    shmem_ctx_fence(ctx);
+    for (std::size_t side = 0; side < 2; ++side) {
+        const std::uint64_t before = messages(ctx);
+        shmem_ctx_long_p(ctx, flags + side, 1, far_pe());
+        CHECK(messages(ctx) > before);
+    }
+    shmem_ctx_quiet(ctx);
+    shmem_barrier_all();
+}
+
 TEST_CASE("Lone puts stop waiting for the agent, except in a batching session", "[batching]") {
     constexpr int count = 100;
     const Symmetric<long> flag;

@@ -148,7 +148,7 @@ TEST_CASE("A stream stays on the hot path", "[hot-path]") {
     }
 }
 
-TEST_CASE("Over TCP, a long put is UCX's own from its version 1.16 on", "[routes]") {
+TEST_CASE("Over TCP, a long put is libfabric's own, and UCX's from its version 1.16 on", "[routes]") {
     constexpr std::size_t size = 128 * KiB;
     const Symmetric<std::byte> block(size);
     const std::vector<std::byte> data(size);
@@ -159,7 +159,8 @@ TEST_CASE("Over TCP, a long put is UCX's own from its version 1.16 on", "[routes
         char dot = 0;
         std::istringstream(info.ucx_version) >> version[0] >> dot >> version[1];
         const bool takes_rma =
-            is_remote(pe) && layout().network == Network::automatic && version >= std::array{1, 16};
+            is_remote(pe) && layout().network == Network::automatic &&
+            (version >= std::array{1, 16} || std::string_view(shmemx_network()).starts_with("ofi"));
         const auto traces_of_put = [&](std::size_t length) {
             return traces_left_by(
                 [&](auto ctx) { shmem_ctx_putmem_nbi(ctx, block, data.data(), length, pe); });

@@ -52,7 +52,7 @@ void Sender::issue(Record record, const auto& post) {
         }
         const std::uint64_t sent_before = queue.requests_sent();
         const bool was_open = queue.is_open();
-        const bool is_flag = worker_.take_flag_to(record.pe) && !is_batching_;
+        const bool is_flag = worker_.take_flag() && !is_batching_;
         const bool is_short =
             post(queue, record.is_for_node ? rank_of(record.pe).value_or(am::Rank{}) : am::Rank{});
         const bool has_filled = was_open && queue.is_open() && queue.requests_sent() != sent_before;
@@ -84,7 +84,7 @@ void Sender::put_by_protocol(const Transfer& put, const Atomic* signal) {
         issue({put.pe, for_node, then != nullptr && then->urgent}, [&](Queue& queue, am::Rank rank) {
             protocols_.send(piece, [&](const Transfer& payload, Protocol protocol) {
                 ++worker_.counts.am.puts.at(static_cast<std::size_t>(protocol));
-                worker_.note_put(put.pe, then == nullptr ? payload.size : 0);
+                worker_.note_put(then == nullptr ? payload.size : 0);
                 if (protocol != Protocol::in_line) {
                     return queue.send_bulk_put(payload, then, rank, source_completion_of(payload));
                 }

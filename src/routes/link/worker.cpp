@@ -126,7 +126,7 @@ void Worker::fence() {
         }
     }
     used_since_fence_.clear();
-    flag_to_ = long_put_to_ >= 0 ? std::exchange(long_put_to_, -1) : flag_to_;
+    flags_ = long_puts_ != 0 ? std::exchange(long_puts_, 0) : flags_;
 }
 
 void Worker::poll_soon() {

@@ -112,11 +112,14 @@ public:
     /// Queues pay for a fence when they are next used.
     void fence();
 
-    /// Older programs write put-with-signal as put, fence, put. So after a long put and a fence, the next
-    /// operation is probably a flag that the target waits for.
+    /// Older programs write put-with-signal as put, fence, put. So after some long puts and a fence, as many
+    /// operations are probably flags that their targets wait for, as in an exchange of halos.
     static constexpr std::size_t shortest_long_put = 2 * kib;
-    void note_put(int pe, std::size_t size) { long_put_to_ = size >= shortest_long_put ? pe : long_put_to_; }
-    bool take_flag_to(int pe) { return flag_to_ == pe && std::exchange(flag_to_, -1) >= 0; }
+    static constexpr unsigned most_flags = 32;
+    void note_put(std::size_t size) {
+        long_puts_ += size >= shortest_long_put && long_puts_ < most_flags ? 1 : 0;
+    }
+    bool take_flag() { return flags_ != 0 && flags_-- != 0; }
 
     /// Has the agent poll soon, even if the program computes next.
     void poll_soon();
@@ -177,8 +180,8 @@ private:
     std::atomic<int> connecting_to_ = -1;
 
     std::vector<SendQueue*> used_since_fence_;
-    int long_put_to_ = -1;
-    int flag_to_ = -1;
+    unsigned long_puts_ = 0; ///< since the last fence
+    unsigned flags_ = 0;
 
     std::list<std::function<void()>> deferred_;
     bool is_running_deferred_ = false;

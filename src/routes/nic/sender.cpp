@@ -158,7 +158,7 @@ void Sender::put_by_protocol(const Transfer& put, const Atomic* signal) {
                 return false;
             }
             ++queue.issued;
-            worker_.note_put(put.pe, signal == nullptr ? put.size : 0);
+            worker_.note_put(signal == nullptr ? put.size : 0);
             if (is_last && signal != nullptr) {
                 check_atomics(queue);
                 ++queue.issued;
