@@ -111,7 +111,7 @@ SCENARIO(memory_for_each_peer) {
     static long word;
     constexpr int first_peers = 3;
     long least = LONG_MAX;
-    std::array<std::optional<Context>, 3> contexts;
+    std::array<std::optional<Context>, 4> contexts;
     for (std::optional<Context>& ctx : contexts) {
         const auto use_peers = [handle = shmem_ctx_t(ctx.emplace())](int first, int end) {
             for (int step = first; step < end; ++step) {
@@ -127,6 +127,11 @@ SCENARIO(memory_for_each_peer) {
         use_peers(1 + first_peers, shmem_n_pes());
         least = std::min(least, (bytes_from_new - before) / (shmem_n_pes() - 1 - first_peers));
     }
+    // The cost is the same on every PE, but a message that is under way at a reading counts on some.
+    std::vector<long> of_all(static_cast<std::size_t>(shmem_n_pes()));
+    shmemx_allgather(SHMEM_TEAM_WORLD, of_all.data(), &least, sizeof least);
+    std::ranges::sort(of_all);
+    least = of_all[of_all.size() / 2];
     if (argument() == "print" && shmem_my_pe() == 0) {
         std::printf("%ld bytes for each peer\n", least);
     }

@@ -6,7 +6,7 @@ from spack.package import CMakePackage, conflicts, depends_on, license, variant,
 
 
 class Isoshmem(CMakePackage):
-    """An OpenSHMEM 1.6 library for C, C++ and Fortran, with C++ containers, a race detector and a profiler."""
+    """An OpenSHMEM 1.6 library for C, C++ and Fortran, with C++ containers and a race detector."""
 
     git = Path(__file__).resolve().parents[4].as_uri()
 
