@@ -32,7 +32,8 @@ add_compile_options(-Wall -Wextra -Wconversion $<$<BOOL:${ISOSHMEM_WERROR}>:-Wer
 
 if(ISOSHMEM_SANITIZE)
     set(ISOSHMEM_SANITIZE_FLAG -fsanitize=${ISOSHMEM_SANITIZE})
-    add_compile_options(${ISOSHMEM_SANITIZE_FLAG} -fno-sanitize-recover=all -fno-omit-frame-pointer -O1 -g1)
+    # At -O1, GCC takes many minutes to instrument the flattened collectives.
+    add_compile_options(${ISOSHMEM_SANITIZE_FLAG} -fno-sanitize-recover=all -fno-omit-frame-pointer -O0 -g1)
     add_link_options(${ISOSHMEM_SANITIZE_FLAG})
     if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
         # Our fences order stores between processes, which ThreadSanitizer does not see in any case.

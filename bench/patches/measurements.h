@@ -8,7 +8,7 @@ enum {
     PATCH = 512,
     MATRIX = 1024,
     CORNER = 256 * MATRIX + 256,
-    PATCH_BYTES = PATCH * PATCH * sizeof(double)
+    PATCH_BYTES = sizeof(double) * PATCH * PATCH
 };
 
 static void put_patch(void);

@@ -69,7 +69,7 @@ CallSiteCache::Entry CallSiteCache::unwind(const void* base, const void* return_
         }
     }
     const Clock::time_point start = Clock::now();
-    std::shift_right(set.begin(), set.end(), 1);
+    std::ranges::rotate(set, set.end() - 1);
     set.front() = unwind(base, return_address);
     nanoseconds_ += static_cast<std::uint64_t>(std::chrono::nanoseconds(Clock::now() - start).count());
     return set.front().found;

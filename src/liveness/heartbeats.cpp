@@ -9,11 +9,14 @@ void check_silence(Link& link, int timeout) {
     const bool is_silent =
         answers == std::exchange(link.answers_at_heartbeat, answers) && link.awaits_answer();
     link.silent_seconds = is_silent ? link.silent_seconds + 1 : 0;
-    if (link.silent_seconds >= timeout) {
+    // As in the watchdog, a PE that cannot connect says so before the heartbeats of others fail.
+    const bool is_connecting = is_silent && link.endpoint.is_connecting();
+    const int limit = is_connecting ? std::min(timeout, std::max(timeout - 2, 3)) : timeout;
+    if (link.silent_seconds >= limit) {
         abort_job(fmt::format(
             "PE {} has not answered{} for {} s: it has died, is stopped or is cut off.{} If it is in a "
             "debugger, set SHMEM_PEER_TIMEOUT=0.",
-            link.pe(), link.endpoint.is_connecting() ? " a request to connect" : "", timeout,
+            link.pe(), is_connecting ? " a request to connect" : "", limit,
             answers == 0 ? " Check UCX_NET_DEVICES and any firewall." : ""));
     }
 }

@@ -20,7 +20,7 @@ void require_accumulates(Segment segment, std::size_t length, std::size_t rows) 
             terms[i] = static_cast<T>(i % 11);
         }
         const int pe = turn % shmem_n_pes();
-        const auto scale = static_cast<T>(shmem_my_pe() + 1);
+        const auto scale = static_cast<T>(static_cast<T>(shmem_my_pe()) + 1);
         rows == 1 ? shmemx_accumulate(matrix + 1, terms.data(), scale, length, pe)
                   : shmemx_ibaccumulate(matrix + 1, terms.data(), scale, static_cast<std::ptrdiff_t>(stride),
                                         static_cast<std::ptrdiff_t>(length + 1), length, rows, pe);

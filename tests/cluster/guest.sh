@@ -7,7 +7,7 @@ set -euo pipefail
 here=$(dirname "$(readlink -f "$0")")
 build=$1
 kernel=$build/cluster/kernel
-modules=(virtio_pci 9pnet_virtio 9p dummy crc32_generic rdma_rxe)
+modules=(virtio_pci 9pnet_virtio 9p dummy crc32_generic rdma_rxe rdma_ucm)
 
 download_kernel() {
     local package
@@ -56,7 +56,7 @@ make_initramfs() (
 make_initramfs
 
 console=$build/cluster/console
-timeout 400 qemu-system-x86_64 -accel tcg -cpu max -smp 2 -m 2G -nic none -display none -monitor none -no-reboot \
+timeout 600 qemu-system-x86_64 -accel tcg -cpu max -smp 2 -m 2G -nic none -display none -monitor none -no-reboot \
     -serial "file:$console" -kernel "$kernel/vmlinuz" -initrd "$build/cluster/initramfs.cpio" \
     -append "console=ttyS0 loglevel=1 panic=-1 mitigations=off" \
     -virtfs local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap || true

@@ -129,7 +129,7 @@ check_fast_nics() {
     local on_model=(env SHMEM_NETWORK=auto "$model" "$model_nic" slingshot)
     expect succeeds "auto takes Slingshot" "ofi on cxi, because every PE has a Slingshot NIC" \
         "${job[@]}" "${on_model[@]}" "$oshverify" --checks-only
-    expect succeeds "the PEs of a host take different NICs" "PE 1: connected to PE . by cxi/cxi1" \
+    expect succeeds "the PEs of a host take different NICs" "PE 1: [a-z_]+: connected to PE . by cxi/cxi1" \
         env SHMEM_DEBUG=1 "${job[@]}" "${on_model[@]}" "$probe" traffic rma rma
     expect succeeds "a Slingshot that does not start gives a notice" "TCP beside a fast NIC: libfabric has no cxi" \
         "${job[@]}" "$probe" traffic am am

@@ -8,8 +8,10 @@ using Row = std::pair<std::string, int>;
 
 /// Member 0 has many, member 1 none, and the others a few.
 std::vector<Row> rows_of(std::size_t member) {
+    const std::size_t count = member == 0 ? 3000 : member == 1 ? 0 : 100;
     std::vector<Row> rows;
-    for (std::size_t i = 0; i < (member == 0 ? 3000 : member == 1 ? 0 : 100); ++i) {
+    rows.reserve(count);
+    for (std::size_t i = 0; i < count; ++i) {
         rows.emplace_back(text_for(scramble(member, i) % 50, 40),
                           static_cast<int>(scramble(i, member) % 300));
     }

@@ -85,8 +85,10 @@ TEST_CASE("a compressed file gives the lines of the plain one, and a damaged one
     for (const std::string tool : {"gzip", "bzip2", "xz", "zstd"}) {
         CAPTURE(tool);
         // Two members, with a line across them.
-        run_on_first(folder, "mkdir -p packed && (head -c 1001 x | " + tool + " -1; tail -c +1002 x | " +
-                                 tool + " -1) >packed/x");
+        run_on_first(
+            folder,
+            ("T=" + tool)
+                .append("; mkdir -p packed && (head -c 1001 x | $T -1; tail -c +1002 x | $T -1) >packed/x"));
         CHECK((lines_of(shmem::text_files(folder / "packed")) == expected));
         const std::string whole = content_of(folder / "packed/x");
         std::string damaged = whole;

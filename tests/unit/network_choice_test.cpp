@@ -121,6 +121,7 @@ TEST_CASE("A flush relies on delivery completion, unless the provider lacks or i
     CHECK(visibility_for(provider_named("cxi"), true, false) == Visibility::delivery);
     CHECK(visibility_for(provider_named("efa"), true, false) == Visibility::delivery);
     CHECK(visibility_for(provider_named("verbs;ofi_rxm"), true, true) == Visibility::read_behind);
+    CHECK((provider_named("verbs;ofi_rxm").does_rdma && !provider_named("verbs;ofi_rxd").does_rdma));
     CHECK(visibility_for(provider_named("verbs;ofi_rxm"), true, false) == Visibility::read_after);
     CHECK(visibility_for(provider_named("unheard-of"), false, true) == Visibility::read_behind);
 }

@@ -104,7 +104,8 @@ void Recorder::enter_call() {
         Lane& lane = *thread.lane;
         // The first calls bring the medians near their values. A prime keeps the others out of step with
         // loops.
-        lane.is_sample = ++lane.calls < 512 || lane.calls % 61 == 0;
+        ++lane.calls;
+        lane.is_sample = lane.calls < 512 || lane.calls % 61 == 0;
         const Nanoseconds start = lane.is_sample ? now() : 0;
         CallSiteCache::Found& found = lane.sites.find(current_call.site);
         lane.entry = static_cast<Log::Entry*>(found.note);

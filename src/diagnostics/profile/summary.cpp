@@ -53,7 +53,7 @@ void Summary::add(const PeProfile& profile, int node) {
         by_line[name.second].second |= !targets.empty();
         std::vector<std::uint64_t>& sums = lines[name.second].targets;
         sums.resize(std::max(sums.size(), targets.size()));
-        std::transform(targets.begin(), targets.end(), sums.begin(), sums.begin(), std::plus());
+        std::ranges::transform(targets, sums, sums.begin(), std::plus());
     }
     for (const auto& [name, tally] : by_site) {
         sites[name].add(pe, tally);

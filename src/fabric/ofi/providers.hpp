@@ -41,7 +41,10 @@ inline constexpr std::array known_providers{
 constexpr Provider provider_named(std::string_view name) {
     const std::string_view core = name.substr(0, name.find(';'));
     const auto* const known = std::ranges::find(known_providers, core, &Provider::name);
-    return known != known_providers.end() ? *known : Provider{.name = core};
+    Provider provider = known != known_providers.end() ? *known : Provider{.name = core};
+    provider.does_rdma =
+        provider.does_rdma && !name.ends_with(";ofi_rxd"); // fi_rxd(7): it has only datagrams
+    return provider;
 }
 
 /// How a flush makes writes visible at their target.

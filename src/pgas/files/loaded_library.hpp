@@ -22,7 +22,8 @@ public:
     /// The one in `folder`, against which this was built, or else the system's.
     loaded_library(const char* folder, const char* name)
         : handle_(dlopen(message(folder, "/", name).c_str(), RTLD_NOW)) {
-        if (handle_ == nullptr && (handle_ = dlopen(name, RTLD_NOW)) == nullptr) {
+        handle_ = handle_ != nullptr ? handle_ : dlopen(name, RTLD_NOW);
+        if (handle_ == nullptr) {
             raise<error>("reading it needs ", name, ", which does not load: ", dlerror());
         }
     }

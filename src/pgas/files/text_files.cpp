@@ -90,7 +90,7 @@ public:
         std::uint64_t end;
     };
 
-    state(const shmem::team& team, const std::vector<std::string>& given) : members(team) {
+    state(shmem::team team, const std::vector<std::string>& given) : members(std::move(team)) {
         std::uint64_t total = 0;
         for (const auto& [path, size] : detail::list_files(members, given)) {
             paths.push_back(path);

@@ -119,7 +119,7 @@ public:
     void note_put(std::size_t size) {
         long_puts_ += size >= shortest_long_put && long_puts_ < most_flags ? 1 : 0;
     }
-    bool take_flag() { return flags_ != 0 && flags_-- != 0; }
+    bool take_flag() { return std::exchange(flags_, std::max(flags_, 1U) - 1) != 0; }
 
     /// Has the agent poll soon, even if the program computes next.
     void poll_soon();

@@ -30,7 +30,8 @@ public:
     std::string whereabouts() const;
 
     template <class Exception, class... Parts>
-    [[noreturn, gnu::cold, gnu::noinline]] void raise(Parts... parts) const {
+    [[noreturn, gnu::cold, gnu::noinline]] void
+    raise(Parts... parts) const { // NOLINT(performance-unnecessary-value-param): numbers stay in registers
         raise_joined<Exception>({parts..., whereabouts()});
     }
 
