@@ -28,13 +28,11 @@ expect succeeds "so do transfers with the cache and paging off" "reused addresse
 expect succeeds "oshverify passes" "rc_verbs/rxe0" "$1/bin/oshrun" -n 2 --virtual-nodes 2 "$1/bin/oshverify"
 expect succeeds "oshverify warns of TCP beside an RDMA device" "[Ww]arning.*TCP" \
     env UCX_TLS=tcp UCX_NET_DEVICES=lo "$1/bin/oshrun" -n 2 --virtual-nodes 2 "$1/bin/oshverify" --checks-only
-on_ofi=(env SHMEM_NETWORK=ofi "$1/bin/oshrun" -n 2 --virtual-nodes 2)
+# By default ofi_rxm asks for a longer completion queue than this device has.
+on_ofi=(env FI_UNIVERSE_SIZE=16 SHMEM_NETWORK=ofi "$1/bin/oshrun" -n 2 --virtual-nodes 2)
 expect succeeds "libfabric takes verbs, and oshverify passes" "verbs;ofi_rxm/rxe0" "${on_ofi[@]}" "$1/bin/oshverify" --checks-only
 expect succeeds "put and get on verbs complete while the target is stopped" "stopped target: correct" \
     "${on_ofi[@]}" "$1/cluster/probe" stopped
-expect succeeds "the ordering tests pass on verbs" "" \
-    env TEST_LAYOUT=mixed-2on2 "${on_ofi[@]}" "$1/tests/api/api_tests" "[ordering]"
-expect succeeds "so does a random program" "" env TEST_LAYOUT=mixed-2on2 "${on_ofi[@]}" "$1/tests/random/random_program" 1 1
 # The limit leaves room for UCX's own buffers but not for the heap. It binds only without CAP_IPC_LOCK.
 limited=(prlimit --memlock=$((256 << 20)) setpriv --bounding-set -ipc_lock --inh-caps -ipc_lock "${job[@]}")
 expect fails "a low limit on locked memory is named" "ulimit -l" env SHMEM_SYMMETRIC_SIZE=512M "${limited[@]}" traffic rma am

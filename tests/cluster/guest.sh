@@ -25,7 +25,7 @@ unpack_kernel() (
     fi
     dpkg-deb --fsys-tarfile ./*.deb | tar -x --wildcards './boot/vmlinuz-*' '*/modules.*' '*/kernel/crypto' \
         '*/kernel/lib' '*/kernel/net' '*/fs/9p' '*/fs/netfs' '*/drivers/virtio' '*/drivers/infiniband' \
-        '*/drivers/net/dummy.ko*' '*/fs/fscache'
+        '*/drivers/net/dummy.ko*' '*/fs/fscache' '*/fs/configfs'
     rm ./*.deb
     depmod --basedir . "$(basename lib/modules/*)" 2>/dev/null
     mv boot/vmlinuz-* vmlinuz
