@@ -29,6 +29,9 @@ foreach(group fabrics large-job messages senders threads)
     add_test(NAME unit.${group} COMMAND unit_tests [${group}])
     set_tests_properties(unit.${group} PROPERTIES TIMEOUT ${seconds} LABELS "unit;threads"
         ENVIRONMENT "UCX_NET_DEVICES=lo;STAND_IN_HOST_COPIES=1;LD_LIBRARY_PATH=$<TARGET_FILE_DIR:stand_in_driver>")
+    if(ISOSHMEM_SANITIZE) # libshmem.so would do this as it is loaded, since UCX's hooks crash in a sanitizer's
+        set_property(TEST unit.${group} APPEND PROPERTY ENVIRONMENT UCX_MEM_EVENTS=no)
+    endif()
 endforeach()
 
 add_test(NAME unit.layering COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -P ${CMAKE_CURRENT_SOURCE_DIR}/layering.cmake)
