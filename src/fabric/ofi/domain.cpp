@@ -50,7 +50,10 @@ std::string choose_provider(const std::string& wanted) {
                  "fi_info{}.",
                  !wanted.empty() ? wanted : named, named != nullptr ? " and FI_PROVIDER" : "");
         }
-        return found->fabric_attr->prov_name;
+        // From libfabric 1.18 on, tcp also works alone. It then has no atomics, and on 2.6 it fails the
+        // random tests.
+        const std::string name = found->fabric_attr->prov_name;
+        return name == "tcp" ? "tcp;ofi_rxm" : name;
     }
     for (const Provider& provider : known_providers) {
         if (provider.name != "psm3" || find_nic_kinds().omni_path) {
