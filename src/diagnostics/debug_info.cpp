@@ -25,14 +25,6 @@ std::string demangled(const char* name) {
     return plain ? plain.get() : name;
 }
 
-// "long ns::f<long>(int)" becomes "ns::f".
-std::string qualified_name_in(const std::string& symbol) {
-    std::string name = without_template_arguments(symbol);
-    const std::size_t call = name.find("operator()");
-    name.resize(std::min(name.size(), name.find('(', call != std::string::npos ? call + 10 : 0)));
-    return name.substr(name.rfind(' ', name.find("operator")) + 1);
-}
-
 class Session : Libdw {
 public:
     Session(void* handle, pid_t process) : Libdw(handle), process_(process) {
@@ -188,6 +180,17 @@ std::string without_template_arguments(std::string_view name) {
         }
     }
     return plain;
+}
+
+std::string qualified_name_in(std::string_view symbol) {
+    std::string name = without_template_arguments(symbol);
+    constexpr std::string_view anonymous = "(anonymous namespace)::";
+    for (std::size_t at = 0; (at = name.find(anonymous, at)) != std::string::npos;) {
+        name.erase(at, anonymous.size());
+    }
+    const std::size_t call = name.find("operator()");
+    name.resize(std::min(name.size(), name.find('(', call != std::string::npos ? call + 10 : 0)));
+    return name.substr(name.rfind(' ', name.find("operator")) + 1);
 }
 
 std::vector<Frame> frames_of(const void* return_address) {

@@ -48,6 +48,9 @@ std::vector<SourcePlace> places_in_process(pid_t process, std::span<const void* 
 
 std::string without_template_arguments(std::string_view name);
 
+/// "long ns::f<long>(int)" becomes "ns::f", as the debug information would have it.
+std::string qualified_name_in(std::string_view symbol);
+
 struct Variable {
     std::span<const std::byte> bytes;
     std::string name;
