@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <cstring>
 #include <deque>
+#include <filesystem>
 #include <memory>
 #include <thread>
 
@@ -71,7 +72,10 @@ struct CloseFile {
 };
 
 std::unique_ptr<FILE, CloseFile> file_of_one_page() {
-    std::unique_ptr<FILE, CloseFile> file(std::tmpfile());
+    std::string path = std::filesystem::temp_directory_path() / "window-XXXXXX"; // tmpfile ignores TMPDIR
+    std::unique_ptr<FILE, CloseFile> file(fdopen(mkstemp(path.data()), "w+"));
+    REQUIRE(file != nullptr);
+    std::filesystem::remove(path);
     REQUIRE(ftruncate(fileno(file.get()), static_cast<off_t>(Pages::page)) == 0);
     return file;
 }

@@ -1,11 +1,12 @@
 #!/usr/bin/env bash
-# usage: guest.sh BUILD_DIR
+# usage: guest.sh BUILD_DIR SCRIPT
 # Boots Debian's kernel under QEMU, with no network and with this machine's files read-only, to run
-# guest-checks.sh. The kernel package is unpacked in the build directory, not installed.
+# a script of this folder. The kernel package is unpacked in the build directory, not installed.
 set -euo pipefail
 
 here=$(dirname "$(readlink -f "$0")")
 build=$1
+script=$here/$2
 kernel=$build/cluster/kernel
 modules=(virtio_pci 9pnet_virtio 9p dummy crc32_generic rdma_rxe rdma_ucm)
 
@@ -48,7 +49,7 @@ make_initramfs() (
         cp "$kernel/$module" modules/
         basename "$module" >>modules/order
     done
-    printf '%s\n' "$here/guest-checks.sh" "$build" >to-run
+    printf '%s\n' "$script" "$build" >to-run
     find . | cpio --quiet --create --format newc >../initramfs.cpio
 )
 
@@ -56,7 +57,7 @@ make_initramfs() (
 make_initramfs
 
 console=$build/cluster/console
-timeout 600 qemu-system-x86_64 -accel tcg -cpu max -smp 2 -m 2G -nic none -display none -monitor none -no-reboot \
+timeout 2400 qemu-system-x86_64 -accel tcg -cpu max -smp 2 -m 8G -nic none -display none -monitor none -no-reboot \
     -serial "file:$console" -kernel "$kernel/vmlinuz" -initrd "$build/cluster/initramfs.cpio" \
     -append "console=ttyS0 loglevel=1 panic=-1 mitigations=off" \
     -virtfs local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap || true

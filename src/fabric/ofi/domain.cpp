@@ -50,8 +50,8 @@ std::string choose_provider(const std::string& wanted) {
                  "fi_info{}.",
                  !wanted.empty() ? wanted : named, named != nullptr ? " and FI_PROVIDER" : "");
         }
-        // From libfabric 1.18 on, tcp also works alone. It then has no atomics, and on 2.6 it fails the
-        // random tests.
+        // From libfabric 1.18 on, tcp also works alone. It then has no atomics, and may give an early
+        // message to another endpoint of the domain (xnet_search_saved in prov/tcp/src/xnet_srx.c).
         const std::string name = found->fabric_attr->prov_name;
         return name == "tcp" ? "tcp;ofi_rxm" : name;
     }

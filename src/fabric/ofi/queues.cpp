@@ -100,6 +100,10 @@ Queues::~Queues() {
 }
 
 void Queues::close_early() {
+    // ofi_rxm 1.17 crashes if it closes a connection with a message unread (rxm_close_conn in
+    // prov/rxm/src/rxm_conn.c), and the peers' last ones may have just arrived.
+    for (fi_cq_msg_entry unwanted{}; fi_cq_read(completions_.get(), &unwanted, 1) == 1;) {
+    }
     if (!domain.demands(FI_MR_ENDPOINT)) {
         endpoint_.reset();
     }
