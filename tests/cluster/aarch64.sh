@@ -10,7 +10,7 @@ mkdir -p "$root"/{bin,dev,proc,sys,tmp,build/tests}
 cp "$build/sysroot/bin/busybox" "$root/bin"
 cp "$(dirname "$0")/aarch64-init" "$root/init"
 (cd "$build/sysroot" && find lib usr/lib -name '*.so*' -print0 | cpio --quiet --null -pd "$root")
-(cd "$build" && find bin lib tests/api/{api_tests,*.so} tests/random/random_program -print0 |
+(cd "$build" && find bin lib tests/api/api_tests tests/harness/*.so tests/random/random_program -print0 |
     cpio --quiet --null -pd "$root/build")
 (cd "$root" && find . | cpio --quiet --create --format newc >"$build/initramfs.cpio")
 
