@@ -71,9 +71,11 @@ public:
     std::optional<std::uint64_t> entries; // as many as the file says that it has
 
 private:
+    // A spreadsheet saves a blank row as its separators.
     static bool is_comment(std::string_view line) {
+        const bool is_blank_row = line.find_first_not_of(",;") == std::string_view::npos;
         const std::string_view first = take_piece(line, is_space);
-        return first.empty() || first.starts_with('#') || first.starts_with('%');
+        return is_blank_row || first.empty() || first.starts_with('#') || first.starts_with('%');
     }
 
     // The first separator in a line is its only kind, so that 1<TAB>2,000 has a field that is no number.

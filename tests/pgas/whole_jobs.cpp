@@ -219,6 +219,7 @@ TEST_CASE("components reads the field's formats, and refuses what it would misre
              {"\xEF\xBB\xBF"
               "From Node,To Node\r\n1,2\r\n",
               "2 1\n"},
+             {",,\nsource,target,weight\n1,2,1\n,,\n2,3,1\n,,\n", "3 1\n"},
              {"id,label,target,source\n7,\"a, #1\",2,1\n", "2 1\n"}}) {
         CAPTURE(input);
         CHECK(output_of(three, "components", input) == output);
