@@ -144,6 +144,13 @@ TEST_CASE("The last line says what may have hidden a race, and nothing else", "[
                    "Loads and stores were not watched: build with oshcc --races"));
 }
 
+TEST_CASE("A PE's race with itself does not hide the barrier that the same lines need", "[instrumented]") {
+    const Outcome outcome = run(job(two_pes, {"--races", program("limits_instrumented"), "gather"}));
+    CAPTURE(outcome);
+    CHECK(contains(outcome.err, "found 1 data race."));
+    CHECK(contains(outcome.err, "shmem_barrier_all"));
+}
+
 TEST_CASE("The stencil raises no alarm", "[instrumented]") {
     for (const Layout& layout : every_route(4)) {
         require_no_race(job(layout, {"--races", program("stencil_instrumented"), "61", "40"}));

@@ -31,6 +31,11 @@ int main(int argc, char** argv) {
         }
     } else if (strcmp(name, "crowd") == 0) {
         shmem_long_g(words, 0);
+    } else if (strcmp(name, "gather") == 0) {
+        shmem_long_p(&words[shmem_my_pe()], 1, 0);
+        for (int pe = 0; pe < 2 && shmem_my_pe() == 0; ++pe) {
+            shmem_long_g(&words[pe], 0);
+        }
     } else if (strcmp(name, "global_exit") == 0) {
         shmem_global_exit(0);
     }

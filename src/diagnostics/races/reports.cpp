@@ -30,14 +30,18 @@ std::string remedy_for(const Race& race) {
                 ? " If this is a flag, read it with shmem_wait_until, an atomic or a volatile load."
                 : "");
     }
+    // A PE's race with itself also stands for any later race of the same lines on two PEs.
+    const char* const or_barrier =
+        race.owner ? ", or shmem_barrier_all if other PEs use this memory too" : "";
     if (race.fence_would_do) {
-        return "The second can overtake the first. Probably missing: shmem_fence between them "
-               "(shmem_ctx_fence for a context).";
+        return fmt::format("The second can overtake the first. Probably missing: shmem_fence between them "
+                           "(shmem_ctx_fence for a context){}.",
+                           or_barrier);
     }
     const char* const cause = earlier.is(buffer) ? "The first call is still using its buffer."
                                                  : "The first has been started, but need not be complete.";
     if (pe == race.later.pe) {
-        return fmt::format("{} Probably missing: {} between them.", cause, quiet);
+        return fmt::format("{} Probably missing: {} between them{}.", cause, quiet, or_barrier);
     }
     // A quiet tells no other PE anything, and the order that the detector has seen may be one it has assumed.
     return fmt::format(
