@@ -5,7 +5,7 @@ source "$(dirname "$0")/harness.sh"
 
 needs git git
 mkdir repository
-(cd "$source_tree" && cp -r CMakeLists.txt LICENSE README.md cmake docs examples include packaging src tools "$scratch/repository")
+(cd "$source_tree" && cp -r CHANGELOG.md CMakeLists.txt LICENSE README.md cmake docs examples include packaging src tools "$scratch/repository")
 chmod -R a+rwX repository
 as_user mkdir git
 git=(as_user git --git-dir git --work-tree repository -c user.name=test -c user.email=test@localhost)
