@@ -20,8 +20,8 @@ public:
     /// The owner follows from the hash alone, so that tables on one team keep equal keys together. The place
     /// within the owner is salted: keys that arrive in another table's order would pile up in this one.
     struct placer {
+        std::uint64_t salt; // first, since Clang 16 miscompiles an aggregate that starts with an empty member
         [[no_unique_address]] Hash hash;
-        std::uint64_t salt;
 
         std::uint64_t operator()(const view_t<K>& key) const { return mix(hash(key) + salt); }
     };
@@ -59,7 +59,7 @@ public:
 
     [[gnu::cold, gnu::noinline]] hash_table(const team& members, const char* name, Hash hash)
         : directory_(members, name, sizeof(entry_type), alignof(entry_type), describe_entry),
-          placer_{std::move(hash), 0} {
+          placer_{0, std::move(hash)} {
         choose_salt();
     }
 

@@ -121,8 +121,8 @@ private:
         using result = typename Operation::result;
 
         struct payload {
+            const std::byte* arguments; // first, for Clang 16, as in hash_table's placer
             [[no_unique_address]] reply_number<result> number;
-            const std::byte* arguments;
         };
 
         calls& here;
@@ -134,7 +134,7 @@ private:
             rest.take_run([&](arrivals::call call) {
                 const auto number = unpack<reply_number<result>>(call.fields);
                 view_t<K> key = unpack<K>(call.fields);
-                side({std::move(key), {number, call.fields}}, call.from);
+                side({std::move(key), {call.fields, number}}, call.from);
             });
             side.end_of_buffer();
         }

@@ -91,6 +91,11 @@ struct elements_of<std::tuple<Fields...>> : std::type_identity<std::tuple<Fields
 template <class... Choices>
 struct elements_of<std::variant<Choices...>> : std::type_identity<std::tuple<Choices...>> {};
 
+/// std::complex, without its costly header. Clang 19 makes no constant of one from bytes.
+template <class T>
+    requires requires(T& number) { number.imag(); } && (sizeof(T) == 2 * sizeof(typename T::value_type))
+struct elements_of<T> : std::type_identity<std::tuple<typename T::value_type>> {};
+
 template <class Kind, class... Elements>
 consteval bool any_holds(std::tuple<Elements...>*) {
     // NOLINTNEXTLINE(misc-redundant-expression): elements may have the same type
