@@ -43,9 +43,10 @@ private:
         return value;
     }
 
-    // Numbers that are no segment's act as segments of no bytes.
+    // A window that is not open acts as one of no bytes. Nothing may name any other unknown segment.
     ModelSegment& segment_of(Location at) {
-        return memory_.try_emplace(index_of(at.segment), ModelSegment{{}, 0, true, true}).first->second;
+        const ModelSegment unknown{{}, 0, is_window(at.segment), is_window(at.segment)};
+        return memory_.try_emplace(index_of(at.segment), unknown).first->second;
     }
 
     std::span<std::byte> reach(Location at, Wide shift, Wide size, bool writes) {

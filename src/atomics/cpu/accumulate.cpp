@@ -3,6 +3,7 @@
 #include "base/bytes.hpp"
 #include "base/vector_dispatch.hpp"
 
+#include <array>
 #include <bit>
 #include <mutex>
 
