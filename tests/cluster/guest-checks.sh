@@ -25,6 +25,8 @@ on_ofi=(env SHMEM_NETWORK=ofi "$1/bin/oshrun" -n 2 --virtual-nodes 2)
 expect succeeds "libfabric takes verbs, and oshverify passes" "verbs;ofi_rxm/rxe0" "${on_ofi[@]}" "$1/bin/oshverify" --checks-only
 expect succeeds "put and get on verbs complete while the target is stopped" "stopped target: correct" \
     "${on_ofi[@]}" "$1/cluster/probe" stopped
+expect succeeds "a random program on verbs runs to its end" "^Network: ofi" \
+    env SHMEM_INFO=1 TEST_LAYOUT=mixed-2on2 "${on_ofi[@]}" "$1/tests/random/random_program" 1 1
 # The limit leaves room for UCX's own buffers but not for the heap. It binds only without CAP_IPC_LOCK.
 limited=(prlimit --memlock=$((256 << 20)) setpriv --bounding-set -ipc_lock --inh-caps -ipc_lock "${job[@]}")
 expect fails "a low limit on locked memory is named" "ulimit -l" env SHMEM_SYMMETRIC_SIZE=512M "${limited[@]}" traffic rma am

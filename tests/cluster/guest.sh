@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# usage: guest.sh BUILD_DIR SCRIPT
+# usage: guest.sh BUILD_DIR SCRIPT SECONDS MEMORY
 # Boots Debian's kernel under QEMU, with no network and with this machine's files read-only, to run
 # a script of this folder. The kernel package is unpacked in the build directory, not installed.
 set -euo pipefail
@@ -57,7 +57,7 @@ make_initramfs() (
 make_initramfs
 
 console=$build/cluster/console
-timeout 2400 qemu-system-x86_64 -accel tcg -cpu max -smp 2 -m 8G -nic none -display none -monitor none -no-reboot \
+timeout "$3" qemu-system-x86_64 -accel tcg -cpu max -smp 2 -m "$4" -nic none -display none -monitor none -no-reboot \
     -serial "file:$console" -kernel "$kernel/vmlinuz" -initrd "$build/cluster/initramfs.cpio" \
     -append "console=ttyS0 loglevel=1 panic=-1 mitigations=off" \
     -virtfs local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap || true
