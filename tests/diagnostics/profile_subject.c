@@ -177,11 +177,14 @@ static void all_put_to_one(void) {
     }
 }
 
+/* The steps are long, since a PE that a busy machine holds up really is waited for. */
 static void is_balanced(void) {
     static long halo[2][8192];
-    for (int step = 0; step < 120; ++step) {
-        usleep(5000);
-        shmem_long_put_nbi(halo[0], halo[1], 8192, (shmem_my_pe() + 1) % shmem_n_pes());
+    for (int step = 0; step < 2; ++step) {
+        sleep(2);
+        for (int row = 0; row < 64; ++row) {
+            shmem_long_put_nbi(&halo[0][128 * row], halo[1], 128, (shmem_my_pe() + 1) % shmem_n_pes());
+        }
         shmem_barrier_all();
     }
 }

@@ -65,14 +65,16 @@ void check_corpus(const std::string& path, bool is_instrumented, const Layout& l
     std::map<Lines, std::string> reports = reports_in(outcome);
     const std::map<std::string, Expected> pairs = read_corpus();
     REQUIRE(pairs.size() >= 60);
+    Words missed;
     for (const auto& [name, expected] : pairs) {
         CAPTURE(name);
         if (const auto report = reports.extract(expected.lines)) {
             CHECK(contains(report.mapped(), expected.advice));
-        } else {
-            CHECK((expected.needs_instrumentation && !is_instrumented));
+        } else if (is_instrumented || !expected.needs_instrumentation) {
+            missed.push_back(name);
         }
     }
+    CHECK(missed == Words{});
     CHECK(reports.empty());
 }
 

@@ -69,6 +69,21 @@ TEST_CASE_METHOD(ThreePes, "A clock or an arrival that has dropped out still ord
         writer.arrive(collective, 0);
         writer.depart(collective, std::array{2});
     }
+    CHECK_FALSE(history.has_dropped_arrival);
     reader.depart(2, std::array{0});
     CHECK(reader.follows(2, first));
+    CHECK(history.has_dropped_arrival);
+}
+
+TEST_CASE_METHOD(ThreePes, "A PE that is slow to leave a collective learns nothing of another team's",
+                 "[order]") {
+    const Time before = writer.now();
+    writer.arrive(1, 5);
+    const Time after = writer.now();
+    for (std::uint64_t team = 1; team < 100; ++team) {
+        writer.arrive(team << 32 | 1, 0);
+    }
+    CHECK(reader.depart(1, std::array{0}) == 5);
+    CHECK(reader.follows(0, before));
+    CHECK_FALSE(reader.follows(0, after));
 }

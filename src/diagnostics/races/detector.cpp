@@ -55,6 +55,9 @@ void Detector::conclude(bool all_pes) {
         if (shared_.history().has_dropped_unfinished) {
             reports_.note(Gap::full_history);
         }
+        if (shared_.history().has_dropped_arrival) {
+            reports_.note(Gap::distant_collective);
+        }
         reports_.conclude(shared_.shadow_size());
     }
 }

@@ -317,8 +317,22 @@ void Order::free_sources(Stream& stream) {
 
 void Order::arrive(std::uint64_t collective, std::size_t share) {
     const std::scoped_lock lock(history_.lock);
-    history_.pes[me_].arrivals[collective % History::max_arrivals] = {collective, now(), share};
+    History::Pe& mine = history_.pes[me_];
+    mine.arrivals[mine.arrival_count++ % History::max_arrivals] = {collective, now(), share};
     release();
+}
+
+const History::Arrival* Order::find_arrival(std::size_t pe, std::uint64_t collective) const {
+    const History::Pe& member = history_.pes[pe];
+    for (std::uint64_t age = 1; age <= std::min<std::uint64_t>(member.arrival_count, History::max_arrivals);
+         ++age) {
+        const History::Arrival& arrival =
+            member.arrivals[(member.arrival_count - age) % History::max_arrivals];
+        if (arrival.collective == collective) {
+            return &arrival;
+        }
+    }
+    return nullptr;
 }
 
 std::size_t Order::depart(std::uint64_t collective, std::span<const int> members) {
@@ -326,10 +340,13 @@ std::size_t Order::depart(std::uint64_t collective, std::span<const int> members
     std::size_t shares = 0;
     for (const int member : members) {
         const auto pe = static_cast<std::size_t>(member);
-        const History::Arrival& arrival = history_.pes[pe].arrivals[collective % History::max_arrivals];
-        const bool is_kept = arrival.collective == collective;
-        join(pe, is_kept ? arrival.time : history_.pes[pe].latest);
-        shares += is_kept ? arrival.share : 0;
+        if (const History::Arrival* const arrival = find_arrival(pe, collective)) {
+            join(pe, arrival->time);
+            shares += arrival->share;
+        } else {
+            join(pe, history_.pes[pe].latest);
+            history_.has_dropped_arrival = true;
+        }
     }
     return shares;
 }

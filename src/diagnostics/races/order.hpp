@@ -91,12 +91,13 @@ struct History {
 
     struct Pe {
         std::uint64_t clock_count;
-        Time latest;                         ///< at which it has told or learnt something
-        std::uint64_t pointer_holders;       ///< PEs that can store to its memory
-        std::array<EventId, max_pes> fenced; ///< by target, as of its last fence on any context
-        Time last_forgotten;                 ///< of its writes of flags that have dropped out
-        EventId last_flag;                   ///< that was written in its memory
-        std::array<Arrival, max_arrivals> arrivals;
+        std::uint64_t arrival_count;
+        Time latest;                                ///< at which it has told or learnt something
+        std::uint64_t pointer_holders;              ///< PEs that can store to its memory
+        std::array<EventId, max_pes> fenced;        ///< by target, as of its last fence on any context
+        Time last_forgotten;                        ///< of its writes of flags that have dropped out
+        EventId last_flag;                          ///< that was written in its memory
+        std::array<Arrival, max_arrivals> arrivals; ///< a ring
         std::array<VectorClock, max_clocks>
             clocks; ///< a ring, with one for each time that it learnt something
     };
@@ -104,6 +105,7 @@ struct History {
     SpinLock lock;
     EventId last_event;
     std::atomic<bool> has_dropped_unfinished; ///< an event has left the ring before anyone knew it to be over
+    std::atomic<bool> has_dropped_arrival;    ///< and an arrival before all members had departed
     std::array<EventId, max_events> buckets;  ///< by a hash of the flag, the last event that wrote it
     std::array<Event, max_events> events;     ///< a ring
     std::array<Pe, max_pes> pes;
@@ -169,7 +171,7 @@ public:
 
     void free_sources(Stream& stream);
 
-    /// `collective` is the same on all members, and differs by one from their last on that group.
+    /// `collective` is the same on all members, and unique in the job.
     void arrive(std::uint64_t collective, std::size_t share);
 
     /// This PE has waited for those members' arrival. Returns the sum of their shares.
@@ -180,6 +182,7 @@ private:
     class Learning;
 
     Event* find(EventId id) const;
+    const History::Arrival* find_arrival(std::size_t pe, std::uint64_t collective) const;
     bool is_witnessed(const Event& event) const;
     void release();
     void join(std::size_t pe, Time time);

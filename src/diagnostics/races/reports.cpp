@@ -139,7 +139,7 @@ void Reports::conclude(std::size_t shadow_size) {
     std::string line = fmt::format("isoshmem: the race detector found {} data race{}{}.",
                                    count != 0 ? std::to_string(count) : "no", count != 1 ? "s" : "",
                                    count == Findings::max_reports ? ", and then stopped counting" : "");
-    const std::array<std::string, 4> gaps{
+    const std::array<std::string, 5> gaps{
         "Loads and stores were not watched: build with oshcc --races, oshc++ --races or oshfort --races.",
         fmt::format(
             "It forgot accesses when its {} of shadow memory on a PE ran out: raise SHMEM_RACES_SIZE, "
@@ -151,7 +151,10 @@ void Reports::conclude(std::size_t shadow_size) {
         fmt::format(
             "It forgot accesses to words that more than {} PEs or lines used at once: run with fewer PEs "
             "too.",
-            Cell().size())};
+            Cell().size()),
+        fmt::format(
+            "It forgot collectives that had not ended after {} later ones: wait for their requests sooner.",
+            History::max_arrivals)};
     for (std::size_t gap = 0; gap < gaps.size(); ++gap) {
         line += findings_.gaps.at(gap) ? " " + gaps.at(gap) : "";
     }

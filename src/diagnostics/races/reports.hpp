@@ -12,7 +12,7 @@
 namespace isoshmem::races {
 
 /// What may have hidden a race.
-enum class Gap { not_instrumented, full_shadow, full_history, crowded_word };
+enum class Gap { not_instrumented, full_shadow, full_history, crowded_word, distant_collective };
 
 /// It starts as zeros, in memory that all PEs map.
 struct Findings {
@@ -34,7 +34,7 @@ struct Findings {
     SpinLock lock;
     std::atomic<std::size_t> report_count;
     std::atomic<int> last_reporter;
-    std::array<std::atomic<bool>, 4> gaps; ///< by Gap
+    std::array<std::atomic<bool>, 5> gaps; ///< by Gap
     std::atomic<bool> is_concluded;
     std::atomic<std::size_t> intended_count;
     std::array<std::uint64_t, max_reports> reported;
