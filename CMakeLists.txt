@@ -7,7 +7,7 @@ option(ISOSHMEM_EXAMPLES "Build the examples and benchmarks" ${PROJECT_IS_TOP_LE
 option(ISOSHMEM_UCX "Support UCX, if it is installed" ON)
 option(ISOSHMEM_OFI "Support libfabric, if it is installed" ON)
 option(ISOSHMEM_WERROR "Treat warnings as errors" OFF)
-option(ISOSHMEM_UNITY "Compile each folder as one unit; OFF makes rebuilds after a small change quicker" ON)
+set(ISOSHMEM_UNITY FOLDER CACHE STRING "What is compiled as one unit: a FOLDER, a TARGET, or with OFF a file")
 set(ISOSHMEM_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
 
 find_program(ISOSHMEM_FORTRAN NAMES $ENV{FC} gfortran ifx flang-new flang nvfortran
@@ -44,5 +44,5 @@ if(ISOSHMEM_TESTS)
     add_subdirectory(tests)
 endif()
 if(ISOSHMEM_UNITY)
-    isoshmem_compile_by_folder(${PROJECT_SOURCE_DIR})
+    isoshmem_unity_build(${PROJECT_SOURCE_DIR})
 endif()

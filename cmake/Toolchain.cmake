@@ -49,9 +49,10 @@ file(CREATE_LINK ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/include SYM
 list(PREPEND CMAKE_INSTALL_RPATH "$ORIGIN/../lib")
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
-# Most of the time that a C++ file takes goes to the standard library's headers, so each target compiles the
-# files of one folder and its subfolders as one unit. Names in their unnamed namespaces must therefore differ.
-function(isoshmem_compile_by_folder directory)
+# Most of the time that a C++ file takes goes to its headers, so files are compiled together. The names in one
+# target's unnamed namespaces must therefore differ. Whole targets are for builds that do not optimise: a flattened
+# function takes in all that it can reach in its unit.
+function(isoshmem_unity_build directory)
     get_directory_property(targets DIRECTORY ${directory} BUILDSYSTEM_TARGETS)
     foreach(target IN LISTS targets)
         get_target_property(sources ${target} SOURCES)
@@ -60,14 +61,17 @@ function(isoshmem_compile_by_folder directory)
         if(count GREATER 1)
             set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
             foreach(source IN LISTS sources)
-                string(REGEX MATCH "^[^/]*/" folder ${source})
-                string(MAKE_C_IDENTIFIER "${folder}" group)
+                set(group "")
+                if(NOT ISOSHMEM_UNITY STREQUAL "TARGET")
+                    string(REGEX MATCH "^[^/]*/" folder ${source})
+                    string(MAKE_C_IDENTIFIER "${folder}" group)
+                endif()
                 set_property(SOURCE ${directory}/${source} DIRECTORY ${directory} PROPERTY UNITY_GROUP all_${group})
             endforeach()
         endif()
     endforeach()
     get_directory_property(subdirectories DIRECTORY ${directory} SUBDIRECTORIES)
     foreach(subdirectory IN LISTS subdirectories)
-        isoshmem_compile_by_folder(${subdirectory})
+        isoshmem_unity_build(${subdirectory})
     endforeach()
 endfunction()

@@ -36,7 +36,7 @@ target_link_libraries(isoshmem_core PUBLIC isoshmem_base PRIVATE PkgConfig::PMIX
 target_compile_options(isoshmem_core PUBLIC -fopenmp-simd -ffp-contract=off)
 # Clang warns about the types that have no vector instructions, such as long double.
 target_compile_options(isoshmem_core PUBLIC $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
-# GCC takes the frame of a coroutine for a header's class when a folder is compiled as one unit.
+# GCC takes the frame of a coroutine for a header's class when files are compiled together.
 target_compile_options(isoshmem_core PUBLIC $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
 
 isoshmem_sources(sources runtime api)

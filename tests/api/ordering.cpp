@@ -3,6 +3,7 @@
 #include "harness/pe.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <numeric>
 
 using namespace isoshmem::test;
@@ -84,7 +85,7 @@ TEST_CASE("Long puts overlap, but a fence keeps the later ones on top", "[orderi
         shmem_barrier_all();
         std::ranges::copy(later, first.end() - static_cast<std::ptrdiff_t>(later_size));
         for (std::size_t i = 0; i < parts; ++i) {
-            REQUIRE(std::ranges::equal(dest.bytes().subspan(i * part, part), first));
+            REQUIRE(std::memcmp(dest + i * part, first.data(), part) == 0);
         }
     }
 }

@@ -86,7 +86,6 @@ target_compile_definitions(nic_judgements PRIVATE
     OSHVERIFY="$<TARGET_FILE:oshverify>"
     SCALE_PROGRAM="$<TARGET_FILE:scale_program>")
 add_dependencies(nic_judgements api_tests model_nic nic_program oshverify scale_program)
-add_dependencies(random_program model_nic)
 set(tags links mutations oshverify start-up)
 if(ISOSHMEM_LIBFABRIC_FOUND)
     target_compile_definitions(nic_judgements PRIVATE HAS_LIBFABRIC)

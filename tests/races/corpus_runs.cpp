@@ -74,7 +74,7 @@ void check_corpus(const std::string& path, bool is_instrumented, const Layout& l
             missed.push_back(name);
         }
     }
-    CHECK(missed == Words{});
+    CHECK_THAT(missed, Catch::Matchers::Equals(Words{}));
     CHECK(reports.empty());
 }
 

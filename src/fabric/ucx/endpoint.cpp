@@ -7,8 +7,6 @@
 namespace isoshmem {
 namespace {
 
-using fabric::Post;
-
 ucp_rkey_h rkey_of(fabric::Remote place) {
     return reinterpret_cast<ucp_rkey_h>(place.key);
 }
@@ -104,7 +102,7 @@ ucp_request_param_t UcxEndpoint::parameters_for(const void* local, std::size_t s
     return parameters;
 }
 
-Post UcxEndpoint::put(const void* source, std::size_t size, Remote dest, Completion* done) {
+fabric::Post UcxEndpoint::put(const void* source, std::size_t size, Remote dest, Completion* done) {
     if (size > longest_plain_put_ || dest.key == device_key_) [[unlikely]] {
         return unusual_put(source, size, dest, done);
     }
@@ -116,8 +114,8 @@ Post UcxEndpoint::put(const void* source, std::size_t size, Remote dest, Complet
 
 // While a fenced put waited in UCX, another operation could use up its fence. So it is posted at once or not
 // at all.
-[[gnu::noinline]] Post UcxEndpoint::unusual_put(const void* source, std::size_t size, Remote dest,
-                                                Completion* done) {
+[[gnu::noinline]] fabric::Post UcxEndpoint::unusual_put(const void* source, std::size_t size, Remote dest,
+                                                        Completion* done) {
     const bool is_fenced = std::exchange(longest_plain_put_, longest_short_transfer) == 0;
     ucp_request_param_t parameters = parameters_for(source, size);
     parameters.op_attr_mask |= is_fenced ? UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL : 0;
@@ -125,13 +123,13 @@ Post UcxEndpoint::put(const void* source, std::size_t size, Remote dest, Complet
     return track_put(worker_.put(handle(), source, size, dest.address, rkey_of(dest), &parameters), done);
 }
 
-[[gnu::noinline]] Post UcxEndpoint::track_put(ucs_status_ptr_t status, Completion* done) {
+[[gnu::noinline]] fabric::Post UcxEndpoint::track_put(ucs_status_ptr_t status, Completion* done) {
     const Post post = worker_.track(status, peer.pe, done, this, &UcxEndpoint::after_put);
     pending_puts_ += post == Post::pending ? 1 : 0;
     return post;
 }
 
-Post UcxEndpoint::get(void* dest, std::size_t size, Remote source, Completion* done) {
+fabric::Post UcxEndpoint::get(void* dest, std::size_t size, Remote source, Completion* done) {
     has_unflushed_reads_ = true;
     const auto call = [&](const ucp_request_param_t& parameters) __attribute__((always_inline)) {
         return worker_.get(handle(), dest, size, source.address, rkey_of(source), &parameters);
@@ -152,7 +150,7 @@ bool UcxEndpoint::offloads_atomics() {
     return atomics_ == AtomicLane::nic;
 }
 
-Post UcxEndpoint::atomic(const AtomicOp& op, void* result, Remote target, Completion* done) {
+fabric::Post UcxEndpoint::atomic(const AtomicOp& op, void* result, Remote target, Completion* done) {
     if (!atomics_are_routine_ || result != nullptr || op.kind < AtomicKind::add) [[unlikely]] {
         return unusual_atomic(op, result, target, done);
     }
@@ -165,13 +163,13 @@ Post UcxEndpoint::atomic(const AtomicOp& op, void* result, Remote target, Comple
     return status == nullptr ? Post::done : track_update(status);
 }
 
-[[gnu::noinline]] Post UcxEndpoint::track_update(ucs_status_ptr_t status) {
+[[gnu::noinline]] fabric::Post UcxEndpoint::track_update(ucs_status_ptr_t status) {
     return worker_.track(status, peer.pe, nullptr, this) == Post::retry ? Post::retry
                                                                         : Post::done; // we keep the operand
 }
 
-[[gnu::noinline]] Post UcxEndpoint::unusual_atomic(const AtomicOp& op, void* result, Remote target,
-                                                   Completion* done) {
+[[gnu::noinline]] fabric::Post UcxEndpoint::unusual_atomic(const AtomicOp& op, void* result, Remote target,
+                                                           Completion* done) {
     // What UCX's self transport would do, except that Debian's 1.13.1 gets fetching and, or and xor wrong.
     if (atomics_ == AtomicLane::own_cpu) {
         apply_atomic(op, reinterpret_cast<std::byte*>(target.address), result);
@@ -230,14 +228,14 @@ void UcxEndpoint::read(Remote place) {
                   peer.pe, nullptr, this);
 }
 
-[[gnu::always_inline]] inline Post UcxEndpoint::flush_again(Completion* done) {
+[[gnu::always_inline]] inline fabric::Post UcxEndpoint::flush_again(Completion* done) {
     const Post post = worker_.track(worker_.flush(handle(), &worker_.spare->parameters), peer.pe, done, this,
                                     &UcxEndpoint::after_flush);
     flushing_ = post == Post::pending ? done : nullptr;
     return post;
 }
 
-Post UcxEndpoint::flush(Completion& done) {
+fabric::Post UcxEndpoint::flush(Completion& done) {
     has_unflushed_reads_ = false;
     if (reads_back_) {
         return flush_with_read_back(done);
@@ -250,7 +248,7 @@ Post UcxEndpoint::flush(Completion& done) {
 // its way from the NIC to memory. A read overtakes no write from that NIC to that memory, so a get ends that.
 // It can follow at once if the writes are ahead of it in one queue. Otherwise it waits for their
 // acknowledgements.
-[[gnu::noinline]] Post UcxEndpoint::flush_with_read_back(Completion& done) {
+[[gnu::noinline]] fabric::Post UcxEndpoint::flush_with_read_back(Completion& done) {
     const Written written = std::exchange(written_, {});
     if (is_ordered_ && pending_puts_ == 0) {
         read_back(written);
