@@ -27,3 +27,4 @@ add_job_tests(network.paths_keep_order.nic LAYOUTS rma-4on2 mixed-5on2 MODEL_NIC
     COMMAND network_program paths_keep_order)
 add_job_tests(network.counterpart_is_elsewhere LAYOUTS am-4on2 COMMAND network_program counterpart_is_elsewhere)
 add_job_tests(network.round_trips_go_direct LAYOUTS am-4on2 NEVER_LATE COMMAND network_program round_trips_go_direct)
+add_job_tests(network.last_descriptor LAYOUTS am-2on2 COMMAND network_program last_descriptor_takes_a_connection)

@@ -47,6 +47,25 @@ long flag;
 
 } // namespace
 
+SCENARIO(last_descriptor_takes_a_connection) {
+    const BareJob job;
+    flag = 7;
+    shmem_barrier_all();
+    if (shmem_my_pe() == 0) {
+        const int lowest_free = dup(STDERR_FILENO);
+        close(lowest_free);
+        const rlimit limit{static_cast<rlim_t>(lowest_free) + 1, static_cast<rlim_t>(lowest_free) + 1};
+        expect(setrlimit(RLIMIT_NOFILE, &limit) == 0, "setrlimit");
+    }
+    shmem_barrier_all();
+    if (shmem_my_pe() == 1) {
+        shmem_ctx_t context = SHMEM_CTX_INVALID;
+        expect(shmem_ctx_create(0, &context) == 0, "a context");
+        expect(shmem_ctx_long_g(context, &flag, 0) == 7, "a get over the context's own connection");
+    }
+    shmem_barrier_all();
+}
+
 SCENARIO(name_network) {
     const BareJob job;
     for (int pe = 0; pe < shmem_n_pes(); ++pe) {

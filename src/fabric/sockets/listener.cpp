@@ -40,22 +40,22 @@ std::vector<std::byte> Listener::address() const {
 
 // A few at a time, so that a flood leaves time for the job's messages, and for the visitors' handshakes.
 bool Listener::on_event(std::uint32_t) {
-    for (const Socket& listening : sockets_) {
-        try {
-            Socket accepted;
-            for (std::size_t count = 0; count < most_visitors / 8 && (accepted = listening.accept());
-                 ++count) {
+    std::size_t count = 0;
+    try {
+        for (const Socket& listening : sockets_) {
+            const std::size_t last = count + most_visitors / 8;
+            for (Socket accepted; count < last && (accepted = listening.accept()); ++count) {
                 if (visitors_.size() >= most_visitors) {
                     drop_a_visitor();
                 }
                 visitors_.emplace_back(*this, std::exchange(accepted, {})).on_event(0);
             }
-        } catch (const Error&) {
-            // Descriptors have run out, which a stranger must not be able to bring about.
-            if (visitors_.empty()) {
-                throw;
-            }
-            drop_a_visitor();
+        }
+    } catch (const Error&) {
+        // Descriptors have run out, which a stranger must not be able to bring about. Linux says so even if
+        // nobody waits, and only the first call is sure that somebody does.
+        if (count == 0) {
+            visitors_.empty() ? throw : drop_a_visitor();
         }
     }
     return true;
