@@ -38,6 +38,10 @@ if(ISOSHMEM_SANITIZE)
     if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
         # Our fences order stores between processes, which ThreadSanitizer does not see in any case.
         add_compile_options(-Wno-tsan)
+    else()
+        # Or the sanitizer's state would be among the static data, and change while instrumented code moves that.
+        execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-runtime-dir OUTPUT_VARIABLE runtime OUTPUT_STRIP_TRAILING_WHITESPACE)
+        add_link_options(-shared-libsan LINKER:-rpath,${runtime})
     endif()
 endif()
 

@@ -182,7 +182,7 @@ static void is_balanced(void) {
     static long halo[2][8192];
     for (int step = 0; step < 2; ++step) {
         sleep(2);
-        for (int row = 0; row < 64; ++row) {
+        for (long row = 0; row < 64; ++row) {
             shmem_long_put_nbi(&halo[0][128 * row], halo[1], 128, (shmem_my_pe() + 1) % shmem_n_pes());
         }
         shmem_barrier_all();
