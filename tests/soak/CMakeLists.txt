@@ -27,4 +27,5 @@ add_test(NAME soak.mishaps COMMAND soak_mishap_tests)
 add_test(NAME soak.judge COMMAND soak_judge_tests)
 add_test(NAME soak.short COMMAND soak --seed 1 --runs 30 --jobs 10)
 set_tests_properties(soak.mishaps soak.judge soak.short PROPERTIES LABELS soak TIMEOUT 300)
+set_tests_properties(soak.mishaps PROPERTIES COST 60) # it mostly waits, and so starts first
 set_property(TEST soak.judge APPEND PROPERTY LABELS pure)
